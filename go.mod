@@ -1,0 +1,3 @@
+module github.com/landfall-dev/landfall
+
+go 1.26.0
