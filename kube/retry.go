@@ -1,0 +1,140 @@
+package kube
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// retryPolicy says how long to bear with each kind of trouble.
+type retryPolicy struct {
+	outage      time.Duration // no answer at all
+	serverError time.Duration // an answer of 5xx
+	attempt     time.Duration // one request
+	// repeatable requests do no harm if the first one arrived and only its reply was lost.
+	repeatable bool
+}
+
+var (
+	// The API server gives up on a request after 60 s.
+	safeToRepeat = retryPolicy{outage: 30 * time.Second, serverError: 8 * time.Second, attempt: 65 * time.Second, repeatable: true}
+	atMostOnce   = retryPolicy{outage: 30 * time.Second, attempt: 65 * time.Second}
+	// The attempt is long because a credential plugin may be waiting for its user; dialling has its own limit.
+	firstContact = retryPolicy{outage: 2 * time.Second, serverError: 4 * time.Second, attempt: 65 * time.Second, repeatable: true}
+)
+
+// A restarted API server refuses callers for a moment, until it has loaded its RBAC rules.
+const warmUp = 5 * time.Second
+
+func (c *Cluster) retry(ctx context.Context, policy retryPolicy, request func(context.Context) error) error {
+	var firstFailure, lastOutage time.Time
+	for tries := 0; ; tries++ {
+		err := c.attempt(ctx, policy, request)
+		if err == nil {
+			return nil
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if firstFailure.IsZero() {
+			firstFailure = time.Now()
+		}
+		failingFor, again := time.Since(firstFailure), false
+		switch {
+		case isOutage(err):
+			lastOutage = time.Now()
+			again = failingFor < policy.outage && (policy.repeatable || neverSent(err))
+			err = fmt.Errorf("%w: %w", ErrUnreachable, withoutURL(err))
+		case apierrors.IsTooManyRequests(err):
+			again, firstFailure = true, time.Time{}
+		case isServerError(err):
+			again = policy.repeatable && (failingFor < policy.serverError || time.Since(lastOutage) < warmUp)
+		case apierrors.IsUnauthorized(err):
+			again = tries < 2 // a credential plugin renews its token on a 401
+		case apierrors.IsForbidden(err):
+			again = time.Since(lastOutage) < warmUp
+		}
+		if !again {
+			return err
+		}
+		if waitErr := pause(ctx, tries, err); waitErr != nil {
+			return fmt.Errorf("%w; the last try ended with: %v", waitErr, err)
+		}
+	}
+}
+
+var errNoAnswer = errors.New("no answer in time")
+
+func (c *Cluster) attempt(ctx context.Context, policy retryPolicy, request func(context.Context) error) error {
+	limit := policy.attempt
+	if c.config.Timeout > 0 {
+		limit = c.config.Timeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	err := request(ctx)
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("%w (%s)", errNoAnswer, limit)
+	}
+	return err
+}
+
+// pause waits before another try: as long as the server asked, or with a growing back-off.
+func pause(ctx context.Context, tries int, cause error) error {
+	delay := min(50*time.Millisecond<<min(tries, 6), 2*time.Second)
+	delay += rand.N(delay / 2)
+	if seconds, ok := apierrors.SuggestsClientDelay(cause); ok {
+		delay = max(delay, time.Duration(seconds)*time.Second)
+	}
+	timer := time.NewTimer(delay)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-timer.C:
+		return nil
+	}
+}
+
+// isOutage tells a connection that failed from an answer, and from mistakes that waiting cannot mend.
+func isOutage(err error) bool {
+	var (
+		status      apierrors.APIStatus
+		certificate *tls.CertificateVerificationError
+		network     net.Error
+	)
+	if errors.As(err, &status) || errors.As(err, &certificate) || strings.Contains(err.Error(), "getting credentials") {
+		return false
+	}
+	return errors.As(err, &network) || errors.Is(err, errNoAnswer) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		errors.Is(err, io.EOF) || strings.Contains(err.Error(), "when reading response body")
+}
+
+func neverSent(err error) bool {
+	var operation *net.OpError
+	return errors.As(err, &operation) && operation.Op == "dial"
+}
+
+func isServerError(err error) bool {
+	var status apierrors.APIStatus
+	return errors.As(err, &status) && status.Status().Code >= http.StatusInternalServerError &&
+		!breaksSchema(err) && !strings.Contains(err.Error(), "failed calling webhook")
+}
+
+func withoutURL(err error) error {
+	var request *url.Error
+	if errors.As(err, &request) {
+		return request.Err
+	}
+	return err
+}
