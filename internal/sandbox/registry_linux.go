@@ -1,0 +1,112 @@
+package sandbox
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/registry"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+)
+
+var appImages = []string{"lab/app:v1", "lab/app:v2", "lab/app:v3"}
+
+// serveRegistry serves one in-memory registry to the machine, and at the same address to the node.
+func serveRegistry(ctx context.Context, outside net.Listener, app v1.Image) error {
+	address := outside.Addr().String()
+	inside, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/", registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	mux.HandleFunc("/v2/status/hang/", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	for status, code := range map[int]string{
+		http.StatusUnauthorized:        "UNAUTHORIZED",
+		http.StatusForbidden:           "DENIED",
+		http.StatusTooManyRequests:     "TOOMANYREQUESTS",
+		http.StatusInternalServerError: "UNKNOWN",
+		http.StatusServiceUnavailable:  "UNAVAILABLE",
+	} {
+		mux.HandleFunc(fmt.Sprintf("/v2/status/%d/", status), func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(status)
+			_, _ = fmt.Fprintf(w, `{"errors": [{"code": %q, "message": %q}]}`, code, http.StatusText(status))
+		})
+	}
+	for _, listener := range []net.Listener{inside, outside} {
+		go func() { log.Fatal(http.Serve(listener, mux)) }()
+	}
+	for _, tag := range appImages {
+		if err := push(ctx, address+"/"+tag, app); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// busyboxImage builds an image whose default command sleeps, and ends at once on SIGTERM.
+func busyboxImage(busybox string) (v1.Image, error) {
+	files, err := busyboxFiles(busybox)
+	if err != nil {
+		return nil, err
+	}
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files)), nil })
+	if err != nil {
+		return nil, err
+	}
+	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+		OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{Env: []string{"PATH=/bin"}, Cmd: []string{"sh", "-c", "trap 'exit 0' TERM; sleep 2147483647 & wait"}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(image, layer)
+}
+
+func busyboxFiles(busybox string) ([]byte, error) {
+	program, err := os.ReadFile(busybox)
+	if err != nil {
+		return nil, err
+	}
+	applets, err := exec.Command(busybox, "--list").Output()
+	if err != nil {
+		return nil, err
+	}
+	headers := []tar.Header{
+		{Typeflag: tar.TypeDir, Name: "bin/", Mode: 0o755},
+		{Typeflag: tar.TypeDir, Name: "etc/", Mode: 0o755},
+		{Typeflag: tar.TypeDir, Name: "tmp/", Mode: 0o1777},
+		{Typeflag: tar.TypeReg, Name: "bin/busybox", Mode: 0o755, Size: int64(len(program))},
+	}
+	for applet := range strings.FieldsSeq(string(applets)) {
+		if applet != "busybox" {
+			headers = append(headers, tar.Header{Typeflag: tar.TypeSymlink, Name: "bin/" + applet, Linkname: "busybox", Mode: 0o777})
+		}
+	}
+	var files bytes.Buffer
+	archive := tar.NewWriter(&files)
+	for _, header := range headers {
+		if err := archive.WriteHeader(&header); err != nil {
+			return nil, err
+		}
+		if _, err := archive.Write(program[:header.Size]); err != nil {
+			return nil, err
+		}
+	}
+	err = archive.Close()
+	return files.Bytes(), err
+}
