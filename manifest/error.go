@@ -57,3 +57,10 @@ func (errs Errors) Unwrap() []error {
 	}
 	return unwrapped
 }
+
+func (errs Errors) orNil() error {
+	if len(errs) == 0 {
+		return nil
+	}
+	return errs
+}

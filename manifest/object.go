@@ -9,6 +9,9 @@ type Object struct {
 
 	File string
 	Line int // where the object starts; 0 if unknown
+
+	document *document
+	at       path // where in the document, for an item of a list
 }
 
 // ID returns the object's identity. Its namespace is empty if the file names none.
@@ -16,8 +19,13 @@ func (o Object) ID() ID {
 	return IDOf(o.Unstructured)
 }
 
-// ErrorAt returns an error about one of the object's fields, placed on that field's line where it is known.
-// The path is written as the API server writes it: "spec.containers[0].image". It may be empty.
+// ErrorAt returns an error about one of the object's fields, placed on the line of that field or of its nearest
+// ancestor in the file. The path may be empty. It is written in any of the API server's ways:
+//
+//	spec.containers[0].image
+//	metadata.labels[example.com/team]
+//	.spec.containers[name="app"].image
 func (o Object) ErrorAt(path, message string) *Error {
-	return &Error{File: o.File, Line: o.Line, Object: o.ID(), Field: path, Message: message}
+	line, _ := o.locate(path)
+	return &Error{File: o.File, Line: line, Object: o.ID(), Field: path, Message: message}
 }

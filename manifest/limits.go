@@ -1,0 +1,27 @@
+package manifest
+
+import (
+	"fmt"
+	"time"
+)
+
+// The limits hold for one call of Read or Parse. docs/input.md states them.
+const (
+	maxInputBytes    = 128 << 20
+	maxDocumentBytes = 64 << 20
+	maxObjects       = 100_000
+	maxDepth         = 200
+	maxAliasBytes    = 128 << 20
+	fetchTimeout     = time.Minute
+
+	// valueBytes is what a value counts towards maxAliasBytes on top of its text, so that empty values count too.
+	valueBytes = 64
+)
+
+var (
+	errInputSize    = fmt.Errorf("the input is larger than the limit of %d MiB", maxInputBytes>>20)
+	errDocumentSize = fmt.Errorf("the document is larger than the limit of %d MiB", maxDocumentBytes>>20)
+	errObjectCount  = fmt.Errorf("the input has more objects than the limit of %d", maxObjects)
+	errDepth        = fmt.Errorf("the document is nested deeper than the limit of %d levels", maxDepth)
+	errAliasSize    = fmt.Errorf("aliases expand to more than the limit of %d MiB", maxAliasBytes>>20)
+)

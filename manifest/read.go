@@ -1,0 +1,162 @@
+package manifest
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Reader reads manifests. The zero value is ready to use.
+type Reader struct {
+	Recursive bool         // also read a directory's subdirectories
+	Stdin     io.Reader    // what the path "-" reads; os.Stdin if nil
+	Warn      func(*Error) // told, in input order, of what is legal but suspect, such as a repeated key
+}
+
+// Read reads files, directories and URLs with a zero Reader.
+func Read(paths ...string) ([]Object, error) {
+	return Reader{}.Read(context.Background(), paths...)
+}
+
+// Parse reads the objects in data with a zero Reader.
+func Parse(name string, data []byte) ([]Object, error) {
+	return Reader{}.Parse(name, data)
+}
+
+// Read returns the objects at the paths, in order. A path is a file, a directory (its .yaml, .yml and .json files),
+// an http or https URL, or "-".
+//
+// The error is the context's, or Errors with every fault. In that case the objects that could be read are
+// returned too; of an object given twice, the first.
+func (r Reader) Read(ctx context.Context, paths ...string) ([]Object, error) {
+	var in input
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		switch {
+		case path == "-":
+			names[i] = "stdin"
+			r.readStdin(ctx, &in, names[i])
+		case isURL(path):
+			names[i] = urlName(path)
+			in.load(names[i], func(limit int) (string, error) { return fetch(ctx, path, limit) })
+		default:
+			names[i] = path
+			r.readPath(ctx, &in, path)
+		}
+	}
+	return in.objects(ctx, strings.Join(names, ", "), r.Warn)
+}
+
+// Parse is like Read for bytes in memory. The name stands for the file in objects and errors.
+func (r Reader) Parse(name string, data []byte) ([]Object, error) {
+	var in input
+	in.load(name, func(limit int) (string, error) {
+		if len(data) > limit {
+			return "", errInputSize
+		}
+		return string(data), nil
+	})
+	return in.objects(context.Background(), name, r.Warn)
+}
+
+func (r Reader) readStdin(ctx context.Context, in *input, name string) {
+	stdin := r.Stdin
+	if stdin == nil {
+		stdin = os.Stdin
+	}
+	in.load(name, func(limit int) (string, error) { return readStream(ctx, stdin, limit) })
+}
+
+func (r Reader) readPath(ctx context.Context, in *input, path string) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		r.readDir(ctx, in, path)
+		return
+	}
+	in.load(path, func(limit int) (string, error) { return readFile(ctx, path, limit) })
+}
+
+// readDir does not follow links to directories, so it cannot loop.
+func (r Reader) readDir(ctx context.Context, in *input, dir string) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		in.fail(dir, withoutPath(err))
+	}
+	for _, entry := range entries {
+		if ctx.Err() != nil || in.refusal != nil {
+			return
+		}
+		path := filepath.Join(dir, entry.Name())
+		switch ext := filepath.Ext(path); {
+		case entry.IsDir() && r.Recursive:
+			r.readDir(ctx, in, path)
+		case entry.IsDir():
+			in.skippedDirs = true
+		case ext == ".yaml" || ext == ".yml" || ext == ".json":
+			in.load(path, func(limit int) (string, error) { return readFile(ctx, path, limit) })
+		}
+	}
+}
+
+func readFile(ctx context.Context, path string, limit int) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", withoutPath(err)
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+		return "", withoutPath(err)
+	case !info.Mode().IsRegular():
+		text, err := readStream(ctx, file, limit)
+		return text, withoutPath(err)
+	case info.Size() > int64(limit):
+		return "", errInputSize
+	}
+	text, err := readAll(file, int(info.Size()), limit)
+	return text, withoutPath(err)
+}
+
+// readStream gives up when the context ends. A blocked read cannot be interrupted, so it lasts until the stream
+// next yields or closes.
+func readStream(ctx context.Context, stream io.Reader, limit int) (string, error) {
+	type result struct {
+		text string
+		err  error
+	}
+	done := make(chan result, 1)
+	go func() {
+		text, err := readAll(stream, 0, limit)
+		done <- result{text, err}
+	}()
+	select {
+	case r := <-done:
+		return r.text, r.err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+func readAll(source io.Reader, expected, limit int) (string, error) {
+	var text strings.Builder
+	text.Grow(expected)
+	if _, err := io.Copy(&text, io.LimitReader(source, int64(limit)+1)); err != nil {
+		return "", err
+	}
+	if text.Len() > limit {
+		return "", errInputSize
+	}
+	return text.String(), nil
+}
+
+// withoutPath drops the path from a file system error, because an Error starts with it already.
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}

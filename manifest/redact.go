@@ -1,0 +1,170 @@
+package manifest
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Redacted stands in for a Secret's value. It is not base64, so a redacted Secret's data cannot be applied by mistake.
+const Redacted = "[redacted]"
+
+// copyAnnotations are where tools keep a copy of a whole object.
+var copyAnnotations = []string{lastAppliedAnnotation, "kapp.k14s.io/original"}
+
+// isSecret also holds for a Secret with its kind in the wrong case or a mistaken API version.
+// The group of a custom resource has a dot.
+func isSecret(u *unstructured.Unstructured) bool {
+	return u != nil && strings.EqualFold(u.GetKind(), "Secret") && !strings.Contains(u.GetAPIVersion(), ".")
+}
+
+// RedactObject returns a copy of a Secret with Redacted in place of each value, and of the annotations that hold
+// a copy of the values. An object of another kind is returned as it is, not copied.
+func RedactObject(u *unstructured.Unstructured) *unstructured.Unstructured {
+	if !isSecret(u) {
+		return u
+	}
+	secret := copyMap(u.Object)
+	for field, content := range secret {
+		switch field {
+		case "apiVersion", "kind", "metadata", "type", "immutable":
+			continue
+		}
+		// Any other field is data, stringData or a misspelling of them.
+		if values, ok := content.(map[string]any); ok {
+			for key := range values {
+				values[key] = Redacted
+			}
+		} else if content != nil {
+			secret[field] = Redacted
+		}
+	}
+	annotations := mapAt(secret, "metadata", "annotations")
+	for _, key := range copyAnnotations {
+		if _, ok := annotations[key]; ok {
+			annotations[key] = Redacted
+		}
+	}
+	return &unstructured.Unstructured{Object: secret}
+}
+
+// Redactor removes the values of the Secrets it was given from free text. It keeps hashes, not the values.
+// The zero value is ready to use, and it is safe for concurrent use.
+type Redactor struct {
+	mu    sync.RWMutex
+	index textIndex
+}
+
+// Add makes Text remove a Secret's values. It ignores other kinds.
+func (r *Redactor) Add(secret *unstructured.Unstructured) {
+	if !isSecret(secret) {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, fields := range []map[string]any{secret.Object, lastApplied(secret)} {
+		r.addValue(fields["data"], true)
+		r.addValue(fields["stringData"], false)
+	}
+}
+
+// Text returns text with Redacted in place of every known value: plain, in base64 or hexadecimal, escaped for Go,
+// JSON or a URL, or as Go prints bytes. Each line of a value counts by itself too. A value of under six bytes is
+// removed only where it stands as a whole word.
+func (r *Redactor) Text(text string) string {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.index.replace(text, Redacted)
+}
+
+func (r *Redactor) addValue(value any, encoded bool) {
+	switch value := normalize(value).(type) {
+	case map[string]any:
+		for _, inner := range value {
+			r.addValue(inner, encoded)
+		}
+	case []any:
+		for _, inner := range value {
+			r.addValue(inner, encoded)
+		}
+	case string:
+		if !encoded {
+			r.addPlain(value)
+		} else if plain, err := base64.StdEncoding.DecodeString(value); err == nil {
+			r.addLines(value) // as written, which may be wrapped
+			r.addPlain(string(plain))
+		} else {
+			r.addPlain(value)
+		}
+	case int64:
+		r.addPlain(strconv.FormatInt(value, 10))
+		r.index.add(fmt.Sprint(float64(value))) // how a server that read it as a float prints it
+	case float64:
+		r.addPlain(strconv.FormatFloat(value, 'f', -1, 64))
+		r.index.add(fmt.Sprint(value))
+	case bool:
+		r.addPlain(strconv.FormatBool(value))
+	}
+}
+
+func (r *Redactor) addPlain(value string) {
+	if value == "" || value == Redacted {
+		return
+	}
+	r.addLines(value)
+	data := []byte(value)
+	r.index.add(base64.StdEncoding.EncodeToString(data))
+	r.index.add(base64.RawStdEncoding.EncodeToString(data))
+	r.index.add(base64.RawURLEncoding.EncodeToString(data))
+	r.index.add(url.QueryEscape(value))
+	r.index.add(url.PathEscape(value))
+	r.index.add(strings.TrimPrefix(url.UserPassword("", value).String(), ":"))
+	r.index.add(fmt.Sprint(data))
+	r.index.add(strings.TrimPrefix(fmt.Sprintf("%#v", data), "[]byte"))
+	if len(data) >= wordLength { // a shorter one would match ordinary numbers
+		r.index.add(hex.EncodeToString(data))
+	}
+}
+
+func (r *Redactor) addLines(value string) {
+	r.addEscaped(value)
+	r.addEscaped(strings.TrimSpace(value))
+	if !strings.Contains(value, "\n") {
+		return
+	}
+	for line := range strings.Lines(value) {
+		// A line of punctuation, such as a closing brace, tells nothing.
+		if strings.ContainsFunc(line, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+			r.addEscaped(strings.TrimSpace(line))
+		}
+	}
+}
+
+func (r *Redactor) addEscaped(text string) {
+	r.index.add(text)
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) }) {
+		return
+	}
+	for _, quoted := range []string{strconv.Quote(text), strconv.QuoteToASCII(text), quoteJSON(text, true), quoteJSON(text, false)} {
+		once := quoted[1 : len(quoted)-1]
+		r.index.add(once)
+		twice := strconv.Quote(once) // an error that quotes a JSON patch
+		r.index.add(twice[1 : len(twice)-1])
+	}
+}
+
+func quoteJSON(text string, escapeHTML bool) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(escapeHTML)
+	_ = encoder.Encode(text) // a string always encodes
+	return strings.TrimSuffix(quoted.String(), "\n")
+}
