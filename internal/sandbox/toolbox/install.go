@@ -108,7 +108,7 @@ func fromModule(ctx context.Context, name, ldflags string, programs map[string]s
 	sum := sha256.Sum256(requirements)
 	return install(ctx, fmt.Sprintf("%s-%x", name, sum[:4]), func(dir string) error {
 		for program, pkg := range programs {
-			if _, err := run(ctx, module, "go", "build", "-ldflags", "-s -w "+ldflags, "-o", filepath.Join(dir, program), pkg); err != nil {
+			if _, err := run(ctx, module, "go", "build", "-buildvcs=false", "-ldflags", "-s -w "+ldflags, "-o", filepath.Join(dir, program), pkg); err != nil {
 				return err
 			}
 		}

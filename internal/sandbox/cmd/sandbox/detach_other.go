@@ -2,6 +2,11 @@
 
 package main
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
 func detached() *syscall.SysProcAttr { return nil }
+
+func interruptSession(leader *os.Process) error { return leader.Kill() }

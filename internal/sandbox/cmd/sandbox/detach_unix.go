@@ -2,6 +2,11 @@
 
 package main
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
 func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+func interruptSession(leader *os.Process) error { return syscall.Kill(-leader.Pid, syscall.SIGINT) }

@@ -20,6 +20,7 @@ const usage = `Usage:
   sandbox down  [--dir DIR]          stop that cluster
   sandbox serve [flags]              run a cluster until interrupted
   sandbox run   [flags] -- COMMAND   run a command beside a new cluster, and exit with its code
+  sandbox test  [flags] -- ARGS      run go test beside a new cluster
   sandbox tool  NAME                 install a program and print its path
 
 Flags:
@@ -47,7 +48,7 @@ func main() {
 func dispatch(ctx context.Context, args []string) (code int, err error) {
 	options := sandbox.WithNodes()
 	flags := flag.NewFlagSet("sandbox", flag.ExitOnError)
-	flags.StringVar(&options.Dir, "dir", "", "state directory, removed at the end (default: in the user's cache; for run, a temporary one)")
+	flags.StringVar(&options.Dir, "dir", "", "state directory, removed at the end (default: in the user's cache; for run and test, a temporary one)")
 	flags.StringVar(&options.Version, "kubernetes", "", "1.30, 1.34 or 1.37 (default: $LANDFALL_KUBERNETES, else 1.34 with micromamba and 1.37 without)")
 	flags.BoolVar(&options.Kubelet, "kubelet", options.Kubelet, "run a real node, which needs root on Linux")
 	flags.IntVar(&options.SimulatedNodes, "nodes", -1, "simulated nodes; -1 means three without a kubelet and none with one")
@@ -65,7 +66,7 @@ func dispatch(ctx context.Context, args []string) (code int, err error) {
 	if options.SimulatedNodes < 0 && !options.Kubelet {
 		options.SimulatedNodes = 3
 	}
-	if options.Dir == "" && verb != "run" {
+	if options.Dir == "" && verb != "run" && verb != "test" {
 		cache, err := os.UserCacheDir()
 		if err != nil {
 			return 0, err
@@ -81,6 +82,8 @@ func dispatch(ctx context.Context, args []string) (code int, err error) {
 		return 0, serve(ctx, options)
 	case verb == "run" && len(operands) > 0:
 		return run(ctx, options, operands)
+	case verb == "test":
+		return test(ctx, options, operands)
 	case verb == "tool" && len(operands) == 1:
 		path, err := toolbox.Path(ctx, operands[0])
 		if err == nil {

@@ -13,8 +13,17 @@ import (
 	"github.com/landfall-dev/landfall/internal/sandbox"
 )
 
-// run returns the command's exit code, as a shell would report it.
-func run(ctx context.Context, options sandbox.Options, command []string) (code int, err error) {
+func run(ctx context.Context, options sandbox.Options, command []string) (int, error) {
+	return beside(ctx, options, func() *exec.Cmd {
+		cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+		return cmd
+	})
+}
+
+// beside runs a command while a cluster is up, and returns its exit code as a shell would report it.
+func beside(ctx context.Context, options sandbox.Options, command func() *exec.Cmd) (code int, err error) {
 	cluster, err := sandbox.Start(ctx, options)
 	if err != nil {
 		return 0, err
@@ -30,9 +39,7 @@ func run(ctx context.Context, options sandbox.Options, command []string) (code i
 	if err != nil {
 		return 0, err
 	}
-	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd := command()
 	cmd.WaitDelay = 10 * time.Second
 	err = cmd.Run()
 	if ctx.Err() != nil {
