@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // as in kubectl
+	"k8s.io/client-go/rest"
+
+	"github.com/landfall-dev/landfall/kube"
+)
+
+// app is what the commands share.
+type app struct {
+	in         io.Reader
+	out, err   *console
+	connection *genericclioptions.ConfigFlags
+	// started is false while an error can only be one of usage.
+	started bool
+}
+
+// connect reaches the cluster that the flags and the kubeconfig name, with their namespace as the default.
+func (a *app) connect(ctx context.Context) (*kube.Cluster, error) {
+	config, err := a.connection.ToRESTConfig()
+	if err != nil {
+		return nil, fmt.Errorf("read kubeconfig: %w", err)
+	}
+	if a.hasNoKubeconfig(config) {
+		return nil, fmt.Errorf("%w: no kubeconfig names one; set KUBECONFIG or pass --kubeconfig", kube.ErrUnreachable)
+	}
+	namespace, _, err := a.connection.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
+		return nil, fmt.Errorf("read kubeconfig: %w", err)
+	}
+	config.UserAgent = "landfall/" + currentVersion()
+	cluster, err := kube.ConnectContext(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return cluster.InNamespace(namespace), nil
+}
+
+// With no configuration at all, client-go falls back to whatever listens on port 8080.
+func (a *app) hasNoKubeconfig(config *rest.Config) bool {
+	raw, err := a.connection.ToRawKubeConfigLoader().RawConfig()
+	return err == nil && config.Host == "http://localhost:8080" && *a.connection.APIServer == "" &&
+		raw.CurrentContext == "" && *a.connection.Context == ""
+}
+
+// namespaceFlag is the value of -n, or empty if it was not given.
+func (a *app) namespaceFlag() string { return *a.connection.Namespace }

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+const (
+	exitOK          = 0
+	exitNo          = 1
+	exitBadInput    = 2
+	exitTimeout     = 3
+	exitCouldNotAsk = 4
+	exitInterrupted = 130
+)
+
+// exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+// codedError is printed, and then ends the command with its code.
+type codedError struct {
+	error
+	code int
+}
+
+func (e codedError) Unwrap() error { return e.error }
+
+func usageErrorf(format string, args ...any) error {
+	return codedError{fmt.Errorf(format, args...), exitBadInput}
+}
+
+func verdictStatus(verdict rollout.Verdict) error {
+	switch verdict {
+	case rollout.Healthy, rollout.Unknown:
+		return nil
+	case rollout.Timeout:
+		return exitStatus(exitTimeout)
+	default:
+		return exitStatus(exitNo)
+	}
+}
+
+func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
+	var (
+		status exitStatus
+		input  manifest.Errors
+	)
+	switch {
+	case err == nil:
+		return exitOK
+	case errors.As(err, &status):
+		return int(status)
+	case ctx.Err() != nil:
+		a.err.line("interrupted")
+		return exitInterrupted
+	case !a.started:
+		a.err.lines(fmt.Sprintf("error: %v\nSee '%s --help'.", err, cmd.CommandPath()))
+		return exitBadInput
+	case errors.As(err, &input):
+		a.err.lines(err.Error())
+	default:
+		a.err.lines("error: " + err.Error())
+	}
+	return exitCode(err)
+}
+
+func exitCode(err error) int {
+	var (
+		coded codedError
+		input *manifest.Error
+	)
+	switch {
+	case errors.As(err, &coded):
+		return coded.code
+	case errors.Is(err, kube.ErrUnreachable), errors.Is(err, kube.ErrForbidden):
+		return exitCouldNotAsk
+	case errors.As(err, &input), errors.Is(err, kube.ErrInvalid), errors.Is(err, kube.ErrUnknownKind):
+		return exitBadInput
+	case errors.Is(err, context.DeadlineExceeded):
+		return exitTimeout
+	case errors.Is(err, kube.ErrNotFound):
+		return exitNo
+	default:
+		return exitCouldNotAsk
+	}
+}

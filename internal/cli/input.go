@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/landfall-dev/landfall/internal/kustomize"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// inputFlags say where manifests come from.
+type inputFlags struct {
+	files         []string
+	recursive     bool
+	kustomization string
+}
+
+func addInputFlags(cmd *cobra.Command) *inputFlags {
+	input := &inputFlags{}
+	flags := cmd.Flags()
+	flags.StringSliceVarP(&input.files, "filename", "f", nil, "a file, directory or URL to read, or - for standard input (repeatable)")
+	flags.BoolVarP(&input.recursive, "recursive", "R", false, "read directories recursively")
+	flags.StringVarP(&input.kustomization, "kustomize", "k", "", "a Kustomize directory to build")
+	cmd.MarkFlagsMutuallyExclusive("filename", "kustomize")
+	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
+	_ = cmd.MarkFlagDirname("kustomize")
+	return input
+}
+
+func (input *inputFlags) given() bool { return len(input.files) > 0 || input.kustomization != "" }
+
+// read returns the objects, or every fault in them. Input that reads cleanly is not checked against its schema
+// here, since a cluster may know better.
+func (a *app) read(ctx context.Context, input *inputFlags) ([]manifest.Object, error) {
+	var (
+		objects []manifest.Object
+		err     error
+	)
+	switch {
+	case !input.given():
+		return nil, usageErrorf("say what to read, with -f FILE or -k DIR")
+	case input.kustomization != "":
+		objects, err = kustomize.Build(input.kustomization)
+	default:
+		reader := manifest.Reader{Recursive: input.recursive, Stdin: a.in, Warn: func(warning *manifest.Error) {
+			a.err.printf("%s%s\n", a.err.paint(caution, "warning: "), inert(warning.Error()))
+		}}
+		objects, err = reader.Read(ctx, input.files...)
+	}
+	var faults, more manifest.Errors
+	if errors.As(err, &faults) && len(objects) > 0 && errors.As(manifest.Validate(objects), &more) {
+		return nil, append(faults, more...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return objects, a.checkNamespace(objects)
+}
+
+// As in kubectl, -n may not contradict a file.
+func (a *app) checkNamespace(objects []manifest.Object) error {
+	var faults manifest.Errors
+	for _, object := range objects {
+		if flag, own := a.namespaceFlag(), object.GetNamespace(); flag != "" && own != "" && own != flag {
+			faults = append(faults, object.ErrorAt("metadata.namespace", fmt.Sprintf("its namespace is %q, but -n says %q", own, flag)))
+		}
+	}
+	if len(faults) > 0 {
+		return faults
+	}
+	return nil
+}

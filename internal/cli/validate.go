@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+type validation struct {
+	Objects []*unstructured.Unstructured `json:"objects"`
+	Errors  manifest.Errors              `json:"errors,omitempty"`
+}
+
+func newValidate(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "validate (-f FILE | -k DIR)",
+		Short:   "Check manifests without a cluster",
+		Example: "  landfall validate -f k8s/\n  helm template shop ./chart | landfall validate -f -",
+		Args:    cobra.NoArgs,
+	}
+	input, output := addInputFlags(cmd), addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		objects, err := a.read(cmd.Context(), input)
+		if err == nil {
+			err = manifest.Validate(objects)
+		}
+		document := validation{Objects: []*unstructured.Unstructured{}}
+		switch {
+		case err != nil:
+			if output.isJSON() && errors.As(err, &document.Errors) {
+				return errors.Join(err, a.out.json(document))
+			}
+			return err
+		case output.isJSON():
+			for _, object := range objects {
+				document.Objects = append(document.Objects, manifest.RedactObject(object.Unstructured))
+			}
+			return a.out.json(document)
+		}
+		a.out.printf("%s %s, no errors\n", a.out.paint(good, "✓"), plural(len(objects), "object"))
+		return nil
+	}
+	return cmd
+}
+
+func plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
