@@ -47,7 +47,7 @@ func Update[T any](ctx context.Context, scope Scope, object *T, options WriteOpt
 }
 
 // Patch patches an object and returns the result. A JSON patch that may have arrived is not sent again,
-// since it can add to a list twice.
+// since it can add to a list twice. An apply patch wins conflicts, as in [Apply].
 func Patch[T any](ctx context.Context, scope Scope, namespace, name string, patchType types.PatchType, patch []byte, options WriteOptions) (*T, error) {
 	r, err := scope.resource(ctx, new(T))
 	if err != nil {
@@ -55,8 +55,11 @@ func Patch[T any](ctx context.Context, scope Scope, namespace, name string, patc
 	}
 	q := options.request("patch", http.MethodPatch, string(patchType))
 	q.namespace, q.name, q.body = namespace, name, patch
-	if patchType == types.JSONPatchType {
+	switch patchType {
+	case types.JSONPatchType:
 		q.policy = atMostOnce
+	case types.ApplyYAMLPatchType:
+		q.query.Set("force", "true")
 	}
 	return fetch[T](ctx, r, q)
 }
