@@ -1,0 +1,93 @@
+// Package ownership reads from an object's metadata which release it belongs to, and who manages its fields.
+package ownership
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// MarkAnnotation holds the namespace/name of an object's release. It is never put on a pod template.
+	MarkAnnotation = "landfall.dev/release"
+	keepKey        = "landfall.dev/keep"
+
+	helmNameAnnotation      = "meta.helm.sh/release-name"
+	helmNamespaceAnnotation = "meta.helm.sh/release-namespace"
+
+	// PlainManager is the field manager of an apply without a release.
+	PlainManager = "landfall"
+	// The API server takes no longer name for a field manager.
+	maxManagerLength = 128
+)
+
+// Owner is a release. Its zero value is nobody.
+type Owner struct {
+	Namespace, Name string
+	Helm            bool
+}
+
+// Of returns the release that an object belongs to.
+func Of(object metav1.Object) Owner {
+	annotations := object.GetAnnotations()
+	// Helm's annotations do not count if Landfall wrote them, from a file that was exported from a Helm release.
+	if name := annotations[helmNameAnnotation]; name != "" && !isLandfalls(object, helmNameAnnotation) {
+		return Owner{Namespace: annotations[helmNamespaceAnnotation], Name: name, Helm: true}
+	}
+	return Marked(object)
+}
+
+// Marked returns the Landfall release whose mark an object bears, even if Helm has claimed it since.
+func Marked(object metav1.Object) Owner {
+	namespace, name, _ := strings.Cut(object.GetAnnotations()[MarkAnnotation], "/")
+	if name == "" {
+		return Owner{}
+	}
+	return Owner{Namespace: namespace, Name: name}
+}
+
+func isLandfalls(object metav1.Object, annotation string) bool {
+	for _, entry := range object.GetManagedFields() {
+		if IsLandfall(entry) && Fields(entry).Has(Path("metadata", "annotations", annotation)) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsKept reports whether an object is marked, by annotation or by label, never to be deleted.
+func IsKept(object metav1.Object) bool {
+	for _, values := range []map[string]string{object.GetAnnotations(), object.GetLabels()} {
+		if value, ok := values[keepKey]; ok && !strings.EqualFold(value, "false") {
+			return true
+		}
+	}
+	return false
+}
+
+// Mark is the value of [MarkAnnotation] on the release's objects.
+func (o Owner) Mark() string { return o.Namespace + "/" + o.Name }
+
+// Manager is the field manager that applies a Landfall release's objects.
+func (o Owner) Manager() string {
+	if o.Name == "" {
+		return PlainManager
+	}
+	manager := PlainManager + "/" + o.Mark()
+	if len(manager) <= maxManagerLength {
+		return manager
+	}
+	sum := sha256.Sum256([]byte(manager))
+	return manager[:maxManagerLength-16] + hex.EncodeToString(sum[:8])
+}
+
+func (o Owner) String() string {
+	tool := "Landfall"
+	if o.Helm {
+		tool = "Helm"
+	}
+	return fmt.Sprintf("the %s release %q in namespace %q", tool, o.Name, o.Namespace)
+}

@@ -1,0 +1,96 @@
+// Package podspec finds what a pod's spec refers to.
+package podspec
+
+import corev1 "k8s.io/api/core/v1"
+
+// Use is how a pod uses an object.
+type Use string
+
+// The uses of an object.
+const (
+	Volume   Use = "volume"
+	Env      Use = "env"
+	Pull     Use = "pull"
+	Identity Use = "identity"
+)
+
+// Reference is a pod's use of a ConfigMap, Secret, PersistentVolumeClaim or ServiceAccount in its own namespace.
+type Reference struct {
+	Kind, Name string
+	// Key is set if one key alone is read.
+	Key      string
+	Use      Use
+	Optional bool
+}
+
+// References lists them in the order of the spec, with repeats.
+func References(spec *corev1.PodSpec) []Reference {
+	var found references
+	if spec.ServiceAccountName != "" {
+		found.add("ServiceAccount", spec.ServiceAccountName, "", Identity, nil)
+	}
+	for _, secret := range spec.ImagePullSecrets {
+		found.add("Secret", secret.Name, "", Pull, nil)
+	}
+	for i := range spec.Volumes {
+		found.addVolume(&spec.Volumes[i].VolumeSource)
+	}
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			found.addEnv(&containers[i])
+		}
+	}
+	return found
+}
+
+type references []Reference
+
+func (r *references) add(kind, name, key string, use Use, optional *bool) {
+	if name != "" {
+		*r = append(*r, Reference{Kind: kind, Name: name, Key: key, Use: use, Optional: optional != nil && *optional})
+	}
+}
+
+func (r *references) addVolume(volume *corev1.VolumeSource) {
+	switch {
+	case volume.ConfigMap != nil:
+		r.add("ConfigMap", volume.ConfigMap.Name, "", Volume, volume.ConfigMap.Optional)
+	case volume.Secret != nil:
+		r.add("Secret", volume.Secret.SecretName, "", Volume, volume.Secret.Optional)
+	case volume.PersistentVolumeClaim != nil:
+		r.add("PersistentVolumeClaim", volume.PersistentVolumeClaim.ClaimName, "", Volume, nil)
+	case volume.CSI != nil && volume.CSI.NodePublishSecretRef != nil:
+		r.add("Secret", volume.CSI.NodePublishSecretRef.Name, "", Volume, nil)
+	case volume.Projected != nil:
+		for _, source := range volume.Projected.Sources {
+			if source.ConfigMap != nil {
+				r.add("ConfigMap", source.ConfigMap.Name, "", Volume, source.ConfigMap.Optional)
+			}
+			if source.Secret != nil {
+				r.add("Secret", source.Secret.Name, "", Volume, source.Secret.Optional)
+			}
+		}
+	}
+}
+
+func (r *references) addEnv(container *corev1.Container) {
+	for _, source := range container.EnvFrom {
+		if ref := source.ConfigMapRef; ref != nil {
+			r.add("ConfigMap", ref.Name, "", Env, ref.Optional)
+		}
+		if ref := source.SecretRef; ref != nil {
+			r.add("Secret", ref.Name, "", Env, ref.Optional)
+		}
+	}
+	for _, variable := range container.Env {
+		if variable.ValueFrom == nil {
+			continue
+		}
+		if ref := variable.ValueFrom.ConfigMapKeyRef; ref != nil {
+			r.add("ConfigMap", ref.Name, ref.Key, Env, ref.Optional)
+		}
+		if ref := variable.ValueFrom.SecretKeyRef; ref != nil {
+			r.add("Secret", ref.Name, ref.Key, Env, ref.Optional)
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package record
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	secretType = "landfall.dev/release"
+	dataKey    = "record"
+
+	labelRole      = "landfall.dev/record"
+	labelRelease   = "landfall.dev/record-release"
+	labelNamespace = "landfall.dev/record-namespace"
+	labelSave      = "landfall.dev/record-save"
+	labelRevision  = "landfall.dev/revision"
+	labelStatus    = "landfall.dev/status"
+
+	annotationFormat      = "landfall.dev/format"
+	annotationParts       = "landfall.dev/parts"
+	annotationUpdated     = "landfall.dev/updated"
+	annotationDescription = "landfall.dev/description"
+	annotationObjects     = "landfall.dev/objects"
+
+	roleHead = "head"
+	rolePart = "part"
+)
+
+// Selector is the label selector of the Secrets that head a release's revisions.
+func Selector(release string) string {
+	return labelRole + "=" + roleHead + "," + labelRelease + "=" + release
+}
+
+// ReleaseOf names the release whose record a Secret with these labels is part of, if any.
+func ReleaseOf(labels map[string]string) (namespace, name string, ok bool) {
+	return labels[labelNamespace], labels[labelRelease], labels[labelRole] != ""
+}
+
+func (h *Head) secretName() string { return fmt.Sprintf("landfall.%s.v%d", h.Release, h.Number) }
+
+func (h *Head) partName(index int) string {
+	return fmt.Sprintf("%s.%s.%d", h.secretName(), h.save, index)
+}
+
+func (h *Head) labels(role string) map[string]string {
+	return map[string]string{
+		labelRole: role, labelRelease: h.Release, labelNamespace: h.Namespace,
+		labelRevision: strconv.Itoa(h.Number), labelSave: h.save,
+	}
+}
+
+func (h *Head) metadata() (metav1.ObjectMeta, error) {
+	parts, err := json.Marshal(h.parts)
+	labels := h.labels(roleHead)
+	labels[labelStatus] = string(h.Status)
+	return metav1.ObjectMeta{
+		Name: h.secretName(), Namespace: h.Namespace, Labels: labels, UID: h.uid, ResourceVersion: h.resourceVersion,
+		Annotations: map[string]string{
+			annotationFormat:      strconv.Itoa(Format),
+			annotationParts:       string(parts),
+			annotationUpdated:     h.Updated.UTC().Format(time.RFC3339),
+			annotationDescription: h.Description,
+			annotationObjects:     strconv.Itoa(h.ObjectCount),
+		},
+	}, err
+}
+
+func headOf(meta *metav1.ObjectMeta) Head {
+	h := Head{
+		Release: meta.Labels[labelRelease], Namespace: meta.Namespace,
+		Status: Status(meta.Labels[labelStatus]), Description: meta.Annotations[annotationDescription],
+		save: meta.Labels[labelSave], uid: meta.UID, resourceVersion: meta.ResourceVersion,
+	}
+	h.Number, _ = strconv.Atoi(meta.Labels[labelRevision])
+	h.ObjectCount, _ = strconv.Atoi(meta.Annotations[annotationObjects])
+	h.Updated, _ = time.Parse(time.RFC3339, meta.Annotations[annotationUpdated])
+	format, _ := strconv.Atoi(meta.Annotations[annotationFormat])
+	switch {
+	case format > Format:
+		h.Err = fmt.Errorf("%w: Secret %s/%s has format %d, and this version reads up to %d; upgrade Landfall",
+			ErrNewer, meta.Namespace, meta.Name, format, Format)
+	case format < 1 || h.Number < 1 || meta.Name != h.secretName() || h.save == "" ||
+		json.Unmarshal([]byte(meta.Annotations[annotationParts]), &h.parts) != nil || !h.hasSaneParts():
+		h.Err = damaged(meta.Namespace, meta.Name, "its labels or annotations were changed")
+	}
+	return h
+}
+
+func (h *Head) hasSaneParts() bool {
+	for _, count := range h.parts {
+		if count < 1 || count > maxBodyBytes/partBytes+1 {
+			return false
+		}
+	}
+	return h.parts[h.Namespace] > 0
+}
+
+func damaged(namespace, secret, why string) error {
+	return fmt.Errorf("%w: Secret %s/%s: %s; restore it from a backup, or delete it to go on without that revision",
+		ErrDamaged, namespace, secret, why)
+}

@@ -1,0 +1,123 @@
+package record
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/landfall-dev/landfall/kube"
+)
+
+const parallelParts = 8
+
+// Heads lists a release's revisions, oldest first, with one request. With no release name it lists those of every
+// release, and with no namespace those in all of them.
+func Heads(ctx context.Context, cluster *kube.Cluster, namespace, release string) ([]Head, error) {
+	selector := labelRole + "=" + roleHead
+	if release != "" {
+		selector = Selector(release)
+	}
+	secrets, err := listSecrets(ctx, cluster, namespace, selector)
+	if err != nil {
+		return nil, err
+	}
+	heads := make([]Head, len(secrets))
+	for i, secret := range secrets {
+		heads[i] = headOf(&secret.ObjectMeta)
+	}
+	slices.SortFunc(heads, func(a, b Head) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Release, b.Release), cmp.Compare(a.Number, b.Number))
+	})
+	return heads, nil
+}
+
+func listSecrets(ctx context.Context, cluster *kube.Cluster, namespace, selector string) ([]*metav1.PartialObjectMetadata, error) {
+	resource, err := cluster.Resource(ctx, corev1.SchemeGroupVersion.WithKind("Secret"))
+	if err != nil {
+		return nil, err
+	}
+	return kube.List[metav1.PartialObjectMetadata](ctx, resource, namespace, kube.Selector{Labels: selector})
+}
+
+// Load reads a revision, without the values of Secrets in other namespaces.
+func Load(ctx context.Context, cluster *kube.Cluster, head Head) (*Revision, error) {
+	for {
+		secret, err := kube.Get[corev1.Secret](ctx, cluster, head.Namespace, head.secretName())
+		if err != nil {
+			return nil, cmp.Or(head.Err, err)
+		}
+		current := headOf(&secret.ObjectMeta)
+		if current.Err != nil {
+			return nil, current.Err
+		}
+		b, err := readBody(ctx, cluster, current, head.Namespace, secret.Data[dataKey])
+		switch {
+		case err == nil:
+			return &Revision{Head: current, Objects: b.Objects, Leftovers: b.Leftovers}, nil
+		case !errors.Is(err, kube.ErrNotFound):
+			return nil, err
+		}
+		// A reader without the lock can meet a part that a newer save has just swept away.
+		again, getErr := kube.Get[corev1.Secret](ctx, cluster, head.Namespace, head.secretName())
+		if getErr != nil || again.Labels[labelSave] == current.save {
+			return nil, cmp.Or(getErr, damaged(head.Namespace, head.secretName(), "a part is missing: "+err.Error()))
+		}
+	}
+}
+
+// LoadWithValues reads a revision whole. Values that went with their namespace are left out.
+func LoadWithValues(ctx context.Context, cluster *kube.Cluster, head Head) (*Revision, error) {
+	revision, err := Load(ctx, cluster, head)
+	if err != nil {
+		return nil, err
+	}
+	whole := body{Objects: revision.Objects, Leftovers: revision.Leftovers}
+	for namespace := range revision.parts {
+		if namespace == revision.Namespace {
+			continue
+		}
+		values, err := readBody(ctx, cluster, revision.Head, namespace, nil)
+		if errors.Is(err, kube.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		whole.join(namespace, values)
+	}
+	return revision, nil
+}
+
+// readBody gathers what one namespace holds. In the release's own, the first part is in the head.
+func readBody(ctx context.Context, cluster *kube.Cluster, head Head, namespace string, first []byte) (*body, error) {
+	parts := make([][]byte, head.parts[namespace])
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelParts)
+	for i := range parts {
+		if i == 0 && namespace == head.Namespace {
+			parts[0] = first
+			continue
+		}
+		group.Go(func() error {
+			secret, err := kube.Get[corev1.Secret](groupCtx, cluster, namespace, head.partName(i))
+			if err == nil {
+				parts[i] = secret.Data[dataKey]
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	b, err := decodeBody(parts)
+	if err != nil {
+		return nil, damaged(head.Namespace, head.secretName(), fmt.Sprintf("its data in namespace %s cannot be read (%v)", namespace, err))
+	}
+	return b, nil
+}

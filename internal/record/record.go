@@ -1,0 +1,98 @@
+// Package record stores what a release applied, one revision at a time, in Secrets.
+// docs/formats.md describes the stored form.
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// Format is the newest stored format that this package reads, and the one that it writes.
+const Format = 1
+
+// Errors for a record that must be left alone.
+var (
+	ErrNewer   = errors.New("the release record was written by a newer Landfall")
+	ErrDamaged = errors.New("the release record is damaged")
+)
+
+// Status is how a revision ended.
+type Status string
+
+// The statuses of a revision.
+const (
+	// Pending is a run that is under way, or was killed.
+	Pending     Status = "pending"
+	Interrupted Status = "interrupted"
+	Healthy     Status = "healthy"
+	// Applied was written in full and not followed.
+	Applied Status = "applied"
+	Failed  Status = "failed"
+	Timeout Status = "timeout"
+	// Removed holds no objects, apart from those that were kept.
+	Removed Status = "removed"
+)
+
+// Good reports whether a rollback may go to a revision without being told to.
+func (s Status) Good() bool { return s == Healthy || s == Applied }
+
+// Head is the part of a revision that a list of metadata gives.
+type Head struct {
+	Release, Namespace string
+	Number             int
+	Status             Status
+	Description        string
+	Updated            time.Time
+	ObjectCount        int
+	// Err is set if the revision cannot be read.
+	Err error
+
+	save            string         // tells this version's parts from those of the versions before it
+	parts           map[string]int // how many pieces each namespace holds
+	uid             types.UID
+	resourceVersion string
+}
+
+// Revision is all that a release tracked at one time.
+type Revision struct {
+	Head
+	// Objects are the revision's own, in the order of the input.
+	Objects []Entry
+	// Leftovers belonged to earlier revisions, and are kept or not pruned yet.
+	Leftovers []Entry
+}
+
+// JobEnd is what is known of a Job that must not run again.
+type JobEnd string
+
+// The ends of a Job.
+const (
+	JobCompleted JobEnd = "completed"
+	// JobUnseen ended while nobody was following it.
+	JobUnseen JobEnd = "unseen"
+)
+
+// Entry is one tracked object.
+type Entry struct {
+	ID         manifest.ID `json:"id"`
+	APIVersion string      `json:"apiVersion"`
+	// Manifest is the object as it is sent. Leftovers have none, nor has a Secret whose namespace was emptied.
+	Manifest json.RawMessage `json:"manifest,omitempty"`
+	// UID is empty while the object is yet to be created.
+	UID types.UID `json:"uid,omitempty"`
+	// Fields is a hash of the release's managedFields entry, once Manifest is known to have been applied.
+	Fields string `json:"fields,omitempty"`
+	// Since is the revision in which the object joined the release.
+	Since int `json:"since"`
+	// Adopted objects were there before they joined, and Before is how they were.
+	Adopted bool            `json:"adopted,omitempty"`
+	Before  json.RawMessage `json:"before,omitempty"`
+	// Autoscaled objects leave spec.replicas to an autoscaler, whatever Manifest says.
+	Autoscaled bool   `json:"autoscaled,omitempty"`
+	Job        JobEnd `json:"job,omitempty"`
+}

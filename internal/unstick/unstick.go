@@ -1,0 +1,115 @@
+// Package unstick lets a StatefulSet recover from a bad revision.
+package unstick
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// StatefulSet deletes, one at a time, the pods that are not ready and are on a revision that the StatefulSet has
+// abandoned: its controller waits for them for ever. It returns nil once no pod is left on such a revision,
+// or when the context ends.
+func StatefulSet(ctx context.Context, cluster *kube.Cluster, id manifest.ID) error {
+	watchCtx, stop := context.WithCancel(ctx)
+	defer stop()
+	group, watchCtx := errgroup.WithContext(watchCtx)
+	changed := make(chan struct{}, 1)
+	watch := func(resource *kube.Resource, selector kube.Selector) {
+		group.Go(func() error {
+			return resource.Watch(watchCtx, kube.WatchOptions{Namespace: id.Namespace, Selector: selector, MetadataOnly: true}, func(kube.WatchEvent) error {
+				select {
+				case changed <- struct{}{}:
+				default:
+				}
+				return nil
+			})
+		})
+	}
+	finished := false
+	group.Go(func() error {
+		sets, err := cluster.Resource(watchCtx, appsv1.SchemeGroupVersion.WithKind("StatefulSet"))
+		if err != nil {
+			return err
+		}
+		pods, err := cluster.Resource(watchCtx, corev1.SchemeGroupVersion.WithKind("Pod"))
+		if err != nil {
+			return err
+		}
+		set, err := kube.Get[appsv1.StatefulSet](watchCtx, sets, id.Namespace, id.Name)
+		if err != nil {
+			return err
+		}
+		ours := kube.Selector{Labels: metav1.FormatLabelSelector(set.Spec.Selector)}
+		watch(sets, kube.Selector{Fields: "metadata.name=" + id.Name})
+		watch(pods, ours)
+		for !finished && err == nil {
+			select {
+			case <-watchCtx.Done():
+				return nil
+			case <-changed:
+				finished, err = step(watchCtx, cluster, id, ours)
+			}
+		}
+		if finished {
+			stop()
+		}
+		return err
+	})
+	if err := group.Wait(); !finished && ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func step(ctx context.Context, cluster *kube.Cluster, id manifest.ID, ours kube.Selector) (finished bool, err error) {
+	// Pods are read first, so that none can be of a revision newer than the set that they are held against.
+	pods, err := kube.List[corev1.Pod](ctx, cluster, id.Namespace, ours)
+	if err != nil {
+		return false, err
+	}
+	set, err := kube.Get[appsv1.StatefulSet](ctx, cluster, id.Namespace, id.Name)
+	if err != nil || set.Status.ObservedGeneration < set.Generation {
+		return false, err
+	}
+	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !metav1.IsControlledBy(pod, set) || !isAbandoned(set, pod) })
+	if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }) {
+		return false, nil
+	}
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return ordinal(b) - ordinal(a) })
+	if i := slices.IndexFunc(pods, isUnready); i >= 0 {
+		return false, kube.Delete[corev1.Pod](ctx, cluster, id.Namespace, pods[i].Name, kube.DeleteOptions{UID: pods[i].UID})
+	}
+	return len(pods) == 0, nil
+}
+
+func isAbandoned(set *appsv1.StatefulSet, pod *corev1.Pod) bool {
+	revision, strategy := pod.Labels[appsv1.StatefulSetRevisionLabel], set.Spec.UpdateStrategy
+	first := 0
+	if set.Spec.Ordinals != nil {
+		first = int(set.Spec.Ordinals.Start)
+	}
+	mayStay := strategy.Type == appsv1.OnDeleteStatefulSetStrategyType ||
+		strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil && ordinal(pod)-first < int(*strategy.RollingUpdate.Partition)
+	return revision != set.Status.UpdateRevision && (!mayStay || revision != set.Status.CurrentRevision)
+}
+
+func isUnready(pod *corev1.Pod) bool {
+	return !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+func ordinal(pod *corev1.Pod) int {
+	number, _ := strconv.Atoi(pod.Name[strings.LastIndex(pod.Name, "-")+1:])
+	return number
+}
