@@ -25,8 +25,8 @@ const cniConfig = `{"cniVersion": "0.4.0", "name": "sandbox", "plugins": [{
   "ipam": {"type": "host-local", "subnet": "10.244.0.0/20"}}]}
 `
 
+// containerd's root stays under /var/lib, a tmpfs here: overlayfs cannot stack on a container's own overlay.
 const containerdConfig = `version = 2
-root = %q
 [plugins."io.containerd.internal.v1.opt"]
 path = "/run/containerd/opt"
 [plugins."io.containerd.grpc.v1.cri"]
@@ -84,7 +84,7 @@ func (s *state) startContainerd() (*process, error) {
 	err := s.write(map[string]string{
 		"cni/sandbox.conflist": cniConfig,
 		"containerd.toml": fmt.Sprintf(containerdConfig,
-			s.path("containerd"), pauseImage, filepath.Join(s.Programs.Runtime, "usr/lib/cni"), s.path("cni")),
+			pauseImage, filepath.Join(s.Programs.Runtime, "usr/lib/cni"), s.path("cni")),
 	})
 	if err != nil {
 		return nil, err

@@ -69,6 +69,15 @@ func (d *stateDir) remove() error {
 	if err := removeCgroups(d.path); err != nil {
 		return err
 	}
+	// The lock last: Down takes its absence to mean that everything is gone.
+	entries, _ := os.ReadDir(d.path)
+	for _, entry := range entries {
+		if name := entry.Name(); name != lockFile && name != ownerFile {
+			if err := os.RemoveAll(filepath.Join(d.path, name)); err != nil {
+				return err
+			}
+		}
+	}
 	return os.RemoveAll(d.path)
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -69,6 +71,19 @@ func TestImagePulls(t *testing.T) {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		})
+	}
+}
+
+func TestPushedImageRuns(t *testing.T) {
+	t.Parallel()
+	c := Shared(t)
+	c.NeedKubelet(t)
+	base, err := name.ParseReference(c.Registry() + "/lab/app:v1")
+	check(t, err)
+	image, err := remote.Image(base)
+	check(t, err)
+	if got := outcome(t, c, createPod(t, c, c.PushImage(t, "pushed/"+uniqueName()+":v1", image))); got != "running" {
+		t.Errorf("got %q", got)
 	}
 }
 

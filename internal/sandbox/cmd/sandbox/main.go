@@ -26,7 +26,10 @@ const usage = `Usage:
 Flags:
 `
 
-var errUsage = errors.New("bad usage")
+var (
+	errUsage    = errors.New("bad usage")
+	errReported = errors.New("failed, and has said why")
+)
 
 func main() {
 	sandbox.RunIfIsolated()
@@ -35,6 +38,8 @@ func main() {
 	switch {
 	case errors.Is(err, errUsage):
 		code = 2
+	case errors.Is(err, errReported):
+		code = 1
 	case errors.Is(err, context.Canceled):
 		code = 130
 	case err != nil:

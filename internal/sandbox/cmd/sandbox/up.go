@@ -1,8 +1,9 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -33,7 +34,7 @@ func up(ctx context.Context, dir string, flags []string) error {
 	return nil
 }
 
-// startServer shows the server's messages until it closes its standard error: when it is ready, or has failed.
+// startServer shows the server's messages until it has announced the cluster, or has failed.
 func startServer(ctx context.Context, flags []string) error {
 	self, err := os.Executable()
 	if err != nil {
@@ -41,7 +42,9 @@ func startServer(ctx context.Context, flags []string) error {
 	}
 	server := exec.Command(self, append([]string{"serve"}, flags...)...)
 	server.SysProcAttr = detached()
-	messages, err := server.StderrPipe()
+	// Through a pipe, so that the server does not keep our own standard error open.
+	server.Stderr = io.MultiWriter(os.Stderr)
+	announcement, err := server.StdoutPipe()
 	if err != nil {
 		return err
 	}
@@ -49,11 +52,11 @@ func startServer(ctx context.Context, flags []string) error {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Process.Signal(syscall.SIGTERM) })()
-	_, err = io.Copy(os.Stderr, messages)
-	if ctx.Err() != nil {
-		_ = server.Wait()
+	if _, err := bufio.NewReader(announcement).ReadString('\n'); err == nil && ctx.Err() == nil {
+		return nil
 	}
-	return errors.Join(err, ctx.Err())
+	_ = server.Wait()
+	return cmp.Or(ctx.Err(), errReported)
 }
 
 func serve(ctx context.Context, options sandbox.Options) error {
@@ -63,9 +66,6 @@ func serve(ctx context.Context, options sandbox.Options) error {
 		return err
 	}
 	fmt.Printf("%s. Its kubeconfig is %s\n", describe(cluster), cluster.Kubeconfig())
-	if info, err := os.Stderr.Stat(); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
-		_ = os.Stderr.Close()
-	}
 	<-ctx.Done()
 	return cluster.Stop()
 }
