@@ -3,6 +3,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strings"
@@ -46,18 +47,36 @@ func render(dir string) (built []byte, err error) {
 	return resources.AsYaml()
 }
 
-// quotations are the places where kustomize's errors quote their input, which may be a Secret or a generator's
-// literals. Each keeps its first group.
-var quotations = regexp.MustCompile(strings.Join([]string{
-	`(literal sources )\[(?s:.*)`,
-	`(invalid utf8 bytes)(?s:.*)`,
-	`(unknown anchor )'[^']*'`,
-	`(cannot (?:decode|unmarshal) !!\w+ )` + "`[^`]*`",
-	`(https?://)[^/\s@]+@`,
-	`()(?:map\[|\{"|\[patch: |\n|[\w.]+\{)(?s:.*)`,
-}, "|"))
+// quotation matches the start of the places where kustomize's errors quote their input, which may be a Secret or
+// a generator's literals: a dumped map or node, a block of YAML, and a few fixed phrases.
+var quotation = regexp.MustCompile(`literal sources |unknown anchor |invalid map key: |` +
+	`is not a string: |content summary: |for value |cannot (?:decode|unmarshal) !!\w+ |(map\[|\{"|\[patch: |\n|[\w.]+\{|apiVersion: )`)
 
+var (
+	dumpedID       = regexp.MustCompile(`resid\.ResId\{.*?Kind:"(\w*)".*?Name:"([^"]*)"[^}]*\}`)
+	dumpedObject   = regexp.MustCompile(`(?s)map\[string\]interface \{\}.*\}: (yaml|json): `)
+	dumpedLine     = regexp.MustCompile(`(?s)line \[[\d ]*\] has invalid utf8 bytes.*`)
+	urlCredentials = regexp.MustCompile(`://[^/\s@]+@`)
+)
+
+// withoutValues cuts a message off at its first quotation.
 func withoutValues(message string) string {
-	message = strings.ReplaceAll(message, "unmarshal errors:\n ", "")
-	return quotations.ReplaceAllString(strings.TrimSpace(message), "${1}${2}${3}${4}${5}"+manifest.Redacted)
+	message = strings.ReplaceAll(strings.TrimSpace(message), "unmarshal errors:\n  ", "")
+	message = dumpedID.ReplaceAllString(message, "$1 $2")
+	message = dumpedObject.ReplaceAllString(message, "$1: ") // the cause follows the dump
+	message = dumpedLine.ReplaceAllString(message, "a line has invalid utf8 bytes")
+	message = urlCredentials.ReplaceAllString(message, "://")
+	at := quotation.FindStringSubmatchIndex(message)
+	if at == nil {
+		return message
+	}
+	end := at[1]
+	if at[2] >= 0 {
+		end = at[2]
+	}
+	kept := cmp.Or(strings.TrimRight(message[:end], " `"), "kustomize cannot process") + " " + manifest.Redacted
+	if strings.HasSuffix(message, "expected key=value") {
+		kept += ": expected key=value"
+	}
+	return kept
 }
