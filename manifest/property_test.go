@@ -119,6 +119,28 @@ func TestPlainScalarsGetKubectlsTypes(t *testing.T) {
 	}
 }
 
+func TestMutatedDocumentsReadAsKubectlReadsThem(t *testing.T) {
+	t.Parallel()
+	const body = "a: &a\n  b: [c, {d: e}] # f\n  g: |\n    h\n\n    i\nj:\n- k: 'l'\n  <<: *a\n# m\n- >-\n  o\n- \"p\"\n"
+	random, compared := rand.New(rand.NewPCG(2, 0)), 0
+	for range 4000 {
+		text := body
+		for range 1 + random.IntN(3) {
+			at := random.IntN(len(text))
+			text = text[:at] + pick(random, "", " ", "\n", "\t", "#", " #", ":", "- ", "? ", ",", "*a", "&a ", "|", "'", "!!str ", "\\") + text[at+random.IntN(2):]
+		}
+		if agreesWithLibrary(t, configMap("a")+text+"\n") {
+			compared++
+		} else if _, err := yaml.YAMLToJSON([]byte(configMap("a") + text + "\n")); err == nil {
+			_, err := manifest.Parse("f", []byte(configMap("a")+text+"\n"))
+			t.Errorf("kubectl's library reads %q, and we say %v", text, err)
+		}
+	}
+	if compared < 500 {
+		t.Errorf("only %d documents could be compared", compared)
+	}
+}
+
 // agreesWithLibrary reports whether both we and the library behind kubectl read the text, and fails if differently.
 func agreesWithLibrary(t *testing.T, text string) bool {
 	t.Helper()

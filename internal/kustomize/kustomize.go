@@ -54,7 +54,6 @@ var quotation = regexp.MustCompile(`literal sources |unknown anchor |invalid map
 
 var (
 	dumpedID       = regexp.MustCompile(`resid\.ResId\{.*?Kind:"(\w*)".*?Name:"([^"]*)"[^}]*\}`)
-	dumpedObject   = regexp.MustCompile(`(?s)map\[string\]interface \{\}.*\}: (yaml|json): `)
 	dumpedLine     = regexp.MustCompile(`(?s)line \[[\d ]*\] has invalid utf8 bytes.*`)
 	urlCredentials = regexp.MustCompile(`://[^/\s@]+@`)
 )
@@ -63,7 +62,7 @@ var (
 func withoutValues(message string) string {
 	message = strings.ReplaceAll(strings.TrimSpace(message), "unmarshal errors:\n  ", "")
 	message = dumpedID.ReplaceAllString(message, "$1 $2")
-	message = dumpedObject.ReplaceAllString(message, "$1: ") // the cause follows the dump
+	message = strings.TrimPrefix(message, "map[string]interface {}(nil): ")
 	message = dumpedLine.ReplaceAllString(message, "a line has invalid utf8 bytes")
 	message = urlCredentials.ReplaceAllString(message, "://")
 	at := quotation.FindStringSubmatchIndex(message)
