@@ -100,6 +100,9 @@ func (c *converter) mapping(node *yaml.Node) map[string]any {
 		}
 		c.checkEncoding(keyNode)
 		c.at = append(c.at, keyStep(key))
+		if keyNode.Style == 0 && strings.HasPrefix(key, noBreakSpace) {
+			c.warn(keyNode, "starts with a no-break space (U+00A0), which does not indent")
+		}
 		if _, repeated := fields[key]; repeated && !merged[key] {
 			message := "is repeated; the last value counts"
 			if len(c.at) == 1 && key == "kind" {

@@ -13,6 +13,7 @@ import (
 const (
 	byteOrderMark = "\uFEFF"
 	lostCharacter = "\uFFFD"
+	noBreakSpace  = "\u00A0" // comes with text copied from a web page
 )
 
 // decodeText returns a file's text as UTF-8 with "\n" after every line. Bytes that are no character become

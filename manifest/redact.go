@@ -127,7 +127,7 @@ func (r *Redactor) addPlain(value string) {
 	r.index.add(url.QueryEscape(value))
 	r.index.add(url.PathEscape(value))
 	r.index.add(strings.TrimPrefix(url.UserPassword("", value).String(), ":"))
-	r.index.add(fmt.Sprint(data))
+	r.index.add(fmt.Sprintf("%d", data))
 	r.index.add(strings.TrimPrefix(fmt.Sprintf("%#v", data), "[]byte"))
 	if len(data) >= wordLength { // a shorter one would match ordinary numbers
 		r.index.add(hex.EncodeToString(data))

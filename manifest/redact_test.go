@@ -90,7 +90,7 @@ func TestRedactorRemovesEveryForm(t *testing.T) {
 			redactor.Add(pick(random, secretWith("stringData", value), secretWith("data", encoded)))
 			inJSON, _ := json.Marshal(value)
 			for _, form := range []string{
-				value, encoded, url.QueryEscape(value), fmt.Sprint([]byte(value)), fmt.Sprintf("%#v", []byte(value))[len("[]byte"):],
+				value, encoded, url.QueryEscape(value), fmt.Sprintf("%v", []byte(value)), fmt.Sprintf("%#v", []byte(value))[len("[]byte"):],
 				strings.TrimSuffix(fmt.Sprintf("%q", value)[1:], `"`), string(inJSON[1 : len(inJSON)-1]),
 			} {
 				if got := redactor.Text("got '" + form + "'"); got != "got '"+manifest.Redacted+"'" {

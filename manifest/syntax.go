@@ -52,14 +52,28 @@ func (d *document) syntaxError(err error) *Error {
 	case isGrammarProblem(problem):
 		line = d.problemLine() + 1 // the library counts these lines from 0
 	}
-	line = d.clamp(line)
-	switch text := strings.SplitN(d.text, "\n", line+1)[line-1]; {
-	case strings.HasPrefix(strings.TrimLeft(text, " "), "\t"):
-		problem += "; indent with spaces, not tabs"
-	case strings.Contains(text, "{{"):
-		problem += "; is this a template that has not been rendered?"
+	line, hint := d.likelyCause(d.clamp(line))
+	return d.errorAt(line, "invalid syntax: "+problem+hint)
+}
+
+// likelyCause looks for a common slip on a line and on the one before, as the parser often notices one line late.
+func (d *document) likelyCause(line int) (at int, hint string) {
+	lines := strings.SplitN(d.text, "\n", line+1)
+	for at := line; at >= max(1, line-1); at-- {
+		switch text := strings.TrimLeft(lines[at-1], " "); {
+		case strings.HasPrefix(text, "\t") && at == line:
+			return at, "; indent with spaces, not tabs"
+		case strings.HasPrefix(text, noBreakSpace), strings.Contains(text, ":"+noBreakSpace):
+			return at, "; replace the no-break space (U+00A0) with a plain one"
+		case strings.HasPrefix(lines[at-1], "```"):
+			return at, "; remove the Markdown code fence"
+		case strings.HasPrefix(text, "//"), strings.HasPrefix(text, "/*"):
+			return at, "; a comment starts with #"
+		case strings.Contains(text, "{{") && at == line:
+			return at, "; is this a template that has not been rendered?"
+		}
 	}
-	return d.errorAt(line, "invalid syntax: "+problem)
+	return line, ""
 }
 
 // problemLine asks version 2 of the library, which names the line of the fault where version 3 names the start of
