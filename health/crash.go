@@ -1,0 +1,145 @@
+package health
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const (
+	// A container that ran for longer than shortRun and was restarted is not in a loop.
+	shortRun = 2 * time.Minute
+	// A new run has outlived the last one when it is a quarter longer, and outliveSlack more.
+	outliveSlack = 4 * time.Second
+	exitKilled   = 137
+)
+
+var noExecutable = regexp.MustCompile(`exec: ".*(executable file not found|no such file or directory|permission denied|is a directory).*|executable file .* not found.*`)
+
+// crash finds a run that ended when it should not have, unless a later run has clearly outlived it.
+func (c container) crash() (Finding, bool) {
+	state, last, failures := c.status.State, c.status.LastTerminationState.Terminated, c.status.RestartCount
+	restarted := false
+	switch {
+	case c.isSidecar() && c.mainContainersEnded():
+		return Finding{}, false
+	case state.Terminated != nil:
+		last, failures = state.Terminated, failures+1
+	case state.Running != nil:
+		// A container that is being killed stays running and ready for its whole grace period.
+		if probe := c.killingProbe(state.Running.StartedAt.Add(time.Second), c.now.Add(time.Hour)); probe != "" {
+			finding := c.probeKill(probe)
+			finding.Failures, finding.HasLog, finding.Looping = failures+1, true, c.now.Sub(state.Running.StartedAt.Time) <= shortRun
+			return finding, true
+		}
+		if last == nil || runLength(last) > shortRun || c.now.Sub(state.Running.StartedAt.Time) > runLength(last)*5/4+outliveSlack {
+			return Finding{}, false
+		}
+		restarted = true
+	case state.Waiting != nil && slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, state.Waiting.Reason):
+		restarted = true // and restartCount already includes the run that is being created
+	default:
+		failures++
+	}
+	if last == nil || failures == 0 || last.ExitCode == 0 && !c.isSidecar() && (c.init || !restartsAlways(c.pod)) {
+		return Finding{}, false
+	}
+	finding := c.explainExit(last, failures)
+	finding.Failures, finding.Restarted, finding.Looping = failures, restarted, runLength(last) <= shortRun
+	finding.ExitCode, finding.HasLog = new(last.ExitCode), last.Reason != "StartError"
+	if restarted && finding.Class == Certain {
+		finding.Class = Crashing
+	}
+	return finding, true
+}
+
+// Sidecars are killed when the pod's work is done.
+func (c container) mainContainersEnded() bool {
+	goesOn := func(status corev1.ContainerStatus) bool { return status.State.Terminated == nil }
+	statuses := c.pod.Status.ContainerStatuses
+	return isFinished(c.pod) || !restartsAlways(c.pod) && len(statuses) > 0 && !slices.ContainsFunc(statuses, goesOn)
+}
+
+// A container that never started has the epoch as its start.
+func runLength(run *corev1.ContainerStateTerminated) time.Duration {
+	if run.StartedAt.Unix() <= 0 {
+		return 0
+	}
+	return run.FinishedAt.Sub(run.StartedAt.Time)
+}
+
+func (c container) explainExit(run *corev1.ContainerStateTerminated, failures int32) Finding {
+	if why := noExecutable.FindString(run.Message); why != "" && (run.Reason == "StartError" || run.Reason == "ContainerCannotRun") {
+		return newFinding(Certain, "StartError", c.title()+" cannot start", why).withHint("Check the container's command against its image.")
+	}
+	if run.Reason == "OOMKilled" || strings.Contains(run.Message, "OOM-killed") {
+		return c.outOfMemory(" ran out of memory")
+	}
+	if probe := c.killingProbe(run.StartedAt.Time, run.FinishedAt.Add(time.Second)); probe != "" {
+		return c.probeKill(probe)
+	}
+	hookFailed := len(c.events.withReason("FailedPostStartHook").since(run.StartedAt.Time)) > 0
+	mayBeProbe := c.eventsUnknown && (c.spec.LivenessProbe != nil || c.spec.StartupProbe != nil)
+	// The runtime can miss the kernel's notice of an OOM kill, and then reports a plain error.
+	if run.ExitCode == exitKilled && run.Reason == "Error" && !c.spec.Resources.Limits.Memory().IsZero() && !mayBeProbe && !hookFailed && c.pod.DeletionTimestamp == nil {
+		return c.outOfMemory(" was killed, most likely for running out of memory")
+	}
+	once, often := " crashed", " keeps crashing"
+	switch {
+	case hookFailed:
+		once, often = " failed its postStart hook", " keeps failing its postStart hook"
+	case run.ExitCode == 0:
+		once, often = " exited, but is meant to stay up", " keeps exiting, but is meant to stay up"
+	case run.ExitCode == exitKilled && mayBeProbe:
+		once, often = " was killed, perhaps for a failed liveness probe or startup probe", " keeps being killed, perhaps for a failed liveness probe or startup probe"
+	}
+	finding := newFinding(Crashing, "CrashLoopBackOff", c.title()+once, run.Message)
+	if failures > 1 {
+		finding.headline = c.title() + often
+	}
+	if c.pod.Spec.RestartPolicy == corev1.RestartPolicyNever && !c.isSidecar() {
+		finding.Reason, finding.headline = "Error", c.title()+" failed"
+	}
+	// With FallbackToLogsOnError the message is a cut of the log, which is shown whole anyway.
+	if c.spec.TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError && run.Reason != "StartError" {
+		finding.explanation = ""
+	}
+	finding.detail, finding.Dependent = fmt.Sprintf("exit %d", run.ExitCode), true
+	return finding
+}
+
+func (c container) outOfMemory(headline string) Finding {
+	finding := newFinding(Crashing, "OOMKilled", c.title()+headline, "")
+	finding.detail, finding.Hint = "OOMKilled; no limit", "Set a memory request, or give the node more memory."
+	if limit := c.spec.Resources.Limits.Memory(); !limit.IsZero() {
+		finding.detail, finding.Hint = "OOMKilled; limit "+limit.String(), "Raise the container's memory limit, or make it use less."
+	}
+	return finding
+}
+
+// killingProbe names the probe for which the kubelet killed the run between two times, if it did.
+// The event is one series for all the runs, so a later kill may have moved its last time on.
+func (c container) killingProbe(from, to time.Time) string {
+	for _, probe := range []string{"liveness", "startup"} {
+		for _, event := range c.events.withReason("Killing").saying("failed " + probe + " probe").since(from) {
+			if !event.FirstTimestamp.After(to) {
+				return probe
+			}
+		}
+	}
+	return ""
+}
+
+func (c container) probeKill(probe string) Finding {
+	name, why := strings.ToUpper(probe[:1])+probe[1:], ""
+	if event := c.events.withReason("Unhealthy").saying(name + " probe").latest(); event != nil {
+		why = event.Message
+	}
+	finding := newFinding(Crashing, name+"ProbeFailed", fmt.Sprintf("%s was killed for a failed %s probe", c.title(), probe), why)
+	finding.Dependent = true
+	return finding.withHint(fmt.Sprintf("Check the %s probe's path, port and timing against the app.", probe))
+}

@@ -1,0 +1,156 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// Reasons that change how a problem is followed.
+const (
+	// ReasonRefused is a pod that its controller may not create. The controller retries ever more slowly.
+	ReasonRefused = "FailedCreate"
+	// ReasonOverdue is a Deployment past its progress deadline.
+	ReasonOverdue = "ProgressDeadlineExceeded"
+)
+
+// Finding is a problem of one container, pod or object, with the facts needed to follow it over time.
+type Finding struct {
+	Problem
+	// Key is the same in every judgement for as long as the same trouble lasts in the same place.
+	Key string
+	// Cause is the same for identical problems of different pods.
+	Cause string
+	// Source is the pod in trouble, if there is one.
+	Source *corev1.Pod
+	// Since is the earliest that the trouble can have begun, by the cluster's clock, if that is known.
+	Since time.Time
+	// Failures counts the container's failed starts.
+	Failures int32
+	// Restarted is set if the container runs again, so that the failed run is its previous one.
+	Restarted bool
+	// Looping is set if the failed run was a short one.
+	Looping bool
+	// HasLog is set if the container's log may explain the problem.
+	HasLog bool
+	// Dependent is set if the problem may pass once something else is up, such as a database or a webhook.
+	Dependent bool
+	// Final is set if the object itself has ended in failure, so that no retry will come.
+	Final bool
+	// Needs is the missing object that the problem comes from, if any, and NeedsKey the key that it must hold.
+	Needs    manifest.ID
+	NeedsKey string
+
+	// A message reads: headline (detail; 2 of 3 new pods): explanation.
+	headline, detail, explanation string
+	among                         population
+}
+
+// population is the set of pods that a finding's count is out of.
+type population struct {
+	size int
+	noun string
+}
+
+func newFinding(class Class, reason, headline, explanation string) Finding {
+	return Finding{Problem: Problem{Class: class, Reason: reason}, headline: headline, explanation: strings.TrimSpace(explanation)}
+}
+
+func (f Finding) withHint(hint string) Finding {
+	f.Hint = hint
+	return f
+}
+
+// remark is a finding that is worth knowing and holds nothing up.
+func remark(reason, headline, explanation string) Finding {
+	f := newFinding(Waiting, reason, headline, explanation)
+	f.Severity = SeverityWarning
+	return f
+}
+
+func (f *Finding) complete(object manifest.ID) {
+	f.Object, f.Severity = object, cmp.Or(f.Severity, SeverityError)
+	f.Key = cmp.Or(f.Key, f.Reason)
+	explanation := f.explanation
+	if f.Source != nil {
+		f.Pod, f.Count, f.Since = f.Source.Name, 1, f.Source.CreationTimestamp.Time
+		for _, own := range []string{f.Source.Name, f.Source.Status.PodIP, string(f.Source.UID)} {
+			if own != "" {
+				explanation = strings.ReplaceAll(explanation, own, "")
+			}
+		}
+	}
+	f.Cause = strings.Join([]string{f.Reason, f.Container, f.detail, explanation}, "\x00")
+	if f.Hint == "" && f.HasLog {
+		f.Hint = fmt.Sprintf("More: landfall logs %s -n %s", object.Short(), object.Namespace)
+		if len(f.Source.Spec.Containers)+len(f.Source.Spec.InitContainers) > 1 {
+			f.Hint += " -c " + f.Container
+		}
+	} else if f.Hint == "" {
+		f.Hint = describeHint(object)
+	}
+	f.compose()
+}
+
+func describeHint(object manifest.ID) string {
+	if object.Namespace == "" {
+		return "More: kubectl describe " + object.Short()
+	}
+	return fmt.Sprintf("More: kubectl describe %s -n %s", object.Short(), object.Namespace)
+}
+
+func (f *Finding) compose() {
+	if f.headline == "" {
+		return
+	}
+	var notes []string
+	if f.detail != "" {
+		notes = append(notes, f.detail)
+	}
+	if f.among.size > 1 {
+		notes = append(notes, fmt.Sprintf("%d of %d %s", f.Count, f.among.size, f.among.noun))
+	}
+	f.Message = f.headline
+	if len(notes) > 0 {
+		f.Message += " (" + strings.Join(notes, "; ") + ")"
+	}
+	if f.explanation != "" {
+		f.Message += ": " + f.explanation
+	}
+}
+
+// Group merges findings with the same Cause into the one that has failed most often, and counts them. The worst come first.
+func Group(findings []Finding) []Finding {
+	sorted := slices.Clone(findings)
+	slices.SortStableFunc(sorted, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(b.Class, a.Class), cmp.Compare(b.Failures, a.Failures))
+	})
+	var groups []Finding
+	index := map[string]int{}
+	for _, finding := range sorted {
+		if i, seen := index[finding.Cause]; seen {
+			groups[i].Count += finding.Count
+			continue
+		}
+		index[finding.Cause] = len(groups)
+		groups = append(groups, finding)
+	}
+	for i := range groups {
+		groups[i].compose()
+	}
+	return groups
+}
+
+func worst(findings []Finding) Class {
+	var class Class
+	for _, finding := range findings {
+		class = max(class, finding.Class)
+	}
+	return class
+}

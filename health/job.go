@@ -1,0 +1,91 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+func judgeJob(s Snapshot, job *batchv1.Job) Status {
+	if jobCondition(job, batchv1.JobComplete) != nil {
+		return Status{State: Healthy, Message: "completed"}
+	}
+	findings := s.jobPodFindings(job)
+	if failure := jobCondition(job, batchv1.JobFailed, batchv1.JobFailureTarget); failure != nil {
+		return Status{State: Failed, Message: failure.Message, Findings: []Finding{jobFailure(failure, findings)}}
+	}
+	if job.Spec.Suspend != nil && *job.Spec.Suspend {
+		return Status{State: Suspended, Message: "suspended: it does not run until it is resumed"}
+	}
+	if why := s.refusalEvent(); why != "" && job.Status.Active == 0 {
+		findings = append(findings, s.refused(why, len(s.Pods)))
+	}
+	message := fmt.Sprintf("%d active, %d/%d succeeded", job.Status.Active, job.Status.Succeeded, orOne(job.Spec.Completions))
+	if job.Status.Failed > 0 {
+		message += fmt.Sprintf(", %d failed", job.Status.Failed)
+	}
+	return progressing(message, findings...)
+}
+
+// jobPodFindings returns the newest pod's first. Crashes only wait, because the Job's backoffLimit rules them.
+func (s Snapshot) jobPodFindings(job *batchv1.Job) []Finding {
+	pods := slices.Clone(s.Pods)
+	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	var findings []Finding
+	for i, pod := range pods {
+		if pod.Status.Phase == corev1.PodSucceeded {
+			continue
+		}
+		superseded := !isActive(pod) && (i > 0 || job.Status.Succeeded > 0)
+		for _, finding := range s.podFindings(pod) {
+			if finding.Class == Crashing || superseded || pod.DeletionTimestamp != nil {
+				finding.Class = Waiting
+			}
+			findings = append(findings, finding)
+		}
+	}
+	return findings
+}
+
+// jobFailure explains the Job's own verdict by the last pod that failed.
+func jobFailure(failure *batchv1.JobCondition, ofPods []Finding) Finding {
+	finding := newFinding(Certain, failure.Reason, failure.Message, "")
+	if failure.Message == "" {
+		finding.headline = "the Job failed"
+	}
+	if len(ofPods) > 0 {
+		headline := finding.headline
+		finding = ofPods[max(0, slices.IndexFunc(ofPods, func(f Finding) bool { return f.Failures > 0 }))]
+		finding.headline = headline + "; " + finding.headline
+		finding.Class, finding.Reason, finding.Key, finding.Dependent = Certain, failure.Reason, "", false
+	}
+	finding.Final = true
+	return finding
+}
+
+func jobCondition(job *batchv1.Job, kinds ...batchv1.JobConditionType) *batchv1.JobCondition {
+	for i, condition := range job.Status.Conditions {
+		if condition.Status == corev1.ConditionTrue && slices.Contains(kinds, condition.Type) {
+			return &job.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+func isFinishedJob(object Object) bool {
+	if object.GetObjectKind().GroupVersionKind().GroupKind() != (schema.GroupKind{Group: "batch", Kind: "Job"}) {
+		return false
+	}
+	job, err := as[batchv1.Job](object)
+	return err == nil && jobCondition(job, batchv1.JobComplete, batchv1.JobFailed) != nil
+}
+
+func judgeCronJob(_ Snapshot, cron *batchv1.CronJob) Status {
+	if cron.Spec.Suspend != nil && *cron.Spec.Suspend {
+		return Status{State: Suspended, Message: "suspended: it starts no Job until it is resumed"}
+	}
+	return Status{State: Healthy, Message: "scheduled for " + cron.Spec.Schedule}
+}

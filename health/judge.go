@@ -1,0 +1,161 @@
+// Package health judges a Kubernetes object from a snapshot of it, its descendants and their events.
+// It does no I/O and keeps no state: how long to bear with a problem is for its caller to say.
+package health
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// Object is a typed or unstructured Kubernetes object whose apiVersion and kind are set.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Snapshot is all that a judgement rests on.
+type Snapshot struct {
+	Object Object
+	// ReplicaSets, Revisions and Pods descend from Object by owner UID.
+	ReplicaSets []*appsv1.ReplicaSet
+	Revisions   []*appsv1.ControllerRevision
+	Pods        []*corev1.Pod
+	// Events are keyed by the UID of the object that they concern.
+	Events map[types.UID][]*corev1.Event
+	// PodsUnknown and EventsUnknown say that these could not be read, as opposed to there being none.
+	PodsUnknown, EventsUnknown bool
+	// Now is the time by the cluster's clock.
+	Now time.Time
+}
+
+// Status is the judgement of one snapshot.
+type Status struct {
+	// State is Failed whenever a finding is Blocked or worse, even if it may yet pass.
+	State   State
+	Message string
+	// Findings hold one entry for each pod or container in trouble. [Status.Problems] groups them.
+	Findings []Finding
+	// Containers are those of the current revision that are meant to stay up.
+	Containers []Container
+	// Presumed is set if State rests on no sign of trouble, because the object has no status to judge.
+	Presumed bool
+	// Undated is set if the status does not say which generation it describes.
+	Undated bool
+}
+
+// Container is one long-running container of one pod.
+type Container struct {
+	// Key is also the Key of a finding on its crashes.
+	Key        string
+	Restarts   int32
+	PodCreated time.Time
+	// Started is zero unless it is running.
+	Started time.Time
+}
+
+// Problems returns the findings with identical ones merged, worst first.
+func (s Status) Problems() []Problem {
+	var problems []Problem
+	for _, finding := range Group(s.Findings) {
+		problems = append(problems, finding.Problem)
+	}
+	return problems
+}
+
+var judges = map[schema.GroupKind]func(Snapshot) Status{
+	{Group: "apps", Kind: "Deployment"}:                               typed(judgeDeployment),
+	{Group: "apps", Kind: "ReplicaSet"}:                               typed(judgeReplicaSet),
+	{Group: "apps", Kind: "StatefulSet"}:                              typed(judgeStatefulSet),
+	{Group: "apps", Kind: "DaemonSet"}:                                typed(judgeDaemonSet),
+	{Group: "batch", Kind: "Job"}:                                     typed(judgeJob),
+	{Group: "batch", Kind: "CronJob"}:                                 typed(judgeCronJob),
+	{Kind: "ReplicationController"}:                                   typed(judgeReplicationController),
+	{Kind: "Pod"}:                                                     typed(judgePod),
+	{Kind: "PersistentVolumeClaim"}:                                   typed(judgeClaim),
+	{Kind: "Service"}:                                                 typed(judgeService),
+	{Group: "networking.k8s.io", Kind: "Ingress"}:                     typed(judgeIngress),
+	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}:           judgeAutoscaler,
+	{Group: "apiregistration.k8s.io", Kind: "APIService"}:             judgeAPIService,
+	{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: judgeDefinition,
+}
+
+// Other groups under k8s.io, such as the Gateway API's, come from CRDs.
+var builtInGroups = []string{
+	"admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization", "certificates",
+	"coordination", "discovery", "events", "flowcontrol.apiserver", "internal.apiserver", "networking", "node",
+	"rbac.authorization", "resource", "scheduling", "storage", "storagemigration",
+}
+
+func isCustom(kind schema.GroupKind) bool {
+	prefix, ours := strings.CutSuffix(kind.Group, ".k8s.io")
+	return strings.Contains(kind.Group, ".") && (!ours || !slices.Contains(builtInGroups, prefix))
+}
+
+// HasStatus reports whether a kind has more to judge than its metadata. ConfigMaps and Roles, for example, do not.
+func HasStatus(kind schema.GroupKind) bool { return judges[kind] != nil || isCustom(kind) }
+
+// Judge says how an object is doing, and why.
+func Judge(s Snapshot) Status {
+	if s.Object == nil {
+		return Status{State: Missing, Message: "does not exist"}
+	}
+	id := manifest.IDOf(s.Object)
+	status := Status{State: Healthy}
+	if judge := judges[id.GroupKind()]; judge != nil {
+		status = judge(s)
+	} else if isCustom(id.GroupKind()) {
+		status = judgeCustom(s)
+	}
+	// A Job's outcome stands while its TTL removes it.
+	if s.Object.GetDeletionTimestamp() != nil && !isFinishedJob(s.Object) {
+		status = judgeTerminating(s)
+	}
+	for i := range status.Findings {
+		finding := &status.Findings[i]
+		finding.complete(id)
+		if finding.Class >= Blocked {
+			status.State = Failed
+		}
+	}
+	return status
+}
+
+func typed[T any](judge func(Snapshot, *T) Status) func(Snapshot) Status {
+	return func(s Snapshot) Status {
+		object, err := as[T](s.Object)
+		if err != nil {
+			return Status{State: Unknown, Message: err.Error()}
+		}
+		return judge(s, object)
+	}
+}
+
+func as[T any](object Object) (*T, error) {
+	if same, ok := any(object).(*T); ok {
+		return same, nil
+	}
+	content, ok := object.(*unstructured.Unstructured)
+	if !ok {
+		return nil, fmt.Errorf("a %T cannot be judged", object)
+	}
+	converted := new(T)
+	return converted, runtime.DefaultUnstructuredConverter.FromUnstructured(content.Object, converted)
+}
+
+func progressing(message string, findings ...Finding) Status {
+	return Status{State: Progressing, Message: message, Findings: findings}
+}
+
+func unobserved() Status { return progressing("waiting for its controller") }

@@ -1,0 +1,181 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+func judgePod(s Snapshot, pod *corev1.Pod) Status {
+	if pod.Status.Phase == corev1.PodSucceeded {
+		return Status{State: Healthy, Message: "completed"}
+	}
+	status := progressing("starting", s.podFindings(pod)...)
+	for i, finding := range status.Findings {
+		if finding.Class == Crashing && pod.Spec.RestartPolicy == corev1.RestartPolicyNever && !isSidecar(pod, finding.Container) {
+			status.Findings[i].Class, status.Findings[i].Final = Certain, true
+		}
+	}
+	switch {
+	case pod.Status.Phase == corev1.PodFailed:
+		status.Message = "failed"
+		if len(status.Findings) == 0 {
+			status.Findings = []Finding{ofPod(pod, newFinding(Certain, "PodFailed", "the pod failed", pod.Status.Message))}
+		}
+		for i := range status.Findings {
+			status.Findings[i].Class, status.Findings[i].Final = Certain, true
+		}
+	case runsToCompletion(pod):
+		if pod.Status.Phase == corev1.PodRunning {
+			status.Message = fmt.Sprintf("running; with restartPolicy %s it is expected to finish", pod.Spec.RestartPolicy)
+		}
+	default:
+		status.Containers = containersOf(pod)
+		if isReady(pod) && len(status.Findings) == 0 {
+			status.State, status.Message = Healthy, "ready"
+		}
+	}
+	return status
+}
+
+// A pod that is not restarted is a task, unless a port or a probe shows that it serves.
+func runsToCompletion(pod *corev1.Pod) bool {
+	serves := func(c corev1.Container) bool {
+		return len(c.Ports) > 0 || c.ReadinessProbe != nil || c.LivenessProbe != nil
+	}
+	return !restartsAlways(pod) && !slices.ContainsFunc(pod.Spec.Containers, serves)
+}
+
+func restartsAlways(pod *corev1.Pod) bool {
+	return cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) == corev1.RestartPolicyAlways
+}
+
+func isSidecar(pod *corev1.Pod, name string) bool {
+	return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
+		return c.Name == name && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
+	})
+}
+
+func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+func isReady(pod *corev1.Pod) bool {
+	return podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+}
+
+func isFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func isActive(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !isFinished(pod) }
+
+func ofPod(pod *corev1.Pod, f Finding) Finding {
+	f.Source, f.Key = pod, string(pod.UID)+"//"+f.Reason+f.Key
+	return f
+}
+
+func containersOf(pod *corev1.Pod) []Container {
+	var containers []Container
+	for _, c := range (Snapshot{}).containers(pod) {
+		container := Container{Key: c.key(), Restarts: c.status.RestartCount, PodCreated: pod.CreationTimestamp.Time}
+		if running := c.status.State.Running; running != nil && !c.isSetup() {
+			container.Started = running.StartedAt.Time
+		}
+		containers = append(containers, container)
+	}
+	return containers
+}
+
+func (s Snapshot) podFindings(pod *corev1.Pod) []Finding {
+	if finding, ok := disruption(pod); ok {
+		return []Finding{finding}
+	}
+	var findings []Finding
+	for _, c := range s.containers(pod) {
+		if finding, ok := c.finding(); ok {
+			finding.Source, finding.Container = pod, c.spec.Name
+			finding.Events = c.events.evidence(finding)
+			findings = append(findings, finding)
+		}
+	}
+	if len(findings) > 0 || isFinished(pod) {
+		return findings
+	}
+	for _, finding := range s.podObstacles(pod) {
+		findings = append(findings, ofPod(pod, finding))
+	}
+	return findings
+}
+
+// disruption finds a pod that the cluster ended. Its containers' exits then say nothing about the app.
+func disruption(pod *corev1.Pod) (Finding, bool) {
+	target := podCondition(pod, corev1.DisruptionTarget)
+	var finding Finding
+	switch {
+	case pod.Status.Reason == "Evicted":
+		finding = newFinding(Waiting, "Evicted", "a pod was evicted", pod.Status.Message)
+	case pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "":
+		finding = newFinding(Waiting, pod.Status.Reason, "a pod was ended by its node", pod.Status.Message)
+		finding.detail = pod.Status.Reason
+	case target.Status != corev1.ConditionTrue || isActive(pod):
+		return Finding{}, false
+	case strings.HasPrefix(target.Reason, "Preemption"):
+		finding = newFinding(Waiting, "Preempted", "a pod was preempted", target.Message)
+	default:
+		finding = newFinding(Waiting, "Evicted", "a pod was evicted", target.Message)
+	}
+	return ofPod(pod, finding.withHint("Check the pod's requests, limits and priority, and the state of its node.")), true
+}
+
+// podObstacles finds what holds up a pod whose containers have nothing to report.
+func (s Snapshot) podObstacles(pod *corev1.Pod) []Finding {
+	if scheduled := podCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
+		why, _, _ := strings.Cut(scheduled.Message, " preemption: ")
+		finding := newFinding(Waiting, cmp.Or(scheduled.Reason, "Unschedulable"), "a pod cannot be scheduled", why)
+		return []Finding{finding.withHint("Check the pod's node selector, affinity, tolerations, requests and claims against the nodes.")}
+	}
+	if s.awaitsSandbox(pod) {
+		return s.sandboxObstacles(pod)
+	}
+	if podCondition(pod, corev1.ContainersReady).Status != corev1.ConditionTrue || isReady(pod) {
+		return nil
+	}
+	ready := podCondition(pod, corev1.PodReady)
+	return []Finding{newFinding(Waiting, cmp.Or(ready.Reason, "NotReady"), "a pod is not ready although its containers are", ready.Message)}
+}
+
+// awaitsSandbox tells whether events on volumes and networking still hold: nothing marks them as over.
+func (s Snapshot) awaitsSandbox(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodPending &&
+		podCondition(pod, corev1.PodReadyToStartContainers).Status != corev1.ConditionTrue &&
+		len(events(s.Events[pod.UID]).withReason("Pulling", "Pulled", "Created", "Started")) == 0
+}
+
+func (s Snapshot) sandboxObstacles(pod *corev1.Pod) []Finding {
+	all := events(s.Events[pod.UID])
+	var findings []Finding
+	for _, event := range all.withReason("FailedMount") {
+		finding := newFinding(Blocked, "FailedMount", "a volume cannot be mounted", event.Message)
+		if finding.needVolumeSource(pod) {
+			finding.Key = finding.Needs.String() + "/" + finding.NeedsKey
+			findings = append(findings, finding)
+		}
+	}
+	if len(findings) > 0 {
+		return findings
+	}
+	event := all.withReason("FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox", "NetworkNotReady").latest()
+	if event == nil {
+		return nil
+	}
+	return []Finding{newFinding(Waiting, event.Reason, "a pod cannot be set up on its node", event.Message)}
+}

@@ -1,0 +1,120 @@
+package health
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// replicas is a workload's rollout, by its controller's counters and by the pods that we see.
+// Both must agree that it is over, because each kind's watch can lag behind the others.
+type replicas struct {
+	desired int32
+	// counted is whether the counters say that the rollout is over, and ready what they say is ready.
+	counted bool
+	ready   int32
+	// current pods are of the revision being rolled out. Kept ones are older, and meant to stay so.
+	current, kept []*corev1.Pod
+	outdated      int32
+	// refusal is why the controller cannot create a pod, if so.
+	refusal string
+}
+
+func (s Snapshot) judgeReplicas(r replicas) Status {
+	status := Status{State: Progressing}
+	current, ready := filter(r.current, isActive), r.ready
+	if !s.PodsUnknown {
+		ready = int32(len(filter(current, isReady)) + len(filter(filter(r.kept, isActive), isReady)))
+	}
+	for _, pod := range current {
+		status.Containers = append(status.Containers, containersOf(pod)...)
+		for _, finding := range s.podFindings(pod) {
+			finding.among = population{len(current), "new pods"}
+			status.Findings = append(status.Findings, finding)
+		}
+	}
+	status.Message = fmt.Sprintf("%d/%d ready", ready, r.desired)
+	if r.outdated > 0 {
+		status.Message += fmt.Sprintf(", %d old", r.outdated)
+	}
+	if r.counted && ready >= r.desired {
+		if len(status.Findings) == 0 {
+			status.State = Healthy
+		}
+		return status
+	}
+	// Evicted pods linger for days, and so matter only while their places are not filled.
+	for _, pod := range r.current {
+		if finding, ok := disruption(pod); ok && !isActive(pod) {
+			status.Findings = append(status.Findings, finding)
+		}
+	}
+	if r.refusal != "" {
+		finding := s.refused(r.refusal, len(current))
+		// Old pods give their quota back as they go, which they do when new ones get ready.
+		leaving := filter(s.Pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil && !isFinished(pod) })
+		if strings.Contains(r.refusal, "exceeded quota") && (len(leaving) > 0 || r.outdated > 0 && len(filter(current, isReady)) < len(current)) {
+			finding.Class = Waiting
+		}
+		status.Findings = append(status.Findings, finding)
+	}
+	return status
+}
+
+var refusalPreamble = regexp.MustCompile(`^(\(combined from similar events\): )?(Error creating: |[cC]reate Pod \S+ in StatefulSet \S+ failed error: )?(pods "[^"]*" is forbidden: )?`)
+
+// refused is keyed by the number of pods, so that each one admitted counts as a recovery.
+func (s Snapshot) refused(why string, pods int) Finding {
+	finding := newFinding(Blocked, ReasonRefused, "its pods are refused", refusalPreamble.ReplaceAllString(why, ""))
+	finding.Key = fmt.Sprint(ReasonRefused, pods)
+	switch namespace := s.Object.GetNamespace(); {
+	case finding.needNamed(namespace):
+	case strings.Contains(why, "quota"):
+		finding.Hint = "More: kubectl describe resourcequota -n " + namespace
+	default:
+		finding.Dependent = strings.Contains(why, "webhook")
+		finding.Hint = "Check the pod template against the admission rules of namespace " + namespace + "."
+	}
+	return finding
+}
+
+// refusalEvent is for the controllers that report a refusal only as an event. A pod made since has outdated it.
+func (s Snapshot) refusalEvent() string {
+	event := events(s.Events[s.Object.GetUID()]).withReason(ReasonRefused).latest()
+	if event == nil {
+		return ""
+	}
+	var newest time.Time
+	for _, pod := range s.Pods {
+		if pod.CreationTimestamp.After(newest) {
+			newest = pod.CreationTimestamp.Time
+		}
+	}
+	if created := events(s.Events[s.Object.GetUID()]).withReason("SuccessfulCreate").latest(); created != nil && s.PodsUnknown {
+		newest = lastSeen(created)
+	}
+	if !lastSeen(event).After(newest) {
+		return ""
+	}
+	return event.Message
+}
+
+func filter[T any](items []T, keep func(T) bool) []T {
+	var kept []T
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func orOne(replicas *int32) int32 {
+	if replicas == nil {
+		return 1
+	}
+	return *replicas
+}

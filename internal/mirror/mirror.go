@@ -1,0 +1,184 @@
+// Package mirror keeps an in-memory view of part of a cluster, from one watch for each kind and namespace.
+package mirror
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// Object is a *corev1.Pod, *corev1.Event, *appsv1.ReplicaSet or *appsv1.ControllerRevision, a
+// *metav1.PartialObjectMetadata if its source is MetadataOnly, and else an *unstructured.Unstructured.
+// Its kind is always set. It is shared, and must not be changed.
+type Object = health.Object
+
+// Source is one watch.
+type Source struct {
+	Kind schema.GroupKind
+	// Namespace is empty for all namespaces, and for a kind that has none.
+	Namespace string
+	// The rest is taken from whoever asks first for this kind and namespace.
+	Selector          kube.Selector
+	MetadataOnly      bool
+	KeepManagedFields bool
+}
+
+// Change is one step of the view. With a nil Object, it is the state of Source that changed:
+// it has listed, or was refused, or lost or regained its connection.
+type Change struct {
+	Source Source
+	// Object is the last known state if Deleted is set.
+	Object  Object
+	Deleted bool
+}
+
+// ErrNotListed is the state of a source that is not watched, or has yet to finish its first list.
+var ErrNotListed = errors.New("not listed yet")
+
+// Mirror is safe for concurrent use.
+type Mirror struct {
+	cluster *kube.Cluster
+	ctx     context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	// delivering is held from a change to the store until its consumer has heard of it.
+	delivering sync.Mutex
+	onChange   func(Change)
+
+	mu       sync.RWMutex
+	watches  map[scope]*watch
+	byUID    map[types.UID]Object
+	children index // by owner
+	events   index // by the object that they concern
+}
+
+type scope struct {
+	kind      schema.GroupKind
+	namespace string
+}
+
+// New returns an empty mirror that lasts until Close, or until the context ends.
+// onChange, which may be nil, hears of every change in order, one at a time, after the view has it.
+// It may read the mirror and call Start, but not Watch or Close.
+func New(ctx context.Context, cluster *kube.Cluster, onChange func(Change)) *Mirror {
+	m := &Mirror{cluster: cluster, onChange: onChange, watches: map[scope]*watch{}, byUID: map[types.UID]Object{}, children: index{}, events: index{}}
+	m.ctx, m.stop = context.WithCancel(ctx)
+	return m
+}
+
+// Close ends the watches and waits for them. The view stays readable.
+func (m *Mirror) Close() {
+	m.mu.Lock()
+	m.stop()
+	m.mu.Unlock()
+	m.running.Wait()
+}
+
+// Start starts the watches that are not running, those that were refused included, and does not wait.
+func (m *Mirror) Start(sources ...Source) { m.start(sources) }
+
+// Watch is Start, and returns once each source has listed or was refused; [Mirror.Err] tells which.
+// Its error is the context's, or that of a source that could not reach the cluster at all.
+func (m *Mirror) Watch(ctx context.Context, sources ...Source) error {
+	for _, w := range m.start(sources) {
+		select {
+		case <-w.answered:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		if err := m.Err(w.Kind, w.Namespace); errors.Is(err, kube.ErrUnreachable) && w.resource.Load() != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Mirror) start(sources []Source) []*watch {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var watches []*watch
+	for _, source := range sources {
+		if m.ctx.Err() != nil {
+			break
+		}
+		w := m.covering(source.Kind, source.Namespace)
+		if w == nil || w.ended {
+			previous := m.watches[scope{source.Kind, source.Namespace}]
+			w = &watch{Source: source, mirror: m, objects: map[name]Object{}, answered: make(chan struct{}), err: ErrNotListed}
+			if previous != nil {
+				w.objects = previous.objects
+			}
+			m.watches[scope{source.Kind, source.Namespace}] = w
+			m.running.Go(w.run)
+		}
+		watches = append(watches, w)
+	}
+	return watches
+}
+
+func (m *Mirror) covering(kind schema.GroupKind, namespace string) *watch {
+	if w := m.watches[scope{kind, namespace}]; w != nil {
+		return w
+	}
+	if w := m.watches[scope{kind, ""}]; w != nil && !w.ended {
+		return w
+	}
+	return nil
+}
+
+// Err is nil if the view of a kind in a namespace is complete, so that what it lacks is not there. Otherwise it is
+// [ErrNotListed], or the refusal: [kube.ErrForbidden], or [kube.ErrUnknownKind] if the cluster has no such kind.
+func (m *Mirror) Err(kind schema.GroupKind, namespace string) error {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if w := m.covering(kind, namespace); w != nil {
+		return w.err
+	}
+	return ErrNotListed
+}
+
+// Stale returns the failure of a watch that has lost its connection, or has only just regained it and may
+// still be catching up. While there is one, the view may be behind the cluster.
+func (m *Mirror) Stale() error {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for _, w := range m.watches {
+		if !w.ended && w.outage != nil && (w.resumed.IsZero() || time.Since(w.resumed) < catchUp) {
+			return w.outage
+		}
+	}
+	return nil
+}
+
+// Resource returns the kind that a watch has found, or nil.
+func (m *Mirror) Resource(kind schema.GroupKind, namespace string) *kube.Resource {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if w := m.covering(kind, namespace); w != nil {
+		return w.resource.Load()
+	}
+	return nil
+}
+
+// Get returns an object, or nil if it is not there, or the error of [Mirror.Err] if that cannot be told.
+func (m *Mirror) Get(id manifest.ID) (Object, error) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	w := m.covering(id.GroupKind(), id.Namespace)
+	if w == nil {
+		return nil, ErrNotListed
+	}
+	if w.err != nil {
+		return nil, w.err
+	}
+	return w.objects[name{id.Namespace, id.Name}], nil
+}

@@ -1,0 +1,91 @@
+package mirror
+
+import (
+	"errors"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// The kinds that the mirror keeps typed.
+var (
+	Pods        = schema.GroupKind{Kind: "Pod"}
+	Events      = schema.GroupKind{Kind: "Event"}
+	ReplicaSets = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	Revisions   = schema.GroupKind{Group: "apps", Kind: "ControllerRevision"}
+)
+
+var descendants = map[schema.GroupKind][]schema.GroupKind{
+	{Group: "apps", Kind: "Deployment"}:  {ReplicaSets, Pods},
+	{Group: "apps", Kind: "DaemonSet"}:   {Revisions, Pods},
+	{Group: "apps", Kind: "StatefulSet"}: {Pods},
+	{Group: "batch", Kind: "Job"}:        {Pods},
+	{Kind: "ReplicationController"}:      {Pods},
+	ReplicaSets:                          {Pods},
+}
+
+// RunsPods reports whether a kind is a pod, or is judged by its pods.
+func RunsPods(kind schema.GroupKind) bool { return kind == Pods || descendants[kind] != nil }
+
+// SourcesFor returns what must be watched to judge an object, its own kind first.
+func SourcesFor(id manifest.ID) []Source {
+	kind := id.GroupKind()
+	sources := []Source{{Kind: kind, Namespace: id.Namespace, MetadataOnly: !health.HasStatus(kind)}}
+	for _, descendant := range descendants[kind] {
+		sources = append(sources, Source{Kind: descendant, Namespace: id.Namespace})
+	}
+	if health.HasStatus(kind) && id.Namespace != "" {
+		sources = append(sources, Source{Kind: Events, Namespace: id.Namespace})
+	}
+	return sources
+}
+
+// Listed reports whether each source of an object has listed or was refused, so that it can be judged.
+func (m *Mirror) Listed(id manifest.ID) bool {
+	return !slices.ContainsFunc(SourcesFor(id), func(source Source) bool {
+		return errors.Is(m.Err(source.Kind, source.Namespace), ErrNotListed)
+	})
+}
+
+// Snapshot gathers what [health.Judge] needs for an object, which may be one that is gone.
+func (m *Mirror) Snapshot(object Object) health.Snapshot {
+	id := manifest.IDOf(object)
+	s := health.Snapshot{Object: object, Events: map[types.UID][]*corev1.Event{}, Now: m.cluster.Now()}
+	s.EventsUnknown = m.Err(Events, id.Namespace) != nil
+	kinds := descendants[id.GroupKind()]
+	s.PodsUnknown = slices.ContainsFunc(kinds, func(kind schema.GroupKind) bool { return kind != Revisions && m.Err(kind, id.Namespace) != nil })
+
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	var visit func(parent Object, depth int)
+	visit = func(parent Object, depth int) {
+		if !s.EventsUnknown {
+			for _, event := range sorted(m.events[parent.GetUID()], nil) {
+				s.Events[parent.GetUID()] = append(s.Events[parent.GetUID()], event.(*corev1.Event))
+			}
+		}
+		if s.PodsUnknown || depth == len(kinds) {
+			return
+		}
+		for _, child := range sorted(m.children[parent.GetUID()], nil) {
+			switch child := child.(type) {
+			case *appsv1.ReplicaSet:
+				s.ReplicaSets = append(s.ReplicaSets, child)
+				visit(child, depth+1)
+			case *appsv1.ControllerRevision:
+				s.Revisions = append(s.Revisions, child)
+			case *corev1.Pod:
+				s.Pods = append(s.Pods, child)
+				visit(child, len(kinds))
+			}
+		}
+	}
+	visit(object, 0)
+	return s
+}
