@@ -98,13 +98,14 @@ var builtInGroups = []string{
 	"rbac.authorization", "resource", "scheduling", "storage", "storagemigration",
 }
 
-func isCustom(kind schema.GroupKind) bool {
+// IsCustom reports whether a kind is not one of Kubernetes' own, and so is judged by its conditions.
+func IsCustom(kind schema.GroupKind) bool {
 	prefix, ours := strings.CutSuffix(kind.Group, ".k8s.io")
 	return strings.Contains(kind.Group, ".") && (!ours || !slices.Contains(builtInGroups, prefix))
 }
 
 // HasStatus reports whether a kind has more to judge than its metadata. ConfigMaps and Roles, for example, do not.
-func HasStatus(kind schema.GroupKind) bool { return judges[kind] != nil || isCustom(kind) }
+func HasStatus(kind schema.GroupKind) bool { return judges[kind] != nil || IsCustom(kind) }
 
 // Judge says how an object is doing, and why.
 func Judge(s Snapshot) Status {
@@ -115,7 +116,7 @@ func Judge(s Snapshot) Status {
 	status := Status{State: Healthy}
 	if judge := judges[id.GroupKind()]; judge != nil {
 		status = judge(s)
-	} else if isCustom(id.GroupKind()) {
+	} else if IsCustom(id.GroupKind()) {
 		status = judgeCustom(s)
 	}
 	// A Job's outcome stands while its TTL removes it.

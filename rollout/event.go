@@ -42,6 +42,9 @@ func (e Event) String() string {
 	detail := e.Message
 	if e.Problem != nil {
 		detail = e.Problem.Message
+		if logs := e.Problem.Logs; len(logs) > 0 {
+			detail += "; its log ends: " + logs[len(logs)-1]
+		}
 	}
 	if e.Object == (manifest.ID{}) {
 		return detail

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -30,4 +31,22 @@ type Policy struct {
 	// Rules are CEL expressions over `object` that say when an object of a kind is healthy,
 	// in place of its conditions.
 	Rules map[schema.GroupKind]string
+}
+
+// resolved returns the policy with its defaults filled in, and with zero meaning none.
+func (p Policy) resolved() Policy {
+	p.Timeout = cmp.Or(p.Timeout, DefaultTimeout)
+	p.Patience = max(0, cmp.Or(p.Patience, DefaultPatience))
+	p.MaxRestarts = max(0, cmp.Or(p.MaxRestarts, DefaultMaxRestarts))
+	p.Settle = max(0, cmp.Or(p.Settle, DefaultSettle))
+	return p
+}
+
+// Options are those of every change that is followed to a verdict.
+type Options struct {
+	Policy Policy
+	// RollbackOnFailure undoes a change that failed or timed out. A [Follower] only judges, and ignores it.
+	RollbackOnFailure bool
+	// Progress receives the run's events in order, one at a time. The run waits for it.
+	Progress func(Event)
 }

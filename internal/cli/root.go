@@ -61,6 +61,7 @@ func newRoot(a *app) *cobra.Command {
 	a.connection.AddFlags(root.PersistentFlags())
 	root.AddCommand(
 		newValidate(a),
+		newWait(a),
 
 		newVersion(a),
 	)

@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"errors"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -46,11 +45,21 @@ func SourcesFor(id manifest.ID) []Source {
 	return sources
 }
 
-// Listed reports whether each source of an object has listed or was refused, so that it can be judged.
-func (m *Mirror) Listed(id manifest.ID) bool {
-	return !slices.ContainsFunc(SourcesFor(id), func(source Source) bool {
-		return errors.Is(m.Err(source.Kind, source.Namespace), ErrNotListed)
-	})
+// EventsOf returns the events that concern an object.
+func (m *Mirror) EventsOf(uid types.UID) []*corev1.Event {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.eventsOf(uid)
+}
+
+func (m *Mirror) eventsOf(uid types.UID) []*corev1.Event {
+	var events []*corev1.Event
+	for _, object := range sorted(m.events[uid], nil) {
+		if event, ok := object.(*corev1.Event); ok {
+			events = append(events, event)
+		}
+	}
+	return events
 }
 
 // Snapshot gathers what [health.Judge] needs for an object, which may be one that is gone.
@@ -66,9 +75,7 @@ func (m *Mirror) Snapshot(object Object) health.Snapshot {
 	var visit func(parent Object, depth int)
 	visit = func(parent Object, depth int) {
 		if !s.EventsUnknown {
-			for _, event := range sorted(m.events[parent.GetUID()], nil) {
-				s.Events[parent.GetUID()] = append(s.Events[parent.GetUID()], event.(*corev1.Event))
-			}
+			s.Events[parent.GetUID()] = m.eventsOf(parent.GetUID())
 		}
 		if s.PodsUnknown || depth == len(kinds) {
 			return

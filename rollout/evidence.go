@@ -1,0 +1,234 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/podspec"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+const (
+	logLines    = 20
+	logBytes    = 1 << 20
+	mostFetches = 8
+	// A problem is shown without its log if that takes longer than logDelay. The report waits for up to evidenceLimit.
+	logDelay      = time.Second
+	evidenceLimit = 10 * time.Second
+)
+
+// evidence fetches a failed run's log as soon as it fails, because the pod may soon be gone,
+// and the Secrets that the pod could have printed.
+type evidence struct {
+	cluster *kube.Cluster
+	stream  *stream
+	arrived func()
+	ctx     context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+	slots   chan struct{}
+
+	mu      sync.Mutex
+	secrets map[manifest.ID]*fetch
+	logs    map[string]*fetch // by pod and container
+}
+
+type fetch struct {
+	began time.Time
+	done  chan struct{}
+	// failed is set for a Secret that is worth asking for again, and unanswered if it may exist all the same.
+	failed, unanswered bool
+	// lines are those of the last run that had any, up to the one that failures counts.
+	failures int32
+	lines    []string
+}
+
+func (f *fetch) isDone() bool {
+	select {
+	case <-f.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func newEvidence(ctx context.Context, cluster *kube.Cluster, stream *stream, arrived func()) *evidence {
+	e := &evidence{cluster: cluster, stream: stream, arrived: arrived, slots: make(chan struct{}, mostFetches), secrets: map[manifest.ID]*fetch{}, logs: map[string]*fetch{}}
+	e.ctx, e.stop = context.WithCancel(ctx)
+	return e
+}
+
+func (e *evidence) close() {
+	e.stop()
+	e.running.Wait()
+}
+
+func logKey(finding health.Finding) string {
+	return string(finding.Source.UID) + "/" + finding.Container
+}
+
+// gather starts what a finding needs, and reports whether it can be shown. The log of a container that has not
+// failed is wanted only at the end.
+func (e *evidence) gather(finding health.Finding) bool {
+	secrets, log := e.start(finding, false)
+	for _, secret := range secrets {
+		if !secret.isDone() {
+			return false
+		}
+	}
+	return log == nil || log.isDone() || time.Since(log.began) > logDelay
+}
+
+func (e *evidence) await(ctx context.Context, findings []health.Finding) {
+	var fetches []*fetch
+	for _, finding := range findings {
+		secrets, log := e.start(finding, true)
+		if fetches = append(fetches, secrets...); log != nil {
+			fetches = append(fetches, log)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, evidenceLimit)
+	defer cancel()
+	for _, fetch := range fetches {
+		select {
+		case <-fetch.done:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (e *evidence) start(finding health.Finding, final bool) (secrets []*fetch, log *fetch) {
+	if finding.Source == nil || finding.Container == "" {
+		return nil, nil
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, id := range secretsOf(finding.Source) {
+		if previous := e.secrets[id]; previous == nil || previous.isDone() && previous.failed && (final || previous.failures < finding.Failures) {
+			e.secrets[id] = e.launch(&fetch{failures: finding.Failures}, func(ctx context.Context, f *fetch) { e.readSecret(ctx, f, id) })
+		}
+		secrets = append(secrets, e.secrets[id])
+	}
+	if !finding.HasLog || finding.Failures == 0 && !final {
+		return secrets, nil
+	}
+	previous := e.logs[logKey(finding)]
+	if previous == nil || previous.failures < finding.Failures || final && previous.isDone() && len(previous.lines) == 0 {
+		next := &fetch{failures: finding.Failures}
+		if previous != nil {
+			next.lines = previous.lines
+		}
+		e.logs[logKey(finding)] = e.launch(next, func(ctx context.Context, f *fetch) { e.readLog(ctx, f, finding) })
+	}
+	return secrets, e.logs[logKey(finding)]
+}
+
+func (e *evidence) launch(f *fetch, read func(context.Context, *fetch)) *fetch {
+	f.began, f.done = time.Now(), make(chan struct{})
+	e.running.Go(func() {
+		e.slots <- struct{}{}
+		ctx, cancel := context.WithTimeout(e.ctx, evidenceLimit)
+		read(ctx, f)
+		cancel()
+		<-e.slots
+		close(f.done)
+		e.arrived()
+	})
+	return f
+}
+
+// A Secret that is missing now is asked for again at the next failure, as the pod may have got it since.
+func (e *evidence) readSecret(ctx context.Context, f *fetch, id manifest.ID) {
+	secret, err := get(ctx, e.cluster, id)
+	switch {
+	case err == nil:
+		e.stream.redactor.Add(secret)
+	case errors.Is(err, kube.ErrForbidden):
+		e.warnf("may not read %s in namespace %s: if a pod prints its values, they cannot be hidden", id.Short(), id.Namespace)
+	default:
+		f.failed, f.unanswered = true, !errors.Is(err, kube.ErrNotFound)
+	}
+}
+
+func (e *evidence) readLog(ctx context.Context, f *fetch, finding health.Finding) {
+	lines, err := e.tail(ctx, finding, finding.Restarted)
+	if len(lines) == 0 && finding.Failures > 0 && !apierrors.IsForbidden(err) {
+		// The container was restarted in the meantime, or its restart has not quite happened.
+		if other, otherErr := e.tail(ctx, finding, !finding.Restarted); otherErr == nil {
+			lines, err = other, nil
+		}
+	}
+	if apierrors.IsForbidden(err) {
+		e.warnf("may not read the logs of pods in namespace %s: failures are reported without them", finding.Source.Namespace)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(lines) > 0 {
+		f.lines = lines
+	}
+}
+
+func (e *evidence) tail(ctx context.Context, finding health.Finding, previous bool) ([]string, error) {
+	body, err := e.cluster.REST().Get().AbsPath("/api/v1/namespaces", finding.Source.Namespace, "pods", finding.Source.Name, "log").
+		Param("container", finding.Container).Param("previous", strconv.FormatBool(previous)).Param("tailLines", strconv.Itoa(logLines)).
+		Stream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = body.Close() }()
+	data, err := io.ReadAll(io.LimitReader(body, logBytes))
+	text := strings.ToValidUTF8(string(data), "\uFFFD")
+	if err != nil || len(data) == logBytes {
+		text = text[:strings.LastIndexByte(text, '\n')+1] // a cut line could end in half a Secret
+	}
+	text = strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), " \t\n")
+	// The kubelet answers 200 with this when the runtime has just removed the container.
+	if text == "" || strings.HasPrefix(text, "unable to retrieve container logs for") {
+		return nil, err
+	}
+	return strings.Split(text, "\n"), err
+}
+
+func (e *evidence) warnf(format string, args ...any) {
+	e.stream.send(Event{Type: EventWarning, Message: fmt.Sprintf(format, args...)})
+}
+
+// attach returns a finding's problem with its log, still to be redacted.
+func (e *evidence) attach(finding health.Finding) health.Problem {
+	problem := finding.Problem
+	if !finding.HasLog {
+		return problem
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, id := range secretsOf(finding.Source) {
+		if secret := e.secrets[id]; secret == nil || !secret.isDone() || secret.unanswered {
+			return problem
+		}
+	}
+	if log := e.logs[logKey(finding)]; log != nil {
+		problem.Logs = log.lines
+	}
+	return problem
+}
+
+func secretsOf(pod *corev1.Pod) []manifest.ID {
+	var ids []manifest.ID
+	for _, reference := range podspec.References(&pod.Spec) {
+		if reference.Kind == "Secret" && reference.Use != podspec.Pull {
+			ids = append(ids, manifest.ID{Kind: "Secret", Namespace: pod.Namespace, Name: reference.Name})
+		}
+	}
+	return ids
+}

@@ -1,0 +1,115 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// These are the few single requests that check what the watches say. None is repeated while waiting.
+
+const (
+	lookUpLimit = 5 * time.Second
+	// A written object that no watch has brought after this long may have come and gone in a gap.
+	unseenLimit = 5 * time.Second
+	// After a ping this slow, the watches get as long to deliver what was held up with it.
+	slowPing = time.Second
+)
+
+// ping proves that the connection which carries the watches is alive. Any answer of the API server's will do.
+func (f *Follower) ping(ctx context.Context) error {
+	limited, cancel := context.WithTimeout(ctx, lookUpLimit)
+	defer cancel()
+	began := time.Now()
+	err := f.cluster.REST().Get().AbsPath("/version").MaxRetries(0).Do(limited).Error()
+	var answer apierrors.APIStatus
+	if err != nil && (!errors.As(err, &answer) || answer.Status().Code >= 500) {
+		return fmt.Errorf("%w: no answer from %s", kube.ErrUnreachable, f.cluster.Config().Host)
+	}
+	if time.Since(began) > slowPing {
+		select {
+		case <-ctx.Done():
+		case <-time.After(slowPing):
+		}
+	}
+	return nil
+}
+
+func get(ctx context.Context, cluster *kube.Cluster, id manifest.ID) (*unstructured.Unstructured, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookUpLimit)
+	defer cancel()
+	resource, err := cluster.Resource(ctx, id.GroupKind().WithVersion(""))
+	if err != nil {
+		return nil, err
+	}
+	return kube.Get[unstructured.Unstructured](ctx, resource, id.Namespace, id.Name)
+}
+
+func (f *Follower) lookUpUnseen(ctx context.Context) {
+	f.mu.Lock()
+	i := slices.IndexFunc(f.targets, func(t *tracked) bool { return t.unseen && !t.lookedUp && time.Since(t.added) > unseenLimit })
+	if i < 0 || f.mirror.Stale() != nil {
+		f.mu.Unlock()
+		return
+	}
+	t, target := f.targets[i], f.targets[i].Target
+	f.mu.Unlock()
+	object, err := get(ctx, f.cluster, target.ID)
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	t.lookedUp = !errors.Is(err, kube.ErrUnreachable) && !errors.Is(err, context.DeadlineExceeded)
+	t.vanished, t.dirty = errors.Is(err, kube.ErrNotFound) || err == nil && object.GetUID() != target.UID, true
+}
+
+// reference is an object that a pod needs, or one key of it.
+type reference struct {
+	id  manifest.ID
+	key string
+}
+
+func referenceOf(finding health.Finding) reference { return reference{finding.Needs, finding.NeedsKey} }
+
+// stillMissing checks the references that a failure is about to be blamed on, and reports whether the failure stands.
+// The kubelet and the controllers retry ever more slowly, so their complaint can be minutes old.
+func (f *Follower) stillMissing(ctx context.Context) bool {
+	needed := map[reference]bool{}
+	f.mu.Lock()
+	for _, t := range f.targets {
+		for _, finding := range t.fatal {
+			if finding.Needs != (manifest.ID{}) && !finding.Final {
+				needed[referenceOf(finding)] = true
+			}
+		}
+	}
+	f.mu.Unlock()
+	for ref := range needed {
+		object, err := get(ctx, f.cluster, ref.id)
+		if err != nil || !holdsKey(object, ref.key) {
+			continue
+		}
+		f.mu.Lock()
+		f.found[ref] = true
+		for _, t := range f.targets {
+			t.dirty = true
+		}
+		f.mu.Unlock()
+		return false
+	}
+	return true
+}
+
+func holdsKey(object *unstructured.Unstructured, key string) bool {
+	_, inData, _ := unstructured.NestedFieldNoCopy(object.Object, "data", key)
+	_, inBinaryData, _ := unstructured.NestedFieldNoCopy(object.Object, "binaryData", key)
+	return key == "" || inData || inBinaryData
+}
