@@ -79,6 +79,10 @@ func (r *Resource) Watch(ctx context.Context, options WatchOptions, handle func(
 		case errors.As(err, &stop):
 			return stop.error
 		case isRefusal(err) && time.Since(lastFailure) > warmUp:
+			if apierrors.IsNotFound(err) {
+				// The kind is gone or has moved to another version, which the caller's next lookup should see.
+				_ = r.cluster.attempt(ctx, safeToRepeat, r.cluster.catalog.refresh)
+			}
 			return err
 		case err != nil:
 			if !isRefusal(err) {

@@ -1,0 +1,190 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/landfall-dev/landfall/kube"
+)
+
+// tracker follows one kind in one namespace, or in all, and holds the last state of each object.
+type tracker struct {
+	*watch
+	kind      kind
+	resource  *kube.Resource // nil in a tracker that only drops objects
+	namespace string
+	ignored   []pattern
+	subjects  *subjects
+
+	objectPrefix, positionKey string
+
+	// objects holds encoded snapshots by NAMESPACE/NAME.
+	objects  map[string][]byte
+	position position
+	savedAt  time.Time
+	// unlisted holds the known objects that the list under way has yet to show.
+	unlisted map[string]bool
+}
+
+// newTracker loads every stored object of a kind.
+func (w *watch) newTracker(ctx context.Context, k kind, positions map[string]position) (*tracker, error) {
+	t := &tracker{watch: w, kind: k, objectPrefix: w.prefix("object", k.Group, k.Kind), objects: map[string][]byte{}, ignored: w.ignored}
+	if !w.Bookkeeping {
+		t.ignored = slices.Concat(t.ignored, bookkeeping)
+		if k.is("coordination.k8s.io", "Lease") {
+			t.ignored = append(t.ignored, leaseHeartbeat)
+		}
+	}
+	for _, p := range positions {
+		t.position.Lists += p.Lists
+	}
+	stored, err := w.load(ctx, t.objectPrefix)
+	for key, value := range stored {
+		t.objects[strings.TrimPrefix(key, t.objectPrefix)] = value
+	}
+	return t, err
+}
+
+// split moves a namespace's objects to a tracker of their own.
+func (t *tracker) split(namespace string) *tracker {
+	part := *t
+	part.namespace, part.objects = namespace, map[string][]byte{}
+	part.positionKey = t.prefix("position", t.kind.Group, t.kind.Kind) + namespace
+	for name, value := range t.objects {
+		if namespace == "" || strings.HasPrefix(name, namespace+"/") {
+			part.objects[name] = value
+			delete(t.objects, name)
+		}
+	}
+	return &part
+}
+
+func (t *tracker) run(ctx context.Context) error {
+	if t.About != "" {
+		t.subjects = newSubjects(ctx, t.watch, t.namespace)
+		defer t.subjects.stop()
+	}
+	options := kube.WatchOptions{Namespace: t.namespace, Selector: t.Selector, ResourceVersion: t.position.Version, Silence: t.Silence}
+	return t.resource.Watch(ctx, options, func(event kube.WatchEvent) error {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return t.handle(ctx, event)
+	})
+}
+
+func (t *tracker) handle(ctx context.Context, event kube.WatchEvent) error {
+	switch event.Type {
+	case kube.ListBegan:
+		return t.beginList(ctx)
+	case kube.ListEnded:
+		return t.endList(ctx, event.ResourceVersion)
+	case kube.Listed, kube.Added, kube.Modified, kube.Deleted:
+		return t.observe(ctx, event)
+	case kube.Bookmark:
+		t.position.Version = event.ResourceVersion
+		return t.save(ctx, nil, map[string][]byte{})
+	case kube.Interrupted:
+		t.notify(Notice{Type: Interrupted, Namespace: t.namespace, Err: event.Err})
+	case kube.Resuming:
+		same, err := t.isSameCluster(ctx)
+		if err != nil {
+			return err
+		}
+		if !same {
+			return kube.ErrListAgain
+		}
+		t.announce()
+	}
+	return nil
+}
+
+// beginList forgets the version first: the states that the list writes are ahead of it.
+func (t *tracker) beginList(ctx context.Context) error {
+	if t.position.Version != "" {
+		t.notify(Notice{Type: Gap, Namespace: t.namespace})
+	}
+	t.position.Version = ""
+	t.unlisted = make(map[string]bool, len(t.objects))
+	for name := range t.objects {
+		t.unlisted[name] = true
+	}
+	var err error
+	if t.position.Cluster, err = t.clusterUID(ctx); err != nil {
+		return err
+	}
+	return t.save(ctx, nil, map[string][]byte{})
+}
+
+func (t *tracker) endList(ctx context.Context, version string) error {
+	missing := slices.Sorted(maps.Keys(t.unlisted))
+	// Before the first complete list of a scope, the stored objects may have been selected in any way.
+	exists := func(identity) (bool, error) { return false, nil }
+	if t.canLeave() || !t.position.Synced {
+		exists = t.existence(ctx, len(missing))
+	}
+	for _, name := range missing {
+		last, err := t.last(name)
+		if err != nil {
+			return err
+		}
+		left, err := exists(identify(last.object))
+		if err == nil {
+			err = t.inferDelete(ctx, name, left)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	t.unlisted = nil
+	t.position.Version, t.position.Synced = version, true
+	t.position.Lists++
+	if err := t.save(ctx, nil, map[string][]byte{}); err != nil {
+		return err
+	}
+	t.announce()
+	return nil
+}
+
+func (t *tracker) announce() {
+	t.started.Store(true)
+	t.waiting.Store(false)
+	t.notify(Notice{Type: Watching, Namespace: t.namespace})
+}
+
+// save commits the position along with the writes, so that it is never ahead of them or behind.
+func (t *tracker) save(ctx context.Context, change *Change, writes map[string][]byte) error {
+	if t.positionKey != "" {
+		writes[t.positionKey], t.savedAt = encodeJSON(t.position), time.Now()
+	}
+	return t.commit(ctx, change, writes)
+}
+
+var errUnknownObject = errors.New("the object is not known")
+
+// last returns an object's last state, redacted even if an earlier run revealed Secrets.
+func (t *tracker) last(name string) (snapshot, error) {
+	encoded, known := t.objects[name]
+	if !known {
+		return snapshot{}, errUnknownObject
+	}
+	last, err := decodeSnapshot(encoded)
+	if err != nil {
+		return snapshot{}, stopError{err}
+	}
+	if last.digests == nil {
+		return t.snapshot(last.object)
+	}
+	return last, nil
+}
+
+func (t *tracker) snapshot(object []byte) (snapshot, error) {
+	if t.kind.is("", "Secret") && !t.RevealSecrets {
+		return redact(object, t.SecretKey)
+	}
+	return snapshot{object: object}, nil
+}

@@ -1,0 +1,138 @@
+package feed
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/landfall-dev/landfall/kube"
+)
+
+// Watch calls handle for each change, one at a time, until the context ends or handle returns an error. The objects
+// that exist at the start come first, as Adds. It rides out outages, and waits for a kind that is not installed.
+// It fails if the options are bad, or if the caller is forbidden from the start.
+func Watch(ctx context.Context, cluster *kube.Cluster, options Options, handle func(Change) error) error {
+	return Resume(ctx, cluster, options, memoryStore{values: map[string][]byte{}, handle: handle})
+}
+
+// Resume is [Watch] with a store that outlives it, and that takes the changes. It reports what has happened since
+// the store's last commit. If the options now select other objects, those give inferred Adds and Deletes.
+func Resume(ctx context.Context, cluster *kube.Cluster, options Options, store Store) error {
+	rules, err := options.compile()
+	if err != nil {
+		return err
+	}
+	if len(rules.SecretKey) == 0 {
+		rules.SecretKey = []byte(rand.Text())
+	}
+	w := &watch{rules: rules, cluster: cluster, store: store, since: cluster.Now()}
+	for delay := leastDelay; ; delay = min(2*delay, mostDelay) {
+		began := time.Now()
+		err := w.attempt(ctx)
+		var stop stopError
+		switch {
+		case errors.As(err, &stop) && ctx.Err() == nil:
+			return stop.error
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case errors.Is(err, kube.ErrUnknownKind), apierrors.IsNotFound(err):
+			if !w.waiting.Swap(true) {
+				w.notify(Notice{Type: Waiting, Err: err})
+			}
+			w.since = time.Time{} // whatever comes with the kind comes after the start
+		case !w.started.Load() && (errors.Is(err, kube.ErrForbidden) || errors.Is(err, kube.ErrInvalid)):
+			return err
+		default:
+			w.notify(Notice{Type: Interrupted, Err: err})
+		}
+		if time.Since(began) > mostDelay {
+			delay = leastDelay
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(delay):
+		}
+	}
+}
+
+const (
+	leastDelay = 200 * time.Millisecond
+	mostDelay  = 5 * time.Second
+)
+
+// stopError is a failure of the store or the handler, which is never retried.
+type stopError struct{ error }
+
+// watch is one call of Resume.
+type watch struct {
+	*rules
+	cluster *kube.Cluster
+	since   time.Time
+
+	started, waiting atomic.Bool
+	warned           sync.Map
+
+	storeMu sync.Mutex
+	store   Store
+}
+
+// attempt follows the kind for as long as the cluster serves it in one version.
+func (w *watch) attempt(ctx context.Context) error {
+	resource, err := w.cluster.ResourceNamed(ctx, w.Kind)
+	if errors.Is(err, kube.ErrUnknownKind) {
+		if err := w.buryKind(ctx); err != nil {
+			return err
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if !resource.Supports("list") || !resource.Supports("watch") {
+		return fmt.Errorf("%w: the cluster does not let %s be watched", kube.ErrInvalid, resource.Plural)
+	}
+	if w.About != "" && !isEvent(resource) {
+		return &OptionError{"about", errNotEvents}
+	}
+	return w.follow(ctx, resource)
+}
+
+func (w *watch) load(ctx context.Context, prefix string) (map[string][]byte, error) {
+	w.storeMu.Lock()
+	defer w.storeMu.Unlock()
+	values, err := w.store.Load(ctx, prefix)
+	if err != nil {
+		return nil, stopError{err}
+	}
+	return values, nil
+}
+
+func (w *watch) commit(ctx context.Context, change *Change, writes map[string][]byte) error {
+	w.storeMu.Lock()
+	defer w.storeMu.Unlock()
+	if err := w.store.Commit(ctx, change, writes); err != nil {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return stopError{err}
+	}
+	return nil
+}
+
+func (w *watch) notify(notice Notice) {
+	if w.Notify != nil {
+		w.Notify(notice)
+	}
+}
+
+func (w *watch) warnOnce(cause string, err error) {
+	if _, warned := w.warned.LoadOrStore(cause, true); !warned {
+		w.notify(Notice{Type: Warning, Err: err})
+	}
+}
