@@ -1,0 +1,183 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// The subjects of the log. Only the Writer writes under feed.
+const (
+	subjectChanges    = "feed.events"
+	subjectState      = "feed.state"
+	subjectCheckpoint = "feed.checkpoint"
+	subjectPart       = "feed.part"
+	subjectOthers     = "other.events"
+	subjectOtherPart  = "other.part"
+
+	anyOfWriter = "feed.*"
+	anyEvents   = "*.events"
+)
+
+// ErrBacklogFull is returned by Append while the log is far past the bound, because a sink is down or no feed runs.
+var ErrBacklogFull = errors.New("the backlog of events is full")
+
+// Append adds an event that is no change, such as a job's progress, and returns once it is stored. Any process may
+// call it, and the sinks get it in its turn. A repeat of an id within two minutes is dropped.
+func (j *Journal) Append(ctx context.Context, event Event) error {
+	if j.isOverfull(ctx) {
+		return ErrBacklogFull
+	}
+	if event.Time.IsZero() {
+		event.Time = time.Now()
+	}
+	return j.append(ctx, event, event.ID)
+}
+
+func (j *Journal) append(ctx context.Context, event Event, once string) error {
+	header := nats.Header{}
+	if once != "" {
+		header.Set(jetstream.MsgIDHeader, once)
+	}
+	err := j.persist(ctx, func() error {
+		_, err := j.log.write(subjectOthers, subjectOtherPart, s2.Encode(nil, appendEvent(nil, event)), header,
+			func(message *nats.Msg) (uint64, error) { return j.log.publish(ctx, message) })
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("store an event: %w", err)
+	}
+	j.announce()
+	return nil
+}
+
+// isOverfull leaves room for the snapshots and the history that the log holds beside a backlog.
+func (j *Journal) isOverfull(ctx context.Context) bool {
+	j.mu.Lock()
+	size, stale := j.size, time.Since(j.sizedAt) > 5*time.Second
+	j.mu.Unlock()
+	if stale {
+		if state, err := j.log.state(ctx); err == nil {
+			j.mu.Lock()
+			size, j.size, j.sizedAt = state.Bytes, state.Bytes, time.Now()
+			j.mu.Unlock()
+		}
+	}
+	return size > uint64(2*j.options.Backlog+DefaultBacklog)
+}
+
+// announce wakes the readers, here and elsewhere. They also poll, so it may get lost.
+func (j *Journal) announce() {
+	if j.embedded != nil || j.conn.Publish(j.Subject("appended"), nil) != nil {
+		j.wake()
+	}
+}
+
+func (j *Journal) wake() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	close(j.appended)
+	j.appended = make(chan struct{})
+}
+
+// End returns a sequence that is after every event so far, and before every one to come.
+func (j *Journal) End(ctx context.Context) (Sequence, error) {
+	state, err := j.log.state(ctx)
+	return sequenceOf(state.LastSeq+1, 0), j.explain(err)
+}
+
+// Follow calls handle for each matching change after a sequence, in order, and waits for more until the context
+// ends or handle fails. Zero starts at the oldest change that the log still has.
+func (j *Journal) Follow(ctx context.Context, after Sequence, filter Filter, handle func(Event) error) error {
+	return j.tail(ctx, after, func(events []Event) error {
+		for _, event := range events {
+			if !filter.matches(event) {
+				continue
+			}
+			if err := handle(event); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// tail hands over every event after a sequence, a record at a time.
+func (j *Journal) tail(ctx context.Context, after Sequence, handle func([]Event) error) error {
+	for from := after.record(); ; {
+		j.mu.Lock()
+		appended := j.appended
+		j.mu.Unlock()
+		var records []record
+		err := j.persist(ctx, func() (err error) {
+			records, err = j.log.fetch(ctx, anyEvents, from, 256)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for _, r := range records {
+			events, err := r.events()
+			if err != nil {
+				return j.explain(err)
+			}
+			if events = slices.DeleteFunc(events, func(e Event) bool { return e.Sequence <= after }); len(events) > 0 {
+				if err := handle(events); err != nil {
+					return err
+				}
+			}
+			from = r.sequence + 1
+		}
+		if len(records) == 0 {
+			select {
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			case <-appended:
+			case <-time.After(time.Second):
+			}
+		}
+	}
+}
+
+// Recent returns up to limit matching changes from before a sequence, the newest first. Zero means the log's end.
+func (j *Journal) Recent(ctx context.Context, before Sequence, filter Filter, limit int) ([]Event, error) {
+	state, err := j.log.state(ctx)
+	if err != nil {
+		return nil, j.explain(err)
+	}
+	if end := sequenceOf(state.LastSeq+1, 0); before == 0 || before > end {
+		before = end
+	}
+	// A stream is read forwards, so this steps back in growing strides.
+	var found []Event
+	for to, stride := before.record()+1, uint64(16); len(found) < limit && to > max(state.FirstSeq, 1); stride = min(2*stride, 4096) {
+		from := to - min(stride, to-1)
+		var newest []Event
+		err := j.log.scan(ctx, subjectChanges, from, func(r record) (bool, error) {
+			if r.sequence >= to {
+				return false, nil
+			}
+			events, err := r.events()
+			for _, event := range events {
+				if event.Sequence < before && filter.matches(event) {
+					event.Data = slices.Clone(event.Data) // or it would keep its whole record in memory
+					newest = append(newest, event)
+				}
+			}
+			newest = newest[max(0, len(newest)-(limit-len(found))):]
+			return true, err
+		})
+		if err != nil {
+			return nil, j.explain(err)
+		}
+		slices.Reverse(newest)
+		found, to = append(found, newest...), from
+	}
+	return found, nil
+}

@@ -1,0 +1,93 @@
+package journal
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/klauspost/compress/s2"
+)
+
+// A record is a run of frames, compressed with S2. A frame is a tag and two fields, each after its length.
+const (
+	frameEvent  = 'E' // the event as JSON, and its data
+	frameSet    = 'S' // a key and its value
+	frameRemove = 'R' // a key
+)
+
+var errDamaged = errors.New("it is damaged")
+
+// totals count what a Writer has appended since the journal began. Only records with events count.
+type totals struct {
+	Events int64 `json:"events"`
+	Bytes  int64 `json:"bytes"`
+}
+
+func appendFrame[First string | []byte](frames []byte, tag byte, first First, second []byte) []byte {
+	frames = append(binary.AppendUvarint(append(frames, tag), uint64(len(first))), first...)
+	return append(binary.AppendUvarint(frames, uint64(len(second))), second...)
+}
+
+func appendEvent(frames []byte, event Event) []byte {
+	head, _ := json.Marshal(event) // strings and a time always encode
+	return appendFrame(frames, frameEvent, head, event.Data)
+}
+
+func appendWrite(frames []byte, key string, value []byte) []byte {
+	if value == nil {
+		return appendFrame(frames, frameRemove, key, nil)
+	}
+	return appendFrame(frames, frameSet, key, value)
+}
+
+// record is one whole message of a stream.
+type record struct {
+	sequence uint64
+	subject  string // after the stream's prefix
+	body     []byte
+	// parts are the earlier messages that the start of the body was in.
+	parts []uint64
+	// before is the Writer's totals without this record.
+	before totals
+}
+
+func (r record) frames(visit func(tag byte, first, second []byte) error) error {
+	rest, err := s2.Decode(nil, r.body)
+	for err == nil && len(rest) > 0 {
+		tag := rest[0]
+		rest = rest[1:]
+		var fields [2][]byte
+		for i := range fields {
+			length, used := binary.Uvarint(rest)
+			if used <= 0 || length > uint64(len(rest)-used) {
+				return fmt.Errorf("read record %d: %w", r.sequence, errDamaged)
+			}
+			end := used + int(length)
+			fields[i], rest = rest[used:end:end], rest[end:]
+		}
+		err = visit(tag, fields[0], fields[1])
+	}
+	if err != nil {
+		return fmt.Errorf("read record %d: %w", r.sequence, err)
+	}
+	return nil
+}
+
+func (r record) events() ([]Event, error) {
+	var events []Event
+	err := r.frames(func(tag byte, head, data []byte) error {
+		if tag != frameEvent {
+			return nil
+		}
+		events = append(events, Event{Data: data, Sequence: sequenceOf(r.sequence, len(events)+1)})
+		return json.Unmarshal(head, &events[len(events)-1])
+	})
+	if r.subject == subjectChanges {
+		for i := range events {
+			done := int64(i + 1)
+			events[i].progress = totals{r.before.Events + done, r.before.Bytes + int64(len(r.body))*done/int64(len(events))}
+		}
+	}
+	return events, err
+}

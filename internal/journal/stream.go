@@ -1,0 +1,207 @@
+package journal
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	headerParts  = "Landfall-Parts"
+	headerTotals = "Landfall-Totals"
+
+	headerRoom = 8 << 10
+	fetchBytes = 1 << 20
+)
+
+// stream reads and writes records of any size. It reads by direct gets, so that a reader leaves nothing on the
+// server and has nothing to rebuild after a failover.
+type stream struct {
+	journal      *Journal
+	handle       jetstream.Stream
+	name, prefix string
+}
+
+// write sends a body that is too large for one message in parts. Only the last has the subject, and it names the
+// others, so a record is there whole or not at all.
+func (s *stream) write(subject, partSubject string, body []byte, header nats.Header, send func(*nats.Msg) (uint64, error)) (uint64, error) {
+	limit := max(headerRoom, min(int(s.journal.conn.MaxPayload()), 1<<20)-headerRoom)
+	var parts []string
+	for ; len(body) > limit; body = body[limit:] {
+		sequence, err := send(&nats.Msg{Subject: s.prefix + partSubject, Header: nats.Header{}, Data: body[:limit]})
+		if err != nil {
+			return 0, err
+		}
+		parts = append(parts, strconv.FormatUint(sequence, 10))
+	}
+	if len(parts) > 0 {
+		header.Set(headerParts, strings.Join(parts, " "))
+	}
+	return send(&nats.Msg{Subject: s.prefix + subject, Header: header, Data: body})
+}
+
+func (s *stream) publish(ctx context.Context, message *nats.Msg, options ...jetstream.PublishOpt) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.journal.timeout())
+	defer cancel()
+	ack, err := s.journal.js.PublishMsg(ctx, message, options...)
+	if err != nil {
+		return 0, err
+	}
+	return ack.Sequence, nil
+}
+
+// fetch returns some of the records on a subject, from a sequence on, or none if there are none yet.
+func (s *stream) fetch(ctx context.Context, subject string, from uint64, limit int) ([]record, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.journal.timeout())
+	defer cancel()
+	conn := s.journal.conn
+	replies, err := conn.SubscribeSync(conn.NewInbox())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = replies.Unsubscribe() }()
+	request := fmt.Appendf(nil, `{"seq":%d,"next_by_subj":%q,"batch":%d,"max_bytes":%d}`, max(from, 1), s.prefix+subject, limit, fetchBytes)
+	if err := conn.PublishRequest("$JS.API.DIRECT.GET."+s.name, replies.Subject, request); err != nil {
+		return nil, err
+	}
+	var records []record
+	for previous := "0"; ; {
+		message, err := replies.NextMsgWithContext(ctx)
+		if err != nil {
+			return nil, err
+		}
+		switch status := message.Header.Get("Status"); {
+		case status == "204" || status == "404":
+			return records, nil
+		case status != "":
+			return nil, fmt.Errorf("read the stream %s: %s %s", s.name, status, message.Header.Get("Description"))
+		case lastValue(message.Header, "Nats-Last-Sequence") != previous:
+			return nil, fmt.Errorf("read the stream %s: a reply was lost", s.name)
+		}
+		previous = lastValue(message.Header, jetstream.SequenceHeader)
+		r, err := s.assemble(ctx, message)
+		if err != nil {
+			return nil, err
+		}
+		if records = append(records, r); len(r.parts) > 0 {
+			return records, nil // the limit on bytes does not know of parts
+		}
+	}
+}
+
+func lastValue(header nats.Header, key string) string {
+	if values := header.Values(key); len(values) > 0 {
+		return values[len(values)-1]
+	}
+	return ""
+}
+
+func (s *stream) assemble(ctx context.Context, last *nats.Msg) (r record, err error) {
+	r.subject, r.body = strings.TrimPrefix(lastValue(last.Header, jetstream.SubjectHeader), s.prefix), last.Data
+	if r.sequence, err = strconv.ParseUint(lastValue(last.Header, jetstream.SequenceHeader), 10, 64); err != nil {
+		return r, err
+	}
+	if text := last.Header.Get(headerTotals); text != "" && json.Unmarshal([]byte(text), &r.before) != nil {
+		return r, fmt.Errorf("read record %d: %w", r.sequence, errDamaged)
+	}
+	var start []byte
+	for text := range strings.FieldsSeq(last.Header.Get(headerParts)) {
+		sequence, _ := strconv.ParseUint(text, 10, 64)
+		part, err := s.handle.GetMsg(ctx, sequence)
+		if err != nil {
+			return r, fmt.Errorf("read part %s of record %d: %w", text, r.sequence, err)
+		}
+		start, r.parts = append(start, part.Data...), append(r.parts, sequence)
+	}
+	if start != nil {
+		r.body = append(start, r.body...)
+	}
+	return r, nil
+}
+
+// scan visits the records on a subject from a sequence on, until visit says to stop or the stream ends.
+func (s *stream) scan(ctx context.Context, subject string, from uint64, visit func(record) (more bool, err error)) error {
+	for {
+		records, err := s.fetch(ctx, subject, from, 256)
+		if err != nil || len(records) == 0 {
+			return err
+		}
+		for _, r := range records {
+			if more, err := visit(r); err != nil || !more {
+				return err
+			}
+			from = r.sequence + 1
+		}
+	}
+}
+
+// state asks for a handle of its own, because Info is not safe for concurrent use.
+func (s *stream) state(ctx context.Context) (jetstream.StreamState, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.journal.timeout())
+	defer cancel()
+	handle, err := s.journal.js.Stream(ctx, s.name)
+	if err != nil {
+		return jetstream.StreamState{}, err
+	}
+	return handle.CachedInfo().State, nil
+}
+
+// last returns the newest message on a subject, or an empty one.
+func (s *stream) last(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.journal.timeout())
+	defer cancel()
+	message, err := s.handle.GetLastMsgForSubject(ctx, s.prefix+subject)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return &jetstream.RawStreamMsg{}, nil
+	}
+	return message, err
+}
+
+// An embedded server that is slow to answer is only busy, since nothing can be lost on the way.
+func (j *Journal) timeout() time.Duration {
+	if j.embedded != nil {
+		return 6 * requestTimeout
+	}
+	return requestTimeout
+}
+
+// persist repeats a request until external servers answer it. An embedded server's failure does not pass.
+func (j *Journal) persist(ctx context.Context, request func() error) error {
+	for delay := 50 * time.Millisecond; ; delay = min(2*delay, time.Second) {
+		err := request()
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case j.embedded != nil || j.conn.IsClosed() || isFinal(err):
+			return j.explain(err)
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w; the last try ended with: %v", context.Cause(ctx), err)
+		case <-time.After(delay):
+		}
+	}
+}
+
+const (
+	codeAccountFull jetstream.ErrorCode = 10002
+	codeServerFull  jetstream.ErrorCode = 10023
+	codeStoreFailed jetstream.ErrorCode = 10077
+)
+
+func isFinal(err error) bool {
+	var refusal *jetstream.APIError
+	if errors.As(err, &refusal) && (refusal.ErrorCode == codeAccountFull || refusal.ErrorCode == codeServerFull || refusal.ErrorCode == codeStoreFailed) {
+		return true
+	}
+	return errors.Is(err, ErrTakenOver) || errors.Is(err, errDamaged) || errors.Is(err, jetstream.ErrStreamNotFound)
+}
