@@ -63,6 +63,8 @@ func newRoot(a *app) *cobra.Command {
 		newValidate(a),
 		newWait(a),
 
+		newWatch(a),
+		newDeadLetters(a),
 		newVersion(a),
 	)
 	return root

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/landfall-dev/landfall/internal/config"
+	"github.com/landfall-dev/landfall/internal/journal"
+	"github.com/landfall-dev/landfall/internal/pipeline"
+)
+
+func newWatch(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "watch (KIND[,KIND] | -f CONFIG)",
+		Short: "Turn changes in the cluster into events, and lose none",
+		Example: `  landfall watch deploy,pods -n shop
+  landfall watch secrets -A --on update,delete --after-start -o json
+  landfall watch pods -A --state ./state --sink https://example.com/hook
+  landfall watch -f eventsource.yaml`,
+	}
+	flags := addWatchFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if flags.schema {
+			_, err := a.out.Write(config.Schema)
+			return err
+		}
+		plan, err := flags.plan(a, cmd, args)
+		if err != nil {
+			return err
+		}
+		defer plan.Close()
+		if err := a.watch(cmd.Context(), flags, plan); err != nil {
+			if cmd.Context().Err() != nil && !errors.Is(err, context.Cause(cmd.Context())) {
+				a.err.lines("error: " + err.Error()) // "interrupted" alone would hide a failure to save the state
+			}
+			return err
+		}
+		return exitStatus(exitInterrupted)
+	}
+	return cmd
+}
+
+func (a *app) watch(ctx context.Context, flags *watchFlags, plan *config.Config) error {
+	// The heap is mostly last states, which hold no pointers: collecting often is cheap, and saves a third of it.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
+	cluster, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	options := pipeline.Options{Watches: plan.Watches, Targets: plan.Targets, Backlog: plan.Backlog, Log: slog.New(sentenceLog{a.err})}
+	if flags.file == "" {
+		options.Watches = flags.watches(ctx, cluster)
+	}
+	if flags.state != "" {
+		if options.Journal, err = journal.Open(ctx, journal.Options{Dir: flags.state, Backlog: plan.Backlog}); err != nil {
+			return err
+		}
+		defer options.Journal.Close()
+		options.SecretKey = userSecretKey()
+	}
+	if flags.metrics != "" {
+		var stop func()
+		if options.Metrics, stop, err = a.serveFeedMetrics(ctx, flags.metrics); err != nil {
+			return err
+		}
+		defer stop()
+	}
+	return pipeline.Run(ctx, cluster, options)
+}

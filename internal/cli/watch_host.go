@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/landfall-dev/landfall/internal/pipeline"
+)
+
+// userSecretKey returns the key for digests of Secret values. It is kept with the user's settings, so that a copy of
+// a state folder gives no way to test a guess. With nowhere to keep it, it is nil, and the feed makes do.
+func userSecretKey() []byte {
+	if key := os.Getenv("LANDFALL_DIGEST_KEY"); key != "" {
+		return []byte(key)
+	}
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return nil
+	}
+	path := filepath.Join(dir, "landfall", "digest.key")
+	if key, err := os.ReadFile(path); err == nil && len(key) > 0 {
+		return key
+	}
+	key := []byte(rand.Text())
+	if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, key, 0o600) != nil {
+		return nil
+	}
+	return key
+}
+
+func (a *app) serveFeedMetrics(ctx context.Context, address string) (metrics *pipeline.Metrics, stop func(), err error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, nil, usageErrorf("--metrics: %v", err)
+	}
+	registry, routes := prometheus.NewRegistry(), http.NewServeMux()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }() // it ends only by stop
+	a.err.line("metrics are at http://" + listener.Addr().String() + "/metrics")
+	return pipeline.NewMetrics(registry), func() { _ = server.Close() }, nil
+}
