@@ -13,8 +13,10 @@ import (
 var (
 	ErrUnreachable = errors.New("the cluster cannot be reached")
 	ErrUnknownKind = errors.New("the cluster has no such kind")
-	ErrNotFound    = errors.New("not found")
-	ErrForbidden   = errors.New("forbidden")
+	// ErrBrokenAPI is a kind that may be there, behind an aggregated API that does not answer.
+	ErrBrokenAPI = errors.New("its aggregated API does not answer")
+	ErrNotFound  = errors.New("not found")
+	ErrForbidden = errors.New("forbidden")
 	// ErrInvalid is a request that the server or this library refuses as it stands.
 	ErrInvalid = errors.New("invalid request")
 )

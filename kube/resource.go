@@ -93,7 +93,7 @@ func (c *Cluster) find(ctx context.Context, name, group string, matches func(*Re
 		if refreshed {
 			for gv := range known.broken {
 				if group != "" && gv.Group == group {
-					return nil, fmt.Errorf("find %s: %w: its aggregated API %s does not answer", name, ErrUnreachable, gv)
+					return nil, fmt.Errorf("find %s: %w (%s)", name, ErrBrokenAPI, gv)
 				}
 			}
 			return nil, fmt.Errorf("%w: %s", ErrUnknownKind, name)
