@@ -33,6 +33,10 @@ func (o Object) Clean() Object {
 		cleanJob(o.Object)
 	case "Secret":
 		foldStringData(o.Object)
+	case "ClusterRole.rbac.authorization.k8s.io":
+		if o.Object["aggregationRule"] != nil {
+			delete(o.Object, "rules") // a controller keeps them, and even an empty list would wipe them for a moment
+		}
 	}
 	return o
 }
@@ -61,10 +65,6 @@ func cleanExport(kind string, object, applied map[string]any) {
 	case "Secret":
 		// The token controller deletes a Secret that names another account's uid.
 		deleteEntries(metadata, "annotations", "kubernetes.io/service-account.uid")
-	case "ClusterRole.rbac.authorization.k8s.io":
-		if object["aggregationRule"] != nil {
-			delete(object, "rules") // a controller keeps them
-		}
 	}
 }
 

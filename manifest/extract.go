@@ -8,6 +8,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/internal/spelling"
 )
 
 // read parses the part's document and takes the objects out of it.
@@ -152,7 +154,7 @@ func (v *validator) requireString(fields map[string]any, key string) {
 		return
 	}
 	for _, written := range sortedKeys(fields) {
-		if written != key && closest(written, []string{key}) != "" {
+		if written != key && spelling.Closest(written, []string{key}) != "" {
 			v.report(append(slices.Clone(outer), keyStep(written)), "", "is not a known field; did you mean \""+key+"\"?")
 			return
 		}

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/landfall-dev/landfall/internal/spelling"
 )
 
 // knownMinor is the Kubernetes 1.x release that client-go's types describe.
@@ -131,7 +133,7 @@ func (v *validator) checkKind(defined map[schema.GroupKind]bool) reflect.Type {
 // isMisspeltGroup is strict, because a custom group may differ little from a built-in one and reuse its kinds.
 func isMisspeltGroup(group, home string) bool {
 	homeGroup, _, ok := strings.Cut(home, "/")
-	return ok && editDistance(strings.ToLower(group), homeGroup) <= 1
+	return ok && spelling.Slip(group, []string{homeGroup}) != ""
 }
 
 func (c *catalog) kindHint(gvk schema.GroupVersionKind) string {
@@ -143,7 +145,7 @@ func (c *catalog) kindHint(gvk schema.GroupVersionKind) string {
 			others = append(others, known.Kind)
 		}
 	}
-	kind := closest(gvk.Kind, append(sameGroup, others...))
+	kind := spelling.Closest(gvk.Kind, append(sameGroup, others...))
 	if kind == "" {
 		return ""
 	}

@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/landfall-dev/landfall/internal/spelling"
 )
 
 // Validate checks objects without a cluster: their kinds and API versions, and the names and types of their fields.
@@ -199,7 +201,7 @@ func (v *validator) checkStruct(value any, goType reflect.Type) {
 }
 
 func fieldHint(key string, known map[string]reflect.Type) string {
-	if name := closest(key, sortedKeys(known)); name != "" {
+	if name := spelling.Closest(key, sortedKeys(known)); name != "" {
 		return fmt.Sprintf("; did you mean %q?", name)
 	}
 	for _, name := range sortedKeys(known) {

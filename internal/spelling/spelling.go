@@ -1,9 +1,10 @@
-package manifest
+// Package spelling suggests what a misspelt word was meant to be.
+package spelling
 
 import "strings"
 
-// closest returns the candidate that word is most likely a misspelling of, or "". The first wins a tie.
-func closest(word string, candidates []string) string {
+// Closest returns the candidate that word is most likely a misspelling of, or "". The first wins a tie.
+func Closest(word string, candidates []string) string {
 	best, bestDistance := "", min(len(word)/4+1, 3)+1
 	for _, candidate := range candidates {
 		if max(len(word)-len(candidate), len(candidate)-len(word)) >= bestDistance {
@@ -37,4 +38,12 @@ func editDistance(a, b string) int {
 		}
 	}
 	return row[len(b)]
+}
+
+// Slip is [Closest] for when a wrong guess would refuse good input: the word must be one slip of the fingers away.
+func Slip(word string, candidates []string) string {
+	if meant := Closest(word, candidates); meant != "" && editDistance(strings.ToLower(word), strings.ToLower(meant)) <= 1 {
+		return meant
+	}
+	return ""
 }
