@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"text/tabwriter"
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
@@ -47,6 +48,23 @@ func (c *console) lines(text string) {
 	for line := range strings.Lines(text) {
 		c.line(strings.TrimRight(line, "\r\n"))
 	}
+}
+
+func (c *console) warning(text string) { c.printf("%s%s\n", c.paint(caution, "warning: "), inert(text)) }
+
+// table prints rows in aligned columns.
+func (c *console) table(rows [][]string) error {
+	columns := tabwriter.NewWriter(c, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = strings.ReplaceAll(inert(cell), "\t", " ")
+		}
+		if _, err := fmt.Fprintln(columns, strings.Join(cells, "\t")); err != nil {
+			return err
+		}
+	}
+	return columns.Flush()
 }
 
 func (c *console) json(document any) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -88,7 +89,7 @@ func exitCode(err error) int {
 		return exitBadInput
 	case errors.Is(err, context.DeadlineExceeded):
 		return exitTimeout
-	case errors.Is(err, kube.ErrNotFound):
+	case errors.Is(err, kube.ErrNotFound), errors.Is(err, release.ErrNotFound):
 		return exitNo
 	default:
 		return exitCouldNotAsk

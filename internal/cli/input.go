@@ -6,8 +6,10 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/landfall-dev/landfall/internal/kustomize"
+	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -46,7 +48,7 @@ func (a *app) read(ctx context.Context, input *inputFlags) ([]manifest.Object, e
 		objects, err = kustomize.Build(input.kustomization)
 	default:
 		reader := manifest.Reader{Recursive: input.recursive, Stdin: a.in, Warn: func(warning *manifest.Error) {
-			a.err.printf("%s%s\n", a.err.paint(caution, "warning: "), inert(warning.Error()))
+			a.err.warning(warning.Error())
 		}}
 		objects, err = reader.Read(ctx, input.files...)
 	}
@@ -58,6 +60,28 @@ func (a *app) read(ctx context.Context, input *inputFlags) ([]manifest.Object, e
 		return nil, err
 	}
 	return objects, a.checkNamespace(objects)
+}
+
+// connectAndRead does both at once. Bad input is reported first, and without waiting for the cluster.
+func (a *app) connectAndRead(ctx context.Context, input *inputFlags) (*kube.Cluster, []manifest.Object, error) {
+	connectCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var (
+		cluster    *kube.Cluster
+		connecting errgroup.Group
+	)
+	connecting.Go(func() (err error) {
+		cluster, err = a.connect(connectCtx)
+		return err
+	})
+	objects, err := a.read(ctx, input)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := connecting.Wait(); err != nil {
+		return nil, nil, err
+	}
+	return cluster, objects, nil
 }
 
 // As in kubectl, -n may not contradict a file.

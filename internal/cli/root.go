@@ -60,6 +60,9 @@ func newRoot(a *app) *cobra.Command {
 	a.connection.CacheDir = nil // discovery is never cached on disk
 	a.connection.AddFlags(root.PersistentFlags())
 	root.AddCommand(
+		newApply(a),
+		newDiff(a),
+		newHistory(a),
 		newValidate(a),
 		newWait(a),
 

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,7 +35,8 @@ type Owner struct {
 func Of(object metav1.Object) Owner {
 	annotations := object.GetAnnotations()
 	// Helm's annotations do not count if Landfall wrote them, from a file that was exported from a Helm release.
-	if name := annotations[helmNameAnnotation]; name != "" && !isLandfalls(object, helmNameAnnotation) {
+	exported := func(entry metav1.ManagedFieldsEntry) bool { return IsLandfall(entry) && ManagesHelmMark(entry) }
+	if name := annotations[helmNameAnnotation]; name != "" && !slices.ContainsFunc(object.GetManagedFields(), exported) {
 		return Owner{Namespace: annotations[helmNamespaceAnnotation], Name: name, Helm: true}
 	}
 	return Marked(object)
@@ -47,15 +49,6 @@ func Marked(object metav1.Object) Owner {
 		return Owner{}
 	}
 	return Owner{Namespace: namespace, Name: name}
-}
-
-func isLandfalls(object metav1.Object, annotation string) bool {
-	for _, entry := range object.GetManagedFields() {
-		if IsLandfall(entry) && Fields(entry).Has(Path("metadata", "annotations", annotation)) {
-			return true
-		}
-	}
-	return false
 }
 
 // IsKept reports whether an object is marked, by annotation or by label, never to be deleted.
@@ -90,4 +83,9 @@ func (o Owner) String() string {
 		tool = "Helm"
 	}
 	return fmt.Sprintf("the %s release %q in namespace %q", tool, o.Name, o.Namespace)
+}
+
+// ManagesHelmMark reports whether an entry holds the annotation that names an object's Helm release.
+func ManagesHelmMark(entry metav1.ManagedFieldsEntry) bool {
+	return Fields(entry).Has(Path("metadata", "annotations", helmNameAnnotation))
 }

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
+
+	"github.com/landfall-dev/landfall/release"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+func newDiff(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "diff (-f FILE | -k DIR)",
+		Short:   "Show what an apply would change",
+		Long:    "Diff asks the server, by a dry run, what apply would do with the same flags. It exits 1 if that is anything at all.",
+		Example: "  landfall diff -f k8s/ --release shop",
+		Args:    cobra.NoArgs,
+	}
+	var options release.Options
+	input, output := addInputFlags(cmd), addOutputFlag(cmd)
+	addPlanFlags(cmd, &options)
+	cmd.Flags().DurationVar(&options.Policy.Timeout, "timeout", rollout.DefaultTimeout, "give up after this long")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := checkReleaseFlags(cmd, options, "delete-data"); err != nil {
+			return err
+		}
+		cluster, objects, err := a.connectAndRead(cmd.Context(), input)
+		if err != nil {
+			return err
+		}
+		options.Progress = func(event rollout.Event) {
+			if event.Type == rollout.EventWarning {
+				a.err.warning(event.String())
+			} else if event.Type == rollout.EventInfo {
+				a.err.line(event.String())
+			}
+		}
+		plan, err := release.Diff(cmd.Context(), cluster, objects, options)
+		if err != nil {
+			return err
+		}
+		if plan.Result = withEmptyLists(plan.Result); output.isJSON() {
+			err = a.out.json(plan)
+		} else {
+			printPlan(a.out, plan)
+		}
+		if err == nil && len(plan.Changes) > 0 {
+			return exitStatus(exitNo)
+		}
+		return err
+	}
+	return cmd
+}
+
+func printPlan(c *console, plan *release.Plan) {
+	lineStyles := map[byte]ansi.Style{'+': good, '-': bad, '@': accent}
+	for _, change := range plan.Changes {
+		where := ""
+		if change.ID.Namespace != "" {
+			where = " in " + change.ID.Namespace
+		}
+		c.printf("%s\n", c.paint(strong, change.ID.Short()+where+" would be "+string(change.Action)))
+		lines := strings.Split(strings.TrimSuffix(change.Diff, "\n"), "\n")
+		for _, line := range lines[min(2, len(lines)):] { // the first two name the sides
+			if style, ok := lineStyles[(line + " ")[0]]; ok {
+				c.printf("%s\n", c.paint(style, line))
+			} else {
+				c.line(line)
+			}
+		}
+		c.printf("\n")
+	}
+	for _, object := range plan.Objects {
+		if object.Action == rollout.Kept {
+			c.printf("%s would be %s: %s\n", inert(object.ID.Short()), c.paint(caution, "kept"), inert(object.Message))
+		}
+	}
+	if len(plan.Changes) == 0 {
+		c.printf("%s no differences%s\n", c.paint(good, "✓"), tally(plan.Objects))
+		return
+	}
+	c.printf("%s would change%s\n", plural(len(plan.Changes), "object"), tally(plan.Objects))
+}

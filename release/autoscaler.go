@@ -1,0 +1,97 @@
+package release
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/tidwall/gjson"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/internal/ownership"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+var replicasPath = ownership.Path("spec", "replicas")
+
+// findAutoscalers notes which items an autoscaler targets, be it in the input or only in the cluster.
+func (r *run) findAutoscalers(ctx context.Context, items []*item) error {
+	scalable := slices.DeleteFunc(slices.Clone(items), func(it *item) bool {
+		return it.id.Namespace == "" || !it.resource.HasSubresource("scale")
+	})
+	var namespaces []string
+	for _, it := range scalable {
+		namespaces = append(namespaces, it.id.Namespace)
+	}
+	slices.Sort(namespaces)
+
+	var mu sync.Mutex
+	targets, unlisted := map[manifest.ID]bool{}, map[string]bool{}
+	target := func(namespace, apiVersion, kind, name string) {
+		mu.Lock()
+		defer mu.Unlock()
+		targets[manifest.ID{Group: schema.FromAPIVersionAndKind(apiVersion, kind).Group, Kind: kind, Namespace: namespace, Name: name}] = true
+	}
+	for _, it := range r.where(func(it *item) bool { return it.is(autoscalerKind) }) {
+		ref := it.get("spec.scaleTargetRef")
+		target(it.id.Namespace, ref.Get("apiVersion").Str, ref.Get("kind").Str, ref.Get("name").Str)
+	}
+	err := each(ctx, r, slices.Compact(namespaces), func(ctx context.Context, namespace string) error {
+		live, err := kube.List[autoscalingv1.HorizontalPodAutoscaler](ctx, r.cluster, namespace, kube.Selector{})
+		for _, autoscaler := range live {
+			if ref := autoscaler.Spec.ScaleTargetRef; r.outlastsRun(autoscaler) {
+				target(namespace, ref.APIVersion, ref.Kind, ref.Name)
+			}
+		}
+		if apierrors.IsForbidden(err) {
+			mu.Lock()
+			defer mu.Unlock()
+			unlisted[namespace] = true
+			return nil
+		}
+		return err
+	})
+	for _, it := range scalable {
+		it.entry.Autoscaled, it.autoscalersHidden = targets[it.id], unlisted[it.id.Namespace]
+	}
+	return err
+}
+
+// outlastsRun reports whether a live autoscaler is neither rewritten by this run nor about to be pruned.
+func (r *run) outlastsRun(autoscaler *autoscalingv1.HorizontalPodAutoscaler) bool {
+	pruned := r.owner.Name != "" && ownership.Of(autoscaler) == r.owner && !ownership.IsKept(autoscaler)
+	return r.byID[manifest.IDOf(autoscaler)] == nil && autoscaler.DeletionTimestamp == nil && !pruned
+}
+
+// wasScaledByAutoscaler is the evidence that is left to a caller who may not list autoscalers.
+func wasScaledByAutoscaler(live *snapshot) bool {
+	return slices.ContainsFunc(live.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Subresource == "scale" && entry.Manager == "kube-controller-manager" && ownership.Fields(entry).Has(replicasPath)
+	})
+}
+
+// body is what to send for an item. To drop spec.replicas while the field is ours would reset it to one, so until the
+// autoscaler first takes the field we send the count that is live; pinned, it is refused if the object has moved on.
+func (r *run) body(it *item, pinned bool) ([]byte, error) {
+	if it.live == nil || it.live.DeletionTimestamp != nil ||
+		!it.entry.Autoscaled && (!it.autoscalersHidden || !wasScaledByAutoscaler(it.live)) {
+		return it.entry.Manifest, nil
+	}
+	ours, _ := r.managers(it)
+	return edited(it.entry.Manifest, func(u *unstructured.Unstructured) error {
+		count := gjson.GetBytes(it.live.raw, "spec.replicas")
+		if !count.Exists() || !ownership.Fields(ours...).Has(replicasPath) {
+			unstructured.RemoveNestedField(u.Object, "spec", "replicas")
+			return nil
+		}
+		if pinned {
+			u.SetResourceVersion(it.live.ResourceVersion)
+		}
+		return unstructured.SetNestedField(u.Object, count.Int(), "spec", "replicas")
+	})
+}

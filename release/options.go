@@ -1,0 +1,63 @@
+package release
+
+import (
+	"errors"
+
+	"github.com/landfall-dev/landfall/internal/lease"
+	"github.com/landfall-dev/landfall/internal/record"
+	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+// The defaults of [Options].
+const (
+	DefaultConcurrency = 64
+	DefaultHistory     = 10
+)
+
+// Options tune a run. The zero value applies without a release, and follows the objects to their verdict.
+type Options struct {
+	// Name is the release's. It lives in the cluster's default namespace: see [kube.Cluster.InNamespace].
+	Name   string
+	Policy rollout.Policy
+	// RollbackOnFailure restores the last good revision if the rollout fails or times out. It needs a Name.
+	RollbackOnFailure bool
+	// DryRun reports what would be done, and writes nothing.
+	DryRun bool
+	// SkipPreflight writes without a dry run first, so that a bad object can leave the input half applied.
+	SkipPreflight bool
+	// Recreate deletes an object and creates it again if a field that cannot change has changed.
+	Recreate bool
+	// Adopt takes objects from the Landfall or Helm release that owns them.
+	Adopt bool
+	// DeleteData lets claims, volumes, Namespaces and CRDs be deleted like any other object.
+	DeleteData bool
+	// RestartOnConfigChange rolls the workloads that use a ConfigMap or Secret whose data this run changes.
+	RestartOnConfigChange bool
+	// Concurrency is how many requests may be under way at once.
+	Concurrency int
+	// History is how many revisions to keep. The last good one is kept as well.
+	History  int
+	Progress func(rollout.Event)
+}
+
+// Errors to test for with errors.Is.
+var (
+	// ErrLocked means that another run held the release for the whole of the timeout.
+	ErrLocked = lease.ErrHeld
+	// ErrLockLost means that another run took the release over, and this one stopped writing.
+	ErrLockLost = lease.ErrLost
+	// ErrNotFound means that there is no such release, or no such revision of it.
+	ErrNotFound = errors.New("no such release or revision")
+	// ErrRecordNewer and ErrRecordDamaged mean that the release's record cannot be read. It is left as it is.
+	ErrRecordNewer   = record.ErrNewer
+	ErrRecordDamaged = record.ErrDamaged
+)
+
+// Reasons of a [manifest.Error] that an option would lift.
+const (
+	// ReasonOwned is an object of another release: see Options.Adopt.
+	ReasonOwned manifest.Reason = "Owned"
+	// ReasonImmutable is a change to a field that cannot change: see Options.Recreate.
+	ReasonImmutable manifest.Reason = "Immutable"
+)

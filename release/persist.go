@@ -1,0 +1,74 @@
+package release
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+const (
+	// startupWindow is how long to wait for an operator or a webhook that this run may have started,
+	// and outsideWindow for one that it cannot have.
+	startupWindow = 90 * time.Second
+	outsideWindow = 30 * time.Second
+	// catchUpWindow is how long the server's caches and controllers may take to see an earlier write.
+	catchUpWindow = 10 * time.Second
+	// quietWindow is how long a wait goes unmentioned.
+	quietWindow = time.Second
+)
+
+// persist repeats a request, for a bounded time, while its failure is of a kind that passes by itself.
+func (r *run) persist(ctx context.Context, it *item, request func() error) error {
+	began, told := time.Now(), false
+	for delay := 25 * time.Millisecond; ; delay = min(2*delay, time.Second) {
+		err := request()
+		if err == nil {
+			return nil
+		}
+		window, awaited := r.patienceFor(it, err)
+		deadline, bounded := ctx.Deadline()
+		// Giving up just before the deadline keeps the cause, which a bare timeout would lose.
+		if time.Since(began) >= window || bounded && time.Until(deadline) < 2*delay {
+			return err
+		}
+		if !told && time.Since(began) > quietWindow {
+			told = true
+			r.info(it.id, "waiting up to %s for %s", window, awaited)
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(delay):
+		}
+	}
+}
+
+func (r *run) patienceFor(it *item, err error) (window time.Duration, awaited string) {
+	window = outsideWindow
+	if r.wrote.Load() {
+		window = startupWindow
+	}
+	message := err.Error()
+	switch {
+	case isUnserved(err) || apierrors.IsNotFound(err) && strings.Contains(message, "could not find the requested resource"):
+		return window, "the cluster to serve " + it.gvk.Kind + " in " + it.gvk.GroupVersion().String()
+	case isWebhookDown(err):
+		return window, "a webhook: " + serverMessage(err)
+	case apierrors.IsForbidden(err) && strings.Contains(message, "status unknown for quota"):
+		return outsideWindow, "the quota to be counted"
+	case apierrors.IsForbidden(err) && strings.Contains(message, `serviceaccount "default" not found`):
+		return outsideWindow, "the namespace's default ServiceAccount"
+	}
+	for _, needed := range r.prerequisites(it, err) {
+		if needed.stage < it.stage && time.Since(needed.writtenAt) < catchUpWindow {
+			return catchUpWindow, needed.id.Short() + " to take effect"
+		}
+	}
+	return 0, ""
+}
+
+func isWebhookDown(err error) bool {
+	return apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook")
+}

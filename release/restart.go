@@ -1,0 +1,123 @@
+package release
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/landfall-dev/landfall/internal/ownership"
+	"github.com/landfall-dev/landfall/internal/podspec"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// The marker on a pod template is random, so it says nothing of any value. Once placed it is carried forward,
+// with or without the option, since to remove it would restart the pods too.
+const (
+	restartAnnotation = "landfall.dev/config-revision"
+	restartMarkerPath = `spec.template.metadata.annotations.landfall\.dev/config-revision`
+)
+
+func (it *item) rolls() bool {
+	return it.is(deploymentKind) || it.is(statefulSetKind) || it.is(daemonSetKind)
+}
+
+// keepRestartMarker prefers the record's marker to the live one: a killed run may have changed the
+// configuration and not yet the workload.
+func (r *run) keepRestartMarker(it *item) error {
+	if last := r.ledger.entry(it.id); r.undo == nil && it.rolls() && last != nil {
+		return it.setRestartMarker(gjson.GetBytes(last.Manifest, restartMarkerPath).Str)
+	}
+	return nil
+}
+
+func (r *run) placeRestartMarkers(items []*item) error {
+	if r.undo != nil {
+		return nil
+	}
+	changed := map[manifest.ID]bool{}
+	for _, it := range items {
+		changed[it.id] = r.options.RestartOnConfigChange && (it.is(configMapKind) || it.is(secretKind)) && r.changesData(it)
+	}
+	for _, it := range items {
+		if !it.rolls() || it.live == nil {
+			continue
+		}
+		marker := ""
+		if last := r.ledger.entry(it.id); last == nil || last.Manifest == nil {
+			marker = gjson.GetBytes(it.live.raw, restartMarkerPath).Str
+		}
+		if cause, ok := it.firstUseOf(changed); ok {
+			r.info(it.id, "restarting, because %s changed", cause.Short())
+			marker, it.step = strings.ToLower(rand.Text()[:12]), unchecked
+		}
+		if err := it.setRestartMarker(marker); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (it *item) firstUseOf(changed map[manifest.ID]bool) (manifest.ID, bool) {
+	var spec corev1.PodSpec
+	if json.Unmarshal([]byte(it.get("spec.template.spec").Raw), &spec) != nil {
+		return manifest.ID{}, false // the server will say what is wrong with it
+	}
+	for _, reference := range podspec.References(&spec) {
+		if id := (manifest.ID{Kind: reference.Kind, Namespace: it.id.Namespace, Name: reference.Name}); changed[id] && reference.Use != podspec.Pull {
+			return id, true
+		}
+	}
+	return manifest.ID{}, false
+}
+
+// changesData reports whether writing a ConfigMap or Secret changes what a pod would read from it.
+func (r *run) changesData(it *item) bool {
+	if !it.pending() {
+		return false
+	}
+	if it.live == nil {
+		last := r.ledger.entry(it.id)
+		return last == nil || !bytes.Equal(last.Manifest, it.entry.Manifest)
+	}
+	isPredecessor := r.predecessors(it.live, ownership.Of(it.live))
+	_, others := ownership.Partition(it.live.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == r.owner.Manager() || isPredecessor != nil && isPredecessor(entry)
+	})
+	theirs := ownership.Fields(others...)
+	for _, field := range []string{"data", "binaryData"} {
+		wanted, live := it.get(field).Map(), gjson.GetBytes(it.live.raw, field).Map()
+		for key, value := range wanted {
+			if current, ok := live[key]; !ok || current.Str != value.Str {
+				return true
+			}
+		}
+		for key := range live {
+			if _, ok := wanted[key]; !ok && !theirs.Has(ownership.Path(field, key)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (it *item) setRestartMarker(marker string) (err error) {
+	if marker == "" || !it.get("spec.template.metadata").IsObject() {
+		return nil
+	}
+	if annotations := it.get("spec.template.metadata.annotations"); annotations.Type != gjson.Null && !annotations.IsObject() {
+		return nil
+	}
+	it.entry.Manifest, err = edited(it.entry.Manifest, func(u *unstructured.Unstructured) error {
+		if it.get("spec.template.metadata.annotations").Type == gjson.Null {
+			unstructured.RemoveNestedField(u.Object, "spec", "template", "metadata", "annotations")
+		}
+		return unstructured.SetNestedField(u.Object, marker, "spec", "template", "metadata", "annotations", restartAnnotation)
+	})
+	return err
+}

@@ -1,0 +1,243 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/record"
+	"github.com/landfall-dev/landfall/internal/unstick"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+// unstickTime is how long a rollback that is not followed looks for stuck pods.
+const unstickTime = 5 * time.Second
+
+// undo is the revision that a rollback restores. With none, its number is 0.
+type undo struct {
+	target  *record.Revision
+	entries map[manifest.ID]*record.Entry
+	// automatic is a rollback after a failure, which restores what it can and has nobody to ask.
+	automatic bool
+}
+
+// Rollback applies an earlier revision of the release options.Name as a new one, and follows it to a verdict.
+// Revision 0 means the last good one before the latest. Jobs that completed are not run again.
+func Rollback(ctx context.Context, cluster *kube.Cluster, revision int, options Options) (*rollout.Result, error) {
+	if err := checkName(options.Name); err != nil {
+		return nil, err
+	}
+	r, err := newRun(ctx, cluster, options)
+	if err != nil {
+		return nil, err
+	}
+	defer r.close()
+	result, err := r.rollBackTo(ctx, revision)
+	if result != nil && options.RollbackOnFailure && !options.DryRun && r.warrantsRollback(ctx, result, err) {
+		result, err = r.rollBackFailure(ctx, result, err)
+	}
+	return result, r.redacted(err)
+}
+
+func (r *run) rollBackTo(ctx context.Context, number int) (*rollout.Result, error) {
+	if err := r.openRelease(ctx); err != nil {
+		return nil, err
+	}
+	timed, cancel := r.timed(ctx)
+	defer cancel()
+	target, err := chooseTarget(r.ledger.heads, number)
+	if err != nil {
+		return nil, err
+	}
+	r.info(manifest.ID{}, "rolling %s back to revision %d", r.owner.Name, target.Number)
+	if err := r.aimAt(timed, target, false); err != nil {
+		return nil, err
+	}
+	return r.execute(ctx)
+}
+
+func chooseTarget(heads []record.Head, number int) (record.Head, error) {
+	latest := heads[len(heads)-1]
+	if number == 0 {
+		if good, ok := lastGood(heads, latest.Number); ok {
+			return good, nil
+		}
+		return record.Head{}, notFound("%s has no good revision before %d to go back to", latest.Release, latest.Number)
+	}
+	i := slices.IndexFunc(heads, func(head record.Head) bool { return head.Number == number })
+	switch {
+	case i < 0:
+		return record.Head{}, notFound("%s has no revision %d; 'landfall history %[1]s' lists those that are kept", latest.Release, number)
+	case heads[i].Status == record.Removed || heads[i].ObjectCount == 0:
+		return record.Head{}, fmt.Errorf("%w: revision %d of %s holds no objects; to remove a release, delete it", kube.ErrInvalid, number, latest.Release)
+	case heads[i].Status == record.Pending || heads[i].Status == record.Interrupted:
+		return record.Head{}, fmt.Errorf("%w: revision %d of %s never finished, so its record may lack objects", kube.ErrInvalid, number, latest.Release)
+	}
+	return heads[i], nil
+}
+
+// aimAt makes the run's items those of a revision, and of the adopted objects that joined after it.
+func (r *run) aimAt(ctx context.Context, head record.Head, automatic bool) (err error) {
+	r.undo = &undo{target: &record.Revision{}, automatic: automatic}
+	if head.Number != 0 {
+		if r.undo.target, err = record.LoadWithValues(ctx, r.cluster, head); err != nil {
+			return err
+		}
+	}
+	r.undo.entries = index(r.undo.target.Objects)
+	source := fmt.Sprintf("revision %d", head.Number)
+	for _, entry := range r.undo.target.Objects {
+		if entry.Manifest == nil {
+			return fmt.Errorf("%w: the values that %s had in %s are gone from namespace %s", ErrRecordDamaged, entry.ID.Short(), source, entry.ID.Namespace)
+		}
+		if err := r.addRecorded(ctx, entry, source); err != nil {
+			return err
+		}
+	}
+	if err := r.findLeftovers(ctx); err != nil {
+		return err
+	}
+	return r.addRestorations(head.Number)
+}
+
+func (r *run) addRecorded(ctx context.Context, entry record.Entry, source string) error {
+	object, err := decode(entry.Manifest)
+	if err != nil {
+		return err
+	}
+	r.follower.Conceal(object)
+	it := &item{source: manifest.Object{Unstructured: object, File: source}, id: entry.ID, gvk: object.GroupVersionKind()}
+	it.entry = record.Entry{ID: entry.ID, APIVersion: entry.APIVersion, Manifest: entry.Manifest}
+	it.stage = it.firstStage()
+	if it.resource, err = r.cluster.Resource(ctx, it.gvk); err != nil && !isUnserved(err) {
+		return err
+	}
+	r.items, r.byID[it.id] = append(r.items, it), it
+	return nil
+}
+
+// startUndoing follows the writes of a rollback. What a failed revision created goes at once: no good revision
+// needs it, and it may hold the quota that the restored pods are waiting for.
+func (r *run) startUndoing(ctx context.Context) error {
+	if err := r.discardLaterJobs(ctx); err != nil || !r.undo.automatic {
+		return err
+	}
+	if err := r.recordIntent(ctx); err != nil {
+		return err
+	}
+	return r.prune(ctx, rollout.Pruned)
+}
+
+// awaitVerdict follows the items. In a rollback it meanwhile frees the StatefulSets that are stuck.
+func (r *run) awaitVerdict(ctx context.Context) (*rollout.Result, error) {
+	if r.undo == nil {
+		return r.follower.Verdict(ctx)
+	}
+	freeing, cancel := context.WithCancel(ctx)
+	if r.options.Policy.NoWait {
+		time.AfterFunc(unstickTime, cancel)
+	}
+	var running sync.WaitGroup
+	for _, it := range r.where(func(it *item) bool { return it.is(statefulSetKind) && it.refusal == nil }) {
+		running.Go(func() {
+			err := r.write(freeing, func(ctx context.Context) error {
+				return cmp.Or(unstick.StatefulSet(ctx, r.cluster, it.id), context.Cause(ctx))
+			})
+			if err != nil && freeing.Err() == nil {
+				r.warn(it.id, "its stuck pods could not be replaced: %v", err)
+			}
+		})
+	}
+	if r.options.Policy.NoWait {
+		running.Wait()
+	}
+	result, err := r.follower.Verdict(ctx)
+	cancel()
+	running.Wait()
+	return result, err
+}
+
+// warrantsRollback is false for a run that succeeded, changed nothing, was told to stop, or cannot write.
+func (r *run) warrantsRollback(ctx context.Context, result *rollout.Result, err error) bool {
+	switch {
+	case ctx.Err() != nil, errors.Is(err, ErrLockLost), errors.Is(err, kube.ErrUnreachable):
+		return false
+	case r.ledger.draft != nil:
+		return !r.ledger.draft.Status.Good()
+	case result.Verdict == rollout.Failed || result.Verdict == rollout.Timeout:
+		r.warn(manifest.ID{}, "this run changed nothing, so there is nothing to roll back")
+		result.Warnings = r.follower.Snapshot().Warnings
+	}
+	return false
+}
+
+// rollBackFailure restores the last good revision under the same lock, with a timeout of its own.
+func (r *run) rollBackFailure(ctx context.Context, result *rollout.Result, failure error) (*rollout.Result, error) {
+	if failure != nil {
+		result.Verdict = rollout.Failed
+		result.Problems = append(result.Problems, r.problemsOf(failure)...)
+	}
+	target, _ := lastGood(r.ledger.heads, r.ledger.draft.Number)
+	message := fmt.Sprintf("rolling %s back to revision %d", r.owner.Name, target.Number)
+	if target.Number == 0 {
+		message = fmt.Sprintf("%s has no good revision; putting things back as they were before it", r.owner.Name)
+	}
+	r.follower.Report(rollout.Event{Type: rollout.EventRollback, Message: message, Result: new(*result)})
+	r.follower.Close()
+
+	back, err := newRun(ctx, r.cluster, r.options)
+	if err != nil {
+		return result, err
+	}
+	defer back.follower.Close()
+	back.lock, back.ledger = r.lock, &ledger{cluster: r.cluster, owner: r.owner}
+	// What this run or a failed one before it recreated can only be put back the same way.
+	back.options.Recreate = true
+	for _, it := range r.where(func(it *item) bool { return it.is(secretKind) }) {
+		back.follower.Conceal(it.source.Unstructured)
+	}
+	undone, err := back.restore(ctx, target)
+	result.Rollback = &rollout.Rollback{Revision: target.Number, Verdict: rollout.Failed}
+	if undone != nil {
+		result.Rollback.Verdict, result.Rollback.Objects, result.Rollback.Problems = undone.Verdict, undone.Objects, undone.Problems
+		result.Warnings = append(result.Warnings, undone.Warnings...)
+	}
+	if err != nil {
+		result.Rollback.Verdict = rollout.Failed
+		result.Rollback.Problems = append(result.Rollback.Problems, back.problemsOf(err)...)
+	}
+	return result, cmp.Or(failure, ctx.Err())
+}
+
+func (r *run) restore(ctx context.Context, target record.Head) (*rollout.Result, error) {
+	timed, cancel := r.timed(ctx)
+	defer cancel()
+	if err := r.ledger.load(timed); err != nil {
+		return nil, err
+	}
+	if err := r.aimAt(timed, target, true); err != nil {
+		return nil, err
+	}
+	return r.execute(ctx)
+}
+
+func (r *run) problemsOf(err error) []health.Problem {
+	problem := health.Problem{Severity: health.SeverityError, Reason: "WriteFailed", Message: r.follower.Redact(err.Error())}
+	var (
+		fault   *manifest.Error
+		request *kube.Error
+	)
+	if errors.As(err, &fault) {
+		problem.Object = fault.Object
+	} else if errors.As(err, &request) {
+		problem.Object = request.Object
+	}
+	return []health.Problem{problem}
+}

@@ -1,0 +1,227 @@
+package release_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/release"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+func (f *fixture) wantRolledBack(result *rollout.Result, revision int) {
+	f.Helper()
+	if back := result.Rollback; back == nil || back.Revision != revision || back.Verdict != rollout.Healthy {
+		f.Fatalf("rollback: %+v, want a healthy one to revision %d", back, revision)
+	}
+}
+
+func TestAFailureIsReportedAndThenRolledBack(t *testing.T) {
+	f := newFixture(t)
+	f.sandbox.NeedKubelet(t)
+	good := []string{deployment("web", 1, "lab/app:v1"), configMap("conf", "a: one"), configMap("dropped", "")}
+	f.apply(shopSafe, good...)
+	options, reported := shopSafe, false
+	options.Progress = func(event rollout.Event) {
+		if event.Type == rollout.EventRollback {
+			reported = len(event.Result.Problems) > 0 && f.field("cm/conf", "data", "a") == "two"
+		}
+	}
+	result := f.fail(options, deployment("web", 1, badImage), configMap("conf", "a: two, b: new"), configMap("added", ""), claim("data"))
+	f.wantRolledBack(result, 1)
+	if !reported {
+		t.Error("the evidence did not come before the rollback")
+	}
+	f.wantActions(result.Rollback.Objects, actions{"deployment/web": configured, "configmap/conf": configured, "configmap/dropped": unchanged,
+		"configmap/added": pruned, "persistentvolumeclaim/data": kept})
+	f.wantField("cm/conf", "map[a:one]", "data")
+	f.wantGone("cm/added")
+	f.get("pvc/data")
+	f.apply(shopSafe, good...)
+	f.wantHistory("1 healthy", "2 failed", "3 healthy")
+}
+
+// state is all of an object that an adoption and its undoing must leave as it was.
+func (f *fixture) state(name string) map[string]any {
+	object := f.get(name)
+	var managers []string
+	for _, entry := range object.GetManagedFields() {
+		if entry.Subresource == "" && entry.Manager != "landfall-restore" {
+			managers = append(managers, entry.Manager+" "+entry.FieldsV1.GetRawString())
+		}
+	}
+	slices.Sort(managers)
+	object.Object["status"] = managers
+	for _, field := range [][]string{{"resourceVersion"}, {"generation"}, {"managedFields"}, {"annotations", "deployment.kubernetes.io/revision"}} {
+		unstructured.RemoveNestedField(object.Object, append([]string{"metadata"}, field...)...)
+	}
+	return object.Object
+}
+
+func TestAFirstReleaseOverARunningAppIsSafeToFail(t *testing.T) {
+	const service = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{name: a, port: %d}]}}"
+	running := []string{workload("Deployment", "web", 1, "lab/app:v1", ", env: [{name: OLD, value: x}]"), configMap("conf", "a: one, old: x"), secret("db", "password: the-old-one"), fmt.Sprintf(service, 80)}
+	for name, install := range map[string]func(*fixture){
+		"kubectl apply":   func(f *fixture) { f.kubectl(f.text(running...), "apply", "-f", "-") },
+		"server-side":     func(f *fixture) { f.kubectl(f.text(running...), "apply", "--server-side", "-f", "-") },
+		"plain landfall":  func(f *fixture) { f.apply(plain, running...) },
+		"another release": func(f *fixture) { f.apply(release.Options{Name: "other"}, running...) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.sandbox.NeedKubelet(t)
+			install(f)
+			f.kubectl("", "rollout", "status", "deploy/web")
+			pods := f.kubectl("", "get", "pods", "-o", "name")
+			before := map[string]map[string]any{}
+			for _, name := range []string{"deploy/web", "cm/conf", "secret/db", "svc/web"} {
+				before[name] = f.state(name)
+			}
+			options := shopSafe
+			options.Adopt = true
+			result := f.fail(options, deployment("web", 1, badImage), configMap("conf", "a: two, new: x"), secret("db", "password: the-new-one"), fmt.Sprintf(service, 80), configMap("added", ""))
+			f.wantRolledBack(result, 0)
+			_, err := release.Delete(t.Context(), f.cluster, shop)
+			f.must(err)
+			for name, want := range before {
+				if diff := cmp.Diff(want, f.state(name)); diff != "" {
+					t.Errorf("%s (-before +after):\n%s", name, diff)
+				}
+			}
+			f.wantGone("cm/added")
+			f.wantText(f.kubectl("", "get", "pods", "-o", "name"), pods)
+		})
+	}
+}
+
+func TestAnAdoptedHelmObjectGoesBackToHelm(t *testing.T) {
+	f := newFixture(t)
+	f.run(sandboxtest.Tool(t, "helm4"), "install", "chart", "testdata/chart", "-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())
+	before := f.state("cm/conf")
+	f.apply(shop, stays)
+	f.apply(release.Options{Name: "shop", Adopt: true}, stays, configMap("conf", "a: ours"))
+	_, err := release.Rollback(t.Context(), f.cluster, 0, shop)
+	f.must(err)
+	if diff := cmp.Diff(before, f.state("cm/conf")); diff != "" {
+		t.Errorf("(-before +after):\n%s", diff)
+	}
+}
+
+func TestWhatOnlyAFailedRevisionAdoptedIsPutBackAndNotPruned(t *testing.T) {
+	for name, drop := range map[string]func(*fixture){
+		"apply":  func(f *fixture) { f.apply(shop, stays) },
+		"delete": func(f *fixture) { _, err := release.Delete(f.Context(), f.cluster, shop); f.must(err) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.sandbox.NeedKubelet(t)
+			f.kubectl(configMap("theirs", "a: one"), "create", "-f", "-")
+			f.fail(shop, configMap("theirs", "a: two"), deployment("web", 1, badImage))
+			drop(f)
+			f.wantField("cm/theirs", "one", "data", "a")
+			f.wantField("cm/theirs", "<nil>", "metadata", "annotations")
+			f.wantGone("deploy/web")
+		})
+	}
+}
+
+func TestAStatefulSetStuckOnABadRevisionRecovers(t *testing.T) {
+	f := newFixture(t)
+	f.sandbox.NeedKubelet(t)
+	f.apply(shopSafe, workload("StatefulSet", "db", 2, "lab/app:v1", ""))
+	untouched := string(f.get("pod/db-0").GetUID())
+	f.wantRolledBack(f.fail(shopSafe, workload("StatefulSet", "db", 2, badImage, "")), 1)
+	f.wantText(f.field("pod/db-1", "spec", "containers"), "lab/app:v1")
+	f.wantField("sts/db", "2", "status", "readyReplicas")
+	f.wantField("pod/db-0", untouched, "metadata", "uid")
+}
+
+func TestACompletedJobIsNeverRunAgain(t *testing.T) {
+	for name, spec := range map[string]string{"removed by its TTL": "ttlSecondsAfterFinished: 0,", "still there": ""} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.sandbox.NeedKubelet(t)
+			migrate := job("migrate", "true", spec)
+			f.apply(shopSafe, migrate, stays)
+			if spec != "" {
+				f.eventually("the Job to be removed", func() bool { return f.find("job/migrate") == nil })
+			}
+			relay := f.relay()
+			wantNoJobWritten := func(when string) {
+				t.Helper()
+				if i := slices.IndexFunc(writes(relay), func(w string) bool { return strings.HasPrefix(w, http.MethodPatch) && strings.Contains(w, "/jobs/") }); i >= 0 {
+					t.Errorf("%s: %s", when, writes(relay)[i])
+				}
+			}
+			f.wantActions(f.apply(shopSafe, migrate, stays).Objects, actions{"job/migrate": unchanged, "configmap/stays": unchanged})
+			f.wantRolledBack(f.fail(shopSafe, migrate, deployment("web", 1, badImage)), 1)
+			wantNoJobWritten("after an unchanged apply and a rollback")
+
+			options := shopSafe
+			options.Recreate = true
+			options.Progress = func(event rollout.Event) {
+				if event.Type == rollout.EventRollback {
+					relay.Reset()
+				}
+			}
+			f.wantRolledBack(f.fail(options, job("migrate", "false", ""), stays), 3)
+			f.wantGone("job/migrate")
+			f.apply(shopSafe, migrate, stays)
+			wantNoJobWritten("after a later Job failed")
+		})
+	}
+}
+
+func TestAJobThatEndedUnseenIsNotRunAgain(t *testing.T) {
+	f := newFixture(t)
+	f.sandbox.NeedKubelet(t)
+	migrate := job("migrate", "true", "ttlSecondsAfterFinished: 0,")
+	f.apply(shopFast, migrate)
+	f.eventually("the Job to be removed", func() bool { return f.find("job/migrate") == nil })
+	if object := f.apply(shop, migrate).Objects[0]; object.Action != unchanged || object.Health != "unknown" {
+		t.Errorf("%+v", object)
+	}
+}
+
+func TestAWriteThatFailsHalfWayIsRolledBack(t *testing.T) {
+	f := newFixture(t)
+	f.apply(shopSafe, configMap("conf", "a: one"))
+	options := shopSafe
+	options.SkipPreflight = true
+	result, err := f.try(options, configMap("conf", "a: two"), deployment("web", -1, "a"))
+	if err == nil || result == nil {
+		t.Fatalf("got %+v and %v, want both a result and an error", result, err)
+	}
+	f.wantRolledBack(result, 1)
+	f.wantField("cm/conf", "one", "data", "a")
+}
+
+func TestRollbackGoesToTheChosenRevision(t *testing.T) {
+	f := newFixture(t)
+	if _, err := release.Rollback(t.Context(), f.cluster, 0, shop); !errors.Is(err, release.ErrNotFound) {
+		t.Errorf("with no release: %v", err)
+	}
+	f.apply(shop, configMap("conf", "a: one"), configMap("first", ""))
+	if _, err := release.Rollback(t.Context(), f.cluster, 0, shop); !errors.Is(err, release.ErrNotFound) {
+		t.Errorf("with one revision: %v", err)
+	}
+	f.apply(shop, configMap("conf", "a: two"))
+	f.apply(shop, configMap("conf", "a: three"), configMap("third", ""))
+	if previous, err := release.Previous(t.Context(), f.cluster, "shop"); previous != 2 || err != nil {
+		t.Errorf("previous: %d, %v", previous, err)
+	}
+	result, err := release.Rollback(t.Context(), f.cluster, 1, shop)
+	f.must(err)
+	f.wantActions(result.Objects, actions{"configmap/conf": configured, "configmap/first": created, "configmap/third": pruned})
+	f.wantField("cm/conf", "one", "data", "a")
+	_, err = release.Rollback(t.Context(), f.cluster, 1, shop)
+	f.must(err)
+	f.wantHistory("1 healthy", "2 healthy", "3 healthy", "4 healthy")
+}

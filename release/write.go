@@ -1,0 +1,238 @@
+package release
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/landfall-dev/landfall/internal/ownership"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+// maxConflicts bounds the retries of a write that is pinned to what we last saw of the object.
+const maxConflicts = 10
+
+// converge takes the items into the cluster, stage by stage.
+func (r *run) converge(ctx context.Context) error {
+	var faults manifest.Errors
+	if err := gather(&faults, r.plan(ctx, r.where(func(it *item) bool { return it.resource != nil }))); err != nil {
+		return err
+	}
+	r.scheduleUnserved(ctx)
+	for now := range stageCount {
+		if len(faults) == 0 {
+			if err := gather(&faults, r.admit(ctx, now)); err != nil {
+				return err
+			}
+		}
+		if err := gather(&faults, r.preflight(ctx, now)); err != nil {
+			return err
+		}
+		if len(faults) > 0 || r.options.DryRun {
+			return joinFaults(faults)
+		}
+		if err := r.writeStage(ctx, now); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// scheduleUnserved decides when to wait for each kind that is not served yet. If nothing in the input could
+// register it, that is before the first write.
+func (r *run) scheduleUnserved(ctx context.Context) {
+	mayStartServers := r.mayStartServers()
+	for _, it := range r.where(func(it *item) bool { return it.resource == nil }) {
+		switch {
+		case r.definition(it) != nil:
+			it.checkFrom = stageFoundation + 1
+		case mayStartServers || r.undo != nil || r.isAPIBroken(ctx, it):
+			it.stage, it.checkFrom = stageLate, stageLate
+		}
+	}
+}
+
+// admit brings in the items whose kinds should be served by now.
+func (r *run) admit(ctx context.Context, now stage) error {
+	due := r.where(func(it *item) bool { return it.step == unserved && it.checkFrom <= now })
+	if len(due) == 0 {
+		return nil
+	}
+	if r.options.DryRun {
+		var faults manifest.Errors
+		for _, it := range due {
+			faults = append(faults, it.unknownKind()...)
+		}
+		return faults
+	}
+	if err := r.awaitKinds(ctx, due); err != nil {
+		return err
+	}
+	due = slices.DeleteFunc(due, func(it *item) bool { return it.resource == nil })
+	for _, it := range due {
+		if err := r.correctScope(it); err != nil {
+			return err
+		}
+	}
+	r.ledger.intentStale()
+	return r.plan(ctx, due)
+}
+
+func (r *run) writeStage(ctx context.Context, now stage) error {
+	due := r.where(func(it *item) bool { return it.stage == now && it.pending() })
+	// Objects that need no writing are followed from their stage on, as if they had been written in it.
+	idle := r.where(func(it *item) bool { return it.stage == now && !it.pending() && it.refusal == nil })
+	if len(due) > 0 {
+		if err := r.recordIntent(ctx); err != nil {
+			return err
+		}
+	}
+	var ids []manifest.ID
+	for _, it := range slices.Concat(due, idle) {
+		if it.entry.Job == "" {
+			ids = append(ids, it.id)
+		}
+	}
+	if err := r.follower.Watch(ctx, ids...); err != nil {
+		return err
+	}
+	for _, it := range idle {
+		r.follow(it, it.live)
+	}
+	return each(ctx, r, due, func(ctx context.Context, it *item) error {
+		return r.explainOrRefuse(it, r.persist(ctx, it, func() error { return r.put(ctx, it) }))
+	})
+}
+
+func (r *run) follow(it *item, written *snapshot) {
+	if it.entry.Job != "" {
+		r.follower.Report(rollout.Event{Type: rollout.EventAction, Object: it.id, Action: it.action})
+		return
+	}
+	r.follower.Add(rollout.Target{ID: it.id, APIVersion: it.entry.APIVersion, UID: written.UID, Generation: written.Generation, Action: it.action})
+}
+
+// put writes one item, and hands it to the follower.
+func (r *run) put(ctx context.Context, it *item) error {
+	if err := r.awaitDeletion(ctx, it); err != nil {
+		return err
+	}
+	var result *snapshot
+	var err error
+	if it.action != rollout.Recreated {
+		result, err = r.apply(ctx, it)
+	}
+	if it.action == rollout.Recreated || r.mayRecreate(it, err) {
+		result, err = r.recreate(ctx, it)
+	}
+	if err == nil && it.restores != nil {
+		result, err = r.handBack(ctx, it, result)
+	}
+	if err != nil {
+		return err
+	}
+	if it.live != nil {
+		r.reportTakenFields(it, result)
+		if it.step == unchecked && it.live.raw != nil && result.raw != nil {
+			if same, err := sameContent(it, it.live, result); err == nil && same {
+				it.concludeUnchanged()
+			}
+		}
+	}
+	it.entry.UID, it.entry.Fields = result.UID, ownership.Fingerprint(result.ManagedFields, r.owner.Manager())
+	it.step, it.writtenAt = settled, time.Now()
+	r.follow(it, result)
+	return nil
+}
+
+func (r *run) apply(ctx context.Context, it *item) (result *snapshot, err error) {
+	for range maxConflicts {
+		err = r.write(ctx, func(ctx context.Context) (err error) {
+			r.wrote.Store(true)
+			if err = r.takeOver(ctx, it); err == nil {
+				result, err = r.send(ctx, it, false)
+			}
+			return err
+		})
+		if !apierrors.IsConflict(err) {
+			break
+		}
+		if err := r.refresh(ctx, it); err != nil {
+			return nil, err
+		}
+	}
+	return result, err
+}
+
+// send makes one server-side apply. It asks for the whole result only if that will be looked at.
+func (r *run) send(ctx context.Context, it *item, dryRun bool) (*snapshot, error) {
+	body, err := r.body(it, !dryRun)
+	if err != nil {
+		return nil, it.fault("spec", "", "spec must be a map")
+	}
+	options := r.writeOptions(it, dryRun)
+	if r.previews || it.live != nil && it.step == unchecked {
+		return kube.Patch[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name, types.ApplyYAMLPatchType, body, options)
+	}
+	return patchMetadata(ctx, it, types.ApplyYAMLPatchType, body, options)
+}
+
+func patchMetadata(ctx context.Context, it *item, patchType types.PatchType, patch json.RawMessage, options kube.WriteOptions) (*snapshot, error) {
+	result, err := kube.Patch[metav1.PartialObjectMetadata](ctx, it.resource, it.id.Namespace, it.id.Name, patchType, patch, options)
+	if err != nil {
+		return nil, err
+	}
+	return &snapshot{ObjectMeta: result.ObjectMeta}, nil
+}
+
+// awaitDeletion waits out an object that is being deleted: a write to it would succeed and then vanish with it.
+func (r *run) awaitDeletion(ctx context.Context, it *item) error {
+	if it.live == nil || it.live.DeletionTimestamp == nil {
+		return nil
+	}
+	r.info(it.id, "waiting for its deletion to finish")
+	return r.awaitGone(ctx, it)
+}
+
+func (r *run) awaitGone(ctx context.Context, it *item) error {
+	finalizers := it.live.Finalizers
+	_, err := kube.Wait(ctx, it.resource, it.id.Namespace, it.id.Name, func(current *metav1.PartialObjectMetadata) bool {
+		if current == nil || current.UID != it.live.UID {
+			return true
+		}
+		finalizers = current.Finalizers
+		return false
+	})
+	if err != nil {
+		return fmt.Errorf("%s is still being deleted (finalizers: %v): %w", it.id.Short(), finalizers, err)
+	}
+	it.live, it.takeover = nil, nil
+	return nil
+}
+
+func (r *run) reportTakenFields(it *item, result *snapshot) {
+	if it.restores != nil || it.live.UID != result.UID {
+		return
+	}
+	taken := ownership.Taken(it.live.ManagedFields, result.ManagedFields, r.owner.Manager())
+	for _, manager := range slices.Sorted(maps.Keys(taken)) {
+		const shown = 5
+		paths := taken[manager]
+		if len(paths) > shown {
+			paths = append(paths[:shown:shown], fmt.Sprintf("%d more fields", len(paths)-shown))
+		}
+		if len(paths) > 0 {
+			r.warn(it.id, "the file takes %s from %q", strings.Join(paths, ", "), manager)
+		}
+	}
+}
