@@ -28,6 +28,11 @@ func Get[T any](ctx context.Context, scope Scope, namespace, name string) (*T, e
 	return fetch[T](ctx, r, request{verb: "get", method: http.MethodGet, namespace: namespace, name: name, policy: safeToRepeat})
 }
 
+// GetSubresource returns a subresource of one object, such as its "scale".
+func GetSubresource[T any](ctx context.Context, resource *Resource, namespace, name, subresource string) (*T, error) {
+	return fetch[T](ctx, resource, request{verb: "get", method: http.MethodGet, namespace: namespace, name: name, subresource: subresource, policy: safeToRepeat})
+}
+
 // List returns the objects that a selector matches. An empty namespace means all of them.
 func List[T any](ctx context.Context, scope Scope, namespace string, selector Selector) ([]*T, error) {
 	r, err := scope.resource(ctx, new(T))

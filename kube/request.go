@@ -65,16 +65,17 @@ func (r *Resource) do(ctx context.Context, q request) ([]byte, error) {
 		return nil, r.errorFor(q, err)
 	}
 	var result rest.Result
+	guard := secretGuard{resource: r, request: q}
 	err = r.cluster.retry(ctx, q.policy, func(ctx context.Context) error {
 		result = call.Do(ctx)
-		return result.Error()
+		return guard.error(ctx, result.Error())
 	})
 	if err != nil {
 		return nil, r.errorFor(q, err)
 	}
 	if q.warn != nil {
 		for _, warning := range result.Warnings() {
-			q.warn(warning.Text)
+			q.warn(guard.text(ctx, warning.Text))
 		}
 	}
 	return result.Raw()
