@@ -1,0 +1,236 @@
+package podio
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/remotecommand"
+
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// Errors to test for with errors.Is.
+var (
+	// ErrNoExitCode means that nobody knows how the command ended, or whether it still runs:
+	// the connection was lost, or the container's runtime reported a failure of its own.
+	ErrNoExitCode = errors.New("the command gave no exit code")
+	// ErrNotRunning means that the target has no pod or container in a state to serve the call.
+	ErrNotRunning = errors.New("nothing is running")
+)
+
+// ExitError is a command that ended with a code other than 0.
+type ExitError struct{ Code int }
+
+func (e *ExitError) Error() string { return "the command exited with code " + strconv.Itoa(e.Code) }
+
+// Size is a terminal's size in characters.
+type Size struct{ Width, Height uint16 }
+
+// ExecOptions say what to run, and where its streams go.
+type ExecOptions struct {
+	// Command is the program and its arguments. No shell reads it.
+	Command []string
+	// Container is by default the one that kubectl.kubernetes.io/default-container names, or else the first.
+	Container string
+	// Stdin is optional. A Read that is under way when the command ends cannot be stopped: it is left
+	// to return in its own time, and is the last.
+	Stdin io.Reader
+	// Stdout and Stderr are discarded if nil. They may be the same writer.
+	Stdout, Stderr io.Writer
+	// TTY gives the command a terminal, whose output all goes to Stdout.
+	TTY bool
+	// Resize delivers the terminal's size: first as it is, then at each change.
+	Resize <-chan Size
+}
+
+// Exec runs a command in a pod, or in the newest ready pod of a workload. It returns nil only if the command
+// is known to have exited with 0, whatever it wrote to Stderr. Ending the context does not end the command.
+func Exec(ctx context.Context, cluster *kube.Cluster, target manifest.ID, options ExecOptions) error {
+	if len(options.Command) == 0 {
+		return fmt.Errorf("%w: no command to run", kube.ErrInvalid)
+	}
+	pod, err := podToEnter(ctx, cluster, target)
+	if err != nil {
+		return err
+	}
+	if options.Container, err = chooseContainer(pod, options.Container); err != nil {
+		return err
+	}
+	if statusOf(pod, options.Container).State.Running == nil {
+		return fmt.Errorf("%w: container %q of pod/%s %s", ErrNotRunning, options.Container, pod.Name, describe(pod, options.Container))
+	}
+	session, err := open(ctx, cluster, pod, options)
+	if err == nil {
+		err = session.run(ctx, options)
+	}
+	var exit *ExitError
+	switch {
+	case err == nil, errors.As(err, &exit):
+		return err
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	default:
+		return &kube.Error{Verb: "exec", Object: manifest.IDOf(pod), Err: err}
+	}
+}
+
+// Output runs a command in the target's default container and returns what it wrote, even beside an error.
+func Output(ctx context.Context, cluster *kube.Cluster, target manifest.ID, command ...string) (stdout, stderr []byte, err error) {
+	var out, errOut bytes.Buffer
+	err = Exec(ctx, cluster, target, ExecOptions{Command: command, Stdout: &out, Stderr: &errOut})
+	return out.Bytes(), errOut.Bytes(), err
+}
+
+func podToEnter(ctx context.Context, cluster *kube.Cluster, id manifest.ID) (*corev1.Pod, error) {
+	t, err := resolve(ctx, cluster, id)
+	if err != nil {
+		return nil, err
+	}
+	pods, err := t.pods(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if t.is("", "Pod") {
+		return pods[0], nil
+	}
+	all := len(pods)
+	if pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !isReady(pod) }); len(pods) == 0 {
+		return nil, fmt.Errorf("%w: %s has no ready pod (0 of %d)", ErrNotRunning, id.Short(), all)
+	}
+	return slices.MaxFunc(pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }), nil
+}
+
+func isReady(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// describe completes "the container ...", for one that is not running.
+func describe(pod *corev1.Pod, container string) string {
+	switch state := statusOf(pod, container).State; {
+	case state.Terminated != nil:
+		return fmt.Sprintf("has ended (exit %d)", state.Terminated.ExitCode)
+	case state.Waiting != nil:
+		return "is waiting (" + state.Waiting.Reason + ")"
+	default:
+		return "has not started"
+	}
+}
+
+// session is the streams of one command. client-go's executors cannot serve here: they read streams that end
+// without a status as success, and drop errors in reading input and writing output.
+type session struct {
+	stdin  io.WriteCloser
+	resize io.Writer
+	// receive copies the output until the streams end, and returns what came on the status stream.
+	receive func(stdout, stderr io.Writer) (status []byte, err error)
+	close   func()
+}
+
+func (s *session) run(ctx context.Context, options ExecOptions) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer cancel(nil)
+	background.Go(func() {
+		<-ctx.Done()
+		s.close()
+	})
+	if options.TTY {
+		background.Go(func() { s.sendSizes(ctx, options.Resize) })
+	}
+	if options.Stdin != nil {
+		go s.sendInput(options.Stdin, cancel)
+	}
+	var writing sync.Mutex
+	status, err := s.receive(
+		&output{to: options.Stdout, mu: &writing, fail: cancel},
+		&output{to: options.Stderr, mu: &writing, fail: cancel})
+	if cause := context.Cause(ctx); cause != nil {
+		return fmt.Errorf("%w: %w", ErrNoExitCode, cause)
+	}
+	return readStatus(status, err)
+}
+
+func (s *session) sendSizes(ctx context.Context, sizes <-chan Size) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case size, open := <-sizes:
+			if !open || json.NewEncoder(s.resize).Encode(size) != nil {
+				return
+			}
+		}
+	}
+}
+
+// sendInput tells the two ends apart: a command may stop reading, but input that breaks off is no end of file.
+func (s *session) sendInput(input io.Reader, fail context.CancelCauseFunc) {
+	buffer := make([]byte, 32<<10)
+	for {
+		n, err := input.Read(buffer)
+		if n > 0 {
+			if _, err := s.stdin.Write(buffer[:n]); err != nil {
+				return
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			_ = s.stdin.Close() // a broken connection shows in receive
+			return
+		}
+		if err != nil {
+			fail(fmt.Errorf("read its input: %w", err))
+			return
+		}
+	}
+}
+
+type output struct {
+	to   io.Writer
+	mu   *sync.Mutex
+	fail context.CancelCauseFunc
+}
+
+func (o *output) Write(data []byte) (int, error) {
+	if o.to == nil {
+		return len(data), nil
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	n, err := o.to.Write(data)
+	if err != nil {
+		o.fail(fmt.Errorf("write its output: %w", err))
+	}
+	return n, err
+}
+
+func readStatus(data []byte, streamErr error) error {
+	var status metav1.Status
+	if err := json.Unmarshal(data, &status); err != nil {
+		return fmt.Errorf("%w: the connection was lost: %w", ErrNoExitCode, cmp.Or(streamErr, io.ErrUnexpectedEOF))
+	}
+	if status.Status == metav1.StatusSuccess {
+		return nil
+	}
+	if status.Reason == remotecommand.NonZeroExitCodeReason && status.Details != nil {
+		for _, cause := range status.Details.Causes {
+			if code, err := strconv.Atoi(cause.Message); err == nil && code != 0 && cause.Type == remotecommand.ExitCodeCauseType {
+				return &ExitError{Code: code}
+			}
+		}
+	}
+	return fmt.Errorf("%w: %s", ErrNoExitCode, status.Message)
+}

@@ -1,0 +1,179 @@
+package podio
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/landfall-dev/landfall/internal/podwatch"
+	"github.com/landfall-dev/landfall/kube"
+)
+
+const (
+	reopenPause = time.Second
+	// lastTries is how often a log is asked for once its target has ended.
+	lastTries = 3
+)
+
+type containerKey struct {
+	pod  types.UID
+	name string
+}
+
+// follow keeps one goroutine on each container of each pod, and feeds it the pod's latest state.
+func (r *logReader) follow(ctx context.Context, existing []*corev1.Pod) error {
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer r.stop(nil)
+	ended := make(chan struct{})
+	running.Go(func() {
+		if r.awaitEnd(ctx) {
+			close(ended)
+		}
+	})
+	watch, err := podwatch.Start(ctx, r.cluster, r.id.Namespace, r.selector)
+	if err != nil {
+		return err
+	}
+	defer watch.Stop()
+
+	var streaming sync.WaitGroup
+	feeds := map[containerKey]chan *corev1.Pod{}
+	update := func(pods []*corev1.Pod, tail *int64) {
+		for key, feed := range feeds {
+			if !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.UID == key.pod }) {
+				close(feed)
+				delete(feeds, key)
+			}
+		}
+		for _, pod := range pods {
+			for _, name := range r.containers(pod) {
+				key := containerKey{pod.UID, name}
+				if feeds[key] == nil {
+					feed, position := make(chan *corev1.Pod, 1), &logPosition{last: r.Since}
+					if runOf(statusOf(pod, name)) != "" {
+						position.tail = tail
+					}
+					feeds[key] = feed
+					streaming.Go(func() { r.followContainer(ctx, name, feed, position) })
+				}
+				replace(feeds[key], pod)
+			}
+		}
+	}
+	update(existing, r.Tail)
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-watch.Changed():
+			pods, err := watch.Pods()
+			if err == nil {
+				pods, err = r.own(ctx, pods)
+			}
+			if err != nil {
+				r.stop(err)
+			}
+			update(pods, nil)
+		case <-ended:
+			if pods, err := r.pods(ctx); err == nil { // the watch of the pods may be behind that of the target
+				update(slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return r.is("", "Pod") && pod.UID != r.object.GetUID() }), nil)
+			}
+			update(nil, nil)
+			streaming.Wait()
+			return context.Cause(ctx)
+		}
+	}
+	streaming.Wait()
+	return context.Cause(ctx)
+}
+
+// replace leaves only the latest state in a feed, whose one sender is the caller.
+func replace(feed chan *corev1.Pod, pod *corev1.Pod) {
+	select {
+	case <-feed:
+	default:
+	}
+	feed <- pod
+}
+
+// awaitEnd reports that the target has finished or is gone. Without the right to watch it, nobody can tell.
+func (r *logReader) awaitEnd(ctx context.Context) bool {
+	_, err := kube.Wait(ctx, r.resource, r.id.Namespace, r.id.Name, func(object *unstructured.Unstructured) bool {
+		if object == nil || object.GetUID() != r.object.GetUID() {
+			return true
+		}
+		if r.is("", "Pod") {
+			phase, _, _ := unstructured.NestedString(object.Object, "status", "phase")
+			return phase == string(corev1.PodSucceeded) || phase == string(corev1.PodFailed)
+		}
+		conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
+		return r.is("batch", "Job") && slices.ContainsFunc(conditions, func(item any) bool {
+			condition, _ := item.(map[string]any)
+			return condition["status"] == "True" && (condition["type"] == string(batchv1.JobComplete) || condition["type"] == string(batchv1.JobFailed))
+		})
+	})
+	return err == nil
+}
+
+// followContainer reads each run of a container once. The feed closes when no newer state will come.
+func (r *logReader) followContainer(ctx context.Context, name string, feed <-chan *corev1.Pod, position *logPosition) {
+	var (
+		pod              *corev1.Pod
+		reading, lastErr string
+		complete         bool
+		pause            <-chan time.Time
+	)
+	for tries := 0; tries < lastTries; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-pause:
+		case latest, open := <-feed:
+			if open {
+				pod = latest
+			} else {
+				feed = nil
+			}
+		}
+		if feed == nil {
+			tries++
+		}
+		status := statusOf(pod, name)
+		run := runOf(status)
+		if pause = nil; run == "" || run == reading && complete {
+			if feed == nil {
+				return
+			}
+			continue
+		}
+		if last := status.LastTerminationState.Terminated; reading != "" && last != nil && last.ContainerID != run && (last.ContainerID != reading || !complete) {
+			_ = r.stream(ctx, pod, name, true, position) // the kubelet may have removed that run
+		}
+		opened := r.cluster.Now()
+		err := r.stream(ctx, pod, name, false, position)
+		if position.tail != nil && *position.tail == 0 {
+			position.tail, position.last = nil, opened
+		}
+		// A stream also ends cleanly when the kubelet drops it, so only a run known to be over is complete.
+		reading, complete = run, err == nil && status.State.Running == nil
+		switch {
+		case ctx.Err() != nil, errors.Is(err, kube.ErrNotFound), err == nil && feed == nil:
+			return
+		case errors.Is(err, kube.ErrForbidden):
+			r.stop(err)
+		case err != nil && pod.DeletionTimestamp == nil && err.Error() != lastErr:
+			lastErr = err.Error()
+			r.warn("%v; trying again", err)
+		}
+		if !complete {
+			pause = time.After(reopenPause)
+		}
+	}
+}

@@ -1,0 +1,235 @@
+package podio
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// LogOptions choose the lines to read. The zero value reads all that each pod's default container has written.
+type LogOptions struct {
+	// Container is by default the one that kubectl.kubernetes.io/default-container names, or else the first.
+	Container string
+	// AllContainers reads every container, init containers included.
+	AllContainers bool
+	// Follow goes on through restarts, new pods and lost connections, until the target finishes or is deleted.
+	Follow bool
+	// Previous reads the run before each container's last restart. It excludes Follow.
+	Previous bool
+	// Tail, if set, is how many of its existing lines to read from each container.
+	Tail *int64
+	// Since, if set, leaves out older lines.
+	Since time.Time
+	// Warn is told of a container whose log is passed over or interrupted.
+	Warn func(message string)
+}
+
+// Line is one line of a container's log.
+type Line struct {
+	Pod, Container string
+	Time           time.Time
+	// Text has no line ending, and may hold any bytes.
+	Text string
+}
+
+// Logs reads the log of a pod, or of all of a workload's pods. It calls handle for one line at a time, in order
+// for each container, and stops with the first error that handle returns.
+func Logs(ctx context.Context, cluster *kube.Cluster, target manifest.ID, options LogOptions, handle func(Line) error) error {
+	if options.Follow && options.Previous {
+		return fmt.Errorf("%w: a previous run has ended, and cannot be followed", kube.ErrInvalid)
+	}
+	if options.AllContainers && options.Container != "" {
+		return fmt.Errorf("%w: choose one container or all of them", kube.ErrInvalid)
+	}
+	t, err := resolve(ctx, cluster, target)
+	if err != nil {
+		return err
+	}
+	pods, err := t.pods(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	r := &logReader{LogOptions: options, target: t, handle: handle, stop: stop}
+	if err := r.checkContainer(pods); err != nil {
+		return err
+	}
+	if options.Follow {
+		return r.follow(ctx, pods)
+	}
+	return r.readOnce(ctx, pods)
+}
+
+type logReader struct {
+	LogOptions
+	*target
+	stop context.CancelCauseFunc
+
+	calling sync.Mutex
+	handle  func(Line) error
+}
+
+// checkContainer accepts a name that any pod has: in a rollout, the revisions may differ.
+func (r *logReader) checkContainer(pods []*corev1.Pod) (err error) {
+	for _, pod := range pods {
+		if _, err = chooseContainer(pod, r.Container); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+func (r *logReader) containers(pod *corev1.Pod) []string {
+	if r.AllContainers {
+		return containerNames(pod)
+	}
+	if name, err := chooseContainer(pod, r.Container); err == nil {
+		return []string{name}
+	}
+	return nil
+}
+
+func (r *logReader) warn(format string, args ...any) {
+	if r.Warn != nil {
+		r.calling.Lock()
+		defer r.calling.Unlock()
+		r.Warn(fmt.Sprintf(format, args...))
+	}
+}
+
+// readOnce lets no pod on a broken node keep the others' logs back.
+func (r *logReader) readOnce(ctx context.Context, pods []*corev1.Pod) error {
+	var (
+		failures []error
+		passed   []string
+		read     int
+	)
+	for _, pod := range pods {
+		for _, container := range r.containers(pod) {
+			status, which := statusOf(pod, container), fmt.Sprintf("container %q of pod/%s ", container, pod.Name)
+			switch {
+			case r.Previous && status.LastTerminationState.Terminated == nil:
+				passed = append(passed, which+"has no previous run")
+			case runOf(status) == "":
+				passed = append(passed, which+describe(pod, container))
+			default:
+				read++
+				position := &logPosition{last: r.Since, tail: r.Tail}
+				failures = append(failures, r.stream(ctx, pod, container, r.Previous, position))
+			}
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+		}
+	}
+	switch {
+	case len(pods) == 0:
+		return fmt.Errorf("%w: %s has no pods", ErrNotRunning, r.id.Short())
+	case read == 0:
+		return fmt.Errorf("%w: %s", ErrNotRunning, strings.Join(passed, "; "))
+	}
+	for _, message := range passed {
+		r.warn("%s", message)
+	}
+	return errors.Join(failures...)
+}
+
+// runOf identifies the run whose log the kubelet serves, and is empty before the first.
+func runOf(status corev1.ContainerStatus) string {
+	switch last := status.LastTerminationState.Terminated; {
+	case status.State.Running != nil, status.State.Terminated != nil:
+		return status.ContainerID
+	case last != nil:
+		return last.ContainerID
+	default:
+		return ""
+	}
+}
+
+// logPosition is how far a container's log has been delivered.
+type logPosition struct {
+	tail *int64
+	last time.Time
+	// atLast counts the delivered lines that bear that very time.
+	atLast int
+}
+
+// stream delivers the lines after a position, from one request, and moves the position on.
+func (r *logReader) stream(ctx context.Context, pod *corev1.Pod, container string, previous bool, position *logPosition) error {
+	request := r.cluster.REST().Get().AbsPath("/api/v1/namespaces", pod.Namespace, "pods", pod.Name, "log").
+		Param("container", container).Param("timestamps", "true").
+		Param("follow", strconv.FormatBool(r.Follow && !previous)).Param("previous", strconv.FormatBool(previous))
+	if position.tail != nil && *position.tail >= 0 {
+		request.Param("tailLines", strconv.FormatInt(*position.tail, 10))
+	}
+	if !position.last.IsZero() {
+		request.Param("sinceTime", position.last.UTC().Format(time.RFC3339)) // the server takes whole seconds
+	}
+	body, err := request.Stream(ctx)
+	if err == nil {
+		defer func() { _ = body.Close() }()
+		err = r.deliver(ctx, bufio.NewReader(body), Line{Pod: pod.Name, Container: container}, position)
+	}
+	if err != nil {
+		return &kube.Error{Verb: "read the log of", Object: manifest.ID{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, Err: err}
+	}
+	return nil
+}
+
+func (r *logReader) deliver(ctx context.Context, lines *bufio.Reader, line Line, position *logPosition) error {
+	for catchingUp, repeats := true, position.atLast; ; {
+		text, err := lines.ReadString('\n')
+		if err != nil && (text == "" || !errors.Is(err, io.EOF)) {
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		}
+		stamp, rest, _ := strings.Cut(strings.TrimSuffix(text, "\n"), " ")
+		if line.Time, err = time.Parse(time.RFC3339Nano, stamp); err != nil {
+			// The kubelet writes its own failures into the stream, without a time.
+			return errors.New(strings.TrimSpace(text))
+		}
+		if catchingUp && line.Time.Before(position.last) {
+			continue
+		}
+		if catchingUp && line.Time.Equal(position.last) && repeats > 0 {
+			repeats--
+			continue
+		}
+		// Standard output and standard error are stamped apart, so a later line may bear an earlier time.
+		if line.Time.After(position.last) {
+			position.last, position.atLast = line.Time, 0
+		}
+		if line.Time.Equal(position.last) {
+			position.atLast++
+		}
+		catchingUp, position.tail, line.Text = false, nil, rest
+		if err := r.call(ctx, line); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *logReader) call(ctx context.Context, line Line) error {
+	r.calling.Lock()
+	defer r.calling.Unlock()
+	if ctx.Err() == nil {
+		if err := r.handle(line); err != nil {
+			r.stop(err)
+		}
+	}
+	return context.Cause(ctx)
+}

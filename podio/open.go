@@ -1,0 +1,56 @@
+package podio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http/httptrace"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/streaming/pkg/httpstream"
+
+	"github.com/landfall-dev/landfall/kube"
+)
+
+// open starts the command. It tries SPDY only if WebSocket was refused, so a command never runs twice.
+func open(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, options ExecOptions) (*session, error) {
+	request := cluster.REST().Post().AbsPath("/api/v1/namespaces", pod.Namespace, "pods", pod.Name, "exec").
+		Param("container", options.Container).
+		Param("stdin", strconv.FormatBool(options.Stdin != nil)).
+		Param("stdout", "true").
+		Param("stderr", strconv.FormatBool(!options.TTY)).
+		Param("tty", strconv.FormatBool(options.TTY))
+	for _, argument := range options.Command {
+		request.Param("command", argument)
+	}
+	address := request.URL().String()
+
+	s, err := handshake(ctx, func(ctx context.Context) (*session, error) { return openWebSocket(ctx, cluster.Config(), address) })
+	if httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err) {
+		s, err = handshake(ctx, func(ctx context.Context) (*session, error) { return openSPDY(ctx, cluster.Config(), address, options) })
+	}
+	var (
+		refusal apierrors.APIStatus
+		network *net.OpError
+	)
+	switch {
+	case err == nil, errors.As(err, &refusal):
+		return s, err
+	case errors.As(err, &network) && network.Op == "dial":
+		return nil, fmt.Errorf("%w: %w", kube.ErrUnreachable, err)
+	default:
+		return nil, fmt.Errorf("%w: %w", ErrNoExitCode, err)
+	}
+}
+
+// handshake closes the connection if the context ends meanwhile, which neither protocol's library does.
+func handshake(ctx context.Context, dial func(context.Context) (*session, error)) (*session, error) {
+	release := func() bool { return true }
+	defer func() { release() }()
+	return dial(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+		release = context.AfterFunc(ctx, func() { _ = got.Conn.Close() })
+	}}))
+}
