@@ -1,0 +1,148 @@
+package drain
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/landfall-dev/landfall/internal/conflict"
+	"github.com/landfall-dev/landfall/kube"
+)
+
+// Customary reasons for a cordon. Any other text will do as well.
+const (
+	// Manual stands for an empty reason, and for a cordon that another tool made.
+	Manual    = "manual"
+	Updating  = "updating"
+	Rebooting = "rebooting"
+	Deleting  = "deleting"
+)
+
+const (
+	cordonAnnotation = "landfall.dev/cordon"
+	fieldManager     = "landfall-drain"
+	storedVersion    = 1
+)
+
+type cordonRecord struct {
+	Version int      `json:"version"`
+	Reasons []string `json:"reasons"`
+}
+
+// CordonResult is a node's state after [Cordon] or [Uncordon].
+type CordonResult struct {
+	Name     string `json:"name"`
+	Changed  bool   `json:"changed"`
+	Cordoned bool   `json:"cordoned"`
+	// Reasons are all that the node is cordoned for, oldest first.
+	Reasons []string `json:"reasons"`
+}
+
+// Cordon makes a node unschedulable, and adds reason to those that it is cordoned for.
+func Cordon(ctx context.Context, cluster *kube.Cluster, node, reason string) (*CordonResult, error) {
+	return changeReasons(ctx, cluster, node, func(reasons []string) []string {
+		if slices.Contains(reasons, orManual(reason)) {
+			return reasons
+		}
+		return append(reasons, orManual(reason))
+	})
+}
+
+// Uncordon takes one reason away. The node becomes schedulable when none is left.
+func Uncordon(ctx context.Context, cluster *kube.Cluster, node, reason string) (*CordonResult, error) {
+	return changeReasons(ctx, cluster, node, func(reasons []string) []string {
+		return slices.DeleteFunc(reasons, func(held string) bool { return held == orManual(reason) })
+	})
+}
+
+// IsCordoned reports whether a node is cordoned for this reason.
+func IsCordoned(ctx context.Context, cluster *kube.Cluster, node, reason string) (bool, error) {
+	live, err := kube.Get[corev1.Node](ctx, cluster, "", node)
+	if err != nil {
+		return false, err
+	}
+	reasons, err := reasonsOf(live)
+	return slices.Contains(reasons, orManual(reason)), err
+}
+
+func orManual(reason string) string { return cmp.Or(strings.TrimSpace(reason), Manual) }
+
+func reasonsOf(node *corev1.Node) ([]string, error) {
+	if !node.Spec.Unschedulable {
+		return []string{}, nil
+	}
+	stored, recorded := node.Annotations[cordonAnnotation]
+	if !recorded || !stillOurs(node) {
+		return []string{Manual}, nil
+	}
+	var record cordonRecord
+	if err := json.Unmarshal([]byte(stored), &record); err != nil || record.Version != storedVersion || len(record.Reasons) == 0 {
+		return nil, fmt.Errorf("%w: this version cannot read the annotation %s of node %s: %s", kube.ErrInvalid, cordonAnnotation, node.Name, stored)
+	}
+	return record.Reasons, nil
+}
+
+// Another tool's uncordon leaves our annotation behind but ends our share in spec.unschedulable,
+// which tells a later cordon by hand from the one that the annotation describes.
+func stillOurs(node *corev1.Node) bool {
+	return len(node.ManagedFields) == 0 || slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == fieldManager && entry.FieldsV1 != nil &&
+			gjson.Get(entry.FieldsV1.GetRawString(), "f:spec.f:unschedulable").Exists()
+	})
+}
+
+func changeReasons(ctx context.Context, cluster *kube.Cluster, name string, change func([]string) []string) (*CordonResult, error) {
+	result := &CordonResult{Name: name}
+	err := conflict.Retry(ctx, func() error {
+		node, err := kube.Get[corev1.Node](ctx, cluster, "", name)
+		if err != nil {
+			return err
+		}
+		before, err := reasonsOf(node)
+		if err != nil {
+			return err
+		}
+		result.Reasons = change(slices.Clone(before))
+		result.Cordoned = len(result.Reasons) > 0
+		if slices.Equal(before, result.Reasons) {
+			return nil
+		}
+		result.Changed = true // kept through a retry: a conflict may be with our own write, whose reply was lost
+		return writeReasons(ctx, cluster, node, result.Reasons)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+func writeReasons(ctx context.Context, cluster *kube.Cluster, node *corev1.Node, reasons []string) error {
+	options := kube.WriteOptions{FieldManager: fieldManager}
+	if len(reasons) == 0 {
+		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:null}},"spec":{"unschedulable":null}}`,
+			node.ResourceVersion, cordonAnnotation)
+		_, err := kube.Patch[corev1.Node](ctx, cluster, "", node.Name, types.MergePatchType, patch, options)
+		return err
+	}
+	record, err := json.Marshal(cordonRecord{Version: storedVersion, Reasons: reasons})
+	if err != nil {
+		return err
+	}
+	// Only an apply takes a share in a field that has its value already. The UID keeps it from creating a node.
+	cordon := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Node", "spec": map[string]any{"unschedulable": true}}}
+	cordon.SetName(node.Name)
+	cordon.SetUID(node.UID)
+	cordon.SetResourceVersion(node.ResourceVersion)
+	cordon.SetAnnotations(map[string]string{cordonAnnotation: string(record)})
+	_, err = kube.Apply(ctx, cluster, cordon, options)
+	return err
+}

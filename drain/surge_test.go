@@ -1,0 +1,102 @@
+package drain_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/landfall-dev/landfall/drain"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+func TestSurgeNeverLeavesZeroReadyPods(t *testing.T) {
+	t.Parallel()
+	for _, surge := range []bool{true, false} {
+		s := newSite(t, 2)
+		before := s.deploy("web", 1)
+		s.deploy("guarded", 1)
+		s.budget("guarded", "guarded", 1)
+		s.openOtherNodes()
+		options, want := drain.Options{Surge: true}, 1
+		if surge {
+			s.expect(s.drain(drain.Options{Surge: true, DryRun: true}, rollout.Healthy), "guarded pending Surge", "web pending Surge")
+		} else { // which shows that the count can reach zero
+			options, want = drain.Options{PodSelector: "app=web"}, 0
+		}
+		fewest := s.fewestReady("web")
+		s.drain(options, rollout.Healthy)
+		if got := fewest(); got != want {
+			t.Errorf("with surge %t, at worst %d pods served, want %d", surge, got, want)
+		}
+		if after := must(kube.Get[appsv1.Deployment](t.Context(), s.cluster, "", "web"))(t); after.Generation != before.Generation {
+			t.Error("the Deployment's spec was changed")
+		}
+	}
+}
+
+func TestAnInterruptedSurgeIsFinished(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 2)
+	s.deploy("web", 1)
+	fewest := s.fewestReady("web")
+	ctx, interrupt := context.WithCancel(t.Context())
+	r := s.start(ctx, s.cluster, drain.Options{Surge: true})
+	r.await("no node has room")
+	interrupt()
+	if <-r.done; !errors.Is(r.err, context.Canceled) {
+		t.Fatalf("got %v, want the context's error", r.err)
+	}
+
+	r = s.start(t.Context(), s.cluster, drain.Options{})
+	r.await("no node has room")
+	s.openOtherNodes()
+	s.expect(r.finish(rollout.Healthy), "web gone")
+	if got := fewest(); got != 1 {
+		t.Errorf("at worst %d pods served, want 1", got)
+	}
+	s.awaitReady("web", 1)
+}
+
+func TestASurgeThatTimesOutGivesThePodBack(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.deploy("web", 1)
+	before := s.pods("web")[0]
+	s.expect(s.drain(drain.Options{Surge: true, Timeout: 10 * time.Second}, rollout.Timeout), "web pending Surge")
+	s.awaitReady("web", 1)
+	if after := s.pods("web")[0]; after.UID != before.UID || metav1.GetControllerOf(after) == nil || after.Annotations["landfall.dev/surge"] != "" {
+		t.Errorf("got %+v, want the same pod with its owner", after.ObjectMeta)
+	}
+}
+
+func TestSurgeIsRefusedWhereTwoPodsCannotRun(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.deploy("recreate", 1, func(spec *appsv1.DeploymentSpec) { spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType })
+	for app, mode := range map[string]corev1.PersistentVolumeAccessMode{"once": corev1.ReadWriteOnce, "many": corev1.ReadWriteMany} {
+		must(kube.Create(t.Context(), s.cluster, &corev1.PersistentVolumeClaim{
+			ObjectMeta: metav1.ObjectMeta{Name: app},
+			Spec: corev1.PersistentVolumeClaimSpec{
+				AccessModes: []corev1.PersistentVolumeAccessMode{mode},
+				Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{"storage": resource.MustParse("1Mi")}},
+			},
+		}, kube.WriteOptions{}))(t)
+		s.deploy(app, 1, func(spec *appsv1.DeploymentSpec) {
+			spec.Template.Spec.NodeName = s.nodes[0] // the scheduler would wait for a volume
+			spec.Template.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{
+				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: app},
+			}}}
+		})
+	}
+	s.expect(s.drain(drain.Options{Surge: true}, rollout.Failed), "many pending Surge", "once blocked SurgeRefused", "recreate blocked SurgeRefused")
+	if s.node(0).Spec.Unschedulable {
+		t.Error("the node was cordoned")
+	}
+}
