@@ -1,5 +1,6 @@
-// Package rollout follows objects to a verdict, and gathers the evidence when it is a bad one.
+// Package rollout changes workloads, follows objects to a verdict, and gathers the evidence when it is a bad one.
 //
+// [SetImage], [Restart], [Scale], [Patch], [Undo] and [Delete] each write and then follow.
 // [Wait] judges objects that are already in the cluster. A [Follower] is for callers that write them.
 package rollout
 

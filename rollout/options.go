@@ -47,6 +47,8 @@ type Options struct {
 	Policy Policy
 	// RollbackOnFailure undoes a change that failed or timed out. A [Follower] only judges, and ignores it.
 	RollbackOnFailure bool
+	// DryRun has the server check a change, and stores nothing. A [Follower] ignores it.
+	DryRun bool
 	// Progress receives the run's events in order, one at a time. The run waits for it.
 	Progress func(Event)
 }
