@@ -68,6 +68,18 @@ func newRoot(a *app) *cobra.Command {
 
 		newWatch(a),
 		newDeadLetters(a),
+		newSet(a),
+		newRestart(a),
+		newScale(a),
+		newPatch(a),
+		newRollback(a),
+		newDelete(a),
+		newExec(a),
+		newLogs(a),
+		newDrain(a),
+		newCordon(a),
+		newUncordon(a),
+
 		newVersion(a),
 	)
 	return root

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/landfall-dev/landfall/drain"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+func newCordon(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "cordon NODE...",
+		Short:   "Keep new pods off nodes, for a reason",
+		Example: "  landfall cordon node-1 --reason rebooting",
+	}
+	nodes, output := addNodeFlags(cmd), addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return a.changeCordons(cmd.Context(), nodes, args, output, drain.Cordon, func(result *drain.CordonResult) (string, bool) {
+			line := "cordoned (" + strings.Join(result.Reasons, ", ") + ")"
+			if !result.Changed {
+				line = "was already " + line
+			}
+			return line, true
+		})
+	}
+	return cmd
+}
+
+// nodeFlags are those of cordon, uncordon and drain.
+type nodeFlags struct{ selector, reason string }
+
+func addNodeFlags(cmd *cobra.Command) *nodeFlags {
+	nodes := &nodeFlags{}
+	cmd.Flags().StringVarP(&nodes.selector, "selector", "l", "", "choose the nodes by label")
+	cmd.Flags().StringVar(&nodes.reason, "reason", drain.Manual, "what the cordon is for: updating, rebooting, deleting, or any text")
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if (len(args) == 0) == (strings.TrimSpace(nodes.selector) == "") {
+			return errors.New("choose nodes either by name or with -l SELECTOR")
+		}
+		return nil
+	}
+	return nodes
+}
+
+func (a *app) connectToNodes(ctx context.Context, flags *nodeFlags, args []string) (*kube.Cluster, []string, error) {
+	cluster, err := a.connect(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	var names []string
+	for _, arg := range args {
+		kind, name, qualified := strings.Cut(arg, "/")
+		if !qualified {
+			name = arg
+		} else if kind != "node" && kind != "nodes" && kind != "no" {
+			return nil, nil, usageErrorf("%q does not name a node", arg)
+		}
+		names = append(names, name)
+	}
+	if len(names) > 0 {
+		return cluster, names, nil
+	}
+	nodes, err := kube.List[corev1.Node](ctx, cluster, "", kube.Selector{Labels: flags.selector})
+	if err == nil && len(nodes) == 0 {
+		err = codedError{errors.New("no node matches " + flags.selector), exitNo}
+	}
+	for _, node := range nodes {
+		names = append(names, node.Name)
+	}
+	return cluster, names, err
+}
+
+type cordonChange func(ctx context.Context, cluster *kube.Cluster, node, reason string) (*drain.CordonResult, error)
+
+type cordonReport struct {
+	Verdict rollout.Verdict       `json:"verdict"`
+	Nodes   []*drain.CordonResult `json:"nodes"`
+}
+
+// changeCordons goes on past a node that fails, as kubectl does.
+func (a *app) changeCordons(ctx context.Context, flags *nodeFlags, args []string, output *outputFlag, change cordonChange, describe func(*drain.CordonResult) (line string, done bool)) error {
+	cluster, names, err := a.connectToNodes(ctx, flags, args)
+	if err != nil {
+		return err
+	}
+	report := cordonReport{Verdict: rollout.Healthy, Nodes: []*drain.CordonResult{}}
+	for _, name := range names {
+		result, failure := change(ctx, cluster, name, flags.reason)
+		if failure != nil {
+			report.Verdict, err = rollout.Failed, errors.Join(err, failure)
+			if errors.Is(failure, kube.ErrUnreachable) || ctx.Err() != nil {
+				break
+			}
+			continue
+		}
+		report.Nodes = append(report.Nodes, result)
+		line, done := describe(result)
+		if !done {
+			report.Verdict = rollout.Failed
+		}
+		if !output.isJSON() {
+			a.out.line("node/" + name + " " + line)
+		}
+	}
+	if output.isJSON() {
+		err = errors.Join(err, a.out.json(report))
+	}
+	if err != nil {
+		return err
+	}
+	return verdictStatus(report.Verdict)
+}

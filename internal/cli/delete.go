@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+var cascades = map[string]metav1.DeletionPropagation{
+	"":           "",
+	"foreground": metav1.DeletePropagationForeground,
+	"background": metav1.DeletePropagationBackground,
+	"orphan":     metav1.DeletePropagationOrphan,
+}
+
+type deleteFlags struct {
+	input             *inputFlags
+	policy            *policyFlags
+	output            *outputFlag
+	selector, cascade string
+	gracePeriod       int64
+	dryRun            bool
+}
+
+func newDelete(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "delete (KIND/NAME... | KIND -l SELECTOR | -f FILE | -k DIR)",
+		Short:   "Delete objects, and wait until they are gone",
+		Example: "  landfall delete job/migrate\n  landfall delete pods -l app=web\n  landfall delete -f k8s/",
+	}
+	flags := &deleteFlags{input: addInputFlags(cmd), policy: addPolicyFlags(cmd), output: addOutputFlag(cmd)}
+	addDryRunFlag(cmd, &flags.dryRun, "show what would be deleted, and delete nothing")
+	cmd.Flags().StringVarP(&flags.selector, "selector", "l", "", "delete the objects of KIND that have these labels")
+	cmd.Flags().StringVar(&flags.cascade, "cascade", "", "what becomes of dependents: foreground, background or orphan (default foreground for a workload)")
+	cmd.Flags().Int64Var(&flags.gracePeriod, "grace-period", -1, "`seconds` for a pod to shut down; -1 for its own")
+	cmd.Flags().Bool("ignore-not-found", true, "accepted for kubectl's sake; what is gone already is never an error")
+	for _, name := range []string{"patience", "settle", "max-restarts", "healthy-when", "ignore-not-found"} {
+		_ = cmd.Flags().MarkHidden(name)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("selector") && (flags.selector == "" || len(args) != 1 || strings.Contains(args[0], "/")) {
+			return usageErrorf("-l takes a selector that is not empty, and one kind, as in: delete pods -l app=web")
+		}
+		// These would pass for kinds that are gone, and so for success.
+		if slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, ",") }) || len(args) > 0 && args[0] == "all" {
+			return usageErrorf("name one kind at a time, or KIND/NAME for each object")
+		}
+		return a.deleteObjects(cmd.Context(), flags, args)
+	}
+	return cmd
+}
+
+func (f *deleteFlags) options() (options rollout.DeleteOptions, err error) {
+	propagation, known := cascades[f.cascade]
+	if !known {
+		return options, usageErrorf("--cascade %q: want foreground, background or orphan", f.cascade)
+	}
+	options.Propagation, options.DryRun = propagation, f.dryRun
+	if f.gracePeriod >= 0 {
+		// As in kubectl without --force: at 0, the pod's name would be free while it still runs.
+		options.GracePeriodSeconds = new(max(f.gracePeriod, 1))
+	}
+	options.Policy, err = f.policy.policy()
+	return options, err
+}
+
+func (a *app) deleteObjects(ctx context.Context, flags *deleteFlags, args []string) error {
+	options, err := flags.options()
+	if err != nil {
+		return err
+	}
+	var objects []manifest.Object
+	switch {
+	case flags.input.given() == (len(args) > 0):
+		return usageErrorf("name the objects to delete, as in job/migrate, or give their files with -f, but not both")
+	case flags.input.given():
+		if objects, err = a.read(ctx, flags.input); err != nil {
+			return err
+		}
+	}
+	cluster, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	return a.runChange(flags.output, func(progress func(rollout.Event)) (*rollout.Result, error) {
+		options.Progress = progress
+		if flags.selector != "" {
+			return deleteSelected(ctx, cluster, args[0], flags.selector, options)
+		}
+		ids, err := namesToDelete(ctx, cluster, args, progress)
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range objects {
+			ids = append(ids, object.ID())
+		}
+		return rollout.Delete(ctx, cluster, ids, options)
+	})
+}
+
+func deleteSelected(ctx context.Context, cluster *kube.Cluster, kind, selector string, options rollout.DeleteOptions) (*rollout.Result, error) {
+	resource, err := cluster.ResourceNamed(ctx, kind)
+	if errors.Is(err, kube.ErrUnknownKind) {
+		options.Progress(kindIsGone(err))
+		return rollout.Delete(ctx, cluster, nil, options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return rollout.DeleteSelected(ctx, cluster, resource.GroupKind(), "", kube.Selector{Labels: selector}, options)
+}
+
+// namesToDelete leaves out the objects of a kind that the cluster does not have.
+func namesToDelete(ctx context.Context, cluster *kube.Cluster, args []string, progress func(rollout.Event)) ([]manifest.ID, error) {
+	groups := [][]string{args}
+	if len(args) == 0 || strings.Contains(args[0], "/") {
+		groups = slices.Collect(slices.Chunk(args, 1))
+	}
+	var ids []manifest.ID
+	for _, group := range groups {
+		named, err := resolveNames(ctx, cluster, group)
+		if errors.Is(err, kube.ErrUnknownKind) {
+			progress(kindIsGone(err))
+		} else if err != nil {
+			return nil, err
+		}
+		ids = append(ids, named...)
+	}
+	return ids, nil
+}
+
+// It is a warning, because a kind that is gone cannot be told from one that is mistyped.
+func kindIsGone(err error) rollout.Event {
+	return rollout.Event{Type: rollout.EventWarning, Message: err.Error() + ", so there is nothing of it to delete"}
+}
