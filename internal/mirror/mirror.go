@@ -29,6 +29,8 @@ type Source struct {
 	Selector          kube.Selector
 	MetadataOnly      bool
 	KeepManagedFields bool
+	// Version is the preferred one if empty.
+	Version string
 }
 
 // Change is one step of the view. With a nil Object, it is the state of Source that changed:
@@ -49,6 +51,7 @@ type Mirror struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
+	still   bool
 
 	// delivering is held from a change to the store until its consumer has heard of it.
 	delivering sync.Mutex
@@ -75,6 +78,13 @@ func New(ctx context.Context, cluster *kube.Cluster, onChange func(Change)) *Mir
 	return m
 }
 
+// NewStill returns a mirror that lists each source once and watches nothing.
+func NewStill(ctx context.Context, cluster *kube.Cluster) *Mirror {
+	m := New(ctx, cluster, nil)
+	m.still = true
+	return m
+}
+
 // Close ends the watches and waits for them. The view stays readable.
 func (m *Mirror) Close() {
 	m.mu.Lock()
@@ -89,7 +99,25 @@ func (m *Mirror) Start(sources ...Source) { m.start(sources) }
 // Watch is Start, and returns once each source has listed or was refused; [Mirror.Err] tells which.
 // Its error is the context's, or that of a source that could not reach the cluster at all.
 func (m *Mirror) Watch(ctx context.Context, sources ...Source) error {
-	for _, w := range m.start(sources) {
+	return m.await(ctx, m.start(sources)...)
+}
+
+// Await is Watch for a source that was started, and does not ask again if it was refused.
+func (m *Mirror) Await(ctx context.Context, source Source) error {
+	m.mu.RLock()
+	w := m.watches[scope{source.Kind, source.Namespace}]
+	if w == nil {
+		w = m.watches[scope{source.Kind, ""}]
+	}
+	m.mu.RUnlock()
+	if w == nil {
+		return context.Cause(m.ctx)
+	}
+	return m.await(ctx, w)
+}
+
+func (m *Mirror) await(ctx context.Context, watches ...*watch) error {
+	for _, w := range watches {
 		select {
 		case <-w.answered:
 		case <-ctx.Done():

@@ -24,6 +24,8 @@ const (
 	firstListLimit = 30 * time.Second
 )
 
+var errListedOnce = errors.New("listed once")
+
 type name struct{ namespace, name string }
 
 type watch struct {
@@ -47,13 +49,13 @@ type watch struct {
 func (w *watch) run() {
 	ctx := w.mirror.ctx
 	defer w.answer.Do(func() { close(w.answered) })
-	resource, err := w.mirror.cluster.Resource(ctx, w.Kind.WithVersion(""))
+	resource, err := w.mirror.cluster.Resource(ctx, w.Kind.WithVersion(w.Version))
 	if err == nil {
 		w.resource.Store(resource)
 		options := kube.WatchOptions{Namespace: w.Namespace, Selector: w.Selector, MetadataOnly: w.MetadataOnly}
 		err = resource.Watch(ctx, options, w.handle)
 	}
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || errors.Is(err, errListedOnce) {
 		return
 	}
 	if apierrors.IsNotFound(err) {
@@ -77,7 +79,13 @@ func (w *watch) handle(event kube.WatchEvent) error {
 		w.listed = nil
 		w.setState(func() { w.err, w.outage = nil, nil })
 		w.answer.Do(func() { close(w.answered) })
+		if w.mirror.still {
+			return errListedOnce
+		}
 	case kube.Interrupted:
+		if w.mirror.still {
+			return event.Err
+		}
 		return w.interrupted(event.Err)
 	case kube.Resuming:
 		w.setState(func() {
