@@ -4,24 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/landfall-dev/landfall/health"
-	"github.com/landfall-dev/landfall/internal/podspec"
+	"github.com/landfall-dev/landfall/internal/testimony"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
 const (
-	logLines    = 20
-	logBytes    = 1 << 20
 	mostFetches = 8
 	// A problem is shown without its log if that takes longer than logDelay. The report waits for up to evidenceLimit.
 	logDelay      = time.Second
@@ -114,7 +108,7 @@ func (e *evidence) start(finding health.Finding, final bool) (secrets []*fetch, 
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, id := range secretsOf(finding.Source) {
+	for _, id := range testimony.SecretsOf(finding.Source) {
 		if previous := e.secrets[id]; previous == nil || previous.isDone() && previous.failed && (final || previous.failures < finding.Failures) {
 			e.secrets[id] = e.launch(&fetch{failures: finding.Failures}, func(ctx context.Context, f *fetch) { e.readSecret(ctx, f, id) })
 		}
@@ -162,13 +156,7 @@ func (e *evidence) readSecret(ctx context.Context, f *fetch, id manifest.ID) {
 }
 
 func (e *evidence) readLog(ctx context.Context, f *fetch, finding health.Finding) {
-	lines, err := e.tail(ctx, finding, finding.Restarted)
-	if len(lines) == 0 && finding.Failures > 0 && !apierrors.IsForbidden(err) {
-		// The container was restarted in the meantime, or its restart has not quite happened.
-		if other, otherErr := e.tail(ctx, finding, !finding.Restarted); otherErr == nil {
-			lines, err = other, nil
-		}
-	}
+	lines, err := testimony.Log(ctx, e.cluster, finding)
 	if apierrors.IsForbidden(err) {
 		e.warnf("may not read the logs of pods in namespace %s: failures are reported without them", finding.Source.Namespace)
 	}
@@ -177,27 +165,6 @@ func (e *evidence) readLog(ctx context.Context, f *fetch, finding health.Finding
 	if len(lines) > 0 {
 		f.lines = lines
 	}
-}
-
-func (e *evidence) tail(ctx context.Context, finding health.Finding, previous bool) ([]string, error) {
-	body, err := e.cluster.REST().Get().AbsPath("/api/v1/namespaces", finding.Source.Namespace, "pods", finding.Source.Name, "log").
-		Param("container", finding.Container).Param("previous", strconv.FormatBool(previous)).Param("tailLines", strconv.Itoa(logLines)).
-		Stream(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = body.Close() }()
-	data, err := io.ReadAll(io.LimitReader(body, logBytes))
-	text := strings.ToValidUTF8(string(data), "\uFFFD")
-	if err != nil || len(data) == logBytes {
-		text = text[:strings.LastIndexByte(text, '\n')+1] // a cut line could end in half a Secret
-	}
-	text = strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), " \t\n")
-	// The kubelet answers 200 with this when the runtime has just removed the container.
-	if text == "" || strings.HasPrefix(text, "unable to retrieve container logs for") {
-		return nil, err
-	}
-	return strings.Split(text, "\n"), err
 }
 
 func (e *evidence) warnf(format string, args ...any) {
@@ -212,7 +179,7 @@ func (e *evidence) attach(finding health.Finding) health.Problem {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, id := range secretsOf(finding.Source) {
+	for _, id := range testimony.SecretsOf(finding.Source) {
 		if secret := e.secrets[id]; secret == nil || !secret.isDone() || secret.unanswered {
 			return problem
 		}
@@ -221,14 +188,4 @@ func (e *evidence) attach(finding health.Finding) health.Problem {
 		problem.Logs = log.lines
 	}
 	return problem
-}
-
-func secretsOf(pod *corev1.Pod) []manifest.ID {
-	var ids []manifest.ID
-	for _, reference := range podspec.References(&pod.Spec) {
-		if reference.Kind == "Secret" && reference.Use != podspec.Pull {
-			ids = append(ids, manifest.ID{Kind: "Secret", Namespace: pod.Namespace, Name: reference.Name})
-		}
-	}
-	return ids
 }

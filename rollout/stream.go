@@ -6,11 +6,9 @@ import (
 	"time"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/testimony"
 	"github.com/landfall-dev/landfall/manifest"
 )
-
-// longestLine bounds a log line or an event in a report, in characters.
-const longestLine = 1000
 
 // stream delivers a run's events in order, without its Secrets.
 type stream struct {
@@ -58,22 +56,6 @@ func (s *stream) kept() []string {
 	return slices.Clone(s.warnings)
 }
 
-// The hint is left alone: it is made of names, and a Secret that holds the word "shop" must not spoil "-n shop".
 func (s *stream) redactProblem(problem health.Problem) health.Problem {
-	problem.Message = s.redactor.Text(problem.Message)
-	problem.Logs, problem.Events = s.redactLines(problem.Logs), s.redactLines(problem.Events)
-	return problem
-}
-
-// Lines are cut only after they are redacted, since half a Secret would not be recognised.
-func (s *stream) redactLines(lines []string) []string {
-	var redacted []string
-	for _, line := range lines {
-		line = s.redactor.Text(line)
-		if characters := []rune(line); len(characters) > longestLine {
-			line = string(characters[:longestLine]) + "…"
-		}
-		redacted = append(redacted, line)
-	}
-	return redacted
+	return testimony.Redact(&s.redactor, problem)
 }
