@@ -1,0 +1,145 @@
+package helm
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// ErrDamaged is a record that cannot be decoded.
+var ErrDamaged = errors.New("the Helm record is damaged")
+
+// Release is one revision of a release.
+type Release struct {
+	Head
+	// TargetNamespace is where the objects go that name none. It can differ from the record's.
+	TargetNamespace    string
+	Chart              Chart
+	Installed, Updated time.Time
+	// Description is Helm's account of the revision, without the values that a failure may have quoted.
+	Description string
+	Hooks       []Hook
+
+	// Behind a function, the record stays out of whatever prints a Release.
+	record func() *record
+}
+
+// Chart names what a release was made from.
+type Chart struct {
+	Name       string `json:"name"`
+	Version    string `json:"version"`
+	AppVersion string `json:"appVersion,omitempty"`
+}
+
+// Hook is an object that Helm creates at some step of a release, and usually deletes again.
+type Hook struct {
+	Kind   string   `json:"kind"`
+	Name   string   `json:"name"`
+	Events []string `json:"events"`
+	// Phase is that of its last run: Running, Succeeded, Failed or Unknown. It is empty if the hook has not run.
+	Phase   string    `json:"phase,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+}
+
+// Load fetches the revision that a head stands for.
+func Load(ctx context.Context, cluster *kube.Cluster, head Head) (*Release, error) {
+	stored, err := fetch(ctx, cluster, head)
+	if err != nil {
+		return nil, err
+	}
+	r, err := decode(stored)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s/%s in namespace %s: %w", ErrDamaged, cmp.Or(head.Driver, Secrets), head.recordName(), head.Namespace, err)
+	}
+	return newRelease(head, r), nil
+}
+
+func fetch(ctx context.Context, cluster *kube.Cluster, head Head) ([]byte, error) {
+	if head.Driver == ConfigMaps {
+		configMap, err := kube.Get[corev1.ConfigMap](ctx, cluster, head.Namespace, head.recordName())
+		if err != nil {
+			return nil, err
+		}
+		return []byte(configMap.Data["release"]), nil
+	}
+	secret, err := kube.Get[corev1.Secret](ctx, cluster, head.Namespace, head.recordName())
+	if err != nil {
+		return nil, err
+	}
+	return secret.Data["release"], nil
+}
+
+func newRelease(head Head, r *record) *Release {
+	head.Status = r.Info.Status
+	release := &Release{
+		Head: head, TargetNamespace: cmp.Or(r.Namespace, head.Namespace), Chart: r.Chart.Metadata,
+		Installed: r.Info.FirstDeployed.time(), Updated: r.Info.LastDeployed.time(),
+		Description: r.description(), record: func() *record { return r },
+	}
+	for _, hook := range r.Hooks {
+		release.Hooks = append(release.Hooks, Hook{
+			Kind: hook.Kind, Name: hook.Name, Events: hook.Events, Phase: hook.LastRun.Phase, Started: hook.LastRun.Started.time(),
+		})
+	}
+	return release
+}
+
+// Objects returns the objects of the manifest as Helm rendered them, so Secrets come with their values and many
+// objects without a namespace. If some documents cannot be read, it returns the rest, and [manifest.Errors].
+func (r *Release) Objects() ([]manifest.Object, error) {
+	return r.record().parse("manifest", r.record().Manifest)
+}
+
+// HookObjects is like Objects for the hooks, which are no part of the manifest.
+func (r *Release) HookObjects() ([]manifest.Object, error) {
+	return r.record().parse("hooks", r.record().hookManifests())
+}
+
+// CRDs is like Objects for the chart's crds/ directory, which Helm installs once and never changes or removes.
+// Helm does not record those of subcharts.
+func (r *Release) CRDs() ([]manifest.Object, error) {
+	var documents []string
+	for _, file := range r.record().Chart.Files {
+		if strings.HasPrefix(file.Name, "crds/") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(file.Name))) {
+			data, _ := base64.StdEncoding.DecodeString(file.Data) // what is left of a damaged file is reported as it is parsed
+			documents = append(documents, strings.TrimPrefix(string(data), "\uFEFF"))
+		}
+	}
+	return r.record().parse("crds", strings.Join(documents, "\n---\n"))
+}
+
+func (r *record) hookManifests() string {
+	var documents []string
+	for _, hook := range r.Hooks {
+		documents = append(documents, hook.Manifest)
+	}
+	return strings.Join(documents, "\n---\n")
+}
+
+func (r *record) parse(name, text string) ([]manifest.Object, error) {
+	objects, err := manifest.Parse(name, []byte(text))
+	faults, ok := errors.AsType[manifest.Errors](err)
+	if !ok {
+		return objects, err
+	}
+	// A chart may render nothing.
+	if len(faults) == 1 && faults[0].Line == 0 && strings.HasPrefix(faults[0].Message, "no objects found") {
+		return nil, nil
+	}
+	redactor := r.redactor()
+	for _, fault := range faults {
+		fault.Message = redactor.Text(fault.Message)
+	}
+	return objects, faults
+}
