@@ -50,7 +50,9 @@ func (c *console) lines(text string) {
 	}
 }
 
-func (c *console) warning(text string) { c.printf("%s%s\n", c.paint(caution, "warning: "), inert(text)) }
+func (c *console) warning(text string) {
+	c.printf("%s%s\n", c.paint(caution, "warning: "), inert(text))
+}
 
 // table prints rows in aligned columns.
 func (c *console) table(rows [][]string) error {

@@ -62,6 +62,8 @@ func newRoot(a *app) *cobra.Command {
 	root.AddCommand(
 		newApply(a),
 		newDiff(a),
+		newList(a),
+		newStatus(a),
 		newHistory(a),
 		newValidate(a),
 		newWait(a),

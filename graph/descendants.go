@@ -1,0 +1,114 @@
+package graph
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/mirror"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+func (d *drawing) addDescendants(parent *node) {
+	if parent.object == nil {
+		return
+	}
+	kind := parent.ID.GroupKind()
+	if health.IsCustom(kind) {
+		d.survey(kind.Group, parent.Namespace)
+	}
+	var added []*node
+	for _, child := range d.view.children(parent.object) {
+		if n := d.addChild(parent, child); n != nil {
+			added = append(added, n)
+		}
+	}
+	for _, n := range added {
+		n.counts = parent.counts && !n.isReplica() || n.failsUnseen()
+	}
+	switch kind {
+	case cronJobs:
+		countLastRun(added)
+	case statefulSets:
+		d.addClaims(parent)
+	}
+}
+
+// addChild returns nil for an object that is drawn already.
+func (d *drawing) addChild(parent *node, child mirror.Object) *node {
+	id := manifest.IDOf(child)
+	if known := d.byID[id]; known != nil {
+		d.connect(parent, known, Owns)
+		return nil
+	}
+	d.view.needAll(id)
+	n := d.add(id, Descendant, child)
+	n.parent = parent
+	d.judge(n)
+	d.connect(parent, n, Owns)
+	return n
+}
+
+// isReplica holds for the pods and ReplicaSets that a workload's own judgement covers.
+func (n *node) isReplica() bool {
+	kind := n.ID.GroupKind()
+	return n.parent != nil && mirror.RunsPods(n.parent.ID.GroupKind()) && (kind == mirror.Pods || kind == mirror.ReplicaSets)
+}
+
+// failsUnseen holds for a failing ReplicaSet of a paused Deployment, whose judgement stops at the pause.
+func (n *node) failsUnseen() bool {
+	return n.parent.counts && n.parent.Health == health.Suspended && n.ID.GroupKind() == mirror.ReplicaSets && n.Health == health.Failed
+}
+
+// countLastRun lets only a CronJob's newest Job with an outcome count. One that is running is nothing to wait for.
+func countLastRun(runs []*node) {
+	slices.SortStableFunc(runs, func(a, b *node) int {
+		return b.object.GetCreationTimestamp().Compare(a.object.GetCreationTimestamp().Time)
+	})
+	last := slices.IndexFunc(runs, func(n *node) bool { return n.Health == health.Healthy || n.Health == health.Failed })
+	for i, n := range runs {
+		n.counts = n.counts && i == last
+	}
+}
+
+// addClaims finds a StatefulSet's claims by name, since by default they have no owner.
+func (d *drawing) addClaims(parent *node) {
+	set, ok := as[appsv1.StatefulSet](fieldsOf(parent.object))
+	if !ok || len(set.Spec.VolumeClaimTemplates) == 0 || set.Spec.Selector == nil {
+		return
+	}
+	all, err := d.view.list(claims, parent.Namespace)
+	if err != nil {
+		d.warnf("cannot list the claims %s: those of StatefulSets are left out", where(parent.Namespace))
+	}
+	for _, claim := range all {
+		ordinal, named := claimOrdinal(set, claim.GetName())
+		inUse := ordinal >= 0 && set.Spec.Replicas != nil && ordinal < int(*set.Spec.Replicas)
+		// One that a larger set left behind is known by the labels that the controller gave it.
+		if !named || !inUse && !labels.SelectorFromSet(set.Spec.Selector.MatchLabels).Matches(labels.Set(claim.GetLabels())) {
+			continue
+		}
+		if n := d.addChild(parent, claim); n != nil {
+			n.counts = parent.counts && inUse
+		}
+	}
+}
+
+// claimOrdinal reads TEMPLATE-SET-N, and counts N from the set's first ordinal.
+func claimOrdinal(set *appsv1.StatefulSet, name string) (ordinal int, ok bool) {
+	ok = slices.ContainsFunc(set.Spec.VolumeClaimTemplates, func(template corev1.PersistentVolumeClaim) bool {
+		suffix, found := strings.CutPrefix(name, template.Name+"-"+set.Name+"-")
+		number, err := strconv.ParseUint(suffix, 10, 31)
+		ordinal = int(number)
+		return found && err == nil
+	})
+	if set.Spec.Ordinals != nil {
+		ordinal -= int(set.Spec.Ordinals.Start)
+	}
+	return ordinal, ok
+}

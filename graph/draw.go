@@ -1,0 +1,194 @@
+package graph
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/mirror"
+	"github.com/landfall-dev/landfall/internal/ownership"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// drawing is a graph in the making. It reads its view, and makes no request.
+type drawing struct {
+	view    *view
+	subject *subject
+
+	nodes    []*node
+	byID     map[manifest.ID]*node
+	edges    []Edge
+	drawn    map[Edge]bool
+	surveys  map[[2]string]bool
+	drift    []Drift
+	warnings []string
+}
+
+type node struct {
+	Node
+	// object is nil if it is missing or cannot be read, and member if it is not the subject's own.
+	object   mirror.Object
+	member   *member
+	parent   *node
+	findings []health.Finding
+	// counts is set if its health bears on the verdict, and its findings are reported.
+	counts bool
+}
+
+func draw(v *view, s *subject) *drawing {
+	d := &drawing{
+		view: v, subject: s, warnings: slices.Clone(s.warnings),
+		byID: map[manifest.ID]*node{}, drawn: map[Edge]bool{}, surveys: map[[2]string]bool{},
+	}
+	for i := range s.members {
+		d.addMember(&s.members[i])
+	}
+	for i := 0; i < len(d.nodes); i++ {
+		d.addDescendants(d.nodes[i])
+	}
+	own := d.nodes
+	for _, n := range own {
+		d.addLinks(n)
+		d.addSelected(n)
+	}
+	d.addDefinitions()
+	for _, n := range slices.Backward(own) {
+		n.rollUp()
+	}
+	return d
+}
+
+func (d *drawing) warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(d.warnings, warning) {
+		d.warnings = append(d.warnings, warning)
+	}
+}
+
+func where(namespace string) string {
+	if namespace == "" {
+		return "in the cluster"
+	}
+	return "in namespace " + namespace
+}
+
+func (d *drawing) add(id manifest.ID, origin Origin, object mirror.Object) *node {
+	n := &node{Node: Node{ID: id, Kind: id.Kind, Namespace: id.Namespace, Name: id.Name, Origin: origin}, object: object}
+	if object != nil {
+		n.APIVersion = object.GetObjectKind().GroupVersionKind().GroupVersion().String()
+	} else if resource := d.view.on(judged).Resource(id.GroupKind(), id.Namespace); resource != nil {
+		n.APIVersion = resource.GroupVersion().String()
+	}
+	d.nodes, d.byID[id] = append(d.nodes, n), n
+	return n
+}
+
+func (d *drawing) connect(from, to *node, edgeType EdgeType) {
+	if edge := (Edge{from.ID, to.ID, edgeType}); !d.drawn[edge] {
+		d.drawn[edge], d.edges = true, append(d.edges, edge)
+	}
+}
+
+func isAbsent(object mirror.Object, err error) bool {
+	return object == nil && (err == nil || errors.Is(err, kube.ErrUnknownKind))
+}
+
+func (d *drawing) addMember(m *member) {
+	d.view.needAll(m.id)
+	object, err := d.view.get(m.id)
+	if d.byID[m.id] != nil || m.incidental && (object == nil || d.otherOwner(object) != ownership.Owner{}) {
+		return
+	}
+	n := d.add(m.id, FromManifest, object)
+	n.member, n.counts = m, true
+	if m.apiVersion != "" {
+		n.APIVersion = m.apiVersion
+	}
+	switch {
+	case isAbsent(object, err):
+		d.judgeAbsent(n, err)
+	case object == nil:
+		d.markUnreadable(n, err)
+	case d.otherOwner(object) != ownership.Owner{}:
+		n.object, n.Health, n.Message = nil, health.Unknown, "belongs to another release"
+		n.report(health.SeverityWarning, "OwnedElsewhere", "it now belongs to "+d.otherOwner(object).String(), "Take it out of one of the two releases.")
+	default:
+		d.judge(n)
+	}
+}
+
+// otherOwner returns the release that has taken an object over, whose pods are then not the subject's.
+func (d *drawing) otherOwner(object mirror.Object) ownership.Owner {
+	s, owner := d.subject, ownership.Of(object)
+	// Helm's annotation names the target namespace, which need not be the record's.
+	ours := s.Tool == Helm && owner.Helm && owner.Name == s.Release && (owner.Namespace == s.Namespace || owner.Namespace == s.target) ||
+		s.Tool == Landfall && ownership.Marked(object) == ownership.Owner{Namespace: s.Namespace, Name: s.Release}
+	if ours || s.Tool == "" {
+		return ownership.Owner{}
+	}
+	return owner
+}
+
+func (d *drawing) markUnreadable(n *node, err error) {
+	n.Health, n.Message = health.Unknown, "cannot be read"
+	if errors.Is(err, kube.ErrForbidden) {
+		n.Message = "you may not list this kind"
+		d.warnf("may not list %s %s: its objects show as unknown", n.ID.GroupKind(), where(n.Namespace))
+	} else {
+		d.warnf("cannot list %s %s: %v", n.ID.GroupKind(), where(n.Namespace), err)
+	}
+}
+
+func (d *drawing) judge(n *node) {
+	snapshot := d.view.on(judged).Snapshot(n.object)
+	if snapshot.PodsUnknown && n.Origin != Referenced {
+		d.warnf("may not list the pods or ReplicaSets %s: workloads are judged by their counters alone", where(n.Namespace))
+	}
+	if snapshot.EventsUnknown && mirror.RunsPods(n.ID.GroupKind()) {
+		d.warnf("may not list the events %s: failing probes and missing volumes cannot be seen", where(n.Namespace))
+	}
+	status := health.Judge(snapshot)
+	n.Health, n.Message, n.findings = status.State, status.Message, health.Group(status.Findings)
+}
+
+func (d *drawing) addOutsider(id manifest.ID, object mirror.Object, err error) *node {
+	n := d.add(id, Referenced, object)
+	n.Optional = true
+	_, bare := object.(*metav1.PartialObjectMetadata)
+	switch {
+	case isAbsent(object, err):
+		n.Health, n.Message = health.Missing, "does not exist"
+	case object == nil:
+		d.markUnreadable(n, err)
+	case bare && object.GetDeletionTimestamp() == nil:
+		n.Health = health.Healthy
+	default:
+		d.view.needAll(id)
+		d.judge(n)
+	}
+	return n
+}
+
+// report adds a problem that only the graph can see.
+func (n *node) report(severity health.Severity, reason, message, hint string) {
+	problem := health.Problem{Object: n.ID, Severity: severity, Class: health.Waiting, Reason: reason, Message: message, Hint: hint}
+	if severity == health.SeverityError {
+		problem.Class = health.Blocked
+	}
+	n.findings = append(n.findings, health.Finding{Problem: problem})
+}
+
+// rollUp has an object answer for a descendant that its own status does not, as a custom resource for its Deployment.
+func (n *node) rollUp() {
+	parent := n.parent
+	if parent == nil || !n.counts || parent.Health == health.Failed {
+		return
+	}
+	if n.Health == health.Failed || n.Health == health.Progressing && parent.Health == health.Healthy {
+		parent.Health, parent.Message = n.Health, strings.Join([]string{n.ID.Short(), string(n.Health)}, " is ")
+	}
+}

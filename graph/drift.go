@@ -1,0 +1,127 @@
+package graph
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/internal/drift"
+	"github.com/landfall-dev/landfall/internal/mirror"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// ChangeType says how a field or an object differs from what it was.
+type ChangeType string
+
+// The types of change.
+const (
+	Changed ChangeType = "changed"
+	Added   ChangeType = "added"
+	Removed ChangeType = "removed"
+)
+
+func changeType(before, after bool) ChangeType {
+	switch {
+	case !before:
+		return Added
+	case !after:
+		return Removed
+	}
+	return Changed
+}
+
+// Drift is a field in which a live object differs from the release's manifest.
+type Drift struct {
+	Object manifest.ID `json:"object"`
+	// Path is as in spec.template.spec.containers[name=app].image.
+	Path string     `json:"path"`
+	Type ChangeType `json:"type"`
+	// Manifest and Live are the two values. A Secret's are always left out.
+	Manifest json.RawMessage `json:"manifest,omitempty"`
+	Live     json.RawMessage `json:"live,omitempty"`
+	// By is the field manager that wrote the live value, and At when it last wrote to the object.
+	// Kubernetes does not record who removed a field.
+	By string    `json:"by,omitempty"`
+	At time.Time `json:"at,omitzero"`
+}
+
+func (d *drawing) addDrift(redactor *manifest.Redactor) {
+	d.drift = []Drift{}
+	live := map[*node]mirror.Object{}
+	for _, n := range d.nodes {
+		if n.member != nil && !n.member.incidental {
+			live[n] = d.liveCopy(n)
+		}
+	}
+	for _, n := range d.nodes {
+		if n.ID.GroupKind() == secrets && n.object != nil {
+			d.concealLive(redactor, n.ID)
+		}
+	}
+	for _, n := range d.nodes {
+		if live[n] == nil {
+			continue
+		}
+		for _, field := range drift.Compare(n.member.recorded().Object, fieldsOf(live[n])) {
+			if field.Path == "spec.replicas" && (field.ByAutoscaler || d.isAutoscaled(n)) {
+				continue
+			}
+			change := Drift{Object: n.ID, Path: field.Path, Type: changeType(field.Wanted != nil, field.Live != nil), By: field.By, At: field.At}
+			if n.ID.GroupKind() != secrets {
+				change.Manifest, change.Live = encode(redactor, field.Wanted), encode(redactor, field.Live)
+			}
+			n.Drifted, d.drift = true, append(d.drift, change)
+		}
+	}
+}
+
+// whole returns a live object with all its fields, in the manifest's API version, since another may name them otherwise.
+func (v *view) whole(id manifest.ID, apiVersion string) (mirror.Object, error) {
+	source := sourceOf(id.GroupKind(), id.Namespace)
+	source.MetadataOnly, source.KeepManagedFields = false, true
+	source.Version = schema.FromAPIVersionAndKind(apiVersion, id.Kind).Version
+	return v.need(shelf(apiVersion), source).Get(id)
+}
+
+func (d *drawing) liveCopy(n *node) mirror.Object {
+	object, err := d.view.whole(n.ID, n.member.apiVersion)
+	switch {
+	case n.object == nil:
+		return nil
+	case err != nil:
+		d.warnf("the drift of kind %s is not checked: %v", n.Kind, err)
+	case n.member.content == nil:
+		d.warnf("the drift of %s %s is not checked: its record there cannot be read", n.ID.Short(), where(n.Namespace))
+		return nil
+	}
+	return object
+}
+
+func (d *drawing) concealLive(redactor *manifest.Redactor, id manifest.ID) {
+	if secret, _ := d.view.whole(id, "v1"); secret != nil { // liveCopy and the node itself report what cannot be read
+		redactor.Add(&unstructured.Unstructured{Object: fieldsOf(secret)})
+	}
+}
+
+// isAutoscaled also finds an autoscaler that is no part of the release.
+func (d *drawing) isAutoscaled(n *node) bool {
+	all, _ := d.view.list(autoscalers, n.Namespace) // without them, the field's manager tells
+	return n.member.autoscaled || slices.ContainsFunc(all, func(autoscaler mirror.Object) bool {
+		return autoscalerLinks(fieldsOf(autoscaler), n.Namespace)[0].to == n.ID
+	})
+}
+
+func encode(redactor *manifest.Redactor, value any) json.RawMessage {
+	if value == nil {
+		return nil
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(concealed(redactor, value)) // what was decoded from JSON encodes
+	return bytes.TrimSpace(text.Bytes())
+}

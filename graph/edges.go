@@ -1,0 +1,147 @@
+package graph
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/mirror"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+func fieldsOf(object mirror.Object) map[string]any {
+	if content, ok := object.(*unstructured.Unstructured); ok {
+		return content.Object
+	}
+	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object) // what was decoded from JSON converts
+	return fields
+}
+
+// fields are the live object's, or the manifest's for want of those.
+func (n *node) fields() map[string]any {
+	switch {
+	case n.object != nil:
+		return fieldsOf(n.object)
+	case n.member != nil && n.member.content != nil:
+		return n.member.content.Object
+	}
+	return nil
+}
+
+// as reads the fields at a path into a type. It never returns nil, and reports whether they were there and fitted.
+func as[T any](fields map[string]any, path ...string) (*T, bool) {
+	value, _, _ := unstructured.NestedFieldNoCopy(fields, path...)
+	inner, _ := value.(map[string]any)
+	result := new(T)
+	return result, inner != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(inner, result) == nil
+}
+
+// addLinks draws what an object refers to by name. A replica or a CronJob's run only repeats its owner's template.
+func (d *drawing) addLinks(n *node) {
+	kind := n.ID.GroupKind()
+	if linkers[kind] == nil || n.isReplica() || n.parent != nil && n.parent.ID.GroupKind() == cronJobs {
+		return
+	}
+	// What a finished Job read, such as a hook's Secret, need not outlive it.
+	finished := (kind == jobs || kind == mirror.Pods) && n.Health == health.Healthy && n.Message != "ready"
+	for _, l := range linkers[kind](n.fields(), n.Namespace) {
+		if l.to.Name == "" || l.to.Kind == "" {
+			continue
+		}
+		target := d.byID[l.to]
+		if target == nil {
+			object, err := d.view.get(l.to)
+			target = d.addOutsider(l.to, object, err)
+		}
+		d.connect(n, target, l.edge)
+		if l.optional || finished || n.object == nil || !n.counts {
+			continue
+		}
+		target.Optional = false
+		// A member that is missing has a problem of its own.
+		if target.Health == health.Missing && target.Origin == Referenced {
+			n.reportBroken(l)
+		}
+	}
+}
+
+func (n *node) reportBroken(l link) {
+	n.Health = health.Failed
+	if slices.ContainsFunc(n.findings, func(f health.Finding) bool { return f.Needs == l.to }) {
+		return
+	}
+	verb := map[EdgeType]string{Uses: "uses", Routes: "routes to", Scales: "scales", Binds: "binds"}[l.edge]
+	n.report(health.SeverityError, "MissingReference", fmt.Sprintf("it %s %s%s, which does not exist", verb, l.to.Short(), l.role),
+		fmt.Sprintf("Create %s %s, or correct the name.", l.to.Short(), where(l.to.Namespace)))
+	n.findings[len(n.findings)-1].Needs = l.to
+}
+
+// selectors return nil for an object that does not select pods.
+var selectors = map[schema.GroupKind]func(fields map[string]any) labels.Selector{
+	services: serviceSelector,
+	{Group: "policy", Kind: "PodDisruptionBudget"}:      selectorAt("selector"),
+	{Group: "networking.k8s.io", Kind: "NetworkPolicy"}: selectorAt("podSelector"),
+}
+
+func serviceSelector(fields map[string]any) labels.Selector {
+	spec, _ := as[corev1.ServiceSpec](fields, "spec")
+	if len(spec.Selector) == 0 || spec.Type == corev1.ServiceTypeExternalName {
+		return nil
+	}
+	return labels.SelectorFromValidatedSet(spec.Selector)
+}
+
+func selectorAt(field string) func(map[string]any) labels.Selector {
+	return func(fields map[string]any) labels.Selector {
+		written, present := as[metav1.LabelSelector](fields, "spec", field)
+		selector, err := metav1.LabelSelectorAsSelector(written)
+		if !present || err != nil {
+			return nil
+		}
+		return selector
+	}
+}
+
+// addSelected draws the pods that an object selects. In a release's graph, others' pods are only counted.
+func (d *drawing) addSelected(n *node) {
+	kind := n.ID.GroupKind()
+	if selectors[kind] == nil || n.object == nil {
+		return
+	}
+	selector := selectors[kind](n.fields())
+	pods, err := d.view.list(mirror.Pods, n.Namespace)
+	if selector == nil || err != nil {
+		return
+	}
+	inside, outside := 0, 0
+	for _, object := range pods {
+		pod, ok := object.(*corev1.Pod)
+		if !ok || !selector.Matches(labels.Set(pod.Labels)) || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+			continue
+		}
+		target := d.byID[manifest.IDOf(pod)]
+		if target == nil && d.subject.Tool == "" {
+			target = d.addOutsider(manifest.IDOf(pod), pod, nil)
+		}
+		if target == nil {
+			outside++
+			continue
+		}
+		inside++
+		d.connect(n, target, Selects)
+	}
+	switch {
+	case kind != services:
+	case inside+outside == 0:
+		n.report(health.SeverityWarning, "NoPods", "it selects no pod ("+selector.String()+")", "Check its selector against the labels of the pods, and that they are not scaled to zero.")
+	case outside > 0 && n.Message == "":
+		n.Message = fmt.Sprintf("%d of the %d pods that it selects are not this release's", outside, inside+outside)
+	}
+}

@@ -1,0 +1,152 @@
+package graph
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/internal/podspec"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// link is a reference by name.
+type link struct {
+	to       manifest.ID
+	edge     EdgeType
+	optional bool
+	// role says what the target is for, where its kind does not.
+	role string
+}
+
+type linker func(fields map[string]any, namespace string) []link
+
+var linkers = map[schema.GroupKind]linker{
+	{Kind: "Pod"}:                       podLinks,
+	{Kind: "ReplicationController"}:     templateLinks("spec", "template", "spec"),
+	{Group: "apps", Kind: "Deployment"}: templateLinks("spec", "template", "spec"),
+	{Group: "apps", Kind: "ReplicaSet"}: templateLinks("spec", "template", "spec"),
+	{Group: "apps", Kind: "DaemonSet"}:  templateLinks("spec", "template", "spec"),
+	statefulSets:                        statefulSetLinks,
+	jobs:                                templateLinks("spec", "template", "spec"),
+	cronJobs:                            templateLinks("spec", "jobTemplate", "spec", "template", "spec"),
+	autoscalers:                         autoscalerLinks,
+	{Group: "networking.k8s.io", Kind: "Ingress"}:  ingressLinks,
+	{Group: gatewayGroup, Kind: "HTTPRoute"}:       routeLinks,
+	{Group: gatewayGroup, Kind: "GRPCRoute"}:       routeLinks,
+	{Group: rbacGroup, Kind: "RoleBinding"}:        bindingLinks,
+	{Group: rbacGroup, Kind: "ClusterRoleBinding"}: bindingLinks,
+}
+
+func specLinks(spec *corev1.PodSpec, namespace string) []link {
+	var links []link
+	for _, reference := range podspec.References(spec) {
+		l := link{to: manifest.ID{Kind: reference.Kind, Namespace: namespace, Name: reference.Name}, edge: Uses, optional: reference.Optional}
+		if reference.Use == podspec.Pull {
+			l.role = " to pull images"
+		}
+		links = append(links, l)
+	}
+	return links
+}
+
+func templateLinks(path ...string) linker {
+	return func(fields map[string]any, namespace string) []link {
+		spec, _ := as[corev1.PodSpec](fields, path...)
+		return specLinks(spec, namespace)
+	}
+}
+
+// podLinks leaves out what admission adds to every pod.
+func podLinks(fields map[string]any, namespace string) []link {
+	spec, _ := as[corev1.PodSpec](fields, "spec")
+	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(volume corev1.Volume) bool { return strings.HasPrefix(volume.Name, "kube-api-access-") })
+	if spec.ServiceAccountName == "default" {
+		spec.ServiceAccountName = ""
+	}
+	return specLinks(spec, namespace)
+}
+
+// A claim template takes the place of a volume of its name.
+func statefulSetLinks(fields map[string]any, namespace string) []link {
+	spec, _ := as[corev1.PodSpec](fields, "spec", "template", "spec")
+	set, _ := as[struct {
+		Templates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates"`
+	}](fields, "spec")
+	for _, template := range set.Templates {
+		spec.Volumes = slices.DeleteFunc(spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == template.Name })
+	}
+	return specLinks(spec, namespace)
+}
+
+func autoscalerLinks(fields map[string]any, namespace string) []link {
+	target, _ := as[autoscalingv1.CrossVersionObjectReference](fields, "spec", "scaleTargetRef")
+	group := schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).Group
+	return []link{{to: manifest.ID{Group: group, Kind: target.Kind, Namespace: namespace, Name: target.Name}, edge: Scales}}
+}
+
+func ingressLinks(fields map[string]any, namespace string) []link {
+	spec, _ := as[networkingv1.IngressSpec](fields, "spec")
+	var links []link
+	route := func(backend *networkingv1.IngressBackend) {
+		// To the AWS load balancer controller, this port means that the name is an annotation's and not a Service's.
+		if backend != nil && backend.Service != nil && backend.Service.Port.Name != "use-annotation" {
+			links = append(links, link{to: manifest.ID{Kind: services.Kind, Namespace: namespace, Name: backend.Service.Name}, edge: Routes})
+		}
+	}
+	route(spec.DefaultBackend)
+	for _, rule := range spec.Rules {
+		if rule.HTTP != nil {
+			for _, path := range rule.HTTP.Paths {
+				route(&path.Backend)
+			}
+		}
+	}
+	for _, tls := range spec.TLS {
+		links = append(links, link{to: manifest.ID{Kind: secrets.Kind, Namespace: namespace, Name: tls.SecretName}, edge: Uses, role: " for TLS"})
+	}
+	return links
+}
+
+type routeSpec struct {
+	Rules []struct {
+		Backends []struct {
+			Group     string `json:"group"`
+			Kind      string `json:"kind"`
+			Namespace string `json:"namespace"`
+			Name      string `json:"name"`
+		} `json:"backendRefs"`
+	} `json:"rules"`
+}
+
+func routeLinks(fields map[string]any, namespace string) []link {
+	spec, _ := as[routeSpec](fields, "spec")
+	var links []link
+	for _, rule := range spec.Rules {
+		for _, backend := range rule.Backends {
+			to := manifest.ID{Group: backend.Group, Kind: cmp.Or(backend.Kind, services.Kind), Namespace: cmp.Or(backend.Namespace, namespace), Name: backend.Name}
+			links = append(links, link{to: to, edge: Routes})
+		}
+	}
+	return links
+}
+
+func bindingLinks(fields map[string]any, namespace string) []link {
+	binding, _ := as[rbacv1.RoleBinding](fields)
+	role := manifest.ID{Group: rbacGroup, Kind: binding.RoleRef.Kind, Name: binding.RoleRef.Name}
+	if role.Kind == "Role" {
+		role.Namespace = namespace
+	}
+	links := []link{{to: role, edge: Binds}}
+	for _, subject := range binding.Subjects {
+		if home := cmp.Or(subject.Namespace, namespace); subject.Kind == rbacv1.ServiceAccountKind && home != "" {
+			links = append(links, link{to: manifest.ID{Kind: subject.Kind, Namespace: home, Name: subject.Name}, edge: Binds})
+		}
+	}
+	return links
+}

@@ -1,0 +1,219 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/landfall-dev/landfall/helm"
+	"github.com/landfall-dev/landfall/internal/record"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+const statusUnreadable = "unreadable"
+
+// subject is what a graph is drawn from: a revision of a release, or one object.
+type subject struct {
+	Info
+	members []member
+	hooks   []helm.Hook
+	crds    []manifest.ID
+	// hookObjects are read for the Secrets among them, and for the hooks that failed.
+	hookObjects []member
+	// target is the namespace that Helm marks the objects with.
+	target          string
+	installed       time.Time
+	pending, failed bool
+	// doubtful is set if the newest record cannot be read, so that the members may be out of date.
+	doubtful bool
+	warnings []string
+}
+
+// member is one object of a subject.
+type member struct {
+	id         manifest.ID
+	apiVersion string
+	// content is nil if the record has none.
+	content *unstructured.Unstructured
+	// incidental objects are shown only while they exist, and have no drift.
+	incidental            bool
+	autoscaled, completed bool
+}
+
+// loader reads records. It is safe for concurrent use.
+type loader struct {
+	cluster *kube.Cluster
+	// withValues also fetches the Secrets that a Landfall release has in other namespaces.
+	withValues bool
+	// scopes spares a new discovery for each object of an unknown kind.
+	scopes sync.Map
+}
+
+// isUnreadable tells a fault of one record from a fault of the connection. A record can be pruned as it is read.
+func isUnreadable(err error) bool {
+	return slices.ContainsFunc([]error{helm.ErrDamaged, record.ErrDamaged, record.ErrNewer, kube.ErrNotFound}, func(target error) bool { return errors.Is(err, target) })
+}
+
+// current reads a release as it stands: its newest revision, or the newest that can be read.
+func (r *loader) current(ctx context.Context, l *ledger) (*subject, error) {
+	var faults []string
+	s := &subject{}
+	for i, h := range slices.Backward(l.heads) {
+		loaded, err := r.revision(ctx, l, h)
+		if err == nil {
+			s = loaded
+			if err := r.addUnfinished(ctx, s, l, l.heads[:i]); err != nil {
+				return nil, err
+			}
+			break
+		}
+		if !isUnreadable(err) {
+			return nil, err
+		}
+		faults = append(faults, fmt.Sprintf("revision %d cannot be read: %v", h.Number, err))
+	}
+	if len(faults) > 0 {
+		if s.Number > 0 {
+			faults = append(faults, fmt.Sprintf("the objects are those of revision %d", s.Number))
+		}
+		s.Info, s.doubtful, s.warnings = l.info(l.newest().Revision), true, append(faults, s.warnings...)
+		s.Status = statusUnreadable
+	}
+	return s, nil
+}
+
+// addUnfinished adds what a Helm revision that did not finish leaves running: the objects of the revision that is
+// still deployed, and the hooks that failed.
+func (r *loader) addUnfinished(ctx context.Context, s *subject, l *ledger, earlier []head) error {
+	if l.Tool != Helm || !s.failed && !s.pending {
+		return nil
+	}
+	left := slices.DeleteFunc(slices.Clone(s.hookObjects), func(m member) bool {
+		return !slices.ContainsFunc(s.hooks, func(hook helm.Hook) bool { return hasFailed(hook) && hook.Kind == m.id.Kind && hook.Name == m.id.Name })
+	})
+	for _, h := range slices.Backward(earlier) {
+		if h.helm.Status != helm.Deployed {
+			continue
+		}
+		deployed, err := r.revision(ctx, l, h)
+		if err == nil {
+			left = append(left, deployed.members...)
+		} else if !isUnreadable(err) {
+			return err
+		}
+		break
+	}
+	for _, m := range left {
+		m.incidental = true
+		s.members = append(s.members, m)
+	}
+	return nil
+}
+
+// A test that failed does not fail the release.
+func hasFailed(hook helm.Hook) bool {
+	return hook.Phase == "Failed" && slices.ContainsFunc(hook.Events, func(event string) bool { return !strings.HasPrefix(event, "test") })
+}
+
+func (r *loader) revision(ctx context.Context, l *ledger, h head) (*subject, error) {
+	if l.Tool == Helm {
+		return r.helmRevision(ctx, l, h.helm)
+	}
+	return r.landfallRevision(ctx, l, h.landfall)
+}
+
+func revisionOf(release *helm.Release) Revision {
+	return Revision{Number: release.Revision, Status: string(release.Status), Updated: release.Updated, Description: release.Description, Chart: release.Chart}
+}
+
+func (r *loader) helmRevision(ctx context.Context, l *ledger, h helm.Head) (*subject, error) {
+	release, err := helm.Load(ctx, r.cluster, h)
+	if err != nil {
+		return nil, err
+	}
+	s := &subject{
+		Info: l.info(revisionOf(release)), hooks: release.Hooks, target: release.TargetNamespace, installed: release.Installed,
+		pending: release.Status.Pending(), failed: release.Status == helm.Failed,
+	}
+	objects, objectsErr := release.Objects()
+	crds, crdsErr := release.CRDs()
+	hooks, _ := release.HookObjects() // Hooks names them all the same
+	if err := errors.Join(objectsErr, crdsErr); err != nil {
+		for fault := range strings.SplitSeq(err.Error(), "\n") {
+			s.warnings = append(s.warnings, fmt.Sprintf("a document of revision %d is left out: %s", s.Number, fault))
+		}
+	}
+	s.members = r.place(ctx, objects, release.TargetNamespace)
+	s.hookObjects = r.place(ctx, hooks, release.TargetNamespace)
+	for _, crd := range crds {
+		if crd.ID().GroupKind() == definitions {
+			s.crds = append(s.crds, manifest.ID{Group: definitions.Group, Kind: definitions.Kind, Name: crd.GetName()})
+		}
+	}
+	return s, nil
+}
+
+// place gives each object its namespace or none. Charts often put one on a cluster-scoped object, to no effect.
+func (r *loader) place(ctx context.Context, objects []manifest.Object, namespace string) []member {
+	members := make([]member, len(objects))
+	for i, object := range objects {
+		if r.isNamespaced(ctx, object.ID().GroupKind()) {
+			object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
+		} else {
+			object.SetNamespace("")
+		}
+		members[i] = member{id: object.ID(), apiVersion: object.GetAPIVersion(), content: object.Unstructured}
+	}
+	return members
+}
+
+// A kind that cannot be found is taken to be namespaced. Listing it reports the cause.
+func (r *loader) isNamespaced(ctx context.Context, kind schema.GroupKind) bool {
+	if known, ok := r.scopes.Load(kind); ok {
+		return known == true
+	}
+	resource, err := r.cluster.Resource(ctx, kind.WithVersion(""))
+	namespaced := err != nil || resource.Namespaced
+	r.scopes.Store(kind, namespaced)
+	return namespaced
+}
+
+func (r *loader) landfallRevision(ctx context.Context, l *ledger, h record.Head) (*subject, error) {
+	var revision *record.Revision
+	var err error
+	if r.withValues {
+		revision, err = record.LoadWithValues(ctx, r.cluster, h)
+	}
+	if !r.withValues || errors.Is(err, kube.ErrForbidden) {
+		revision, err = record.Load(ctx, r.cluster, h)
+	}
+	if err != nil {
+		return nil, err
+	}
+	status := revision.Status
+	s := &subject{
+		Info:    l.info(Revision{Number: revision.Number, Status: string(status), Updated: revision.Updated, Description: revision.Description}),
+		pending: status == record.Pending, failed: !status.Good() && status != record.Pending,
+	}
+	for i, entry := range slices.Concat(revision.Objects, revision.Leftovers) {
+		m := member{
+			id: entry.ID, apiVersion: entry.APIVersion, incidental: i >= len(revision.Objects),
+			autoscaled: entry.Autoscaled, completed: entry.Job == record.JobCompleted,
+		}
+		if content := (&unstructured.Unstructured{}); json.Unmarshal(entry.Manifest, &content.Object) == nil && content.Object != nil {
+			m.content = content
+		}
+		s.members = append(s.members, m)
+	}
+	return s, nil
+}

@@ -1,0 +1,4 @@
+password: default-password
+otherNamespace: default
+crash: false
+extra: false

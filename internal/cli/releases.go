@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/helm"
+)
+
+// releaseFlags choose between releases of one name.
+type releaseFlags struct{ tool, driver string }
+
+func addReleaseFlags(cmd *cobra.Command) *releaseFlags {
+	r := &releaseFlags{}
+	cmd.Flags().StringVar(&r.tool, "tool", "", "which release is meant if both tools have one of this name: helm or landfall")
+	cmd.Flags().StringVar(&r.driver, "helm-driver", "", "which Helm release is meant if both drivers have one of this name: secret or configmap")
+	_ = cmd.RegisterFlagCompletionFunc("tool", cobra.FixedCompletions([]string{"helm", "landfall"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("helm-driver", cobra.FixedCompletions([]string{"secret", "configmap"}, cobra.ShellCompDirectiveNoFileComp))
+	return r
+}
+
+func (r *releaseFlags) ref(name string) graph.Ref {
+	return graph.Ref{Name: name, Tool: graph.Tool(r.tool), Driver: helm.Driver(r.driver)}
+}
+
+// withChoices adds to an ambiguous name's error the flags that settle it.
+func withChoices(err error) error {
+	ambiguous, ok := errors.AsType[*graph.AmbiguousError](err)
+	if !ok {
+		return err
+	}
+	counts := map[graph.Tool]int{}
+	for _, choice := range ambiguous.Choices {
+		counts[choice.Tool]++
+	}
+	flags := make([]string, len(ambiguous.Choices))
+	for i, choice := range ambiguous.Choices {
+		if flags[i] = "--tool " + string(choice.Tool); counts[choice.Tool] > 1 {
+			flags[i] = "--helm-driver " + string(choice.Driver)
+		}
+	}
+	return usageErrorf("%w; choose with %s", err, strings.Join(flags, " or "))
+}
+
+func chartName(chart helm.Chart) string {
+	return strings.Trim(chart.Name+"-"+chart.Version, "-")
+}
+
+func (a *app) printWarnings(warnings []string) {
+	for _, warning := range warnings {
+		a.err.printf("%s %s\n", a.err.paint(caution, "warning:"), inert(warning))
+	}
+}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+type statusFlags struct {
+	choice            *releaseFlags
+	output            *outputFlag
+	watch, drift, all bool
+}
+
+func newStatus(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status (RELEASE | KIND/NAME)",
+		Short: "Show what a release or an object is made of, and what is wrong with it",
+		Example: "  landfall status shop -n shop\n  landfall status shop --drift\n" +
+			"  landfall status deployment/web --watch\n  landfall status shop -o mermaid",
+		Args: cobra.RangeArgs(1, 2),
+	}
+	flags := &statusFlags{choice: addReleaseFlags(cmd), output: addOutputFlag(cmd, "mermaid")}
+	cmd.Flags().BoolVarP(&flags.watch, "watch", "w", false, "keep showing it as it changes")
+	cmd.Flags().BoolVar(&flags.drift, "drift", false, "show where live objects differ from the release's manifest, and who changed them")
+	cmd.Flags().BoolVar(&flags.all, "all", false, "show every object, and fold nothing")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		isObject := len(args) == 2 || strings.Contains(args[0], "/")
+		switch {
+		case flags.watch && flags.output.format == "mermaid":
+			return usageErrorf("--watch prints text or json, not mermaid")
+		case isObject && (flags.drift || *flags.choice != releaseFlags{}):
+			return usageErrorf("--drift, --tool and --helm-driver are for a release, and %s is an object", strings.Join(args, " "))
+		case len(args) == 2 && strings.Contains(args[0], "/"):
+			return usageErrorf("status shows one release or one object")
+		}
+		cluster, err := a.connect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer cluster.Close()
+		return withChoices(a.runStatus(cmd.Context(), cluster, args, isObject, flags))
+	}
+	return cmd
+}
+
+func (a *app) runStatus(ctx context.Context, cluster *kube.Cluster, args []string, isObject bool, flags *statusFlags) error {
+	if !isObject {
+		ref, options := flags.choice.ref(args[0]), graph.Options{Drift: flags.drift}
+		if flags.watch {
+			return graph.WatchRelease(ctx, cluster, ref, options, a.followStatus(flags))
+		}
+		g, err := graph.Release(ctx, cluster, ref, options)
+		if err != nil {
+			return err
+		}
+		return a.printStatus(g, flags)
+	}
+	id, _, err := resolveName(ctx, cluster, args)
+	if err != nil {
+		return err
+	}
+	if flags.watch {
+		return graph.WatchObject(ctx, cluster, id, a.followStatus(flags))
+	}
+	g, err := graph.Object(ctx, cluster, id)
+	if err != nil {
+		return err
+	}
+	return a.printStatus(g, flags)
+}
+
+func (a *app) printStatus(g *graph.Graph, flags *statusFlags) error {
+	switch flags.output.format {
+	case "json":
+		if err := a.out.json(g); err != nil {
+			return err
+		}
+	case "mermaid":
+		a.out.printf("%s", mermaid(g, flags.all))
+		a.printWarnings(g.Warnings)
+	default:
+		a.out.printf("%s\n", strings.Join(statusLines(a.out, g, flags.all, false), "\n"))
+		a.printWarnings(g.Warnings)
+	}
+	if g.Verdict == rollout.Unknown {
+		return exitStatus(exitCouldNotAsk)
+	}
+	return verdictStatus(g.Verdict)
+}
