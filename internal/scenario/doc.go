@@ -1,0 +1,7 @@
+// Package scenario tests the verdict from the outside: the built binary, against a real kubelet.
+//
+// Each folder under testdata/rollouts and testdata/more has a deploy.yaml, and may have a before.yaml that is applied
+// first and must end healthy, unless its first line is "# ends: failed". REGISTRY and NAMESPACE are filled in.
+// expected.tsv gives the verdict, the seconds within which a benchmark should see it, a case-insensitive pattern that
+// the report must match, and further flags. The expectations are model-labelled.
+package scenario

@@ -1,0 +1,19 @@
+# ends: failed
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  strategy: {type: Recreate}
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      terminationGracePeriodSeconds: 1
+      containers:
+      - name: app
+        image: lab/app:v2
+        command:
+        - sh
+        - -c
+        - |
+          echo "FATAL: code $((6*7))" >&2; exit 3

@@ -1,0 +1,13 @@
+# A Job that runs past activeDeadlineSeconds.
+apiVersion: batch/v1
+kind: Job
+metadata: {name: migrate}
+spec:
+  activeDeadlineSeconds: 3
+  template:
+    spec:
+      terminationGracePeriodSeconds: 1
+      restartPolicy: Never
+      containers:
+      - name: app
+        image: lab/app:v2

@@ -1,0 +1,10 @@
+# A bare Pod that stays up.
+apiVersion: v1
+kind: Pod
+metadata: {name: task}
+spec:
+  terminationGracePeriodSeconds: 1
+  restartPolicy: Always
+  containers:
+  - name: app
+    image: lab/app:v2
