@@ -1,0 +1,178 @@
+package rollout
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/landfall-dev/landfall/health"
+)
+
+var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func at(second int) time.Time { return epoch.Add(time.Duration(second) * time.Second) }
+
+// An actor is an object's health at each second of a run.
+type actor struct {
+	status          func(second int) health.Status
+	changed, serves bool // serves: a Service or the like, which nothing waits for
+}
+
+func suffering(finding health.Finding, containers ...health.Container) health.Status {
+	state := health.Progressing
+	if finding.Class >= health.Blocked {
+		state = health.Failed
+	}
+	return health.Status{State: state, Findings: []health.Finding{finding}, Containers: containers}
+}
+
+func findingOf(class health.Class, reason string, dependent bool) health.Finding {
+	return health.Finding{Problem: health.Problem{Class: class, Reason: reason}, Key: reason, Dependent: dependent, Since: epoch}
+}
+
+func up(created, started int, restarts int32) health.Status {
+	return health.Status{State: health.Healthy, Containers: []health.Container{{Key: "c", PodCreated: at(created), Started: at(started), Restarts: restarts}}}
+}
+
+// crasher starts at the kubelet's back-off from second born, and exits at once on each start before second cured.
+func crasher(born, cured int, dependent bool) actor {
+	return actor{changed: born >= 0, status: func(second int) health.Status {
+		var failures int32
+		for _, offset := range []int{0, 1, 15, 40, 85, 170, 335} {
+			start := born + offset
+			if start > second {
+				break
+			}
+			if start >= cured {
+				return up(born, start, failures)
+			}
+			failures++
+		}
+		if failures == 0 {
+			return health.Status{State: health.Progressing}
+		}
+		finding := findingOf(health.Crashing, "c", dependent)
+		finding.Failures, finding.Looping, finding.Since = failures, true, at(born)
+		return suffering(finding, health.Container{Key: "c", PodCreated: at(born), Restarts: failures - 1})
+	}}
+}
+
+// until has one status before a second, and is healthy with nothing to settle from then on.
+func until(end int, status health.Status) actor {
+	return actor{changed: true, status: func(second int) health.Status {
+		if second < end {
+			return status
+		}
+		return health.Status{State: health.Healthy}
+	}}
+}
+
+func always(status health.Status) actor { return until(never, status) }
+
+func unchanged(a actor) actor {
+	a.changed = false
+	return a
+}
+
+func old(finding health.Finding) health.Finding {
+	finding.Since = at(-600)
+	return finding
+}
+
+const never = 1000
+
+func TestReferee(t *testing.T) {
+	var (
+		starting  = health.Status{State: health.Progressing}
+		noSecret  = suffering(findingOf(health.Blocked, "FailedMount", true))
+		noPull    = suffering(findingOf(health.Blocked, "ErrImagePull", false))
+		notFound  = findingOf(health.Certain, "ErrImagePull", false)
+		deadline  = findingOf(health.Waiting, health.ReasonOverdue, false)
+		configMap = actor{changed: true, serves: true, status: until(0, starting).status}
+	)
+	quota := actor{changed: true, status: func(second int) health.Status {
+		if second <= 30 {
+			return suffering(findingOf(health.Waiting, health.ReasonRefused, false))
+		}
+		return suffering(findingOf(health.Blocked, health.ReasonRefused, false))
+	}}
+	veteran := actor{status: func(second int) health.Status {
+		if second < 2 {
+			status := up(-9000, -5000, 40)
+			status.State = health.Progressing
+			return status
+		}
+		if second < 4 {
+			finding := old(findingOf(health.Crashing, "c", true))
+			finding.Failures = 41
+			return suffering(finding, health.Container{Key: "c", Restarts: 40})
+		}
+		return up(-9000, 4, 41)
+	}}
+	for _, test := range []struct {
+		name    string
+		policy  Policy
+		writing int
+		actors  []actor
+		want    string
+	}{
+		{name: "certain", actors: []actor{always(suffering(notFound))}, want: "failed at 0"},
+		{name: "not found before the run", actors: []actor{always(suffering(old(notFound)))}, want: "failed at 15"},
+		{name: "blocked", actors: []actor{always(noPull)}, want: "failed at 15"},
+		{name: "blocked without patience", policy: Policy{Patience: -1}, actors: []actor{always(noPull)}, want: "failed at 0"},
+		{name: "blocked for a while", actors: []actor{until(14, noPull)}, want: "healthy at 14"},
+		{name: "waiting", actors: []actor{always(suffering(findingOf(health.Waiting, "Unschedulable", false)))}, want: "progressing"},
+		{name: "suspended", actors: []actor{always(health.Status{State: health.Suspended})}, want: "healthy at 0"},
+		{name: "third failed start", actors: []actor{crasher(0, never, true)}, want: "failed at 15"},
+		{name: "no restarts allowed", policy: Policy{MaxRestarts: -1}, actors: []actor{crasher(0, never, true)}, want: "failed at 0"},
+		{name: "two failed starts, then settle", actors: []actor{crasher(0, 10, true)}, want: "healthy at 20"},
+		{name: "no settle", policy: Policy{Settle: -1}, actors: []actor{crasher(0, 0, true)}, want: "healthy at 0"},
+		{name: "long running pays no settle", actors: []actor{always(up(-60, -59, 0))}, want: "healthy at 0"},
+		{name: "a node's slow clock skips no settle", actors: []actor{always(up(0, -59, 0))}, want: "healthy at 5"},
+		{name: "restarts count from a baseline", actors: []actor{veteran}, want: "healthy at 9"},
+		{name: "already looping", writing: 1, actors: []actor{crasher(-50, never, true)}, want: "failed at 1"},
+		{name: "already looping, config changed in vain", actors: []actor{configMap, crasher(-50, never, true)}, want: "failed at 35"},
+		{name: "already looping, config mends it", actors: []actor{configMap, crasher(-50, 0, true)}, want: "healthy at 40"},
+		{name: "waits for its database", actors: []actor{crasher(0, 35, true), until(35, starting)}, want: "healthy at 45"},
+		{name: "one more try after the database", actors: []actor{crasher(0, never, true), until(35, starting)}, want: "failed at 40"},
+		{name: "a try that began too early is not the one", actors: []actor{crasher(0, 41, true), until(40, starting)}, want: "healthy at 90"},
+		{name: "a quick neighbour excuses little", actors: []actor{crasher(0, never, true), until(3, starting)}, want: "failed at 15"},
+		{name: "grace has a limit", actors: []actor{crasher(0, never, true), always(starting)}, want: "failed at 170"},
+		{name: "no grace for memory", actors: []actor{crasher(0, never, false), always(starting)}, want: "failed at 15"},
+		{name: "no grace for a pull", actors: []actor{always(noPull), always(starting)}, want: "failed at 15"},
+		{name: "no grace from a Service", actors: []actor{crasher(0, never, true), {serves: true, status: always(starting).status}}, want: "failed at 15"},
+		{name: "two crashers", actors: []actor{crasher(0, never, true), crasher(3, never, true)}, want: "failed at 18"},
+		{name: "a crasher that recovers", actors: []actor{crasher(0, 18, true), crasher(3, 10, true)}, want: "healthy at 45"},
+		{name: "chain", actors: []actor{crasher(0, 43, true), crasher(3, 35, true), until(35, starting)}, want: "healthy at 90"},
+		{name: "Secret from a Job", actors: []actor{until(50, noSecret), until(40, starting)}, want: "healthy at 50"},
+		{name: "Job that makes no Secret", actors: []actor{always(noSecret), until(40, starting)}, want: "failed at 55"},
+		{name: "a slow stage", writing: 30, actors: []actor{until(40, noSecret)}, want: "healthy at 40"},
+		{name: "quota retried slowly", actors: []actor{quota}, want: "failed at 61"},
+		{name: "progress deadline", actors: []actor{always(suffering(deadline))}, want: "timeout at 0"},
+		{name: "old deadline, new change", actors: []actor{until(30, suffering(old(deadline)))}, want: "healthy at 30"},
+		{name: "old deadline, no change", actors: []actor{unchanged(always(suffering(old(deadline))))}, want: "timeout at 15"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			if got := play(test.policy, test.writing, test.actors); got != test.want {
+				t.Errorf("%s, want %s", got, test.want)
+			}
+		})
+	}
+}
+
+func play(policy Policy, writing int, actors []actor) string {
+	r := referee{policy: policy.resolved(), began: epoch}
+	for _, a := range actors {
+		r.subjects = append(r.subjects, &subject{changed: a.changed, provides: !a.serves})
+	}
+	for second := range 600 {
+		r.writing = second < writing
+		for i, a := range actors {
+			r.observe(r.subjects[i], a.status(second), at(second), at(second))
+		}
+		if verdict := r.rule(at(second)); verdict != Progressing && !r.writing {
+			return fmt.Sprintf("%s at %d", verdict, second)
+		}
+	}
+	return string(Progressing)
+}
