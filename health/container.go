@@ -153,12 +153,8 @@ func (c container) failingProbe() (Finding, bool) {
 		return Finding{}, false
 	}
 	failures := c.events.withReason("Unhealthy").since(running.StartedAt.Time)
-	if probe, event := c.spec.LivenessProbe, failures.saying("Liveness probe").latest(); probe != nil && event != nil {
-		// Nothing reports a probe that passes again, so it has passed once its next failure is overdue.
-		next := time.Duration(cmp.Or(probe.PeriodSeconds, 10)+probe.TimeoutSeconds) * time.Second
-		if c.now.Sub(lastSeen(event)) < next+probeSlack {
-			return newFinding(Waiting, "LivenessProbeFailing", c.title()+" may be about to be killed", event.Message), true
-		}
+	if event, gap := c.livenessFailure(); event != nil && c.now.Sub(lastSeen(event)) < gap {
+		return newFinding(Waiting, "LivenessProbeFailing", c.title()+" may be about to be killed", event.Message), true
 	}
 	if c.status.Ready {
 		return Finding{}, false
@@ -169,5 +165,19 @@ func (c container) failingProbe() (Finding, bool) {
 	if event := failures.saying("Readiness probe").latest(); event != nil {
 		return newFinding(Waiting, "ReadinessProbeFailing", c.title()+" is not ready", event.Message), true
 	}
+	if c.eventsUnknown && !c.isSetup() && c.spec.ReadinessProbe != nil {
+		return newFinding(Waiting, "ReadinessProbeFailing", c.title()+" has not passed its readiness probe", ""), true
+	}
 	return Finding{}, false
+}
+
+// livenessFailure returns the running container's last one. Nothing reports a probe that passes again,
+// so it has passed once the gap to its next failure is over.
+func (c container) livenessFailure() (event *corev1.Event, gap time.Duration) {
+	probe := c.spec.LivenessProbe
+	if probe == nil {
+		return nil, 0
+	}
+	event = c.events.withReason("Unhealthy").saying("Liveness probe").since(c.status.State.Running.StartedAt.Time).latest()
+	return event, time.Duration(cmp.Or(probe.PeriodSeconds, 10)+probe.TimeoutSeconds)*time.Second + probeSlack
 }

@@ -14,8 +14,9 @@ const (
 	// A container that ran for longer than shortRun and was restarted is not in a loop.
 	shortRun = 2 * time.Minute
 	// A new run has outlived the last one when it is a quarter longer, and outliveSlack more.
-	outliveSlack = 4 * time.Second
-	exitKilled   = 137
+	outliveSlack   = 4 * time.Second
+	exitKilled     = 137
+	exitTerminated = 143
 )
 
 var noExecutable = regexp.MustCompile(`exec: ".*(executable file not found|no such file or directory|permission denied|is a directory).*|executable file .* not found.*`)
@@ -83,19 +84,24 @@ func (c container) explainExit(run *corev1.ContainerStateTerminated, failures in
 		return c.probeKill(probe)
 	}
 	hookFailed := len(c.events.withReason("FailedPostStartHook").since(run.StartedAt.Time)) > 0
-	mayBeProbe := c.eventsUnknown && (c.spec.LivenessProbe != nil || c.spec.StartupProbe != nil)
+	suspects := c.suspectedProbes(run)
 	// The runtime can miss the kernel's notice of an OOM kill, and then reports a plain error.
-	if run.ExitCode == exitKilled && run.Reason == "Error" && !c.spec.Resources.Limits.Memory().IsZero() && !mayBeProbe && !hookFailed && c.pod.DeletionTimestamp == nil {
+	mayBeMemory := run.ExitCode == exitKilled && run.Reason == "Error" && !c.spec.Resources.Limits.Memory().IsZero() && c.pod.DeletionTimestamp == nil
+	if mayBeMemory && len(suspects) == 0 && !hookFailed {
 		return c.outOfMemory(" was killed, most likely for running out of memory")
 	}
 	once, often := " crashed", " keeps crashing"
 	switch {
 	case hookFailed:
 		once, often = " failed its postStart hook", " keeps failing its postStart hook"
+	case len(suspects) > 0:
+		if mayBeMemory {
+			suspects = append(suspects, "running out of memory (OOMKilled)")
+		}
+		once = " stopped, perhaps killed for " + strings.Join(suspects, " or ")
+		often = " keeps stopping, perhaps killed for " + strings.Join(suspects, " or ")
 	case run.ExitCode == 0:
 		once, often = " exited, but is meant to stay up", " keeps exiting, but is meant to stay up"
-	case run.ExitCode == exitKilled && mayBeProbe:
-		once, often = " was killed, perhaps for a failed liveness probe or startup probe", " keeps being killed, perhaps for a failed liveness probe or startup probe"
 	}
 	finding := newFinding(Crashing, "CrashLoopBackOff", c.title()+once, run.Message)
 	if failures > 1 {
@@ -110,6 +116,22 @@ func (c container) explainExit(run *corev1.ContainerStateTerminated, failures in
 	}
 	finding.detail, finding.Dependent = fmt.Sprintf("exit %d", run.ExitCode), true
 	return finding
+}
+
+// suspectedProbes names the probes that may have ended a run, where no event can tell: the user may not read
+// events, or they have not caught up with the end of the run.
+func (c container) suspectedProbes(run *corev1.ContainerStateTerminated) []string {
+	if !slices.Contains([]int32{0, exitKilled, exitTerminated}, run.ExitCode) || len(c.podEvents.since(run.FinishedAt.Time)) > 0 {
+		return nil
+	}
+	var suspects []string
+	if c.spec.LivenessProbe != nil {
+		suspects = append(suspects, "a failed liveness probe")
+	}
+	if c.spec.StartupProbe != nil {
+		suspects = append(suspects, "a failed startup probe")
+	}
+	return suspects
 }
 
 func (c container) outOfMemory(headline string) Finding {

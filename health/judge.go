@@ -63,6 +63,11 @@ type Container struct {
 	PodCreated time.Time
 	// Started is zero unless it is running.
 	Started time.Time
+	// EventsBehind is set while the event of this start has yet to come: a busy kubelet's events can be a minute late.
+	EventsBehind bool
+	// ProbeFailed is when its liveness probe last failed in this run, and ProbeGap how soon it would fail again.
+	ProbeFailed time.Time
+	ProbeGap    time.Duration
 }
 
 // Problems returns the findings with identical ones merged, worst first.

@@ -124,6 +124,8 @@ func TestContainers(t *testing.T) {
 		given("OOM kill read as Error", `failed; crashing: .*most likely.*OOMKilled; limit 24Mi\)`, pod("", limited, killed)),
 		given("137 by a probe", "failed; crashing: .*failed liveness probe", pod("", limited, killed), event("p", "Killing", "T-2", "Container app failed liveness probe, will be restarted")),
 		given("137 after an earlier run's kill", "failed; crashing: .*OOMKilled.*", pod("", limited, killed), event("p", "Killing", "T-60", "Container app failed liveness probe, will be restarted")),
+		given("137 before its events", "failed; crashing: .*perhaps killed for a failed liveness probe or running out of memory.*", pod("", limited+", "+liveness, killed)),
+		given("137 with its events, and no probe's", "failed; crashing: .*most likely.*", pod("", limited+", "+liveness, killed), event("p", "Pulled", "T-0", "")),
 		given("ready while being killed", "failed; crashing: .*failed liveness probe", pod("", liveness, stable), event("p", "Killing", "T-2", "Container app failed liveness probe, will be restarted")),
 		given("liveness failing", "progressing; waiting: .*404", pod("", liveness, stable), event("p", "Unhealthy", "T-4", "Liveness probe failed: 404")),
 		given("liveness passes again", "healthy", pod("", liveness, stable), event("p", "Unhealthy", "T-20", "Liveness probe failed: 404")),

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -33,7 +34,7 @@ func judgePod(s Snapshot, pod *corev1.Pod) Status {
 			status.Message = fmt.Sprintf("running; with restartPolicy %s it is expected to finish", pod.Spec.RestartPolicy)
 		}
 	default:
-		status.Containers = containersOf(pod)
+		status.Containers = s.containersOf(pod)
 		if isReady(pod) && len(status.Findings) == 0 {
 			status.State, status.Message = Healthy, "ready"
 		}
@@ -83,12 +84,17 @@ func ofPod(pod *corev1.Pod, f Finding) Finding {
 	return f
 }
 
-func containersOf(pod *corev1.Pod) []Container {
+func (s Snapshot) containersOf(pod *corev1.Pod) []Container {
 	var containers []Container
-	for _, c := range (Snapshot{}).containers(pod) {
+	for _, c := range s.containers(pod) {
 		container := Container{Key: c.key(), Restarts: c.status.RestartCount, PodCreated: pod.CreationTimestamp.Time}
 		if running := c.status.State.Running; running != nil && !c.isSetup() {
 			container.Started = running.StartedAt.Time
+			// A simulated node starts no real container, and sends no event.
+			container.EventsBehind = !s.EventsUnknown && c.status.ContainerID != "" && len(c.events.since(container.Started.Add(-time.Second)).withReason("Started", "Unhealthy")) == 0
+			if event, gap := c.livenessFailure(); event != nil {
+				container.ProbeFailed, container.ProbeGap = lastSeen(event), gap
+			}
 		}
 		containers = append(containers, container)
 	}
@@ -140,6 +146,7 @@ func disruption(pod *corev1.Pod) (Finding, bool) {
 func (s Snapshot) podObstacles(pod *corev1.Pod) []Finding {
 	if scheduled := podCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
 		why, _, _ := strings.Cut(scheduled.Message, " preemption: ")
+		why = strings.TrimSuffix(why, " no new claims to deallocate,")
 		finding := newFinding(Waiting, cmp.Or(scheduled.Reason, "Unschedulable"), "a pod cannot be scheduled", why)
 		return []Finding{finding.withHint("Check the pod's node selector, affinity, tolerations, requests and claims against the nodes.")}
 	}

@@ -30,7 +30,7 @@ func (s Snapshot) judgeReplicas(r replicas) Status {
 		ready = int32(len(filter(current, isReady)) + len(filter(filter(r.kept, isActive), isReady)))
 	}
 	for _, pod := range current {
-		status.Containers = append(status.Containers, containersOf(pod)...)
+		status.Containers = append(status.Containers, s.containersOf(pod)...)
 		for _, finding := range s.podFindings(pod) {
 			finding.among = population{len(current), "new pods"}
 			status.Findings = append(status.Findings, finding)

@@ -47,7 +47,11 @@ func (f *Follower) sourcesFor(id manifest.ID) []mirror.Source {
 func (f *Follower) assess(t *tracked, now time.Time) health.Status {
 	t.unseen, t.unjudged, t.unreadable = false, false, nil
 	for _, source := range f.sourcesFor(t.ID) {
-		if errors.Is(f.mirror.Err(source.Kind, source.Namespace), mirror.ErrNotListed) {
+		err := f.mirror.Err(source.Kind, source.Namespace)
+		if errors.Is(err, kube.ErrUnreachable) {
+			return f.assessUnreadable(t, err)
+		}
+		if errors.Is(err, mirror.ErrNotListed) {
 			return health.Status{State: health.Unknown, Message: "not seen yet"}
 		}
 	}
@@ -71,13 +75,13 @@ func (f *Follower) assess(t *tracked, now time.Time) health.Status {
 		return health.Status{State: health.Progressing, Message: "not seen yet"}
 	}
 	t.seen = true
+	var status health.Status
 	if rule := f.rules[t.ID.GroupKind()]; rule != nil {
-		return f.assessRule(rule, f.policy.Rules[t.ID.GroupKind()], object)
+		status = f.assessRule(rule, f.policy.Rules[t.ID.GroupKind()], object)
+	} else {
+		status = f.judge(t, object)
 	}
-	status := f.judge(t, object)
-	if health.IsCustom(t.ID.GroupKind()) {
-		f.doubt(t, object, status, now)
-	}
+	t.doubtedUntil = f.doubt(t, object, status, now)
 	return status
 }
 
@@ -112,24 +116,6 @@ func (f *Follower) judge(t *tracked, object mirror.Object) health.Status {
 		status.Findings = []health.Finding{ownFinding(t.ID, health.Blocked, "Terminating", "it is "+status.Message, "Apply it again once it is gone.")}
 	}
 	return status
-}
-
-// doubt gives a custom resource's controller time to show a first status, or to replace one that predates the change.
-func (f *Follower) doubt(t *tracked, object mirror.Object, status health.Status, now time.Time) {
-	t.doubtedUntil = time.Time{}
-	content, ok := object.(*unstructured.Unstructured)
-	resource := f.mirror.Resource(t.ID.GroupKind(), t.ID.Namespace)
-	if !ok || !t.changed || resource == nil || !resource.HasSubresource("status") {
-		return
-	}
-	reported := fmt.Sprint(content.Object["status"])
-	if t.firstStatus == nil {
-		t.firstStatus = &reported
-	}
-	mayBeOld := t.Action == Configured && reported == *t.firstStatus
-	if until := t.added.Add(f.policy.Settle); status.Undated && (status.Presumed || mayBeOld) && now.Before(until) {
-		t.doubtedUntil = until
-	}
 }
 
 func (f *Follower) assessUnreadable(t *tracked, err error) health.Status {
@@ -204,7 +190,7 @@ func (f *Follower) assessRule(rule *expr.Program, source string, object mirror.O
 	case dated && observed < object.GetGeneration() && f.goal.condition != ForExpression:
 		return health.Status{State: health.Progressing, Message: "waiting for its controller"}
 	}
-	return health.Status{State: health.Healthy, Message: source}
+	return health.Status{State: health.Healthy, Message: source, Undated: !dated}
 }
 
 // ownFinding is a problem that only a follower can see.

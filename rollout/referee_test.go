@@ -67,6 +67,23 @@ func until(end int, status health.Status) actor {
 	}}
 }
 
+func from(start int, status health.Status) actor {
+	return actor{changed: true, status: func(second int) health.Status {
+		if second < start {
+			return health.Status{State: health.Progressing}
+		}
+		return status
+	}}
+}
+
+func lateEvents(arrival int) actor {
+	return actor{changed: true, status: func(second int) health.Status {
+		status := up(0, 0, 0)
+		status.Containers[0].EventsBehind = second < arrival
+		return status
+	}}
+}
+
 func always(status health.Status) actor { return until(never, status) }
 
 func unchanged(a actor) actor {
@@ -95,6 +112,13 @@ func TestReferee(t *testing.T) {
 			return suffering(findingOf(health.Waiting, health.ReasonRefused, false))
 		}
 		return suffering(findingOf(health.Blocked, health.ReasonRefused, false))
+	}}
+	lateProbe := actor{changed: true, status: func(second int) health.Status {
+		status := up(0, 0, 0)
+		if second >= 4 {
+			status.Containers[0].ProbeFailed, status.Containers[0].ProbeGap = at(1), 14*time.Second
+		}
+		return status
 	}}
 	veteran := actor{status: func(second int) health.Status {
 		if second < 2 {
@@ -128,7 +152,11 @@ func TestReferee(t *testing.T) {
 		{name: "two failed starts, then settle", actors: []actor{crasher(0, 10, true)}, want: "healthy at 20"},
 		{name: "no settle", policy: Policy{Settle: -1}, actors: []actor{crasher(0, 0, true)}, want: "healthy at 0"},
 		{name: "long running pays no settle", actors: []actor{always(up(-60, -59, 0))}, want: "healthy at 0"},
-		{name: "a node's slow clock skips no settle", actors: []actor{always(up(0, -59, 0))}, want: "healthy at 5"},
+		{name: "a node's slow clock skips no settle", actors: []actor{always(up(0, -59, 0))}, want: "healthy at 15"},
+		{name: "a node that reports late", actors: []actor{from(4, up(0, 0, 0))}, want: "healthy at 13"},
+		{name: "events that come late", actors: []actor{lateEvents(20)}, want: "healthy at 35"},
+		{name: "events that never come", actors: []actor{lateEvents(never)}, want: "healthy at 45"},
+		{name: "a probe's failure counts from its arrival", actors: []actor{lateProbe}, want: "healthy at 18"},
 		{name: "restarts count from a baseline", actors: []actor{veteran}, want: "healthy at 9"},
 		{name: "already looping", writing: 1, actors: []actor{crasher(-50, never, true)}, want: "failed at 1"},
 		{name: "already looping, config changed in vain", actors: []actor{configMap, crasher(-50, never, true)}, want: "failed at 35"},

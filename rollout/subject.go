@@ -22,7 +22,7 @@ type subject struct {
 	troubles map[string]*trouble
 	// baselines hold the restarts that a container had behind it when we first saw it stable.
 	baselines map[string]int32
-	runs      map[string]run
+	runs      map[string]*run
 	settledAt time.Time
 
 	startingUntil time.Time
@@ -41,12 +41,6 @@ type trouble struct {
 	// excused is when it was last put down to another object, and forgiven how many starts had begun by then.
 	excused  time.Time
 	forgiven int32
-}
-
-// run is one start of a container.
-type run struct {
-	restarts int32
-	upSince  time.Time
 }
 
 func (t *trouble) mayWait(finding health.Finding, now time.Time) bool {
@@ -108,7 +102,7 @@ func (r *referee) observeContainers(s *subject, now, clusterNow time.Time) {
 		}
 	}
 	if s.baselines == nil {
-		s.baselines, s.runs = map[string]int32{}, map[string]run{}
+		s.baselines, s.runs = map[string]int32{}, map[string]*run{}
 	}
 	s.settledAt = time.Time{}
 	for _, container := range s.status.Containers {
@@ -123,15 +117,11 @@ func (r *referee) observeContainers(s *subject, now, clusterNow time.Time) {
 		if container.Started.IsZero() {
 			continue
 		}
-		current, seen := s.runs[container.Key]
-		if !seen || current.restarts != container.Restarts {
-			current = run{restarts: container.Restarts, upSince: now}
-			// A node's clock is trusted only for what happened before we looked.
-			if !known && r.predates(container.PodCreated) {
-				current.upSince = now.Add(-max(0, clusterNow.Sub(container.Started)-time.Second))
-			}
+		current := s.runs[container.Key]
+		if current == nil || current.restarts != container.Restarts {
+			current = r.newRun(container, !known, now, clusterNow)
 			s.runs[container.Key] = current
 		}
-		s.settledAt = later(s.settledAt, current.upSince.Add(r.policy.Settle))
+		s.settledAt = later(s.settledAt, current.settlesAt(container, r.policy.Settle, now, clusterNow))
 	}
 }

@@ -56,7 +56,7 @@ func (f *Follower) track(target Target, followed bool) tracked {
 }
 
 func (t *tracked) needsJudging(now time.Time) bool {
-	lapses := t.status.State != health.Healthy || len(t.status.Findings) > 0
+	lapses := t.status.State != health.Healthy || len(t.status.Findings) > 0 || now.Before(t.settledAt)
 	return t.followed && (t.dirty || lapses && now.Sub(t.judged) >= rejudgeAfter)
 }
 
@@ -82,7 +82,7 @@ func (f *Follower) shown(t *tracked, now time.Time) (health.State, string) {
 	case t.standing == lost && state != health.Missing:
 		state = health.Failed
 	case t.standing == arrived:
-	case now.Before(t.doubtedUntil):
+	case now.Before(t.doubtedUntil) && health.IsCustom(t.ID.GroupKind()):
 		state, message = health.Progressing, "waiting for its controller"
 	case state == health.Healthy:
 		state, message = health.Progressing, message+", settling"

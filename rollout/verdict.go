@@ -96,7 +96,7 @@ func (f *Follower) restsOnSilence(verdict Verdict) bool {
 	defer f.mu.Unlock()
 	return slices.ContainsFunc(f.targets, func(t *tracked) bool {
 		if verdict == Healthy {
-			return f.policy.Settle > 0 && (t.settledAt.After(t.added) || t.changed && t.firstStatus != nil)
+			return later(t.settledAt, t.doubtedUntil).After(t.added) && f.policy.Settle > 0
 		}
 		return len(t.fatal) > 0 && t.fatal[0].Class == health.Blocked
 	})
@@ -140,6 +140,9 @@ func (t *tracked) report(verdict Verdict) []health.Finding {
 		message, hint := t.status.Message, "More: kubectl describe "+t.ID.Short()
 		if t.ID.Namespace != "" {
 			hint += " -n " + t.ID.Namespace
+		}
+		if t.provides && t.status.State == health.Progressing {
+			message = "it is still under way: " + message
 		}
 		if t.status.State == health.Healthy {
 			message, hint = "it had not been up for long enough to count", "Allow a longer --timeout, or a shorter --settle."

@@ -73,7 +73,7 @@ func (sc scenario) play(s *stage) {
 	}
 
 	// The same input again finds the trouble already there, and must give the same verdict, this time as text.
-	again := s.apply(deploy, append([]string{"--patience=2s"}, flags...)...).exits(code)
+	again := s.apply(deploy, append(flags, "--patience=2s")...).exits(code)
 	// The pod of an OnFailure Job that has failed is gone for good, and its log with it.
 	if sc.verdict != rollout.Healthy && !matches("kind: Job.*OnFailure", deploy) {
 		again.reports(sc.cause)
