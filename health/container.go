@@ -165,8 +165,12 @@ func (c container) failingProbe() (Finding, bool) {
 	if event := failures.saying("Readiness probe").latest(); event != nil {
 		return newFinding(Waiting, "ReadinessProbeFailing", c.title()+" is not ready", event.Message), true
 	}
-	if c.eventsUnknown && !c.isSetup() && c.spec.ReadinessProbe != nil {
-		return newFinding(Waiting, "ReadinessProbeFailing", c.title()+" has not passed its readiness probe", ""), true
+	// Events can be unreadable, late or lost, and then the clock must tell.
+	if probe := c.spec.ReadinessProbe; probe != nil && c.spec.StartupProbe == nil {
+		due := time.Duration(probe.InitialDelaySeconds+2*cmp.Or(probe.PeriodSeconds, 10))*time.Second + probeSlack
+		if c.now.Sub(running.StartedAt.Time) > due {
+			return newFinding(Waiting, "ReadinessProbeFailing", c.title()+" has not passed its readiness probe", ""), true
+		}
 	}
 	return Finding{}, false
 }

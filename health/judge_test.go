@@ -130,6 +130,8 @@ func TestContainers(t *testing.T) {
 		given("liveness failing", "progressing; waiting: .*404", pod("", liveness, stable), event("p", "Unhealthy", "T-4", "Liveness probe failed: 404")),
 		given("liveness passes again", "healthy", pod("", liveness, stable), event("p", "Unhealthy", "T-20", "Liveness probe failed: 404")),
 		given("warnings of a healthy pod", "healthy", pod("", "", stable), event("p", "Unhealthy", "T-1", "Readiness probe failed: 404"), event("p", "FailedMount", "T-1", `secret "tls" not found`)),
+		given("not ready, and no event says why", "progressing; waiting: .*has not passed its readiness probe", pod("", "readinessProbe: {}", "state: {running: {startedAt: T-60}}")),
+		given("not probed yet", "progressing", pod("", "readinessProbe: {initialDelaySeconds: 60}", "state: {running: {startedAt: T-60}}")),
 		given("CRI-O: no such tag", "failed; certain: .*", pull("reading manifest v9 in quay.io/a/b: manifest unknown")),
 		given("a tag that looks like a status", "failed; certain: .*", pull("r.io/build-503:429: not found")),
 		given("private or absent", "failed; blocked: .*", pull("pull access denied, repository does not exist or may require authorization")),

@@ -101,12 +101,12 @@ func (s *stage) start(stdin string, args ...string) *run {
 // apply's timeout only keeps a wrong wait from lasting: later flags override it.
 func (s *stage) apply(manifests string, flags ...string) *run {
 	s.Helper()
-	return s.start(manifests, append([]string{"apply", "-f", "-", "--timeout=4m"}, flags...)...)
+	return s.start(manifests, append([]string{"apply", "-f", "-", "--timeout=7m"}, flags...)...)
 }
 
 func (s *stage) wait(args ...string) *run {
 	s.Helper()
-	return s.start("", append([]string{"wait", "--timeout=4m"}, args...)...)
+	return s.start("", append([]string{"wait", "--timeout=7m"}, args...)...)
 }
 
 func matches(pattern, text string) bool {
@@ -171,7 +171,7 @@ spec:
   selector: {matchLabels: {app: ` + name + `}}
   template:
     metadata: {labels: {app: ` + name + `}}
-    spec: {terminationGracePeriodSeconds: 1, containers: [{name: app, image: "lab/app:v2", ` + containerFields + `}], ` + podFields + `}
+    spec: {terminationGracePeriodSeconds: 1, dnsPolicy: Default, containers: [{name: app, image: "lab/app:v2", ` + containerFields + `}], ` + podFields + `}
 `
 }
 

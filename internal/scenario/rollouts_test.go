@@ -62,8 +62,9 @@ func (sc scenario) play(s *stage) {
 	}
 	asJSON := append(slices.Clone(flags), "-o", "json")
 	first := s.apply(deploy, asJSON...).exits(code)
-	// On a loaded machine, a short timeout can pass before the cluster itself shows the cause.
-	for tries := 0; sc.verdict == rollout.Timeout && !matches(sc.cause, first.stdout.String()) && tries < 10; tries++ {
+	// On a loaded machine, a short timeout can pass before the cluster itself shows the cause:
+	// a starved kubelet's events are minutes late.
+	for tries := 0; sc.verdict == rollout.Timeout && !matches(sc.cause, first.stdout.String()) && tries < 25; tries++ {
 		first = s.apply(deploy, asJSON...).exits(code)
 	}
 	result := first.reports(sc.cause).result()

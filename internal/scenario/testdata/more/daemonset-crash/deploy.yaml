@@ -8,6 +8,7 @@ spec:
     metadata: {labels: {app: web}}
     spec:
       terminationGracePeriodSeconds: 1
+      dnsPolicy: Default
       containers:
       - name: app
         image: lab/app:v2

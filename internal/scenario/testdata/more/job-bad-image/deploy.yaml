@@ -6,6 +6,7 @@ spec:
   template:
     spec:
       terminationGracePeriodSeconds: 1
+      dnsPolicy: Default
       restartPolicy: Never
       containers:
       - name: app

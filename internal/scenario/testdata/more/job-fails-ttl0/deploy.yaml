@@ -8,6 +8,7 @@ spec:
   template:
     spec:
       terminationGracePeriodSeconds: 1
+      dnsPolicy: Default
       restartPolicy: Never
       containers:
       - name: app

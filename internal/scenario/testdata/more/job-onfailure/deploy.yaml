@@ -7,6 +7,7 @@ spec:
   template:
     spec:
       terminationGracePeriodSeconds: 1
+      dnsPolicy: Default
       restartPolicy: OnFailure
       containers:
       - name: app

@@ -6,6 +6,7 @@ spec:
   template:
     spec:
       terminationGracePeriodSeconds: 1
+      dnsPolicy: Default
       restartPolicy: Never
       initContainers: [{name: proxy, image: 'lab/app:v2', restartPolicy: Always, command: [sh, -c, 'sleep 86400']}]
       containers:

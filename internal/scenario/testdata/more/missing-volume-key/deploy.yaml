@@ -13,6 +13,7 @@ spec:
     metadata: {labels: {app: web}}
     spec:
       terminationGracePeriodSeconds: 1
+      dnsPolicy: Default
       volumes: [{name: conf, configMap: {name: conf, items: [{key: site.conf, path: site.conf}]}}]
       containers:
       - name: app

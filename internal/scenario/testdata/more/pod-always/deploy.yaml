@@ -4,6 +4,7 @@ kind: Pod
 metadata: {name: task}
 spec:
   terminationGracePeriodSeconds: 1
+  dnsPolicy: Default
   restartPolicy: Always
   containers:
   - name: app

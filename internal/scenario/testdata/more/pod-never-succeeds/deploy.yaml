@@ -4,6 +4,7 @@ kind: Pod
 metadata: {name: task}
 spec:
   terminationGracePeriodSeconds: 1
+  dnsPolicy: Default
   restartPolicy: Never
   containers:
   - name: app

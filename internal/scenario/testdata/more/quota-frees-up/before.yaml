@@ -13,6 +13,7 @@ spec:
     metadata: {labels: {app: web}}
     spec:
       terminationGracePeriodSeconds: 20
+      dnsPolicy: Default
       containers:
       - name: app
         image: lab/app:v1

@@ -8,6 +8,7 @@ spec:
     metadata: {labels: {app: web}}
     spec:
       terminationGracePeriodSeconds: 1
+      dnsPolicy: Default
       initContainers:
       - name: proxy
         image: lab/app:v2

@@ -9,6 +9,7 @@ spec:
     metadata: {labels: {app: web}}
     spec:
       terminationGracePeriodSeconds: 1
+      dnsPolicy: Default
       containers:
       - name: app
         image: lab/app:v2
