@@ -129,11 +129,14 @@ func (j *Journal) connect() (err error) {
 	return nil
 }
 
-func (j *Journal) ensure(ctx context.Context, name, token string, maxBytes int64) (*stream, error) {
+func (j *Journal) ensure(ctx context.Context, name, token string, maxBytes int64, adjust ...func(*jetstream.StreamConfig)) (*stream, error) {
 	config := jetstream.StreamConfig{
 		Name: j.StreamName(name), Subjects: []string{j.Subject(token + ".>")}, Replicas: j.Replicas(),
 		MaxBytes: maxBytes, Discard: jetstream.DiscardNew, AllowDirect: true,
 		Metadata: map[string]string{formatKey: strconv.Itoa(format)},
+	}
+	for _, change := range adjust {
+		change(&config)
 	}
 	handle, err := j.js.Stream(ctx, config.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
