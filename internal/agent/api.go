@@ -1,0 +1,78 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"path"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/landfall-dev/landfall/internal/agent/job"
+)
+
+const apiRoot = "/api/v1"
+
+func (a *Agent) newAPI() http.Handler {
+	config := huma.DefaultConfig("Landfall agent", cmp.Or(a.options.Version, "dev"))
+	// The default page of docs loads scripts from elsewhere, and the default hooks add a field to every body.
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = apiRoot+"/openapi", "", "", nil
+	config.Transformers = []huma.Transformer{asProblem}
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer", Description: "A Kubernetes token."}}
+	config.Security = []map[string][]string{{"token": {}}}
+	routes := http.NewServeMux()
+	routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		(&problem{Status: http.StatusNotFound, Title: "Not Found", Reason: "notFound", Detail: "there is no such route; see " + apiRoot + "/openapi.json"}).write(w)
+	})
+	api := humago.New(routes, config)
+	a.addJobRoutes(api)
+	a.addChangeRoutes(api)
+	return routes
+}
+
+// schemaName tells the types of one name in several packages apart.
+func schemaName(t reflect.Type, hint string) string {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	name, pkg := huma.DefaultSchemaNamer(t, hint), path.Base(t.PkgPath())
+	if t.PkgPath() == "" || pkg == "agent" || strings.HasPrefix(strings.ToLower(name), pkg) {
+		return name
+	}
+	return strings.ToUpper(pkg[:1]) + pkg[1:] + name
+}
+
+// route adds an operation whose errors are problems.
+func route[In, Out any](api huma.API, operation huma.Operation, handle func(context.Context, *In) (*Out, error)) {
+	operation.Path, operation.MaxBodyBytes, operation.BodyReadTimeout = apiRoot+operation.Path, job.MostBytes, 2*time.Minute
+	if operation.Responses == nil {
+		operation.Responses = map[string]*huma.Response{}
+	}
+	schema := api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[problem](), true, "")
+	operation.Responses["default"] = &huma.Response{Description: "An error.", Content: map[string]*huma.MediaType{problemType: {Schema: schema}}}
+	huma.Register(api, operation, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, in)
+		if err != nil {
+			return nil, problemOf(err)
+		}
+		return out, nil
+	})
+}
+
+type answer[T any] struct{ Body T }
+
+func (a *Agent) addHealthRoutes() {
+	a.routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
+	a.routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !a.running.Load() || !a.journal.Conn().IsConnected() {
+			http.Error(w, "not ready", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = w.Write([]byte("ok\n"))
+	})
+}

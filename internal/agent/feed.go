@@ -1,0 +1,62 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/landfall-dev/landfall/internal/lease"
+	"github.com/landfall-dev/landfall/internal/pipeline"
+)
+
+// keepFeed runs the feed whenever it is this replica's turn. A feed that fails does not stop the jobs.
+func (a *Agent) keepFeed(ctx context.Context) {
+	if len(a.options.Watches) == 0 && len(a.options.Targets) == 0 {
+		return
+	}
+	leading := promauto.With(a.registry).NewGauge(prometheus.GaugeOpts{Name: "landfall_feed_running", Help: "1 while this replica runs the feed."})
+	options := pipeline.Options{
+		Watches: a.options.Watches, Targets: a.options.Targets, Journal: a.journal, SecretKey: a.keys.digest,
+		Log: a.options.Log, Metrics: pipeline.NewMetrics(a.registry),
+		Ready: func() {
+			leading.Set(1)
+			a.options.Log.Info("running the feed")
+		},
+	}
+	for delay := time.Second; ; delay = min(2*delay, 30*time.Second) {
+		began := time.Now()
+		err := a.leadFeed(ctx, options)
+		if leading.Set(0); time.Since(began) > time.Minute {
+			delay = time.Second
+		}
+		if err != nil && ctx.Err() == nil {
+			a.options.Log.Error("the feed has stopped; trying again", "error", err)
+		}
+		if !pause(ctx, delay) {
+			return
+		}
+	}
+}
+
+func (a *Agent) leadFeed(ctx context.Context, options pipeline.Options) error {
+	if a.options.Journal.URL == "" {
+		return pipeline.Run(ctx, a.cluster, options)
+	}
+	lock, err := lease.Acquire(ctx, a.cluster, a.cluster.Namespace(), a.ownName(), func(holder string) {
+		a.options.Log.Info("standing by for the feed", "leader", holder)
+	})
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	// The Lease only chooses who tries. The journal itself shuts an earlier leader out.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(lock.Context(), cancel)()
+	if err := pipeline.Run(ctx, a.cluster, options); err != nil {
+		return err
+	}
+	return context.Cause(lock.Context())
+}

@@ -1,0 +1,100 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"time"
+
+	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/journal"
+	"github.com/landfall-dev/landfall/kube"
+)
+
+// hubKey is the entry of a job's reference that holds the key which it was sent under.
+const hubKey = "natsKey"
+
+// hub takes the jobs that are addressed to this cluster over NATS.
+type hub struct {
+	agent   *Agent
+	mailbox *journal.Mailbox
+	caller  *access.Caller
+	// validKey keeps a key to one token of a subject.
+	validKey *regexp.Regexp
+}
+
+func (a *Agent) openHub(ctx context.Context) (h *hub, err error) {
+	h = &hub{agent: a, validKey: regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)}
+	if h.caller, err = a.As(*a.options.HubIdentity); err != nil {
+		return nil, err
+	}
+	h.mailbox, err = a.journal.Mailbox(ctx)
+	return h, err
+}
+
+func (h *hub) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		if err := h.mailbox.Take(ctx, func(letter journal.Letter) error { return h.accept(ctx, letter) }); err != nil && ctx.Err() == nil {
+			h.agent.options.Log.Warn("cannot take a job from NATS; trying again", "error", err)
+			pause(ctx, time.Second)
+		}
+	}
+}
+
+// accept returns an error only if a later try may succeed.
+func (h *hub) accept(ctx context.Context, letter journal.Letter) error {
+	accepted, err := h.submit(ctx, letter)
+	if err == nil && accepted.State.IsFinal() {
+		return h.report(ctx, accepted) // the sender asks again, perhaps because it missed the answer
+	} else if err == nil {
+		return nil
+	}
+	if status := problemOf(err).Status; status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests {
+		if !errors.Is(err, kube.ErrBrokenAPI) {
+			return err
+		}
+	}
+	if !h.validKey.MatchString(letter.Key) {
+		letter.Key = "invalid-key"
+	}
+	h.agent.options.Log.Warn("refused a job from NATS", "key", letter.Key, "reason", job.FailureOf(err).Reason)
+	now := time.Now().UTC()
+	return h.report(ctx, job.Job{
+		Cluster: h.agent.Cluster(), Submitter: h.caller.Name, Reference: map[string]string{hubKey: letter.Key},
+		State: job.Failed, Accepted: now, Ended: now, Error: job.FailureOf(err),
+	})
+}
+
+func (h *hub) submit(ctx context.Context, letter journal.Letter) (job.Job, error) {
+	if !h.validKey.MatchString(letter.Key) {
+		return job.Job{}, fmt.Errorf("%w: a key has at most 128 letters, digits, hyphens and underscores", kube.ErrInvalid)
+	}
+	var spec job.Spec
+	decoder := json.NewDecoder(bytes.NewReader(letter.Body))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&spec); err != nil {
+		return job.Job{}, fmt.Errorf("%w: %v", kube.ErrInvalid, err)
+	}
+	return h.agent.Jobs.Submit(ctx, h.caller, spec, job.Submission{Key: "nats " + letter.Unique, Reference: map[string]string{hubKey: letter.Key}})
+}
+
+// report sends the end of a job that came over NATS back that way.
+func (h *hub) report(ctx context.Context, ended job.Job) error {
+	key := ended.Reference[hubKey]
+	if key == "" {
+		return nil
+	}
+	body, _ := json.Marshal(ended) // a job is plain data
+	if len(body) > h.mailbox.MostBytes() {
+		if ended.Result = nil; ended.Error != nil {
+			ended.Error = &job.Failure{Reason: ended.Error.Reason, Message: ended.Error.Message[:min(len(ended.Error.Message), 4096)]}
+		}
+		body, _ = json.Marshal(ended)
+	}
+	return h.mailbox.Answer(ctx, key, fmt.Sprint(ended.ID, ended.Accepted.UnixNano()), body)
+}

@@ -1,0 +1,192 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/journal"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+// attempt is one replica's try at a job.
+type attempt struct {
+	*Service
+	hold   *hold
+	status status
+	// These are what earlier attempts left.
+	lastBatch batch
+	notes     notes
+	outcome   *outcome
+}
+
+// claim reads a job's chain and adds to it. A running job is taken only if its chain still ends at silentAt.
+func (s *Service) claim(ctx context.Context, job known, silentAt uint64) (*attempt, error) {
+	h := &hold{service: s, id: job.Job.ID, ticket: job.Ticket}
+	h.lost, h.lose = context.WithCancelCause(context.Background())
+	a := &attempt{Service: s, hold: h, status: job.status, lastBatch: batch{First: 1}}
+	for {
+		entries, err := s.log.Chain(ctx, h.id, max(job.Order, h.last+1))
+		if err != nil {
+			return nil, err
+		}
+		if len(entries) == 0 {
+			break
+		}
+		for _, entry := range entries {
+			a.recall(entry)
+		}
+	}
+	st := &a.status
+	if st.Job.State.IsFinal() || h.last < job.sequence || st.Job.State == Running && s.log.IsShared() && h.last != silentAt {
+		return nil, journal.ErrOvertaken
+	}
+	if st.Job.State == Running {
+		st.Crashes++
+	}
+	if st.Job.Attempts++; st.Job.Started.IsZero() {
+		st.Job.Started = time.Now().UTC()
+	}
+	st.Job.State = Running
+	if err := a.saveStatus(ctx); err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+func (a *attempt) recall(entry journal.JobEntry) {
+	a.hold.last = entry.Sequence
+	opens := func(value any) bool { return a.sealer.open(entry.Body, value, entry.Kind, entry.Job, a.hold.ticket) == nil }
+	var (
+		b batch
+		n notes
+		o outcome
+	)
+	switch st, isStatus := a.statusIn(entry, a.status); {
+	case isStatus && st.follows(a.status):
+		a.status = st
+	case entry.Kind == kindProgress && opens(&b) && b.First >= a.lastBatch.First:
+		a.lastBatch = b
+	case entry.Kind == kindNotes && opens(&n):
+		a.notes = n
+	case entry.Kind == kindOutcome && a.outcome == nil && opens(&o):
+		a.outcome, a.status.Outcome = &o, entry.Sequence
+	}
+}
+
+func (a *attempt) saveStatus(ctx context.Context) error {
+	a.status.Version++
+	a.status.Job.Cancelling = false
+	_, err := a.hold.write(ctx, journal.KindState, a.status)
+	return err
+}
+
+// run carries the job out under ctx, and writes to the journal under storing.
+func (a *attempt) run(ctx, storing context.Context) error {
+	a.metrics.running.Inc()
+	defer a.metrics.running.Dec()
+	stopKeeping := a.hold.keep(storing)
+	defer stopKeeping()
+	a.announceProgress(storing, a.status.Job, a.lastBatch) // the attempt before may not have come to it
+	if a.outcome == nil {
+		o, err := a.work(ctx, storing)
+		if errors.Is(err, errStopping) {
+			stopKeeping()
+			a.logOf(a.status.Job).Info("handing the job back to the queue")
+			a.status.Job.State = Queued
+			return a.saveStatus(storing)
+		} else if err != nil {
+			return err
+		}
+		if a.status.Outcome, err = a.hold.write(storing, kindOutcome, o); err != nil {
+			return err
+		}
+		a.outcome = &o
+	}
+	job := a.status.Job.with(*a.outcome)
+	if err := a.announceEnd(storing, job); err != nil {
+		return err
+	}
+	// With its outcome stored, the job needs its input no more.
+	a.discard(storing, a.status.Ticket)
+	stopKeeping()
+	a.status.Job, a.status.Targets = job, nil
+	a.status.Job.Result, a.status.Job.Error = nil, nil
+	if err := a.saveStatus(storing); err != nil {
+		return err
+	}
+	a.metrics.ended.WithLabelValues(string(job.Type), string(job.State)).Inc()
+	a.metrics.seconds.WithLabelValues(string(job.Type)).Observe(job.Ended.Sub(job.Accepted).Seconds())
+	a.logOf(job).Info("a job ended", "state", job.State, "verdict", job.Verdict, "attempts", job.Attempts)
+	return nil
+}
+
+// work returns an error only if the job is to be taken up again.
+func (a *attempt) work(ctx, storing context.Context) (outcome, error) {
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, holdKey{}, a.hold))
+	defer cancel(nil)
+	defer context.AfterFunc(a.hold.lost, func() { cancel(context.Cause(a.hold.lost)) })()
+
+	in, err := a.load(ctx)
+	o := rolloutOutcome(nil, err)
+	if err == nil {
+		events := a.record(storing)
+		if job := a.status.Job; job.Attempts > 1 {
+			a.metrics.resumed.Inc()
+			events.add(rollout.Event{Time: time.Now(), Type: rollout.EventInfo, Message: fmt.Sprintf("the job was cut off; taking it up again (attempt %d)", job.Attempts)})
+		}
+		o = a.execute(ctx, storing, in, events)
+		events.close()
+	} else if !errors.Is(err, ErrRefused) && ctx.Err() == nil {
+		return o, err
+	}
+	// A job that came to its end just as it was interrupted keeps that end.
+	switch cause := context.Cause(ctx); {
+	case cause == nil || o.Error == nil:
+	case errors.Is(cause, ErrCancelled):
+		o.State, o.Error = Cancelled, FailureOf(cause)
+	default:
+		return o, cause
+	}
+	return o, nil
+}
+
+func (a *attempt) load(ctx context.Context) (in input, err error) {
+	switch job := a.status.Job; {
+	case ctx.Err() != nil:
+		return in, context.Cause(ctx)
+	case a.status.Crashes >= mostCrashes:
+		return in, fmt.Errorf("%w: it was cut off %d times", ErrRefused, a.status.Crashes)
+	case job.Attempts == 1 && time.Since(job.Accepted) > longestWait:
+		return in, fmt.Errorf("%w: it waited for more than %s", ErrRefused, longestWait)
+	}
+	if open, err := a.tickets.isOpen(ctx, a.status.Ticket); err != nil {
+		return in, err
+	} else if !open {
+		a.metrics.refused.Inc()
+		return in, fmt.Errorf("%w: the cluster does not list it as open, so it may have run before", ErrRefused)
+	}
+	sealed, err := a.log.Input(ctx, a.status.Ticket)
+	if err == nil {
+		err = a.sealer.open(sealed, &in, placeInput, a.status.Job.ID, a.status.Ticket)
+	}
+	if errors.Is(err, journal.ErrNoInput) || errors.Is(err, errBadSeal) {
+		err = fmt.Errorf("%w: %w", ErrRefused, err)
+	}
+	return in, err
+}
+
+func (s *Service) logOf(job Job) *slog.Logger {
+	return s.options.Log.With("job", job.ID, "type", job.Type, "namespace", job.Namespace, "target", job.Target, "submitter", job.Submitter)
+}
+
+func explainTo(identity access.Identity, err error) error {
+	if identity.IsMaster() && errors.Is(err, kube.ErrForbidden) {
+		return fmt.Errorf("%w\nthe agent never acts as the group %s; bind a role to %s", err, access.Masters, identity.Name)
+	}
+	return err
+}

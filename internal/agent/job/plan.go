@@ -1,0 +1,129 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/release"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+// mostNamedRights bounds the questions about single objects for one job.
+const mostNamedRights = 32
+
+// plan is a job made ready to store.
+type plan struct {
+	job     Job
+	input   input
+	touches []manifest.ID
+}
+
+// planSpec fixes all that could come out differently on a second attempt.
+func planSpec(ctx context.Context, caller *access.Caller, spec Spec) (p plan, err error) {
+	cluster := caller.Cluster.InNamespace(spec.Namespace)
+	spec.Namespace = cluster.Namespace()
+	p.job, p.input.Spec = Job{Type: spec.Type, Namespace: spec.Namespace, DryRun: spec.DryRun}, &spec
+	switch {
+	case spec.Type == Drain:
+		p.job.Namespace, p.job.Target = "", nameSome("node", spec.Nodes)
+		for _, node := range spec.Nodes {
+			p.touches = append(p.touches, manifest.ID{Kind: "Node", Name: node})
+		}
+	case spec.Type == Apply:
+		objects, err := spec.objects()
+		if err != nil {
+			return p, err
+		}
+		for _, object := range objects {
+			p.touches = append(p.touches, object.ID())
+		}
+		if p.job.Target = fmt.Sprintf("%d objects", len(objects)); len(objects) == 1 {
+			p.job.Target = objects[0].ID().Short()
+		}
+	case spec.Target != "":
+		if p.input.Object, err = resolve(ctx, cluster, spec.Target); err != nil {
+			return p, err
+		}
+		p.job.Target, p.touches = p.input.Object.Short(), []manifest.ID{p.input.Object}
+		if spec.Type == Rollback && spec.Revision == 0 {
+			spec.Revision, err = rollout.PreviousRevision(ctx, cluster, p.input.Object)
+		}
+	case spec.Revision == 0:
+		spec.Revision, err = release.Previous(ctx, cluster, spec.Release)
+	}
+	if spec.Release != "" {
+		p.job.Target = "release/" + spec.Release
+		p.touches = append(p.touches, manifest.ID{Group: "coordination.k8s.io", Kind: "Lease", Name: "landfall." + spec.Release})
+	}
+	return p, err
+}
+
+func nameSome(kind string, names []string) string {
+	if len(names) == 1 {
+		return kind + "/" + names[0]
+	}
+	return fmt.Sprintf("%d %ss", len(names), kind)
+}
+
+func resolve(ctx context.Context, cluster *kube.Cluster, target string) (manifest.ID, error) {
+	kind, name, _ := strings.Cut(target, "/")
+	if kind == "" || name == "" || strings.Contains(name, "/") {
+		return manifest.ID{}, invalid("%q does not name an object; write KIND/NAME, as in deployment/web", target)
+	}
+	resource, err := cluster.ResourceNamed(ctx, kind)
+	if err != nil {
+		return manifest.ID{}, err
+	}
+	return resource.ID("", name), nil
+}
+
+// targetsOf returns what orders a job among others. An object that the caller may not change orders it only among
+// their own jobs: or else they could hold up the jobs of another namespace, or learn when those run.
+func (s *Service) targetsOf(ctx context.Context, caller *access.Caller, p plan) ([]string, error) {
+	served := map[string]*kube.Resource{}
+	for _, resource := range caller.Cluster.Resources() {
+		served[resource.GroupKind().String()] = resource
+	}
+	var targets []string
+	for _, id := range p.touches {
+		id.Namespace = cmp.Or(id.Namespace, p.job.Namespace)
+		resource, allowed := served[id.GroupKind().String()], false
+		if resource != nil {
+			if !resource.Namespaced {
+				id.Namespace = ""
+			}
+			var err error
+			if allowed, err = mayChange(ctx, caller, p, resource, id); err != nil {
+				return nil, err
+			}
+		}
+		if allowed {
+			targets = append(targets, s.sealer.digest(8, "target", id.String()))
+		}
+		// Rights and kinds come and go, and the caller's own order must hold through that.
+		targets = append(targets, s.sealer.digest(8, "own target", id.String(), caller.Key()))
+	}
+	slices.Sort(targets)
+	return slices.Compact(targets), nil
+}
+
+func mayChange(ctx context.Context, caller *access.Caller, p plan, resource *kube.Resource, id manifest.ID) (bool, error) {
+	right := access.Right{Verb: "patch", Group: id.Group, Resource: resource.Plural, Namespace: id.Namespace}
+	if id.Kind == "Lease" {
+		right.Verb = "update"
+	}
+	if p.job.Type == Scale {
+		right.Subresource = "scale"
+	}
+	if allowed, err := caller.May(ctx, right); err != nil || allowed || len(p.touches) > mostNamedRights {
+		return allowed, err
+	}
+	right.Name = id.Name
+	return caller.May(ctx, right)
+}

@@ -1,0 +1,90 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+const problemType = "application/problem+json"
+
+// problem is the body of every answer that is not a success, after RFC 9457.
+type problem struct {
+	Status int             `json:"status"`
+	Title  string          `json:"title"`
+	Detail string          `json:"detail"`
+	Reason string          `json:"reason" doc:"One word for programs, as in a job's error."`
+	Faults manifest.Errors `json:"faults,omitempty"`
+}
+
+func statuses() map[string]int {
+	return map[string]int{
+		"invalid": http.StatusUnprocessableEntity, "keyReused": http.StatusUnprocessableEntity, "tooLarge": http.StatusRequestEntityTooLarge,
+		"unauthenticated": http.StatusUnauthorized, "forbidden": http.StatusForbidden, "notFound": http.StatusNotFound,
+		"queueFull": http.StatusTooManyRequests, "tooManyRequests": http.StatusTooManyRequests,
+	}
+}
+
+func problemOf(err error) *problem {
+	failure := job.FailureOf(err)
+	if errors.Is(err, access.ErrUnauthenticated) {
+		failure.Reason = "unauthenticated"
+	} else if errors.Is(err, ErrTooManyRequests) {
+		failure.Reason = "tooManyRequests"
+	}
+	status, known := statuses()[failure.Reason]
+	if !known {
+		status = http.StatusServiceUnavailable
+	}
+	return &problem{Status: status, Title: http.StatusText(status), Detail: failure.Message, Reason: failure.Reason, Faults: failure.Faults}
+}
+
+func (p *problem) Error() string             { return p.Detail }
+func (p *problem) GetStatus() int            { return p.Status }
+func (p *problem) ContentType(string) string { return problemType }
+
+func (p *problem) GetHeaders() http.Header {
+	switch p.Status {
+	case http.StatusUnauthorized:
+		return http.Header{"Www-Authenticate": {"Bearer"}}
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		return http.Header{"Retry-After": {"1"}}
+	}
+	return nil
+}
+
+func (p *problem) write(w http.ResponseWriter) {
+	for name, values := range p.GetHeaders() {
+		w.Header()[name] = values
+	}
+	w.Header().Set("Content-Type", problemType)
+	w.WriteHeader(p.Status)
+	_ = json.NewEncoder(w).Encode(p) // the client has gone
+}
+
+// asProblem rewrites the framework's own errors, which quote the request and with it the manifests.
+func asProblem(_ huma.Context, _ string, body any) (any, error) {
+	model, isError := body.(*huma.ErrorModel)
+	if !isError {
+		return body, nil
+	}
+	p := &problem{Status: model.Status, Title: model.Title, Detail: model.Detail, Reason: "invalid"}
+	if model.Status == http.StatusRequestEntityTooLarge {
+		p.Reason = "tooLarge"
+	}
+	var details []string
+	for _, detail := range model.Errors[:min(len(model.Errors), 20)] {
+		details = append(details, strings.TrimPrefix(detail.Location+": "+detail.Message, ": "))
+	}
+	if len(details) > 0 {
+		p.Detail = strings.Join(details, "; ")
+	}
+	return p, nil
+}
