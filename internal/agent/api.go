@@ -32,6 +32,7 @@ func (a *Agent) newAPI() http.Handler {
 	api := humago.New(routes, config)
 	a.addJobRoutes(api)
 	a.addChangeRoutes(api)
+	a.addReleaseRoutes(api)
 	return routes
 }
 

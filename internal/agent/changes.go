@@ -3,8 +3,16 @@ package agent
 import (
 	"context"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/journal"
+)
+
+const (
+	changesPage = 500
+	// A caller who is confined needs a review for each kind and namespace in the log.
+	parallelReviews = 16
 )
 
 // HasFeed reports whether anything is watched, and so whether the change log can fill.
@@ -13,13 +21,37 @@ func (a *Agent) HasFeed() bool { return len(a.options.Watches) > 0 }
 // Changes returns up to limit changes from before a sequence, the newest first. Zero means the log's end.
 // A caller sees a change if they may list its kind in its namespace.
 func (a *Agent) Changes(ctx context.Context, caller *access.Caller, before journal.Sequence, filter journal.Filter, limit int) ([]journal.Event, error) {
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	events, err := a.journal.Recent(ctx, before, visibleTo(ctx, caller, filter, fail), limit)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+	var found []journal.Event
+	visible := map[access.Right]*bool{}
+	for size := max(limit, 1); ; size = changesPage {
+		page, err := a.journal.Recent(ctx, before, filter, size)
+		if err != nil {
+			return nil, err
+		}
+		reviews, reviewing := errgroup.WithContext(ctx)
+		reviews.SetLimit(parallelReviews)
+		for _, event := range page {
+			if right := rightToSee(event); visible[right] == nil {
+				allowed := new(bool)
+				visible[right] = allowed
+				reviews.Go(func() (err error) {
+					*allowed, err = maySee(reviewing, caller, right)
+					return err
+				})
+			}
+		}
+		if err := reviews.Wait(); err != nil {
+			return nil, err
+		}
+		for _, event := range page {
+			if before = event.Sequence; *visible[rightToSee(event)] && len(found) < limit {
+				found = append(found, event)
+			}
+		}
+		if len(page) < size || len(found) >= limit {
+			return found, nil
+		}
 	}
-	return events, err
 }
 
 // ChangesEnd returns the sequence to follow from, in order to get only the changes to come.
@@ -30,23 +62,25 @@ func (a *Agent) ChangesEnd(ctx context.Context) (journal.Sequence, error) { retu
 func (a *Agent) FollowChanges(ctx context.Context, caller *access.Caller, after journal.Sequence, filter journal.Filter, handle func(journal.Event) error) error {
 	ctx, cancel := caller.WhileValid(ctx)
 	defer cancel()
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	return a.journal.Follow(ctx, after, visibleTo(ctx, caller, filter, fail), handle)
+	return a.journal.Follow(ctx, after, filter, func(event journal.Event) error {
+		// A right that cannot be checked ends the stream, since skipping would leave a hole.
+		if allowed, err := maySee(ctx, caller, rightToSee(event)); err != nil || !allowed {
+			return err
+		}
+		return handle(event)
+	})
 }
 
-// visibleTo narrows a filter. A right that cannot be checked ends the read, since skipping would leave a hole.
-func visibleTo(ctx context.Context, caller *access.Caller, filter journal.Filter, fail context.CancelCauseFunc) journal.Filter {
-	further := filter.Allow
-	filter.Allow = func(event journal.Event) bool {
-		if ctx.Err() != nil || further != nil && !further(event) {
-			return false
-		}
-		allowed, err := caller.May(ctx, access.Right{Verb: "list", Group: event.Object.Group, Resource: event.Resource, Namespace: event.Object.Namespace})
-		if err != nil {
-			fail(err)
-		}
-		return allowed
+func rightToSee(event journal.Event) access.Right {
+	return access.Right{Verb: "list", Group: event.Object.Group, Resource: event.Resource, Namespace: event.Object.Namespace}
+}
+
+// maySee asks about all namespaces first, since one answer then serves for all.
+func maySee(ctx context.Context, caller *access.Caller, right access.Right) (bool, error) {
+	everywhere := right
+	everywhere.Namespace = ""
+	if allowed, err := caller.May(ctx, everywhere); err != nil || allowed {
+		return allowed, err
 	}
-	return filter
+	return caller.May(ctx, right)
 }

@@ -82,6 +82,7 @@ func newRoot(a *app) *cobra.Command {
 		newCordon(a),
 		newUncordon(a),
 
+		newAgent(a),
 		newVersion(a),
 	)
 	return root
