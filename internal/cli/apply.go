@@ -29,7 +29,7 @@ applied, prunes what the manifests no longer have, and can roll back.`,
 	addDryRunFlag(cmd, &options.DryRun, "ask the server what would happen, and write nothing")
 	flags := cmd.Flags()
 	flags.BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false, "restore the release's last good revision if the rollout fails")
-	flags.IntVar(&options.History, "history", release.DefaultHistory, "how many revisions of the release to keep")
+	addHistoryFlag(cmd, &options)
 	preflight := flags.Bool("preflight", true, "dry-run every changed object before writing any")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
@@ -60,10 +60,20 @@ applied, prunes what the manifests no longer have, and can roll back.`,
 func addPlanFlags(cmd *cobra.Command, options *release.Options) {
 	flags := cmd.Flags()
 	flags.StringVar(&options.Name, "release", "", "the `NAME` of the release that the objects make up")
+	flags.BoolVar(&options.RestartOnConfigChange, "restart-on-config-change", false, "roll the workloads whose ConfigMaps or Secrets change")
+	addWriteFlags(cmd, options)
+}
+
+func addHistoryFlag(cmd *cobra.Command, options *release.Options) {
+	cmd.Flags().IntVar(&options.History, "history", release.DefaultHistory, "how many revisions of the release to keep")
+}
+
+// addWriteFlags adds those of them that a rollback shares as well.
+func addWriteFlags(cmd *cobra.Command, options *release.Options) {
+	flags := cmd.Flags()
 	flags.BoolVar(&options.Recreate, "recreate", false, "delete and create again an object whose immutable field changed")
 	flags.BoolVar(&options.Adopt, "adopt", false, "take objects over from another Landfall or Helm release")
 	flags.BoolVar(&options.DeleteData, "delete-data", false, "also prune claims, volumes, Namespaces and CRDs")
-	flags.BoolVar(&options.RestartOnConfigChange, "restart-on-config-change", false, "roll the workloads whose ConfigMaps or Secrets change")
 	flags.IntVar(&options.Concurrency, "concurrency", release.DefaultConcurrency, "how many requests to have under way at once")
 }
 

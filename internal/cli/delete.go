@@ -11,6 +11,7 @@ import (
 
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -32,9 +33,9 @@ type deleteFlags struct {
 
 func newDelete(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "delete (KIND/NAME... | KIND -l SELECTOR | -f FILE | -k DIR)",
-		Short:   "Delete objects, and wait until they are gone",
-		Example: "  landfall delete job/migrate\n  landfall delete pods -l app=web\n  landfall delete -f k8s/",
+		Use:     "delete (--release NAME | KIND/NAME... | KIND -l SELECTOR | -f FILE | -k DIR)",
+		Short:   "Delete a release or objects, and wait until they are gone",
+		Example: "  landfall delete --release shop\n  landfall delete job/migrate\n  landfall delete pods -l app=web\n  landfall delete -f k8s/",
 	}
 	flags := &deleteFlags{input: addInputFlags(cmd), policy: addPolicyFlags(cmd), output: addOutputFlag(cmd)}
 	addDryRunFlag(cmd, &flags.dryRun, "show what would be deleted, and delete nothing")
@@ -45,7 +46,19 @@ func newDelete(a *app) *cobra.Command {
 	for _, name := range []string{"patience", "settle", "max-restarts", "healthy-when", "ignore-not-found"} {
 		_ = cmd.Flags().MarkHidden(name)
 	}
+	var named release.Options
+	cmd.Flags().StringVar(&named.Name, "release", "", "the `NAME` of a release to delete, with its record")
+	cmd.Flags().BoolVar(&named.DeleteData, "delete-data", false, "also delete the release's claims, volumes, Namespaces and CRDs")
+	for _, other := range []string{"filename", "kustomize", "selector", "cascade", "grace-period"} {
+		cmd.MarkFlagsMutuallyExclusive("release", other)
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := checkReleaseFlags(cmd, named, "delete-data"); err != nil {
+			return err
+		}
+		if named.Name != "" {
+			return a.deleteRelease(cmd.Context(), flags, named, args)
+		}
 		if cmd.Flags().Changed("selector") && (flags.selector == "" || len(args) != 1 || strings.Contains(args[0], "/")) {
 			return usageErrorf("-l takes a selector that is not empty, and one kind, as in: delete pods -l app=web")
 		}
@@ -70,6 +83,24 @@ func (f *deleteFlags) options() (options rollout.DeleteOptions, err error) {
 	}
 	options.Policy, err = f.policy.policy()
 	return options, err
+}
+
+func (a *app) deleteRelease(ctx context.Context, flags *deleteFlags, options release.Options, args []string) (err error) {
+	if len(args) > 0 {
+		return usageErrorf("--release deletes the whole release, and takes no object names")
+	}
+	options.DryRun = flags.dryRun
+	if options.Policy, err = flags.policy.policy(); err != nil {
+		return err
+	}
+	cluster, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	return a.runChange(flags.output, func(progress func(rollout.Event)) (*rollout.Result, error) {
+		options.Progress = progress
+		return release.Delete(ctx, cluster, options)
+	})
 }
 
 func (a *app) deleteObjects(ctx context.Context, flags *deleteFlags, args []string) error {

@@ -1,21 +1,43 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
 func newRollback(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "rollback KIND/NAME",
-		Short:   "Return a workload to an earlier revision, and follow the rollout",
-		Example: "  landfall rollback deployment/web\n  landfall rollback statefulset/db --to 3",
+		Use:     "rollback (RELEASE | KIND/NAME)",
+		Short:   "Return a release or a workload to an earlier revision, and follow the rollout",
+		Example: "  landfall rollback shop\n  landfall rollback deployment/web\n  landfall rollback statefulset/db --to 3",
 		Args:    cobra.RangeArgs(1, 2),
 	}
 	flags := addEditFlags(cmd)
-	revision := cmd.Flags().Int("to", 0, "the `revision` to return to; by default the previous one")
+	revision := cmd.Flags().Int("to", 0, "the `revision` to return to; by default the previous one, and of a release the previous good one")
+	var named release.Options
+	addWriteFlags(cmd, &named)
+	addHistoryFlag(cmd, &named)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 && !strings.Contains(args[0], "/") {
+			cluster, err := a.connect(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return a.runEdit(flags, func(options rollout.Options) (*rollout.Result, error) {
+				named.Name, named.Policy, named.Progress = args[0], options.Policy, options.Progress
+				named.RollbackOnFailure, named.DryRun = options.RollbackOnFailure, options.DryRun
+				return release.Rollback(cmd.Context(), cluster, *revision, named)
+			})
+		}
+		for _, name := range []string{"recreate", "adopt", "delete-data", "concurrency", "history"} {
+			if cmd.Flags().Changed(name) {
+				return usageErrorf("--%s is for the rollback of a release, not of one workload", name)
+			}
+		}
 		cluster, id, err := a.connectTo(cmd.Context(), args)
 		if err != nil {
 			return err
