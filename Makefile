@@ -7,10 +7,13 @@ PACKAGES ?= ./...
 # Most tests wait for the cluster, so many more of them than there are cores can run at once.
 TESTFLAGS ?= -p 3 -parallel 32 -timeout 30m
 
-.PHONY: build test lint sandbox sandbox-down bin/sandbox
+.PHONY: build demo test lint sandbox sandbox-down bin/sandbox
 
 build:
 	go build -ldflags "$(LDFLAGS)" -o bin/landfall ./cmd/landfall
+
+demo: build bin/sandbox
+	@bin/sandbox run -- demo/run
 
 test: build bin/sandbox
 	LANDFALL_BINARY="$(CURDIR)/bin/landfall" bin/sandbox test -- -count=1 $(TESTFLAGS) $(PACKAGES)
