@@ -28,6 +28,13 @@ linters:
             - "${base-path}/graph/**"
             - "${base-path}/internal/expr/**"
             - "${base-path}/internal/mirror/**"
+            - "${base-path}/internal/lease/**"
+            - "${base-path}/internal/objectdiff/**"
+            - "${base-path}/internal/ownership/**"
+            - "${base-path}/internal/podspec/**"
+            - "${base-path}/internal/record/**"
+            - "${base-path}/internal/spelling/**"
+            - "${base-path}/internal/unstick/**"
           deny:
             - {pkg: github.com/nats-io, desc: every user of the library would have to build it}
             - {pkg: github.com/twmb/franz-go, desc: every user of the library would have to build it}
