@@ -42,6 +42,8 @@ type item struct {
 	// entry is what the record is to say. Its Manifest is what is sent.
 	entry record.Entry
 	live  *snapshot // nil if there is no such object
+	// existed is whether there was one when the run first looked.
+	existed bool
 	// takeover is set while the fields of earlier managers are yet to become ours.
 	takeover func(metav1.ManagedFieldsEntry) bool
 	// autoscalersHidden is set if the caller may not list those of the item's namespace.

@@ -72,6 +72,9 @@ func (r *run) createOwnNamespace(ctx context.Context, own *item) error {
 		return err
 	}
 	r.ledger.createdNamespace = own.id
-	_, err := r.send(ctx, own, false)
-	return err
+	if _, err := r.send(ctx, own, false); err != nil {
+		return err
+	}
+	r.info(own.id, "created ahead of the checks, to hold the release's lock and record")
+	return nil
 }

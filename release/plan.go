@@ -29,7 +29,10 @@ func (r *run) plan(ctx context.Context, items []*item) error {
 		return err
 	}
 	for _, it := range items {
-		it.step = unchecked
+		if r.goesWithItsContainer(it) {
+			it.live = nil
+		}
+		it.step, it.existed = unchecked, it.live != nil
 		if err := r.keepRestartMarker(it); err != nil {
 			return err
 		}

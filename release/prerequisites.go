@@ -2,10 +2,12 @@ package release
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -41,10 +43,21 @@ func (r *run) prerequisites(it *item, err error) []*item {
 		})...)
 	}
 	// A CRD that was only just created cannot have an older schema in the server's cache.
-	if crd := r.definition(it); crd != nil && crd.live != nil && errors.Is(err, kube.ErrInvalid) {
+	if crd := r.definition(it); crd != nil && crd.existed && errors.Is(err, kube.ErrInvalid) {
 		needed = append(needed, crd)
 	}
 	return needed
+}
+
+// goesWithItsContainer reports whether the item's Namespace or CRD is being deleted, to be made again by this run.
+func (r *run) goesWithItsContainer(it *item) bool {
+	containers := []*item{r.byID[manifest.ID{Kind: namespaceKind.Kind, Name: it.id.Namespace}]}
+	if health.IsCustom(it.id.GroupKind()) {
+		containers = append(containers, r.definition(it))
+	}
+	return slices.ContainsFunc(containers, func(container *item) bool {
+		return container != nil && container.live != nil && container.live.DeletionTimestamp != nil
+	})
 }
 
 // awaitsNamespace reports whether the item's namespace is in the input and is yet to be made.
