@@ -35,7 +35,7 @@ type plainProgress struct {
 }
 
 func (p plainProgress) show(event rollout.Event) {
-	text := event.String()
+	text := event.String() + lastLogLine(event.Problem)
 	if event.Type == rollout.EventWarning {
 		text = "warning: " + text
 	}
@@ -43,6 +43,14 @@ func (p plainProgress) show(event rollout.Event) {
 }
 
 func (plainProgress) stop() {}
+
+// A crash's cause is usually in its last line, and the full report may be half a minute away.
+func lastLogLine(problem *health.Problem) string {
+	if problem == nil || len(problem.Logs) == 0 {
+		return ""
+	}
+	return "; last log line: " + problem.Logs[len(problem.Logs)-1]
+}
 
 // liveProgress keeps a row for each object that is still under way, and counts the rest.
 type liveProgress struct {
@@ -79,7 +87,7 @@ func (v *liveProgress) show(event rollout.Event) {
 			row.problem = ""
 		}
 	case rollout.EventProblem:
-		v.row(event.Object).problem = event.Problem.Message
+		v.row(event.Object).problem = event.Problem.Message + lastLogLine(event.Problem)
 	default:
 		v.lasting = append(v.lasting, c.paint(faint, event.String()))
 	}
