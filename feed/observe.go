@@ -107,7 +107,7 @@ func (t *tracker) interpret(ctx context.Context, event kube.WatchEvent) (*step, 
 			return nil, nil
 		}
 	default:
-		next.Type, next.Inferred = Add, listed && t.position.Synced
+		next.Type, next.Inferred = Add, listed && t.position.Lists > 0
 		next.quiet = t.AfterStart && listed && !t.position.Synced && !createdAt(now.object).After(t.position.Since)
 	}
 	next.state = now.encode()

@@ -25,7 +25,7 @@ var streamEventTypes = map[string]WatchEventType{"ADDED": Added, "MODIFIED": Mod
 // stream follows one watch request to its end. The server is asked to end it before Silence passes,
 // so that silence always means a fault.
 func (w *watcher) stream(ctx context.Context) error {
-	lifetime := max(time.Second, w.options.Silence*4/5)
+	lifetime := max(time.Second, w.options.Silence*4/5).Truncate(time.Second)
 	q := request{
 		verb: "watch", method: http.MethodGet, namespace: w.options.Namespace, collection: true, accept: acceptJSON,
 		query: url.Values{

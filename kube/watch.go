@@ -50,7 +50,7 @@ type WatchOptions struct {
 	ResourceVersion string
 	// MetadataOnly asks for objects of the kind PartialObjectMetadata.
 	MetadataOnly bool
-	// Silence is how long a connection may say nothing before it counts as lost: 75s by default.
+	// Silence is how long a connection may say nothing before it counts as lost: 75s by default, and at least 2s.
 	Silence time.Duration
 }
 
@@ -61,7 +61,7 @@ var ErrListAgain = errors.New("list again")
 // restarts and expired history. It returns when the context ends, when handle returns an error, or when the
 // server refuses for good: the caller is forbidden, the selector is bad, or the kind is gone.
 func (r *Resource) Watch(ctx context.Context, options WatchOptions, handle func(WatchEvent) error) error {
-	options.Silence = cmp.Or(options.Silence, 75*time.Second)
+	options.Silence = max(2*time.Second, cmp.Or(options.Silence, 75*time.Second))
 	w := &watcher{resource: r, options: options, handle: handle, version: options.ResourceVersion, doubtful: options.ResourceVersion != ""}
 	var lastFailure time.Time
 	for tries := 0; ; tries++ {
@@ -74,10 +74,10 @@ func (r *Resource) Watch(ctx context.Context, options WatchOptions, handle func(
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case errors.As(err, &stop) && !errors.Is(err, ErrListAgain):
+			return stop.error
 		case errors.Is(err, ErrListAgain), isExpired(err):
 			w.version = ""
-		case errors.As(err, &stop):
-			return stop.error
 		case isRefusal(err) && time.Since(lastFailure) > warmUp:
 			if apierrors.IsNotFound(err) {
 				// The kind is gone or has moved to another version, which the caller's next lookup should see.
@@ -89,7 +89,9 @@ func (r *Resource) Watch(ctx context.Context, options WatchOptions, handle func(
 				lastFailure = time.Now()
 			}
 			w.doubtful = true
-			if err := handle(WatchEvent{Type: Interrupted, Err: err}); err != nil {
+			if err := handle(WatchEvent{Type: Interrupted, Err: err}); errors.Is(err, ErrListAgain) {
+				w.version = ""
+			} else if err != nil {
 				return err
 			}
 		}

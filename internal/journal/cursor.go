@@ -45,7 +45,10 @@ func (w *Writer) Cursor(ctx context.Context, name string) (*Cursor, error) {
 		}
 		err = w.journal.persist(ctx, func() error { return c.skipTrimmed(ctx) })
 	} else if c.place.Totals = w.totals(); c.place.Totals.Events > 0 {
-		c.place.After, err = w.journal.End(ctx)
+		err = w.journal.persist(ctx, func() (err error) {
+			c.place.After, err = w.journal.End(ctx)
+			return err
+		})
 	}
 	if err != nil {
 		return nil, err

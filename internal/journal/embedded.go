@@ -76,14 +76,22 @@ func (e *embedded) stop() {
 	_ = e.lock.Unlock() // the process's end would do the same
 }
 
+// folderError is an error that has been explained.
+type folderError struct{ error }
+
+func (e folderError) Unwrap() error { return e.error }
+
 func (e *embedded) explain(err error) error {
+	if errors.As(err, &folderError{}) {
+		return err
+	}
 	if fault := e.log.fault.Load(); fault != nil {
 		err = errors.New(*fault)
 	}
 	if text := strings.ToLower(err.Error()); strings.Contains(text, "no space left") || strings.Contains(text, "not enough space") {
-		return fmt.Errorf("state folder %s: the disk is full; free some space and start again, and the feed goes on where it was", e.dir)
+		return folderError{fmt.Errorf("state folder %s: the disk is full; free some space and start again, and the feed goes on where it was", e.dir)}
 	}
-	return fmt.Errorf("state folder %s: %w", e.dir, err)
+	return folderError{fmt.Errorf("state folder %s: %w", e.dir, err)}
 }
 
 // serverLog keeps the server's first error. Clients learn only that JetStream does not answer.

@@ -30,6 +30,7 @@ const (
 
 	deadLetterBytes = 256 << 20
 	requestTimeout  = 5 * time.Second
+	openPatience    = time.Minute
 )
 
 var clusterName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
@@ -138,10 +139,18 @@ func (j *Journal) ensure(ctx context.Context, name, token string, maxBytes int64
 	for _, change := range adjust {
 		change(&config)
 	}
-	handle, err := j.js.Stream(ctx, config.Name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		handle, err = j.js.CreateStream(ctx, config)
-	}
+	// Servers that have just started or lost a peer need a moment to choose a leader.
+	ctx, cancel := context.WithTimeout(ctx, openPatience)
+	defer cancel()
+	var handle jetstream.Stream
+	err := j.persist(ctx, func() (err error) {
+		ctx, cancel := context.WithTimeout(ctx, j.timeout())
+		defer cancel()
+		if handle, err = j.js.Stream(ctx, config.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
+			handle, err = j.js.CreateStream(ctx, config)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("open the stream %s: %w", config.Name, err)
 	}

@@ -158,7 +158,10 @@ func (w *Writer) replay(ctx context.Context) error {
 
 func (w *Writer) apply(r record) error {
 	if r.subject == subjectChanges {
-		w.stored = totals{r.before.Events, r.before.Bytes + int64(len(r.body))}
+		if r.before != w.stored {
+			return fmt.Errorf("the log lacks events before record %d: %w", r.sequence, errDamaged)
+		}
+		w.stored.Bytes += int64(len(r.body))
 	}
 	return r.frames(func(tag byte, key, value []byte) error {
 		switch tag {

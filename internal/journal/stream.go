@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -192,16 +193,16 @@ func (j *Journal) persist(ctx context.Context, request func() error) error {
 	}
 }
 
-const (
-	codeAccountFull jetstream.ErrorCode = 10002
-	codeServerFull  jetstream.ErrorCode = 10023
-	codeStoreFailed jetstream.ErrorCode = 10077
-)
+var finalCodes = []jetstream.ErrorCode{
+	jetstream.JSErrCodeStreamNotFound, jetstream.JSErrCodeJetStreamNotEnabledForAccount,
+	10002, // the account is full
+	10047, // the server is full
+	10074, // replicas were asked of a single server
+	10077, // the store has failed
+}
 
 func isFinal(err error) bool {
 	var refusal *jetstream.APIError
-	if errors.As(err, &refusal) && (refusal.ErrorCode == codeAccountFull || refusal.ErrorCode == codeServerFull || refusal.ErrorCode == codeStoreFailed) {
-		return true
-	}
-	return errors.Is(err, ErrTakenOver) || errors.Is(err, errDamaged) || errors.Is(err, jetstream.ErrStreamNotFound)
+	return errors.As(err, &refusal) && slices.Contains(finalCodes, refusal.ErrorCode) ||
+		errors.Is(err, ErrTakenOver) || errors.Is(err, errDamaged)
 }
