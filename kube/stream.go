@@ -90,7 +90,7 @@ func (w *watcher) read(body io.Reader, silence *time.Timer) error {
 
 func parseEvent(line []byte) (WatchEvent, error) {
 	if !gjson.ValidBytes(line) {
-		return WatchEvent{}, io.ErrUnexpectedEOF
+		return WatchEvent{}, io.ErrUnexpectedEOF // the scanner hands over the half line of a broken connection
 	}
 	name, object := gjson.GetBytes(line, "type").Str, gjson.GetBytes(line, "object")
 	if name == "ERROR" {

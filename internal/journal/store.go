@@ -17,8 +17,8 @@ import (
 const (
 	headerWriter = "Landfall-Writer"
 
-	// linger lets commits gather, since a record costs far more than a commit.
-	linger = 10 * time.Millisecond
+	// linger lets commits gather after a record, which costs far more than a commit. A lone commit does not wait.
+	linger = 50 * time.Millisecond
 	upkeep = 10 * time.Second
 
 	codeSequenceInFlight jetstream.ErrorCode = 10164
@@ -51,7 +51,6 @@ func (w *Writer) run(ctx context.Context) error {
 				values = maps.Clone(w.values)
 			}
 		})
-		busy := len(next.frames) >= batchBytes/2
 		for key, value := range next.small {
 			next.frames = appendWrite(next.frames, key, value)
 		}
@@ -70,8 +69,9 @@ func (w *Writer) run(ctx context.Context) error {
 		if snapshot || tidy {
 			_ = w.trim(ctx) // the next round tries again
 		}
-		if !busy {
-			time.Sleep(linger)
+		select {
+		case <-w.hurry:
+		case <-time.After(linger):
 		}
 	}
 }

@@ -62,8 +62,9 @@ func (s *stream) publish(ctx context.Context, message *nats.Msg, options ...jets
 func (s *stream) fetch(ctx context.Context, subject string, from uint64, limit int) ([]record, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.journal.timeout())
 	defer cancel()
-	conn := s.journal.conn
-	replies, err := conn.SubscribeSync(conn.NewInbox())
+	// SubscribeSync would allocate half a megabyte for its own channel.
+	conn, messages := s.journal.conn, make(chan *nats.Msg, limit+1)
+	replies, err := conn.ChanSubscribe(conn.NewInbox(), messages)
 	if err != nil {
 		return nil, err
 	}
@@ -74,9 +75,11 @@ func (s *stream) fetch(ctx context.Context, subject string, from uint64, limit i
 	}
 	var records []record
 	for previous := "0"; ; {
-		message, err := replies.NextMsgWithContext(ctx)
-		if err != nil {
-			return nil, err
+		var message *nats.Msg
+		select {
+		case message = <-messages:
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
 		switch status := message.Header.Get("Status"); {
 		case status == "204" || status == "404":

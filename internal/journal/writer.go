@@ -25,8 +25,9 @@ type Writer struct {
 	journal *Journal
 	token   string
 	abort   context.CancelCauseFunc
-	queued  chan struct{}
-	done    chan struct{}
+	// queued says that there is something to store, and hurry that somebody waits for it.
+	queued, hurry chan struct{}
+	done          chan struct{}
 
 	// Only the goroutine that stores uses these.
 	last       uint64 // the newest message under feed
@@ -58,7 +59,8 @@ type batch struct {
 // The context covers only this call.
 func (j *Journal) Lead(ctx context.Context) (*Writer, error) {
 	w := &Writer{
-		journal: j, token: rand.Text(), queued: make(chan struct{}, 1), done: make(chan struct{}), snapshotAt: leastSnapshotGap,
+		journal: j, token: rand.Text(), snapshotAt: leastSnapshotGap,
+		queued: make(chan struct{}, 1), hurry: make(chan struct{}, 1), done: make(chan struct{}),
 		values: map[string][]byte{}, cursors: map[string]*Cursor{}, batch: batch{small: map[string][]byte{}},
 	}
 	w.changed = sync.NewCond(&w.mu)
@@ -125,8 +127,12 @@ func (w *Writer) write(key string, value []byte) {
 
 func (w *Writer) accept() {
 	w.accepted++
+	signal(w.queued)
+}
+
+func signal(listener chan<- struct{}) {
 	select {
-	case w.queued <- struct{}{}:
+	case listener <- struct{}{}:
 	default:
 	}
 }
@@ -136,6 +142,7 @@ func (w *Writer) await(ctx context.Context, condition func() bool) error {
 	if w.err == nil && condition() {
 		return nil
 	}
+	signal(w.hurry)
 	defer context.AfterFunc(ctx, func() { w.update(func() {}) })()
 	for w.err == nil && !condition() {
 		if ctx.Err() != nil {

@@ -2,9 +2,7 @@ package pipeline_test
 
 import (
 	"bytes"
-	"encoding/base64"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"regexp"
@@ -43,7 +41,7 @@ func BenchmarkAgainstKubectl(b *testing.B) {
 		args := append([]string{"watch", "configmaps", "-n", namespace, "-o", "json"}, more...)
 		return measure(b, cluster, "\n", sandboxtest.Binary(b), args...)
 	}
-	kubectl := measure(b, cluster, "\n}", sandboxtest.Tool(b, "kubectl"), "get", "configmaps", "-n", namespace, "-w", "-o", "json", "--cache-dir", b.TempDir())
+	kubectl := measure(b, cluster, `"uid": `, sandboxtest.Tool(b, "kubectl"), "get", "configmaps", "-n", namespace, "-w", "-o", "json", "--cache-dir", b.TempDir())
 	plain, durable := landfall(), landfall("--state", b.TempDir())
 	failing := newConsumer(b)
 	failing.answerWith(down)
@@ -93,12 +91,6 @@ func BenchmarkAgainstKubectl(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 }
 
-func noise(seed, length int) string {
-	raw := make([]byte, length*3/4)
-	_, _ = rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8), byte(seed >> 16)}).Read(raw) // it never fails
-	return base64.StdEncoding.EncodeToString(raw)
-}
-
 func inParallel(b *testing.B, count int, do func(i int) error) {
 	var group errgroup.Group
 	group.SetLimit(16)
@@ -111,15 +103,15 @@ func inParallel(b *testing.B, count int, do func(i int) error) {
 // measured is a watcher whose output is counted and thrown away.
 type measured struct {
 	*process
-	end, tail []byte
-	count     atomic.Int64
+	mark, tail []byte
+	count      atomic.Int64
 
 	syncCPU, syncPeak, before, updateCPU float64
 }
 
-// measure starts a watcher that ends each object with end, and waits for its first sync.
-func measure(b *testing.B, cluster *sandboxtest.Cluster, end, program string, args ...string) *measured {
-	m, cmd := &measured{end: []byte(end)}, exec.Command(program, args...)
+// measure starts a watcher that prints mark once an object, and waits for its first sync.
+func measure(b *testing.B, cluster *sandboxtest.Cluster, mark, program string, args ...string) *measured {
+	m, cmd := &measured{mark: []byte(mark)}, exec.Command(program, args...)
 	cmd.Stdout = m
 	m.process = launch(b, cmd, cluster.Kubeconfig())
 	m.await(b, benchObjects+1) // and kube-root-ca.crt
@@ -129,8 +121,8 @@ func measure(b *testing.B, cluster *sandboxtest.Cluster, end, program string, ar
 
 func (m *measured) Write(data []byte) (int, error) {
 	m.tail = append(m.tail, data...)
-	m.count.Add(int64(bytes.Count(m.tail, m.end)))
-	m.tail = append(m.tail[:0], m.tail[max(0, len(m.tail)-len(m.end)+1):]...)
+	m.count.Add(int64(bytes.Count(m.tail, m.mark)))
+	m.tail = append(m.tail[:0], m.tail[max(0, len(m.tail)-len(m.mark)+1):]...)
 	return len(data), nil
 }
 

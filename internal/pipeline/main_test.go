@@ -2,8 +2,10 @@ package pipeline_test
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -175,4 +177,11 @@ func put(t testing.TB, cluster *sandboxtest.Cluster, namespace, name, value stri
 		_, err = maps.Create(t.Context(), object, metav1.CreateOptions{})
 		check(t, err)
 	}
+}
+
+// noise is text that does not compress.
+func noise(seed, length int) string {
+	raw := make([]byte, length*3/4)
+	_, _ = rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8), byte(seed >> 16)}).Read(raw) // it never fails
+	return base64.StdEncoding.EncodeToString(raw)
 }

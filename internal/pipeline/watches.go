@@ -1,12 +1,14 @@
 package pipeline
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -46,13 +48,27 @@ func (p *pipeline) runWatches(ctx context.Context, run func(context.Context, fee
 }
 
 func (p *pipeline) eventOf(watch string, change feed.Change) (journal.Event, error) {
-	data, err := json.Marshal(change)
+	data, err := encodeChange(change)
 	return journal.Event{
 		ID: change.ID, Type: "dev.landfall.change." + strings.ToLower(string(change.Type)), Time: change.Time, Data: data,
 		Source:  strings.TrimSuffix("/landfall/"+p.name+"/"+url.PathEscape(watch), "/"),
 		Subject: change.Subject.String(), Object: change.Subject,
 		Version: change.Resource.Version, Resource: change.Resource.Resource, Watch: watch,
 	}, err
+}
+
+// encodeChange is json.Marshal without its pass over the two objects, which the watch has already checked.
+func encodeChange(change feed.Change) ([]byte, error) {
+	object, old := change.Object, change.OldObject
+	if bytes.IndexByte(object, '\n') >= 0 || bytes.IndexByte(old, '\n') >= 0 {
+		return json.Marshal(change) // a server that indents
+	}
+	if old == nil {
+		old = []byte("null")
+	}
+	changes, err := json.Marshal(change.Changes)
+	return slices.Concat([]byte(`{"type":"`+change.Type+`","object":`), object, []byte(`,"oldObject":`), old, []byte(`,"changes":`), changes,
+		fmt.Appendf(nil, `,"inferred":%t,"leftFilter":%t}`, change.Inferred, change.LeftFilter)), err
 }
 
 // store is a feed.Store in the journal.
