@@ -152,6 +152,28 @@ func TestBrokenLinksLoseNothing(t *testing.T) {
 	}
 }
 
+func TestANamespaceThatBecomesForbiddenStopsNoOther(t *testing.T) {
+	p, r := shared(t)
+	other, relay, options := newPlace(t, p.sandbox), p.sandbox.Relay(t), p.options("cm")
+	options.Namespaces, options.Silence = []string{p.namespace, other.namespace}, 3*time.Second
+	r.run(t, connect(t, relay.Config()), options)
+	other.put("cm", "x1", "", "")
+	r.expect(t, "ADD x1")
+	relay.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.Contains(r.URL.Path, other.namespace) {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	sandboxtest.Eventually(t, "the refusal", func() bool { return r.count(feed.Interrupted) > 0 })
+	p.put("cm", "x2", "", "")
+	r.expect(t, "ADD x2")
+	other.remove("cm", "x1")
+	relay.Intercept(nil)
+	r.expect(t, "DELETE x1")
+}
+
 func TestRestartedAndRebuiltCluster(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t, sandboxtest.Private(t))

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -68,16 +70,33 @@ func (t *tracker) run(ctx context.Context) error {
 		t.subjects = newSubjects(ctx, t.watch, t.namespace)
 		defer t.subjects.stop()
 	}
-	options := kube.WatchOptions{Namespace: t.namespace, Selector: t.Selector, ResourceVersion: t.position.Version, Silence: t.Silence}
-	return t.resource.Watch(ctx, options, func(event kube.WatchEvent) error {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+	// Trouble in one namespace, such as a role that was taken away, is retried here so that the others go on.
+	for {
+		options := kube.WatchOptions{Namespace: t.namespace, Selector: t.Selector, ResourceVersion: t.position.Version, Silence: t.Silence}
+		err := t.resource.Watch(ctx, options, func(event kube.WatchEvent) error {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			return t.handle(ctx, event)
+		})
+		if ctx.Err() != nil || errors.As(err, &stopError{}) || apierrors.IsNotFound(err) {
+			return err
 		}
-		return t.handle(ctx, event)
-	})
+		if _, watched := t.watched.Load(t.namespace); !watched && isRefusal(err) {
+			return stopError{err}
+		}
+		t.notify(Notice{Type: Interrupted, Namespace: t.namespace, Err: err})
+		if err := pause(ctx, mostDelay/2); err != nil {
+			return err
+		}
+	}
 }
 
 func (t *tracker) handle(ctx context.Context, event kube.WatchEvent) error {
+	// Only an event of the watch itself shows that the caller may watch, and not just list.
+	if event.ResourceVersion != "" && event.Type != kube.ListEnded {
+		t.watched.LoadOrStore(t.namespace, true)
+	}
 	switch event.Type {
 	case kube.ListBegan:
 		return t.beginList(ctx)

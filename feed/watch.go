@@ -46,7 +46,7 @@ func Resume(ctx context.Context, cluster *kube.Cluster, options Options, store S
 				w.notify(Notice{Type: Waiting, Err: err})
 			}
 			w.since = time.Time{} // whatever comes with the kind comes after the start
-		case !w.started.Load() && (errors.Is(err, kube.ErrForbidden) || errors.Is(err, kube.ErrInvalid)):
+		case !w.started.Load() && isRefusal(err):
 			return err
 		default:
 			w.notify(Notice{Type: Interrupted, Err: err})
@@ -54,11 +54,22 @@ func Resume(ctx context.Context, cluster *kube.Cluster, options Options, store S
 		if time.Since(began) > mostDelay {
 			delay = leastDelay
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(delay):
+		if err := pause(ctx, delay); err != nil {
+			return err
 		}
+	}
+}
+
+func isRefusal(err error) bool {
+	return errors.Is(err, kube.ErrForbidden) || errors.Is(err, kube.ErrInvalid)
+}
+
+func pause(ctx context.Context, delay time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(delay):
+		return nil
 	}
 }
 
@@ -67,7 +78,7 @@ const (
 	mostDelay  = 5 * time.Second
 )
 
-// stopError is a failure of the store or the handler, which is never retried.
+// stopError is a failure that is never retried, such as the store's or the handler's.
 type stopError struct{ error }
 
 // watch is one call of Resume.
@@ -77,7 +88,8 @@ type watch struct {
 	since   time.Time
 
 	started, waiting atomic.Bool
-	warned           sync.Map
+	// watched holds the namespaces whose watch has worked, and warned the causes of warnings.
+	watched, warned sync.Map
 
 	storeMu sync.Mutex
 	store   Store

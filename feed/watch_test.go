@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/landfall-dev/landfall/feed"
 	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
@@ -196,12 +197,14 @@ func TestEventsByTheLabelsOfTheirObject(t *testing.T) {
 func TestFailuresEndTheWatch(t *testing.T) {
 	p, _ := shared(t)
 	stranger, own := connect(t, p.sandbox.User(t, p.namespace)), errors.New("the handler's own")
+	lister := connect(t, p.sandbox.User(t, p.namespace, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"list"}}))
 	for _, c := range []struct {
 		cluster *kube.Cluster
 		options feed.Options
 		want    error
 	}{
 		{stranger, p.options("cm"), kube.ErrForbidden},
+		{lister, p.options("cm"), kube.ErrForbidden},
 		{p.cluster, feed.Options{Kind: "cm", Selector: kube.Selector{Fields: "data.a=1"}}, kube.ErrInvalid},
 		{p.cluster, feed.Options{Kind: "tokenreviews"}, kube.ErrInvalid},
 		{p.cluster, feed.Options{Kind: "cm", About: "a=b"}, kube.ErrInvalid},

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -33,6 +34,7 @@ func startEmbedded(dir string) (*embedded, error) {
 		return nil, fmt.Errorf("state folder: %w", err)
 	}
 	e := &embedded{dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
+	e.log.diskFull, e.log.setDiskFull = context.WithCancel(context.Background())
 	if locked, err := e.lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("state folder %s: %w", dir, err)
 	} else if !locked {
@@ -85,21 +87,33 @@ func (e *embedded) explain(err error) error {
 	if errors.As(err, &folderError{}) {
 		return err
 	}
-	if fault := e.log.fault.Load(); fault != nil {
-		err = errors.New(*fault)
-	}
-	if text := strings.ToLower(err.Error()); strings.Contains(text, "no space left") || strings.Contains(text, "not enough space") {
-		return folderError{fmt.Errorf("state folder %s: the disk is full; free some space and start again, and the feed goes on where it was", e.dir)}
+	if e.log.diskFull.Err() != nil || saysDiskFull(err.Error()) {
+		err = errors.New("the disk is full; free some space and start again, and the feed goes on where it was")
+	} else if fault := e.log.fault.Load(); fault != nil {
+		err = fmt.Errorf("%w (the store said: %s)", err, *fault)
 	}
 	return folderError{fmt.Errorf("state folder %s: %w", e.dir, err)}
 }
 
+// The server passes errors on as text. These are the words of Unix, for a disk and a quota, and of Windows.
+func saysDiskFull(text string) bool {
+	return strings.Contains(text, "no space left") || strings.Contains(text, "quota exceeded") || strings.Contains(text, "not enough space")
+}
+
 // serverLog keeps the server's first error. Clients learn only that JetStream does not answer.
-type serverLog struct{ fault atomic.Pointer[string] }
+type serverLog struct {
+	fault       atomic.Pointer[string]
+	diskFull    context.Context
+	setDiskFull func()
+}
 
 func (l *serverLog) Errorf(format string, args ...any) {
-	l.fault.CompareAndSwap(nil, new(fmt.Sprintf(format, args...)))
+	text := fmt.Sprintf(format, args...)
+	if l.fault.CompareAndSwap(nil, &text); saysDiskFull(text) {
+		l.setDiskFull()
+	}
 }
+
 func (l *serverLog) Fatalf(format string, args ...any) { l.Errorf(format, args...) }
 func (*serverLog) Warnf(string, ...any)                {}
 func (*serverLog) Noticef(string, ...any)              {}

@@ -135,7 +135,7 @@ type storedMessage struct {
 
 // fromLeader returns a message, or an empty one. The client library would ask any server, which may lag.
 func (l *JobLog) fromLeader(ctx context.Context, query storedQuery) (storedMessage, error) {
-	ctx, cancel := context.WithTimeout(ctx, l.journal.timeout())
+	ctx, cancel := l.journal.limit(ctx)
 	defer cancel()
 	request, _ := json.Marshal(query) // strings and a number always encode
 	reply, err := l.journal.conn.RequestWithContext(ctx, "$JS.API.STREAM.MSG.GET."+l.stream.name, request)

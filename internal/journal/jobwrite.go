@@ -108,7 +108,7 @@ func (l *JobLog) Input(ctx context.Context, ticket string) (body []byte, err err
 
 // Inputs returns the tickets of all stored inputs.
 func (l *JobLog) Inputs(ctx context.Context) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, l.journal.timeout())
+	ctx, cancel := l.journal.limit(ctx)
 	defer cancel()
 	handle, err := l.journal.js.Stream(ctx, l.stream.name)
 	if err != nil {
@@ -137,7 +137,7 @@ func (l *JobLog) Forget(ctx context.Context, job string, last uint64) error {
 }
 
 func (l *JobLog) purge(ctx context.Context, options ...jetstream.StreamPurgeOpt) error {
-	ctx, cancel := context.WithTimeout(ctx, l.journal.timeout())
+	ctx, cancel := l.journal.limit(ctx)
 	defer cancel()
 	return l.stream.handle.Purge(ctx, options...)
 }

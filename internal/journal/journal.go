@@ -144,7 +144,7 @@ func (j *Journal) ensure(ctx context.Context, name, token string, maxBytes int64
 	defer cancel()
 	var handle jetstream.Stream
 	err := j.persist(ctx, func() (err error) {
-		ctx, cancel := context.WithTimeout(ctx, j.timeout())
+		ctx, cancel := j.limit(ctx)
 		defer cancel()
 		if handle, err = j.js.Stream(ctx, config.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
 			handle, err = j.js.CreateStream(ctx, config)

@@ -49,7 +49,7 @@ func (s *stream) write(subject, partSubject string, body []byte, header nats.Hea
 }
 
 func (s *stream) publish(ctx context.Context, message *nats.Msg, options ...jetstream.PublishOpt) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.journal.timeout())
+	ctx, cancel := s.journal.limit(ctx)
 	defer cancel()
 	ack, err := s.journal.js.PublishMsg(ctx, message, options...)
 	if err != nil {
@@ -60,7 +60,7 @@ func (s *stream) publish(ctx context.Context, message *nats.Msg, options ...jets
 
 // fetch returns some of the records on a subject, from a sequence on, or none if there are none yet.
 func (s *stream) fetch(ctx context.Context, subject string, from uint64, limit int) ([]record, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.journal.timeout())
+	ctx, cancel := s.journal.limit(ctx)
 	defer cancel()
 	// SubscribeSync would allocate half a megabyte for its own channel.
 	conn, messages := s.journal.conn, make(chan *nats.Msg, limit+1)
@@ -148,7 +148,7 @@ func (s *stream) scan(ctx context.Context, subject string, from uint64, visit fu
 
 // state asks for a handle of its own, because Info is not safe for concurrent use.
 func (s *stream) state(ctx context.Context) (jetstream.StreamState, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.journal.timeout())
+	ctx, cancel := s.journal.limit(ctx)
 	defer cancel()
 	handle, err := s.journal.js.Stream(ctx, s.name)
 	if err != nil {
@@ -159,7 +159,7 @@ func (s *stream) state(ctx context.Context) (jetstream.StreamState, error) {
 
 // last returns the newest message on a subject, or an empty one.
 func (s *stream) last(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.journal.timeout())
+	ctx, cancel := s.journal.limit(ctx)
 	defer cancel()
 	message, err := s.handle.GetLastMsgForSubject(ctx, s.prefix+subject)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
@@ -168,12 +168,18 @@ func (s *stream) last(ctx context.Context, subject string) (*jetstream.RawStream
 	return message, err
 }
 
-// An embedded server that is slow to answer is only busy, since nothing can be lost on the way.
-func (j *Journal) timeout() time.Duration {
-	if j.embedded != nil {
-		return 6 * requestTimeout
+// limit bounds one request. An embedded server that is slow to answer is only busy, unless its disk is full:
+// then it answers no more.
+func (j *Journal) limit(ctx context.Context) (context.Context, func()) {
+	if j.embedded == nil {
+		return context.WithTimeout(ctx, requestTimeout)
 	}
-	return requestTimeout
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	stop := context.AfterFunc(j.embedded.log.diskFull, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }
 
 // persist repeats a request until external servers answer it. An embedded server's failure does not pass.

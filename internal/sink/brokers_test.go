@@ -114,7 +114,7 @@ func TestKafka(t *testing.T) {
 
 	out, err := exec.Command(sandboxtest.Tool(t, "kcat"), "-C", "-q", "-b", hosts, "-t", "changes", "-e", "-f", `%p %k %h %s\n`,
 		"-X", "security.protocol=SASL_SSL", "-X", "ssl.ca.location="+ca, "-X", "fetch.wait.max.ms=20",
-		"-X", "sasl.mechanism=PLAIN", "-X", "sasl.username=user", "-X", "sasl.password="+password).CombinedOutput()
+		"-X", "sasl.mechanism=PLAIN", "-X", "sasl.username=user", "-X", "sasl.password="+password).Output()
 	if err != nil {
 		t.Fatalf("kcat: %v\n%s", err, out)
 	}

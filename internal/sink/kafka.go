@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"regexp"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
@@ -24,8 +24,7 @@ var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
 type kafka struct {
 	client *kgo.Client
-	// dialErr is kept because the client retries in silence, and a timeout alone does not name the cause.
-	dialErr atomic.Pointer[error]
+	log    kafkaLog
 	// batching is held exclusively by a Send that must share its batch with no other.
 	batching sync.RWMutex
 }
@@ -44,7 +43,7 @@ func newKafka(a address, options Options) (*kafka, error) {
 	k := &kafka{}
 	settings := []kgo.Opt{
 		kgo.SeedBrokers(a.hosts...), kgo.ClientID("landfall"), kgo.DefaultProduceTopic(topic), kgo.AllowAutoTopicCreation(),
-		kgo.ProducerLinger(0), kgo.MaxBufferedBytes(16 << 20), kgo.MetadataMinAge(time.Second), kgo.WithHooks(k),
+		kgo.ProducerLinger(0), kgo.MaxBufferedBytes(16 << 20), kgo.MetadataMinAge(time.Second), kgo.WithLogger(&k.log), kgo.WithHooks(&k.log),
 	}
 	if a.tls != nil {
 		settings = append(settings, kgo.DialTLSConfig(a.tls))
@@ -75,9 +74,24 @@ func saslMechanism(options Options) (sasl.Mechanism, error) {
 	return nil, errors.New("sasl must be plain, scram-sha-256 or scram-sha-512")
 }
 
-// OnBrokerConnect is the client's hook.
-func (k *kafka) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
-	k.dialErr.Store(&err)
+// kafkaLog keeps the client's last complaint. The client retries by itself, and a timeout alone names no cause.
+type kafkaLog struct{ last atomic.Pointer[error] }
+
+func (*kafkaLog) Level() kgo.LogLevel { return kgo.LogLevelWarn }
+
+func (l *kafkaLog) Log(_ kgo.LogLevel, message string, fields ...any) {
+	for _, field := range fields {
+		if cause, ok := field.(error); ok {
+			l.last.Store(new(fmt.Errorf("%s: %v", message, cause)))
+		}
+	}
+}
+
+// OnBrokerRead catches a broker that answers a wrong password by hanging up, which the client does not log.
+func (l *kafkaLog) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, err error) {
+	if err != nil && key == int16(kmsg.SASLAuthenticate) {
+		l.Log(kgo.LogLevelWarn, "the broker hung up during SASL; check the username and password", err)
+	}
 }
 
 func (k *kafka) Send(ctx context.Context, event journal.Event) error {
@@ -90,13 +104,15 @@ func (k *kafka) Send(ctx context.Context, event journal.Event) error {
 		err = k.produce(ctx, event)
 		k.batching.Unlock()
 	}
-	switch dialErr := k.dialErr.Load(); {
+	switch complaint := k.log.last.Load(); {
+	case err == nil:
+		k.log.last.Store(nil)
 	case errors.Is(err, kerr.InvalidRecord):
 		return Refused(err)
 	case isRefusedBatch(err):
 		return tooLarge(err)
-	case err != nil && dialErr != nil && *dialErr != nil:
-		return fmt.Errorf("connect: %v", *dialErr)
+	case ctx.Err() != nil && complaint != nil:
+		return *complaint
 	}
 	return err
 }
