@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -189,6 +188,6 @@ func (n *node) rollUp() {
 		return
 	}
 	if n.Health == health.Failed || n.Health == health.Progressing && parent.Health == health.Healthy {
-		parent.Health, parent.Message = n.Health, strings.Join([]string{n.ID.Short(), string(n.Health)}, " is ")
+		parent.Health, parent.Message = n.Health, fmt.Sprintf("%s: %s", n.ID.Short(), n.Health)
 	}
 }

@@ -50,7 +50,7 @@ func (d *drawing) addLinks(n *node) {
 		return
 	}
 	// What a finished Job read, such as a hook's Secret, need not outlive it.
-	finished := (kind == jobs || kind == mirror.Pods) && n.Health == health.Healthy && n.Message != "ready"
+	finished := kind == jobs && n.Health == health.Healthy || hasEnded(n.object)
 	for _, l := range linkers[kind](n.fields(), n.Namespace) {
 		if l.to.Name == "" || l.to.Kind == "" {
 			continue
@@ -70,6 +70,11 @@ func (d *drawing) addLinks(n *node) {
 			n.reportBroken(l)
 		}
 	}
+}
+
+func hasEnded(object mirror.Object) bool {
+	pod, ok := object.(*corev1.Pod)
+	return ok && (pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed)
 }
 
 func (n *node) reportBroken(l link) {
@@ -121,9 +126,8 @@ func (d *drawing) addSelected(n *node) {
 		return
 	}
 	inside, outside := 0, 0
-	for _, object := range pods {
-		pod, ok := object.(*corev1.Pod)
-		if !ok || !selector.Matches(labels.Set(pod.Labels)) || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	for _, pod := range pods {
+		if !selector.Matches(labels.Set(pod.GetLabels())) || hasEnded(pod) {
 			continue
 		}
 		target := d.byID[manifest.IDOf(pod)]

@@ -28,6 +28,7 @@ type linker func(fields map[string]any, namespace string) []link
 
 var linkers = map[schema.GroupKind]linker{
 	{Kind: "Pod"}:                       podLinks,
+	{Kind: "ServiceAccount"}:            accountLinks,
 	{Kind: "ReplicationController"}:     templateLinks("spec", "template", "spec"),
 	{Group: "apps", Kind: "Deployment"}: templateLinks("spec", "template", "spec"),
 	{Group: "apps", Kind: "ReplicaSet"}: templateLinks("spec", "template", "spec"),
@@ -82,6 +83,11 @@ func statefulSetLinks(fields map[string]any, namespace string) []link {
 		spec.Volumes = slices.DeleteFunc(spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == template.Name })
 	}
 	return specLinks(spec, namespace)
+}
+
+func accountLinks(fields map[string]any, namespace string) []link {
+	account, _ := as[corev1.ServiceAccount](fields)
+	return specLinks(&corev1.PodSpec{ImagePullSecrets: account.ImagePullSecrets}, namespace)
 }
 
 func autoscalerLinks(fields map[string]any, namespace string) []link {

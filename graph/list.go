@@ -66,7 +66,7 @@ func List(ctx context.Context, cluster *kube.Cluster, namespace string) (*Listin
 }
 
 func loadAll(ctx context.Context, cluster *kube.Cluster, found []*ledger) ([]*subject, error) {
-	subjects, records := make([]*subject, len(found)), &loader{cluster: cluster}
+	subjects, records := make([]*subject, len(found)), &loader{cluster: cluster, forVerdict: true}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelRecords)
 	for i, l := range found {

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/testimony"
@@ -19,7 +21,9 @@ import (
 const (
 	// Only the worst problems get their logs, so that the requests do not grow with the objects.
 	mostLogs      = 10
-	evidenceLimit = 5 * time.Second
+	evidenceLimit = 10 * time.Second
+	// A watch asks again this long after a log could not be had.
+	logRetry = 30 * time.Second
 )
 
 // reporter turns the drawings of one subject into graphs: it adds logs, and takes out the values of Secrets.
@@ -32,18 +36,24 @@ type reporter struct {
 }
 
 type run struct {
-	key      string
-	failures int32
+	pod       types.UID
+	container string
+	failures  int32
 }
 
 type log struct {
 	lines   []string
 	warning string
-	// withheld is set if the Secrets that the pod could have printed are not known.
-	withheld bool
+	// retry is zero unless fetching it failed in a way that may pass.
+	retry time.Time
 }
 
-func runOf(finding health.Finding) run { return run{finding.Key, finding.Failures} }
+func runOf(finding health.Finding) run {
+	if finding.Source == nil {
+		return run{}
+	}
+	return run{finding.Source.UID, finding.Container, finding.Failures}
+}
 
 func (r *reporter) report(ctx context.Context, d *drawing) *Graph {
 	findings := d.findings()
@@ -59,7 +69,10 @@ func (r *reporter) report(ctx context.Context, d *drawing) *Graph {
 				d.warnf("%s", log.warning)
 			}
 		}
-		g.Problems[i] = testimony.Redact(r.redactorFor(d.subject), finding.Problem)
+		// The graph's own findings have no key. They are made of names, which a Secret that holds "web" must not spoil.
+		if g.Problems[i] = finding.Problem; finding.Key != "" {
+			g.Problems[i] = testimony.Redact(r.redactorFor(d.subject), finding.Problem)
+		}
 	}
 	for i, n := range d.nodes {
 		g.Objects[i] = n.Node
@@ -67,6 +80,9 @@ func (r *reporter) report(ctx context.Context, d *drawing) *Graph {
 		// Only an operator writes free text into a status message.
 		if health.IsCustom(n.ID.GroupKind()) {
 			g.Objects[i].Message = r.redactorFor(d.subject).Text(n.Message)
+		}
+		if n.member != nil && n.member.incidental {
+			g.Objects[i].Message = strings.TrimPrefix(g.Objects[i].Message+"; not in this revision's manifest", "; ")
 		}
 	}
 	g.Drift, g.Warnings = d.drift, d.warnings
@@ -85,6 +101,9 @@ func (s *subject) conceal(redactor *manifest.Redactor) {
 	for _, m := range slices.Concat(s.members, s.hookObjects) {
 		redactor.Add(m.content)
 	}
+	if s.concealValues != nil {
+		s.concealValues(redactor)
+	}
 }
 
 // gather fetches the evidence for the containers' failures that it has not seen before.
@@ -93,13 +112,15 @@ func (r *reporter) gather(ctx context.Context, s *subject, findings []health.Fin
 	defer cancel()
 	logs, fresh := map[run]*log{}, map[string][]health.Finding{}
 	for _, finding := range findings {
-		if finding.Source == nil || finding.Container == "" {
+		if finding.Source == nil || finding.Container == "" || logs[runOf(finding)] != nil {
 			continue
 		}
-		if logs[runOf(finding)] = r.logs[runOf(finding)]; logs[runOf(finding)] == nil || logs[runOf(finding)].withheld {
-			logs[runOf(finding)] = &log{}
+		known := r.logs[runOf(finding)]
+		if known == nil || !known.retry.IsZero() && time.Now().After(known.retry) {
+			known = &log{}
 			fresh[finding.Source.Namespace] = append(fresh[finding.Source.Namespace], finding)
 		}
+		logs[runOf(finding)] = known
 	}
 	r.logs = logs
 	var fetching errgroup.Group
@@ -111,21 +132,24 @@ func (r *reporter) gather(ctx context.Context, s *subject, findings []health.Fin
 			if errors.Is(err, kube.ErrForbidden) {
 				log.warning = fmt.Sprintf("may not list the Secrets %s: if a pod prints their values, they cannot be hidden", where(namespace))
 			} else if err != nil {
-				log.withheld, log.warning = true, fmt.Sprintf("logs are left out, since the Secrets that they may hold cannot be read: %v", err)
+				log.retry, log.warning = time.Now().Add(logRetry), fmt.Sprintf("logs are left out, since the Secrets that they may hold cannot be read: %v", err)
+				continue
 			}
-			if finding.HasLog && !log.withheld && fetches < mostLogs {
+			if finding.HasLog && fetches < mostLogs {
 				fetches++
 				fetching.Go(func() error { log.fetch(ctx, r.cluster, finding); return nil })
 			}
 		}
 	}
-	_ = fetching.Wait() // a log that cannot be had leaves a warning
+	_ = fetching.Wait() // a problem stands without its log
 }
 
 func (l *log) fetch(ctx context.Context, cluster *kube.Cluster, finding health.Finding) {
 	var err error
 	if l.lines, err = testimony.Log(ctx, cluster, finding); errors.Is(err, kube.ErrForbidden) {
 		l.warning = fmt.Sprintf("may not read the logs of pods %s: failures are reported without them", where(finding.Source.Namespace))
+	} else if len(l.lines) == 0 && err != nil {
+		l.retry = time.Now().Add(logRetry)
 	}
 }
 

@@ -1,17 +1,14 @@
 package graph
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/landfall-dev/landfall/helm"
@@ -30,6 +27,8 @@ type subject struct {
 	crds    []manifest.ID
 	// hookObjects are read for the Secrets among them, and for the hooks that failed.
 	hookObjects []member
+	// concealValues is set for Helm's releases.
+	concealValues func(*manifest.Redactor)
 	// target is the namespace that Helm marks the objects with.
 	target          string
 	installed       time.Time
@@ -55,6 +54,8 @@ type loader struct {
 	cluster *kube.Cluster
 	// withValues also fetches the Secrets that a Landfall release has in other namespaces.
 	withValues bool
+	// forVerdict leaves out what has no bearing on the verdict, such as megabytes of CRDs.
+	forVerdict bool
 	// scopes spares a new discovery for each object of an unknown kind.
 	scopes sync.Map
 }
@@ -92,100 +93,11 @@ func (r *loader) current(ctx context.Context, l *ledger) (*subject, error) {
 	return s, nil
 }
 
-// addUnfinished adds what a Helm revision that did not finish leaves running: the objects of the revision that is
-// still deployed, and the hooks that failed.
-func (r *loader) addUnfinished(ctx context.Context, s *subject, l *ledger, earlier []head) error {
-	if l.Tool != Helm || !s.failed && !s.pending {
-		return nil
-	}
-	left := slices.DeleteFunc(slices.Clone(s.hookObjects), func(m member) bool {
-		return !slices.ContainsFunc(s.hooks, func(hook helm.Hook) bool { return hasFailed(hook) && hook.Kind == m.id.Kind && hook.Name == m.id.Name })
-	})
-	for _, h := range slices.Backward(earlier) {
-		if h.helm.Status != helm.Deployed {
-			continue
-		}
-		deployed, err := r.revision(ctx, l, h)
-		if err == nil {
-			left = append(left, deployed.members...)
-		} else if !isUnreadable(err) {
-			return err
-		}
-		break
-	}
-	for _, m := range left {
-		m.incidental = true
-		s.members = append(s.members, m)
-	}
-	return nil
-}
-
-// A test that failed does not fail the release.
-func hasFailed(hook helm.Hook) bool {
-	return hook.Phase == "Failed" && slices.ContainsFunc(hook.Events, func(event string) bool { return !strings.HasPrefix(event, "test") })
-}
-
 func (r *loader) revision(ctx context.Context, l *ledger, h head) (*subject, error) {
 	if l.Tool == Helm {
 		return r.helmRevision(ctx, l, h.helm)
 	}
 	return r.landfallRevision(ctx, l, h.landfall)
-}
-
-func revisionOf(release *helm.Release) Revision {
-	return Revision{Number: release.Revision, Status: string(release.Status), Updated: release.Updated, Description: release.Description, Chart: release.Chart}
-}
-
-func (r *loader) helmRevision(ctx context.Context, l *ledger, h helm.Head) (*subject, error) {
-	release, err := helm.Load(ctx, r.cluster, h)
-	if err != nil {
-		return nil, err
-	}
-	s := &subject{
-		Info: l.info(revisionOf(release)), hooks: release.Hooks, target: release.TargetNamespace, installed: release.Installed,
-		pending: release.Status.Pending(), failed: release.Status == helm.Failed,
-	}
-	objects, objectsErr := release.Objects()
-	crds, crdsErr := release.CRDs()
-	hooks, _ := release.HookObjects() // Hooks names them all the same
-	if err := errors.Join(objectsErr, crdsErr); err != nil {
-		for fault := range strings.SplitSeq(err.Error(), "\n") {
-			s.warnings = append(s.warnings, fmt.Sprintf("a document of revision %d is left out: %s", s.Number, fault))
-		}
-	}
-	s.members = r.place(ctx, objects, release.TargetNamespace)
-	s.hookObjects = r.place(ctx, hooks, release.TargetNamespace)
-	for _, crd := range crds {
-		if crd.ID().GroupKind() == definitions {
-			s.crds = append(s.crds, manifest.ID{Group: definitions.Group, Kind: definitions.Kind, Name: crd.GetName()})
-		}
-	}
-	return s, nil
-}
-
-// place gives each object its namespace or none. Charts often put one on a cluster-scoped object, to no effect.
-func (r *loader) place(ctx context.Context, objects []manifest.Object, namespace string) []member {
-	members := make([]member, len(objects))
-	for i, object := range objects {
-		if r.isNamespaced(ctx, object.ID().GroupKind()) {
-			object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
-		} else {
-			object.SetNamespace("")
-		}
-		members[i] = member{id: object.ID(), apiVersion: object.GetAPIVersion(), content: object.Unstructured}
-	}
-	return members
-}
-
-// A kind that cannot be found is taken to be namespaced. Listing it reports the cause.
-func (r *loader) isNamespaced(ctx context.Context, kind schema.GroupKind) bool {
-	if known, ok := r.scopes.Load(kind); ok {
-		return known == true
-	}
-	resource, err := r.cluster.Resource(ctx, kind.WithVersion(""))
-	namespaced := err != nil || resource.Namespaced
-	r.scopes.Store(kind, namespaced)
-	return namespaced
 }
 
 func (r *loader) landfallRevision(ctx context.Context, l *ledger, h record.Head) (*subject, error) {

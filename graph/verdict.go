@@ -22,7 +22,7 @@ func (d *drawing) verdict() rollout.Verdict {
 	}
 	worsen(rollout.Unknown, d.subject.doubtful)
 	worsen(rollout.Progressing, d.subject.pending)
-	worsen(rollout.Failed, slices.ContainsFunc(d.subject.hooks, hasFailed))
+	worsen(rollout.Failed, len(d.subject.failedHooks()) > 0)
 	for _, n := range d.nodes {
 		if n.counts {
 			worsen(rollout.Unknown, n.Health == health.Unknown && (decidesHealth(n.ID.GroupKind()) || d.subject.Tool == ""))
@@ -56,10 +56,8 @@ func (s *subject) findings() []health.Finding {
 		hint := fmt.Sprintf("More: landfall history %s -n %s", s.Release, s.Namespace)
 		findings = append(findings, health.Finding{Problem: health.Problem{Severity: severity, Reason: reason, Message: message, Hint: hint}})
 	}
-	for _, hook := range s.hooks {
-		if hasFailed(hook) {
-			report(health.SeverityError, "HookFailed", fmt.Sprintf("its %s hook %s/%s failed", strings.Join(hook.Events, ", "), strings.ToLower(hook.Kind), hook.Name))
-		}
+	for _, hook := range s.failedHooks() {
+		report(health.SeverityError, "HookFailed", fmt.Sprintf("its %s hook %s/%s failed", strings.Join(hook.Events, ", "), strings.ToLower(hook.Kind), hook.Name))
 	}
 	switch {
 	case s.doubtful:

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -106,7 +107,7 @@ func (w *watcher) run(ctx context.Context, show func(*Graph) error) error {
 			return context.Cause(ctx)
 		case last != nil && (errors.Is(err, kube.ErrUnreachable) || err != nil && w.view.on(judged).Stale() != nil):
 			g = new(*last)
-			g.Stale = err.Error()
+			g.Stale = cmp.Or(g.Stale, err.Error())
 		case err != nil:
 			return err
 		}

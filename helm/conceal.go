@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"fmt"
 	"regexp"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -20,7 +21,22 @@ func (r *record) description() string {
 	return r.redactor().Text(r.Info.Description)
 }
 
-// redactor knows the values that the user gave to Helm, and those of the release's Secrets.
+var (
+	credentialKey = regexp.MustCompile(`(?i)passw|passphrase|pass$|pwd$|secret|token|credential|dsn$|(api|access|private|license|encryption|signing)[-_]?key`)
+	// These hold the name of a Secret, or of a key in it.
+	pointerKey  = regexp.MustCompile(`(?i)^existing|(name|ref)$`)
+	urlWithUser = regexp.MustCompile(`://[^/@\s]*:[^/@\s]+@`)
+)
+
+// Conceal makes a redactor remove the values given to Helm that look like credentials, by their key or as a URL with
+// a password. A chart may render them outside a Secret. The other values are the very stuff of the manifest.
+func (r *Release) Conceal(redactor *manifest.Redactor) {
+	r.record().concealValues(redactor, func(key, value string) bool {
+		return credentialKey.MatchString(key) && !pointerKey.MatchString(key) || urlWithUser.MatchString(value)
+	})
+}
+
+// redactor knows all the values that were given to Helm, and those of the release's Secrets.
 func (r *record) redactor() *manifest.Redactor {
 	var redactor manifest.Redactor
 	for _, text := range []string{r.Manifest, r.hookManifests()} {
@@ -29,32 +45,38 @@ func (r *record) redactor() *manifest.Redactor {
 			redactor.Add(object.Unstructured)
 		}
 	}
-	var values any
-	if json.Unmarshal(r.Config, &values) == nil {
-		redactor.Add(&unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": telling(values)}})
-	}
+	r.concealValues(&redactor, func(string, string) bool { return true })
 	return &redactor
 }
 
-// telling leaves out switches and counts, whose removal would only garble a message.
-func telling(value any) []any {
+// concealValues leaves out switches and counts, whose removal would only garble a message.
+func (r *record) concealValues(redactor *manifest.Redactor, matches func(key, value string) bool) {
 	const largestCount = 9999
 	var found []any
-	switch value := value.(type) {
-	case map[string]any:
-		for _, inner := range value {
-			found = append(found, telling(inner)...)
+	var visit func(key string, value any)
+	visit = func(key string, value any) {
+		switch typed := value.(type) {
+		case map[string]any:
+			for name, inner := range typed {
+				// As in a list of environment variables.
+				if label, named := typed["name"].(string); named && name == "value" {
+					name = label
+				}
+				visit(name, inner)
+			}
+		case []any:
+			for _, inner := range typed {
+				visit(key, inner)
+			}
+		case int64, float64, string:
+			if count, isCount := value.(int64); (!isCount || count > largestCount) && matches(key, fmt.Sprint(value)) {
+				found = append(found, value)
+			}
 		}
-	case []any:
-		for _, inner := range value {
-			found = append(found, telling(inner)...)
-		}
-	case int64:
-		if value > largestCount {
-			found = append(found, value)
-		}
-	case string, float64:
-		found = append(found, value)
 	}
-	return found
+	var values any
+	if json.Unmarshal(r.Config, &values) == nil {
+		visit("", values)
+	}
+	redactor.Add(&unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": found}})
 }

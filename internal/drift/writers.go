@@ -3,6 +3,7 @@ package drift
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,8 +37,8 @@ func writersOf(object metav1.Object) writers {
 			continue
 		}
 		w := writer{ManagedFieldsEntry: &entry, fields: ownership.Fields(entry)}
-		// Helm's manager is named for its program, which may be helm3 or an operator.
-		if ownership.IsLandfall(entry) || w.fields.Has(ownership.Path("metadata", "annotations", "meta.helm.sh/release-name")) {
+		// Helm's manager is named for its program, which may be helm3, or anything that embeds Helm.
+		if ownership.IsLandfall(entry) || strings.Contains(entry.Manager, "helm") || w.fields.Has(ownership.Path("metadata", "annotations", "meta.helm.sh/release-name")) {
 			released = w.time()
 		} else {
 			w.outsider = !slices.Contains(controlPlane, entry.Manager)
@@ -76,6 +77,10 @@ func (all writers) descend(step func(*fieldpath.Set) fieldpath.PathElement) writ
 			w.fields = children
 		}
 		below = append(below, w)
+	}
+	// Where anyone manages single fields, the rest manage only the place's existence.
+	if slices.ContainsFunc(below, func(w writer) bool { return w.fields != nil }) {
+		return slices.DeleteFunc(below, func(w writer) bool { return w.fields == nil })
 	}
 	return below
 }

@@ -1,0 +1,161 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/landfall-dev/landfall/internal/objectdiff"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// Manifest returns the objects of a revision, the newest if it is 0, each with its namespace. The values of Secrets
+// are redacted, in the other objects too. [Diff] also tells which of a Secret's values changed.
+func Manifest(ctx context.Context, cluster *kube.Cluster, ref Ref, revision int) ([]*unstructured.Unstructured, error) {
+	revisions, redactor, err := readRevisions(ctx, cluster, ref, revision)
+	if err != nil {
+		return nil, err
+	}
+	objects := revisions[0]
+	for i, object := range objects {
+		concealCopies(redactor, object)
+		objects[i] = manifest.RedactObject(object)
+	}
+	return objects, nil
+}
+
+// ObjectDiff is how one object differs between two revisions.
+type ObjectDiff struct {
+	Object manifest.ID `json:"object"`
+	Type   ChangeType  `json:"type"`
+	// Diff is a unified diff of its YAML. Of a Secret it shows only which keys differ.
+	Diff string `json:"diff"`
+}
+
+// Diff returns the objects that differ between two revisions of a release. Revision 0 is the newest.
+func Diff(ctx context.Context, cluster *kube.Cluster, ref Ref, from, to int) ([]ObjectDiff, error) {
+	revisions, redactor, err := readRevisions(ctx, cluster, ref, from, to)
+	if err != nil {
+		return nil, err
+	}
+	var order []manifest.ID
+	pairs := map[manifest.ID]*[2]*unstructured.Unstructured{}
+	for side, objects := range slices.Backward(revisions) {
+		for _, object := range objects {
+			id := manifest.IDOf(object)
+			if pairs[id] == nil {
+				order, pairs[id] = append(order, id), &[2]*unstructured.Unstructured{}
+			}
+			pairs[id][side] = object
+		}
+	}
+	diffs := []ObjectDiff{}
+	for _, id := range order {
+		before, after := pairs[id][0], pairs[id][1]
+		if reflect.DeepEqual(before, after) {
+			continue
+		}
+		concealCopies(redactor, before)
+		concealCopies(redactor, after)
+		text, err := objectdiff.Unified(before, after, revisionLabel(from), revisionLabel(to))
+		if err != nil {
+			return nil, fmt.Errorf("compare %s: %w", id.Short(), err)
+		}
+		diffs = append(diffs, ObjectDiff{Object: id, Type: changeType(before != nil, after != nil), Diff: cmp.Or(text, " only redacted values differ\n")})
+	}
+	return diffs, nil
+}
+
+func revisionLabel(number int) string {
+	if number == 0 {
+		return "newest revision"
+	}
+	return fmt.Sprint("revision ", number)
+}
+
+// readRevisions returns each revision's objects as they are, and a redactor for the Secrets of them all.
+func readRevisions(ctx context.Context, cluster *kube.Cluster, ref Ref, numbers ...int) ([][]*unstructured.Unstructured, *manifest.Redactor, error) {
+	l, err := find(ctx, cluster, ref)
+	if err != nil {
+		return nil, nil, err
+	}
+	var redactor manifest.Redactor
+	records, revisions := &loader{cluster: cluster, withValues: true}, make([][]*unstructured.Unstructured, len(numbers))
+	for i, number := range numbers {
+		at := slices.IndexFunc(l.heads, func(h head) bool { return h.Number == number || number == 0 && h.Number == l.newest().Number })
+		if at < 0 {
+			return nil, nil, notFound(fmt.Sprintf("the %s %q has no revision %d", l.kind(), l.Name, number))
+		}
+		s, err := records.revision(ctx, l, l.heads[at])
+		if err != nil {
+			return nil, nil, err
+		}
+		s.conceal(&redactor)
+		for _, m := range s.members {
+			if !m.incidental {
+				revisions[i] = append(revisions[i], m.recorded())
+			}
+		}
+	}
+	return revisions, &redactor, nil
+}
+
+// recorded returns a copy of the member as it is sent, or only its identity if the record holds no more.
+func (m *member) recorded() *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	if m.content != nil {
+		object = manifest.Object{Unstructured: m.content}.Clean().Unstructured
+	}
+	object.SetAPIVersion(m.apiVersion)
+	object.SetKind(m.id.Kind)
+	object.SetNamespace(m.id.Namespace)
+	object.SetName(m.id.Name)
+	return object
+}
+
+// concealCopies takes Secrets' values out of all but a Secret's own data.
+// It spares the object's identity: a Secret often holds a user name that is also the app's.
+func concealCopies(redactor *manifest.Redactor, object *unstructured.Unstructured) {
+	if object == nil {
+		return
+	}
+	id := manifest.IDOf(object)
+	for field, value := range object.Object {
+		if field != "apiVersion" && field != "kind" && (field != "data" || id.GroupKind() != secrets) {
+			object.Object[field] = concealed(redactor, value)
+		}
+	}
+	object.SetNamespace(id.Namespace)
+	object.SetName(id.Name)
+}
+
+// concealed returns a copy of a JSON value without what a redactor knows.
+func concealed(redactor *manifest.Redactor, value any) any {
+	const longestCount = 5
+	switch value := value.(type) {
+	case map[string]any:
+		fields := make(map[string]any, len(value))
+		for key, inner := range value {
+			fields[key] = concealed(redactor, inner)
+		}
+		return fields
+	case []any:
+		items := make([]any, len(value))
+		for i, inner := range value {
+			items[i] = concealed(redactor, inner)
+		}
+		return items
+	case string:
+		return redactor.Text(value)
+	case int64:
+		if text := fmt.Sprint(value); len(text) > longestCount && redactor.Text(text) != text {
+			return manifest.Redacted
+		}
+	}
+	return value
+}
