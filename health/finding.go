@@ -146,11 +146,3 @@ func Group(findings []Finding) []Finding {
 	}
 	return groups
 }
-
-func worst(findings []Finding) Class {
-	var class Class
-	for _, finding := range findings {
-		class = max(class, finding.Class)
-	}
-	return class
-}

@@ -75,6 +75,7 @@ func (f *Follower) assess(t *tracked, now time.Time) health.Status {
 		return health.Status{State: health.Progressing, Message: "not seen yet"}
 	}
 	t.seen = true
+	t.noteTemplate(object)
 	var status health.Status
 	if rule := f.rules[t.ID.GroupKind()]; rule != nil {
 		status = f.assessRule(rule, f.policy.Rules[t.ID.GroupKind()], object)

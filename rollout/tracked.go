@@ -2,9 +2,11 @@ package rollout
 
 import (
 	"fmt"
+	"reflect"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/mirror"
@@ -33,6 +35,8 @@ type tracked struct {
 	unreadable error
 	// firstStatus is a custom resource's status as it was when the change arrived.
 	firstStatus *string
+	// template is a workload's pod template as the change left it.
+	template any
 	// crashedPod is a Job's last pod to fail, as it was before the Job's controller deleted it.
 	crashedPod *corev1.Pod
 
@@ -58,6 +62,22 @@ func (f *Follower) track(target Target, followed bool) tracked {
 func (t *tracked) needsJudging(now time.Time) bool {
 	lapses := t.status.State != health.Healthy || len(t.status.Findings) > 0 || now.Before(t.settledAt)
 	return t.followed && (t.dirty || lapses && now.Sub(t.judged) >= rejudgeAfter)
+}
+
+// noteTemplate warns if someone else replaces the template, since the verdict is then about theirs.
+// It is no failure: controllers that restart pods on a change of config do the same.
+func (t *tracked) noteTemplate(object mirror.Object) {
+	content, ok := object.(*unstructured.Unstructured)
+	if !ok || !t.changed || !mirror.RunsPods(t.ID.GroupKind()) || t.ID.GroupKind() == jobs {
+		return
+	}
+	template, _, _ := unstructured.NestedFieldNoCopy(content.Object, "spec", "template")
+	if t.template == nil {
+		t.template = template
+	} else if object.GetGeneration() > t.Generation && !reflect.DeepEqual(template, t.template) {
+		t.template = template
+		t.warnf("someone else changed the pod template of %s during this run; the verdict is about their version", t.ID.Short())
+	}
 }
 
 func (t *tracked) tell(finding health.Finding) {

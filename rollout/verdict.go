@@ -40,6 +40,7 @@ func (f *Follower) Verdict(ctx context.Context) (*Result, error) {
 			}
 			return f.timeUp(context.WithoutCancel(ctx))
 		case verdict == Progressing:
+			confirmed = time.Time{}
 			f.lookUpUnseen(timed)
 		case f.mirror.Stale() != nil:
 		case f.restsOnSilence(verdict) && time.Since(confirmed) > lookUpLimit:

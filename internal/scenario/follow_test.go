@@ -76,6 +76,13 @@ func TestDeletedWhileFollowed(t *testing.T) {
 	run.exits(1).reports("deleted while it was being followed")
 }
 
+func TestTemplateReplacedWhileFollowed(t *testing.T) {
+	s := newStage(t)
+	run := s.apply(deployment("web", "nodeSelector: {disk: unobtainium}", "")).shows("cannot be scheduled")
+	s.kubectl("", "patch", "deployment", "web", "-p", `{"spec":{"replicas":0,"template":{"spec":{"nodeSelector":null}}}}`)
+	run.exits(0).said("someone else changed the pod template of deployment/web")
+}
+
 func TestWithoutLogsOrEvents(t *testing.T) {
 	s := newKubeletStage(t)
 	s.restrictTo("deployments", "replicasets", "pods")
