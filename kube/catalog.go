@@ -31,8 +31,16 @@ type listing struct {
 
 func newCatalog(config *rest.Config, client *http.Client) (*catalog, error) {
 	discoverer, err := discovery.NewDiscoveryClientForConfigAndClient(config, client)
-	return &catalog{client: discoverer, refreshing: make(chan struct{}, 1)}, err
+	if err != nil {
+		return nil, err
+	}
+	return &catalog{client: discovery.NewDiscoveryClient(singleTry{discoverer.RESTClient()}), refreshing: make(chan struct{}, 1)}, nil
 }
+
+// singleTry leaves retries to our own policy. client-go's would take half a minute to call a dead server dead.
+type singleTry struct{ rest.Interface }
+
+func (s singleTry) Get() *rest.Request { return s.Interface.Get().MaxRetries(0) }
 
 // refresh makes the catalog no older than the call. Callers that arrive together share one read.
 func (c *catalog) refresh(ctx context.Context) error {

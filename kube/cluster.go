@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -45,6 +46,9 @@ func ConnectContext(ctx context.Context, config *rest.Config) (*Cluster, error) 
 	}
 	if err := c.retry(ctx, firstContact, c.catalog.refresh); err != nil {
 		c.Close()
+		if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) {
+			err = fmt.Errorf("%w: %w", ErrForbidden, err)
+		}
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
 	return c, nil
