@@ -35,10 +35,14 @@ func turn(pod *corev1.Pod) int {
 // classify says what the options make of a pod, before any budget has its say.
 func (d *drainer) classify(ctx context.Context, pod *corev1.Pod, unreachable bool) (standing, error) {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	podLabels := labels.Set(pod.Labels)
+	if mark, marked := markOf(pod); marked {
+		podLabels = labels.Merge(podLabels, labels.Set{hashLabel: mark.Hash})
+	}
 	switch {
-	case !d.only.Matches(labels.Set(pod.Labels)):
+	case !d.only.Matches(podLabels):
 		return standing{state: Skipped, reason: "NotSelected", message: "the pod selector leaves it out"}, nil
-	case d.spare.Matches(labels.Set(pod.Labels)):
+	case d.spare.Matches(podLabels):
 		return standing{state: Skipped, reason: "Spared", message: "it is spared"}, nil
 	case mirror:
 		return standing{state: Skipped, reason: "Mirror", message: "it mirrors a static pod"}, nil
@@ -136,13 +140,13 @@ func isApps(owner *metav1.OwnerReference, kind string) bool {
 // lookUp gets an object once for each node's turn, and returns nil if there is none.
 func lookUp[T any](ctx context.Context, d *drainer, namespace, name string) (*T, error) {
 	key := fmt.Sprintf("%T/%s/%s", (*T)(nil), namespace, name)
-	if object, known := d.known[key].(*T); known {
-		return object, nil
+	if object, known := d.known.Load(key); known {
+		return object.(*T), nil
 	}
 	object, err := kube.Get[T](ctx, d.cluster, namespace, name)
 	if err != nil && !errors.Is(err, kube.ErrNotFound) {
 		return nil, err
 	}
-	d.known[key] = object
+	d.known.Store(key, object)
 	return object, nil
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/landfall-dev/landfall/drain"
+	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -39,9 +40,9 @@ func TestReasonsAreIndependent(t *testing.T) {
 	} {
 		switch step.do {
 		case "cordon":
-			must(drain.Cordon(t.Context(), s.cluster, node, step.reason))(t)
+			sandboxtest.Must(drain.Cordon(t.Context(), s.cluster, node, step.reason))(t)
 		case "uncordon":
-			must(drain.Uncordon(t.Context(), s.cluster, node, step.reason))(t)
+			sandboxtest.Must(drain.Uncordon(t.Context(), s.cluster, node, step.reason))(t)
 		default:
 			s.sandbox.Kubectl(t, "", step.reason, node)
 		}
@@ -49,7 +50,7 @@ func TestReasonsAreIndependent(t *testing.T) {
 			t.Fatalf("step %d: unschedulable is %t, want the reasons %q", i, got, step.want)
 		}
 		for _, reason := range []string{"manual", "updating", "rebooting", `disk "a", ü`} {
-			if got := must(drain.IsCordoned(t.Context(), s.cluster, node, reason))(t); got != slices.Contains(step.want, reason) {
+			if got := sandboxtest.Must(drain.IsCordoned(t.Context(), s.cluster, node, reason))(t); got != slices.Contains(step.want, reason) {
 				t.Fatalf("step %d: cordoned for %q is %t, want the reasons %q", i, reason, got, step.want)
 			}
 		}
@@ -71,7 +72,7 @@ func TestRacingCordonsAreAllKept(t *testing.T) {
 		})
 	}
 	racing.Wait()
-	if result := must(drain.Uncordon(t.Context(), s.cluster, s.nodes[0], "none"))(t); len(result.Reasons) != 8 || result.Changed {
+	if result := sandboxtest.Must(drain.Uncordon(t.Context(), s.cluster, s.nodes[0], "none"))(t); len(result.Reasons) != 8 || result.Changed {
 		t.Errorf("got %+v, want all eight reasons", result)
 	}
 }
@@ -79,7 +80,7 @@ func TestRacingCordonsAreAllKept(t *testing.T) {
 func TestALaterVersionsReasonsAreLeftAlone(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
-	must(drain.Cordon(t.Context(), s.cluster, s.nodes[0], ""))(t)
+	sandboxtest.Must(drain.Cordon(t.Context(), s.cluster, s.nodes[0], ""))(t)
 	s.patchNode(s.nodes[0], `{"metadata":{"annotations":{"landfall.dev/cordon":"{\"version\":2}"}}}`)
 	if _, err := drain.Uncordon(t.Context(), s.cluster, s.nodes[0], ""); !errors.Is(err, kube.ErrInvalid) || !s.node(0).Spec.Unschedulable {
 		t.Errorf("got %v, want a refusal", err)

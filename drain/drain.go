@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -26,7 +27,7 @@ type drainer struct {
 	only, spare labels.Selector
 	nodes       []*nodeDrain
 	cordonedAt  time.Time
-	known       map[string]any
+	known       sync.Map
 	budgets     map[string]budgets
 	warnings    []string
 }
@@ -77,7 +78,7 @@ func newDrainer(cluster *kube.Cluster, names []string, options Options) (*draine
 	if options.GracePeriodSeconds != nil && *options.GracePeriodSeconds < 0 {
 		options.GracePeriodSeconds = nil // as in kubectl; the server would make it one second
 	}
-	d := &drainer{Options: options, cluster: cluster, spare: labels.Nothing(), known: map[string]any{}, budgets: map[string]budgets{}}
+	d := &drainer{Options: options, cluster: cluster, spare: labels.Nothing(), budgets: map[string]budgets{}}
 	var err error
 	if d.only, err = labels.Parse(options.PodSelector); err != nil {
 		return nil, fmt.Errorf("%w: the pod selector %q: %w", kube.ErrInvalid, options.PodSelector, err)

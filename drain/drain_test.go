@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/drain"
+	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -32,7 +33,7 @@ func TestDrainKeepsTheBudgetAndLeaksNothing(t *testing.T) {
 	})
 	daemon := s.template("daemon")
 	daemon.Spec.NodeSelector[corev1.LabelHostname] = s.nodes[0]
-	must(kube.Create(t.Context(), s.cluster, &appsv1.DaemonSet{
+	sandboxtest.Must(kube.Create(t.Context(), s.cluster, &appsv1.DaemonSet{
 		ObjectMeta: metav1.ObjectMeta{Name: "daemon"}, Spec: appsv1.DaemonSetSpec{Selector: selecting("daemon"), Template: daemon},
 	}, kube.WriteOptions{}))(t)
 	s.awaitReady("daemon", 1)
@@ -53,7 +54,7 @@ func TestDrainKeepsTheBudgetAndLeaksNothing(t *testing.T) {
 	if got := fewest(); got != 2 {
 		t.Errorf("at worst %d pods served, want 2", got)
 	}
-	if !must(drain.IsCordoned(t.Context(), s.cluster, s.nodes[0], drain.Updating))(t) {
+	if !sandboxtest.Must(drain.IsCordoned(t.Context(), s.cluster, s.nodes[0], drain.Updating))(t) {
 		t.Error("the node is not cordoned")
 	}
 }
@@ -83,7 +84,7 @@ func TestDryRunAndRefusalChangeNothing(t *testing.T) {
 	if node := s.node(0); node.Spec.Unschedulable || node.Annotations["landfall.dev/cordon"] != "" {
 		t.Errorf("the node was changed: %+v", node.ObjectMeta)
 	}
-	left := must(kube.List[corev1.Pod](t.Context(), s.cluster, s.namespace, kube.Selector{Fields: "spec.nodeName=" + s.nodes[0]}))(t)
+	left := sandboxtest.Must(kube.List[corev1.Pod](t.Context(), s.cluster, s.namespace, kube.Selector{Fields: "spec.nodeName=" + s.nodes[0]}))(t)
 	if left = slices.DeleteFunc(left, func(pod *corev1.Pod) bool { return !serves(pod) }); len(left) != 6 {
 		t.Errorf("%d pods are left, want all 6", len(left))
 	}
@@ -97,20 +98,20 @@ func TestNodesShareABudgetAndAreCordonedTogether(t *testing.T) {
 	s.barePod("db")
 	second := s.template("db")
 	second.Spec.NodeName = s.nodes[1]
-	must(kube.Create(t.Context(), s.cluster, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "db-2", Labels: second.Labels}, Spec: second.Spec}, kube.WriteOptions{}))(t)
+	sandboxtest.Must(kube.Create(t.Context(), s.cluster, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "db-2", Labels: second.Labels}, Spec: second.Spec}, kube.WriteOptions{}))(t)
 	s.awaitReady("db", 2)
 	s.budget("db", "db", 1)
 	s.deploy("web", 2)
 	s.openOtherNodes()
 
-	preview := must(drain.Nodes(t.Context(), s.cluster, s.nodes[:2], drain.Options{DryRun: true, Force: true}))(t)
+	preview := sandboxtest.Must(drain.Nodes(t.Context(), s.cluster, s.nodes[:2], drain.Options{DryRun: true, Force: true}))(t)
 	if preview.Nodes[0].Verdict != rollout.Healthy || preview.Nodes[1].Verdict != rollout.Failed {
 		t.Errorf("got %+v, want only the second node blocked", preview)
 	}
 	if _, err := drain.Nodes(t.Context(), s.cluster, []string{s.nodes[0], "none"}, drain.Options{Force: true}); !errors.Is(err, kube.ErrNotFound) || s.node(0).Spec.Unschedulable {
 		t.Errorf("got %v, want ErrNotFound and no cordon", err)
 	}
-	result := must(drain.Nodes(t.Context(), s.cluster, s.nodes[:2], drain.Options{Spare: "app=db"}))(t)
+	result := sandboxtest.Must(drain.Nodes(t.Context(), s.cluster, s.nodes[:2], drain.Options{Spare: "app=db"}))(t)
 	if result.Verdict != rollout.Healthy || len(result.Nodes[1].Pods) != 1 {
 		t.Errorf("got %+v, want no pod moved by way of the second node", result)
 	}
@@ -129,12 +130,12 @@ func TestWaitingNamesTheBlockerAndTakesLateArrivals(t *testing.T) {
 	r.await("budget strict needs 1 healthy pods")
 	late := s.template("late")
 	late.Spec.NodeName = s.nodes[0]
-	must(kube.Create(t.Context(), s.cluster, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "late", Finalizers: []string{"example.com/hold"}}, Spec: late.Spec}, kube.WriteOptions{}))(t)
+	sandboxtest.Must(kube.Create(t.Context(), s.cluster, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "late", Finalizers: []string{"example.com/hold"}}, Spec: late.Spec}, kube.WriteOptions{}))(t)
 	r.await("pod/late terminating")
 	if now := s.pods("dns")[0]; now.UID != dns.UID || !serves(now) {
 		t.Error("the critical pod went before the others")
 	}
-	must(kube.Patch[corev1.Pod](t.Context(), s.cluster, "", "late", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), kube.WriteOptions{}))(t)
+	sandboxtest.Must(kube.Patch[corev1.Pod](t.Context(), s.cluster, "", "late", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), kube.WriteOptions{}))(t)
 	s.sandbox.Kubectl(t, "", "delete", "pdb", "strict", "-n", s.namespace)
 	s.expect(r.finish(rollout.Healthy), "dns gone", "late gone", "web gone")
 }
@@ -148,7 +149,7 @@ func TestTimeoutNamesTheBudget(t *testing.T) {
 
 	r := s.start(t.Context(), s.cluster, drain.Options{})
 	r.await("budget strict")
-	must(drain.Uncordon(t.Context(), s.cluster, s.nodes[0], ""))(t)
+	sandboxtest.Must(drain.Uncordon(t.Context(), s.cluster, s.nodes[0], ""))(t)
 	if message := r.finish(rollout.Failed).Nodes[0].Message; !strings.Contains(message, "uncordoned") {
 		t.Errorf("got the message %q", message)
 	}

@@ -28,7 +28,7 @@ import (
 func (s *site) intercepted(handle func(http.ResponseWriter, *http.Request, http.Handler)) *kube.Cluster {
 	relay := s.sandbox.Relay(s)
 	relay.Intercept(handle)
-	cluster := must(kube.Connect(relay.Config()))(s)
+	cluster := sandboxtest.Must(kube.Connect(relay.Config()))(s)
 	s.Cleanup(cluster.Close)
 	return cluster
 }
@@ -101,13 +101,13 @@ func TestSilentAndUnreachableNodes(t *testing.T) {
 	s.patchNode(s.nodes[0], `{"metadata":{"annotations":{"`+sandbox.KwokAnnotation+`":null}}}`)
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "db", Finalizers: []string{"example.com/hold"}}, Spec: s.template("db").Spec}
 	pod.Spec.NodeName = s.nodes[0]
-	must(kube.Create(t.Context(), s.cluster, pod, kube.WriteOptions{}))(t)
+	sandboxtest.Must(kube.Create(t.Context(), s.cluster, pod, kube.WriteOptions{}))(t)
 	t.Cleanup(func() {
 		_, _ = kube.Patch[corev1.Pod](context.Background(), s.cluster, "", "db", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), kube.WriteOptions{})
 	})
 
 	relay := s.sandbox.Relay(t)
-	r := s.start(t.Context(), must(kube.Connect(relay.Config()))(t), drain.Options{Force: true, GracePeriodSeconds: new(int64(1))})
+	r := s.start(t.Context(), sandboxtest.Must(kube.Connect(relay.Config()))(t), drain.Options{Force: true, GracePeriodSeconds: new(int64(1))})
 	r.await("finalizer example.com/hold")
 	s.expect(s.drain(drain.Options{SkipWaitForDelete: time.Second}, rollout.Healthy), "db stranded Overdue")
 
@@ -128,7 +128,7 @@ func TestATerminatingNamespaceIsWaitedFor(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.drain(drain.Options{}, rollout.Healthy)
-	if pods := must(kube.List[corev1.Pod](t.Context(), s.cluster, "", kube.Selector{Fields: "spec.nodeName=" + s.nodes[0]}))(t); len(pods) > 0 {
+	if pods := sandboxtest.Must(kube.List[corev1.Pod](t.Context(), s.cluster, "", kube.Selector{Fields: "spec.nodeName=" + s.nodes[0]}))(t); len(pods) > 0 {
 		t.Errorf("%s is still there", pods[0].Name)
 	}
 }
@@ -137,11 +137,11 @@ func TestKubectlsRoleSufficesAndLessChangesNothing(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
 	s.deploy("web", 1)
-	user := must(s.cluster.Impersonate(rest.ImpersonationConfig{UserName: s.namespace}))(t)
+	user := sandboxtest.Must(s.cluster.Impersonate(rest.ImpersonationConfig{UserName: s.namespace}))(t)
 	grant := func(name string, rules ...rbacv1.PolicyRule) {
 		meta := metav1.ObjectMeta{Name: s.namespace + name, OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: s.nodes[0], UID: s.node(0).UID}}}
-		must(kube.Create(t.Context(), s.cluster, &rbacv1.ClusterRole{ObjectMeta: meta, Rules: rules}, kube.WriteOptions{}))(t)
-		must(kube.Create(t.Context(), s.cluster, &rbacv1.ClusterRoleBinding{
+		sandboxtest.Must(kube.Create(t.Context(), s.cluster, &rbacv1.ClusterRole{ObjectMeta: meta, Rules: rules}, kube.WriteOptions{}))(t)
+		sandboxtest.Must(kube.Create(t.Context(), s.cluster, &rbacv1.ClusterRoleBinding{
 			ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: meta.Name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: s.namespace}},
 		}, kube.WriteOptions{}))(t)
 	}

@@ -37,7 +37,7 @@ func newSite(t *testing.T, nodes int) *site {
 	s := &site{T: t, sandbox: sandboxtest.Shared(t)}
 	s.namespace = s.sandbox.Namespace(t)
 	s.nodes, s.place = s.sandbox.SimulatedNodes(t, nodes)
-	s.cluster = must(kube.Connect(s.sandbox.Config()))(t).InNamespace(s.namespace)
+	s.cluster = sandboxtest.Must(kube.Connect(s.sandbox.Config()))(t).InNamespace(s.namespace)
 	t.Cleanup(s.cluster.Close)
 	for _, node := range s.nodes[1:] {
 		s.patchNode(node, `{"spec":{"unschedulable":true}}`)
@@ -45,19 +45,9 @@ func newSite(t *testing.T, nodes int) *site {
 	return s
 }
 
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
 func (s *site) patchNode(name, patch string, subresource ...string) {
 	s.Helper()
-	must(s.sandbox.Client().CoreV1().Nodes().Patch(s.Context(), name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...))(s)
+	sandboxtest.Must(s.sandbox.Client().CoreV1().Nodes().Patch(s.Context(), name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...))(s)
 }
 
 func (s *site) openOtherNodes() {
@@ -88,7 +78,7 @@ func (s *site) deploy(app string, replicas int, edits ...func(*appsv1.Deployment
 	for _, edit := range edits {
 		edit(&deployment.Spec)
 	}
-	deployment = must(kube.Create(s.Context(), s.cluster, deployment, kube.WriteOptions{}))(s)
+	deployment = sandboxtest.Must(kube.Create(s.Context(), s.cluster, deployment, kube.WriteOptions{}))(s)
 	s.awaitReady(app, replicas)
 	return deployment
 }
@@ -101,7 +91,7 @@ func (s *site) barePod(app string, edits ...func(*corev1.Pod)) *corev1.Pod {
 	for _, edit := range edits {
 		edit(pod)
 	}
-	pod = must(kube.Create(s.Context(), s.cluster, pod, kube.WriteOptions{}))(s)
+	pod = sandboxtest.Must(kube.Create(s.Context(), s.cluster, pod, kube.WriteOptions{}))(s)
 	s.awaitReady(app, 1)
 	return pod
 }
@@ -109,19 +99,19 @@ func (s *site) barePod(app string, edits ...func(*corev1.Pod)) *corev1.Pod {
 // budget returns once the budget has counted its pods.
 func (s *site) budget(name, app string, minAvailable int) {
 	s.Helper()
-	budget := must(kube.Apply(s.Context(), s.cluster, &policyv1.PodDisruptionBudget{
+	budget := sandboxtest.Must(kube.Apply(s.Context(), s.cluster, &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: selecting(app), MinAvailable: new(intstr.FromInt(minAvailable))},
 	}, kube.WriteOptions{}))(s)
 	pods := len(s.pods(app))
-	must(kube.Wait(s.Context(), s.cluster, "", name, func(live *policyv1.PodDisruptionBudget) bool {
+	sandboxtest.Must(kube.Wait(s.Context(), s.cluster, "", name, func(live *policyv1.PodDisruptionBudget) bool {
 		return live != nil && live.Status.ObservedGeneration >= budget.Generation && int(live.Status.CurrentHealthy) >= min(pods, minAvailable+1)
 	}))(s)
 }
 
 func (s *site) pods(app string) []*corev1.Pod {
 	s.Helper()
-	return must(kube.List[corev1.Pod](s.Context(), s.cluster, s.namespace, kube.Selector{Labels: "app=" + app}))(s)
+	return sandboxtest.Must(kube.List[corev1.Pod](s.Context(), s.cluster, s.namespace, kube.Selector{Labels: "app=" + app}))(s)
 }
 
 func serves(pod *corev1.Pod) bool {
@@ -140,7 +130,7 @@ func (s *site) awaitReady(app string, count int) {
 
 func (s *site) node(i int) *corev1.Node {
 	s.Helper()
-	return must(kube.Get[corev1.Node](s.Context(), s.cluster, "", s.nodes[i]))(s)
+	return sandboxtest.Must(kube.Get[corev1.Node](s.Context(), s.cluster, "", s.nodes[i]))(s)
 }
 
 func (s *site) drain(options drain.Options, want rollout.Verdict) *drain.Result {
@@ -224,9 +214,9 @@ func (s *site) fewestReady(app string) func() int {
 	s.Helper()
 	pods := s.sandbox.Client().CoreV1().Pods(s.namespace)
 	options := metav1.ListOptions{LabelSelector: "app=" + app}
-	list := must(pods.List(s.Context(), options))(s)
+	list := sandboxtest.Must(pods.List(s.Context(), options))(s)
 	options.ResourceVersion = list.ResourceVersion
-	watch := must(pods.Watch(s.Context(), options))(s)
+	watch := sandboxtest.Must(pods.Watch(s.Context(), options))(s)
 	serving, onFirst := map[types.UID]bool{}, map[types.UID]bool{}
 	for _, pod := range list.Items {
 		serving[pod.UID], onFirst[pod.UID] = true, true

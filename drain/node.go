@@ -53,7 +53,7 @@ func (n *nodeDrain) listPods(ctx context.Context) ([]*corev1.Pod, error) {
 
 // empty moves the pods off, and sets the node's verdict.
 func (n *nodeDrain) empty(ctx context.Context) error {
-	clear(n.known)
+	n.known.Clear()
 	err := n.work(ctx)
 	if err != nil && errors.Is(context.Cause(ctx), errTimeout) {
 		n.verdict, err = rollout.Timeout, nil

@@ -40,6 +40,11 @@ func (n *nodeDrain) preview(ctx context.Context) error {
 	group.SetLimit(parallelEvictions)
 	for i, tracked := range going {
 		group.Go(func() (err error) {
+			if tracked.reason == reasonSurge {
+				if err := n.relabel(groupCtx, tracked.pod, nil, nil, true); errors.Is(err, kube.ErrForbidden) {
+					return err
+				}
+			}
 			if err = n.evict(groupCtx, tracked.pod, true); err != nil {
 				answers[i], err = readRefusal(err)
 			}

@@ -114,7 +114,7 @@ func (d *drainer) surge(ctx context.Context, pod *corev1.Pod) (standing, error) 
 		if err != nil {
 			return standing{}, err
 		}
-		if err := d.relabel(ctx, pod, nil, new(string(stored))); errors.Is(err, kube.ErrNotFound) {
+		if err := d.relabel(ctx, pod, nil, new(string(stored)), false); errors.Is(err, kube.ErrNotFound) {
 			return standing{state: Terminating}, nil
 		} else if err != nil {
 			return standing{}, err
@@ -127,7 +127,7 @@ func (d *drainer) surge(ctx context.Context, pod *corev1.Pod) (standing, error) 
 	return standing{state: Pending, reason: reasonSurge, message: "it waits for its replacement: " + missing}, nil
 }
 
-func (d *drainer) relabel(ctx context.Context, pod *corev1.Pod, hash, mark *string) error {
+func (d *drainer) relabel(ctx context.Context, pod *corev1.Pod, hash, mark *string, dryRun bool) error {
 	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{
 		"uid":         pod.UID,
 		"labels":      map[string]*string{hashLabel: hash},
@@ -136,7 +136,7 @@ func (d *drainer) relabel(ctx context.Context, pod *corev1.Pod, hash, mark *stri
 	if err != nil {
 		return err
 	}
-	_, err = kube.Patch[corev1.Pod](ctx, d.cluster, pod.Namespace, pod.Name, types.MergePatchType, patch, kube.WriteOptions{FieldManager: fieldManager})
+	_, err = kube.Patch[corev1.Pod](ctx, d.cluster, pod.Namespace, pod.Name, types.MergePatchType, patch, kube.WriteOptions{FieldManager: fieldManager, DryRun: dryRun})
 	return err
 }
 
@@ -202,5 +202,5 @@ func (d *drainer) giveBack(ctx context.Context, known *corev1.Pod) error {
 	if err != nil {
 		return err
 	}
-	return d.relabel(ctx, pod, &mark.Hash, nil)
+	return d.relabel(ctx, pod, &mark.Hash, nil, false)
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/landfall-dev/landfall/drain"
+	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -35,7 +36,7 @@ func TestSurgeNeverLeavesZeroReadyPods(t *testing.T) {
 		if got := fewest(); got != want {
 			t.Errorf("with surge %t, at worst %d pods served, want %d", surge, got, want)
 		}
-		if after := must(kube.Get[appsv1.Deployment](t.Context(), s.cluster, "", "web"))(t); after.Generation != before.Generation {
+		if after := sandboxtest.Must(kube.Get[appsv1.Deployment](t.Context(), s.cluster, "", "web"))(t); after.Generation != before.Generation {
 			t.Error("the Deployment's spec was changed")
 		}
 	}
@@ -81,7 +82,7 @@ func TestSurgeIsRefusedWhereTwoPodsCannotRun(t *testing.T) {
 	s := newSite(t, 1)
 	s.deploy("recreate", 1, func(spec *appsv1.DeploymentSpec) { spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType })
 	for app, mode := range map[string]corev1.PersistentVolumeAccessMode{"once": corev1.ReadWriteOnce, "many": corev1.ReadWriteMany} {
-		must(kube.Create(t.Context(), s.cluster, &corev1.PersistentVolumeClaim{
+		sandboxtest.Must(kube.Create(t.Context(), s.cluster, &corev1.PersistentVolumeClaim{
 			ObjectMeta: metav1.ObjectMeta{Name: app},
 			Spec: corev1.PersistentVolumeClaimSpec{
 				AccessModes: []corev1.PersistentVolumeAccessMode{mode},

@@ -2,19 +2,14 @@ package podio
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/remotecommand"
 
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -127,110 +122,4 @@ func describe(pod *corev1.Pod, container string) string {
 	default:
 		return "has not started"
 	}
-}
-
-// session is the streams of one command. client-go's executors cannot serve here: they read streams that end
-// without a status as success, and drop errors in reading input and writing output.
-type session struct {
-	stdin  io.WriteCloser
-	resize io.Writer
-	// receive copies the output until the streams end, and returns what came on the status stream.
-	receive func(stdout, stderr io.Writer) (status []byte, err error)
-	close   func()
-}
-
-func (s *session) run(ctx context.Context, options ExecOptions) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	var background sync.WaitGroup
-	defer background.Wait()
-	defer cancel(nil)
-	background.Go(func() {
-		<-ctx.Done()
-		s.close()
-	})
-	if options.TTY {
-		background.Go(func() { s.sendSizes(ctx, options.Resize) })
-	}
-	if options.Stdin != nil {
-		go s.sendInput(options.Stdin, cancel)
-	}
-	var writing sync.Mutex
-	status, err := s.receive(
-		&output{to: options.Stdout, mu: &writing, fail: cancel},
-		&output{to: options.Stderr, mu: &writing, fail: cancel})
-	if cause := context.Cause(ctx); cause != nil {
-		return fmt.Errorf("%w: %w", ErrNoExitCode, cause)
-	}
-	return readStatus(status, err)
-}
-
-func (s *session) sendSizes(ctx context.Context, sizes <-chan Size) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case size, open := <-sizes:
-			if !open || json.NewEncoder(s.resize).Encode(size) != nil {
-				return
-			}
-		}
-	}
-}
-
-// sendInput tells the two ends apart: a command may stop reading, but input that breaks off is no end of file.
-func (s *session) sendInput(input io.Reader, fail context.CancelCauseFunc) {
-	buffer := make([]byte, 32<<10)
-	for {
-		n, err := input.Read(buffer)
-		if n > 0 {
-			if _, err := s.stdin.Write(buffer[:n]); err != nil {
-				return
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			_ = s.stdin.Close() // a broken connection shows in receive
-			return
-		}
-		if err != nil {
-			fail(fmt.Errorf("read its input: %w", err))
-			return
-		}
-	}
-}
-
-type output struct {
-	to   io.Writer
-	mu   *sync.Mutex
-	fail context.CancelCauseFunc
-}
-
-func (o *output) Write(data []byte) (int, error) {
-	if o.to == nil {
-		return len(data), nil
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	n, err := o.to.Write(data)
-	if err != nil {
-		o.fail(fmt.Errorf("write its output: %w", err))
-	}
-	return n, err
-}
-
-func readStatus(data []byte, streamErr error) error {
-	var status metav1.Status
-	if err := json.Unmarshal(data, &status); err != nil {
-		return fmt.Errorf("%w: the connection was lost: %w", ErrNoExitCode, cmp.Or(streamErr, io.ErrUnexpectedEOF))
-	}
-	if status.Status == metav1.StatusSuccess {
-		return nil
-	}
-	if status.Reason == remotecommand.NonZeroExitCodeReason && status.Details != nil {
-		for _, cause := range status.Details.Causes {
-			if code, err := strconv.Atoi(cause.Message); err == nil && code != 0 && cause.Type == remotecommand.ExitCodeCauseType {
-				return &ExitError{Code: code}
-			}
-		}
-	}
-	return fmt.Errorf("%w: %s", ErrNoExitCode, status.Message)
 }

@@ -1,12 +1,9 @@
 package podio
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -156,80 +153,4 @@ func runOf(status corev1.ContainerStatus) string {
 	default:
 		return ""
 	}
-}
-
-// logPosition is how far a container's log has been delivered.
-type logPosition struct {
-	tail *int64
-	last time.Time
-	// atLast counts the delivered lines that bear that very time.
-	atLast int
-}
-
-// stream delivers the lines after a position, from one request, and moves the position on.
-func (r *logReader) stream(ctx context.Context, pod *corev1.Pod, container string, previous bool, position *logPosition) error {
-	request := r.cluster.REST().Get().AbsPath("/api/v1/namespaces", pod.Namespace, "pods", pod.Name, "log").
-		Param("container", container).Param("timestamps", "true").
-		Param("follow", strconv.FormatBool(r.Follow && !previous)).Param("previous", strconv.FormatBool(previous))
-	if position.tail != nil && *position.tail >= 0 {
-		request.Param("tailLines", strconv.FormatInt(*position.tail, 10))
-	}
-	if !position.last.IsZero() {
-		request.Param("sinceTime", position.last.UTC().Format(time.RFC3339)) // the server takes whole seconds
-	}
-	body, err := request.Stream(ctx)
-	if err == nil {
-		defer func() { _ = body.Close() }()
-		err = r.deliver(ctx, bufio.NewReader(body), Line{Pod: pod.Name, Container: container}, position)
-	}
-	if err != nil {
-		return &kube.Error{Verb: "read the log of", Object: manifest.ID{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, Err: err}
-	}
-	return nil
-}
-
-func (r *logReader) deliver(ctx context.Context, lines *bufio.Reader, line Line, position *logPosition) error {
-	for catchingUp, repeats := true, position.atLast; ; {
-		text, err := lines.ReadString('\n')
-		if err != nil && (text == "" || !errors.Is(err, io.EOF)) {
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			return err
-		}
-		stamp, rest, _ := strings.Cut(strings.TrimSuffix(text, "\n"), " ")
-		if line.Time, err = time.Parse(time.RFC3339Nano, stamp); err != nil {
-			// The kubelet writes its own failures into the stream, without a time.
-			return errors.New(strings.TrimSpace(text))
-		}
-		if catchingUp && line.Time.Before(position.last) {
-			continue
-		}
-		if catchingUp && line.Time.Equal(position.last) && repeats > 0 {
-			repeats--
-			continue
-		}
-		// Standard output and standard error are stamped apart, so a later line may bear an earlier time.
-		if line.Time.After(position.last) {
-			position.last, position.atLast = line.Time, 0
-		}
-		if line.Time.Equal(position.last) {
-			position.atLast++
-		}
-		catchingUp, position.tail, line.Text = false, nil, rest
-		if err := r.call(ctx, line); err != nil {
-			return err
-		}
-	}
-}
-
-func (r *logReader) call(ctx context.Context, line Line) error {
-	r.calling.Lock()
-	defer r.calling.Unlock()
-	if ctx.Err() == nil {
-		if err := r.handle(line); err != nil {
-			r.stop(err)
-		}
-	}
-	return context.Cause(ctx)
 }

@@ -35,7 +35,7 @@ func TestLogsOfAWorkloadFollowNewPods(t *testing.T) {
 	pod.Spec.InitContainers = []corev1.Container{container("init", "printf unfinished")}
 	web := deploy(t, cluster, 2, pod)
 	runPod(t, cluster, "impostor", template(container("app", "echo impostor; sleep 3600")))
-	sandboxtest.Eventually(t, "both pods' lines", func() bool { return len(must(read(t, cluster, web, podio.LogOptions{}))(t)) >= 4 })
+	sandboxtest.Eventually(t, "both pods' lines", func() bool { return len(sandboxtest.Must(read(t, cluster, web, podio.LogOptions{}))(t)) >= 4 })
 
 	for _, c := range []struct {
 		options podio.LogOptions
@@ -108,7 +108,7 @@ func TestFollowingAJobCrossesARestartAndEndsWithIt(t *testing.T) {
 	pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
 	pod.Spec.Volumes = []corev1.Volume{{Name: "state", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
 	pod.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "state", MountPath: "/state"}}
-	job := must(kube.Create(t.Context(), cluster, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "migrate"}, Spec: batchv1.JobSpec{Template: pod}}, kube.WriteOptions{}))(t)
+	job := sandboxtest.Must(kube.Create(t.Context(), cluster, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "migrate"}, Spec: batchv1.JobSpec{Template: pod}}, kube.WriteOptions{}))(t)
 	if got, err := read(t, cluster, manifest.IDOf(job), podio.LogOptions{Follow: true}); err != nil || !slices.Equal(got, []string{"first", "second"}) {
 		t.Errorf("got %q, %v", got, err)
 	}

@@ -16,16 +16,6 @@ import (
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }
 
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
 // onKubelet returns a connection whose default namespace is the test's own.
 func onKubelet(t *testing.T) (*sandboxtest.Cluster, *kube.Cluster) {
 	sandbox := sandboxtest.Shared(t)
@@ -34,7 +24,7 @@ func onKubelet(t *testing.T) (*sandboxtest.Cluster, *kube.Cluster) {
 }
 
 func connect(t *testing.T, config *rest.Config, namespace string) *kube.Cluster {
-	cluster := must(kube.Connect(config))(t)
+	cluster := sandboxtest.Must(kube.Connect(config))(t)
 	t.Cleanup(cluster.Close)
 	return cluster.InNamespace(namespace)
 }
@@ -52,11 +42,11 @@ func template(containers ...corev1.Container) corev1.PodTemplateSpec {
 
 func deploy(t *testing.T, cluster *kube.Cluster, replicas int32, pod corev1.PodTemplateSpec) manifest.ID {
 	t.Helper()
-	deployment := must(kube.Apply(t.Context(), cluster, &appsv1.Deployment{
+	deployment := sandboxtest.Must(kube.Apply(t.Context(), cluster, &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Name: "web"},
 		Spec:       appsv1.DeploymentSpec{Replicas: &replicas, Selector: &metav1.LabelSelector{MatchLabels: pod.Labels}, Template: pod},
 	}, kube.WriteOptions{}))(t)
-	must(kube.Wait(t.Context(), cluster, "", "web", func(live *appsv1.Deployment) bool {
+	sandboxtest.Must(kube.Wait(t.Context(), cluster, "", "web", func(live *appsv1.Deployment) bool {
 		return live.Status.ObservedGeneration == deployment.Generation && live.Status.ReadyReplicas == replicas
 	}))(t)
 	return manifest.IDOf(deployment)
@@ -65,8 +55,8 @@ func deploy(t *testing.T, cluster *kube.Cluster, replicas int32, pod corev1.PodT
 func runPod(t *testing.T, cluster *kube.Cluster, name string, pod corev1.PodTemplateSpec) manifest.ID {
 	t.Helper()
 	pod.Name = name
-	must(kube.Create(t.Context(), cluster, &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, kube.WriteOptions{}))(t)
-	return manifest.IDOf(must(kube.Wait(t.Context(), cluster, "", name, func(live *corev1.Pod) bool {
+	sandboxtest.Must(kube.Create(t.Context(), cluster, &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, kube.WriteOptions{}))(t)
+	return manifest.IDOf(sandboxtest.Must(kube.Wait(t.Context(), cluster, "", name, func(live *corev1.Pod) bool {
 		return len(live.Status.ContainerStatuses) > 0 && !slices.ContainsFunc(live.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.ContainerID == "" })
 	}))(t))
 }
