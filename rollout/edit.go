@@ -2,17 +2,16 @@ package rollout
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/conflict"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -46,43 +45,6 @@ func byChanging(change func(context.Context, *unstructured.Unstructured) error) 
 		patch, err := boundTo(live, difference)
 		return types.MergePatchType, patch, err
 	}
-}
-
-// mergePatch returns the JSON merge patch from one state to another, less what the server and controllers write.
-func mergePatch(from, to *unstructured.Unstructured) (map[string]any, error) {
-	var documents [2][]byte
-	for i, object := range []*unstructured.Unstructured{from, to} {
-		object = object.DeepCopy()
-		delete(object.Object, "status")
-		for _, field := range [][]string{{"resourceVersion"}, {"generation"}, {"managedFields"}, {"annotations", revisionAnnotation}, {"annotations", "deprecated.daemonset.template.generation"}} {
-			unstructured.RemoveNestedField(object.Object, append([]string{"metadata"}, field...)...)
-		}
-		if len(object.GetAnnotations()) == 0 { // or else a patch back to none would take those of others too
-			object.SetAnnotations(map[string]string{})
-		}
-		if len(object.GetLabels()) == 0 {
-			object.SetLabels(map[string]string{})
-		}
-		var err error
-		if documents[i], err = json.Marshal(object.Object); err != nil {
-			return nil, err
-		}
-	}
-	patch, err := jsonpatch.CreateMergePatch(documents[0], documents[1])
-	if err != nil {
-		return nil, err
-	}
-	var fields map[string]any
-	return fields, utiljson.Unmarshal(patch, &fields)
-}
-
-// boundTo makes a patch conflict if the object has changed, so that what it replaces is known exactly.
-func boundTo(live *unstructured.Unstructured, patch map[string]any) ([]byte, error) {
-	bound := (&unstructured.Unstructured{Object: patch}).DeepCopy()
-	if err := unstructured.SetNestedField(bound.Object, live.GetResourceVersion(), "metadata", "resourceVersion"); err != nil {
-		return nil, fmt.Errorf("%w: the patch's metadata must be an object", kube.ErrInvalid)
-	}
-	return json.Marshal(bound.Object)
 }
 
 // editor carries out an edit.
@@ -142,14 +104,22 @@ func (e *editor) follow(ctx context.Context) (*Result, error) {
 			target.Generation = parent.Generation
 		}
 	}
-	f.Add(target)
-	var result *Result
 	if err == nil {
+		err = e.awaitKubelet(timed)
+	}
+	f.Add(target)
+	unheeded := errors.Is(err, context.DeadlineExceeded)
+	var result *Result
+	if err == nil || unheeded {
 		defer e.unstick(timed, f)()
 		result, err = f.Verdict(ctx)
 	}
 	if err != nil {
 		return f.Snapshot(), err
+	}
+	if unheeded && result.Verdict != Timeout { // the follower has judged the state before the change
+		late := ownFinding(e.id, health.Waiting, "Timeout", "the change had not been seen to take effect", "Check the state of its node.")
+		result.Verdict, result.Problems, result.Objects[0].Health = Timeout, []health.Problem{late.Problem}, health.Progressing
 	}
 	result.DryRun = e.options.DryRun
 	return result, nil
@@ -163,7 +133,7 @@ func (e *editor) write(ctx context.Context, f *Follower) error {
 	options := kube.WriteOptions{FieldManager: editManager, DryRun: e.options.DryRun, Subresource: e.subresource, Warn: func(message string) {
 		f.Report(Event{Type: EventWarning, Object: e.id, Message: message})
 	}}
-	var tried *unstructured.Unstructured
+	var tried, landedOn *unstructured.Unstructured
 	return conflict.Retry(ctx, func() error {
 		live, err := e.read(ctx)
 		if err != nil {
@@ -174,7 +144,9 @@ func (e *editor) write(ctx context.Context, f *Follower) error {
 			return err
 		}
 		// A write whose reply is lost is sent again, and then conflicts with itself.
-		earlier := tried
+		if tried != nil && differ(tried, live) && (e.subresource != "" || !reflect.DeepEqual(editsOf(tried), editsOf(live))) {
+			landedOn = tried
+		}
 		tried, e.after = live, live
 		if patch != nil {
 			if e.after, err = kube.Patch[unstructured.Unstructured](ctx, e.resource, e.id.Namespace, e.id.Name, patchType, patch, options); err != nil {
@@ -184,8 +156,8 @@ func (e *editor) write(ctx context.Context, f *Follower) error {
 		switch {
 		case differ(live, e.after):
 			e.before = live
-		case earlier != nil && differ(earlier, live) && (e.subresource != "" || !reflect.DeepEqual(editsOf(earlier), editsOf(live))):
-			e.before = earlier
+		case landedOn != nil:
+			e.before = landedOn
 		}
 		return nil
 	})

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
@@ -130,7 +131,9 @@ func (f *Follower) assessDeletion(t *tracked, object mirror.Object) health.Statu
 	if status := health.Judge(snapshot); status.State == health.Terminating {
 		return status
 	}
-	return health.Status{State: health.Terminating, Message: fmt.Sprintf("being deleted, held up by finalizers %q", object.GetFinalizers())}
+	// A finished Job is judged by its outcome. Its metadata alone is judged by what holds it up.
+	snapshot.Object = meta.AsPartialObjectMetadata(object)
+	return health.Judge(snapshot)
 }
 
 func mounts(pod *corev1.Pod, claim string) bool {

@@ -1,0 +1,29 @@
+package rollout_test
+
+import (
+	"context"
+	"log"
+
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+func ExampleSetImage() {
+	ctx := context.Background()
+	cluster, err := kube.ConnectKubeconfig(ctx, "")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer cluster.Close()
+
+	web := manifest.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"}
+	result, err := rollout.SetImage(ctx, cluster, web, []rollout.Image{{Container: "app", Image: "shop/web:2"}}, rollout.Options{RollbackOnFailure: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	log.Println(result.Verdict)
+	for _, problem := range result.Problems {
+		log.Println(problem.Message)
+	}
+}
