@@ -48,7 +48,7 @@ func newExec(a *app) *cobra.Command {
 			return podStatus(a.execInTerminal(ctx, cluster, target, options, int(keyboard.Fd())))
 		}
 		if *tty {
-			a.warn("-t is ignored: it needs -i, and a terminal as standard input")
+			a.err.warning("-t is ignored: it needs -i, and a terminal as standard input")
 		}
 		return podStatus(podio.Exec(ctx, cluster, target, options))
 	}

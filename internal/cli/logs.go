@@ -18,7 +18,7 @@ func newLogs(a *app) *cobra.Command {
 		Example: "  landfall logs deployment/web -f\n  landfall logs web-0 -c app --previous",
 		Args:    cobra.RangeArgs(1, 2),
 	}
-	options, flags := podio.LogOptions{Warn: a.warn}, cmd.Flags()
+	options, flags := podio.LogOptions{Warn: a.err.warning}, cmd.Flags()
 	flags.StringVarP(&options.Container, "container", "c", "", "the container, if not the pod's default one")
 	flags.BoolVar(&options.AllContainers, "all-containers", false, "read every container, init containers included")
 	flags.BoolVarP(&options.Follow, "follow", "f", false, "keep reading, through restarts and new pods")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -79,13 +80,14 @@ func (v *liveProgress) show(event rollout.Event) {
 	case rollout.EventWarning:
 		v.lasting = append(v.lasting, c.paint(caution, "warning: ")+inert(event.String()))
 	case rollout.EventAction:
-		v.row(event.Object).action = event.Action
+		row := v.row(event.Object)
+		row.action, row.state = event.Action, cmp.Or(event.Health, row.state)
 	case rollout.EventHealth:
 		row := v.row(event.Object)
-		row.state, row.message = event.Health, event.Message
-		if event.Health == health.Healthy {
+		if event.Health == health.Healthy || event.Health == health.Terminating && row.state != health.Terminating {
 			row.problem = ""
 		}
+		row.state, row.message = event.Health, event.Message
 	case rollout.EventProblem:
 		v.row(event.Object).problem = event.Problem.Message + lastLogLine(event.Problem)
 	default:
@@ -130,6 +132,7 @@ func (v *liveProgress) render(spinner string) []string {
 		actions = append(actions, row.action)
 		line := fmt.Sprintf("  %s %s  %s", c.paint(stateStyle(row.state), stateMark(row.state)), inert(id.Short()), c.paint(faint, row.message))
 		switch {
+		case row.action == rollout.Deleted && row.state == health.Missing:
 		case row.problem != "":
 			troubled = append(troubled, line, "      "+c.paint(caution, row.problem))
 		case row.state == health.Healthy:

@@ -19,7 +19,3 @@ func (a *app) connectTo(ctx context.Context, args []string) (*kube.Cluster, mani
 	}
 	return cluster, id, err
 }
-
-func (a *app) warn(message string) {
-	a.err.printf("%s%s\n", a.err.paint(caution, "warning: "), inert(message))
-}
