@@ -46,7 +46,7 @@ func (r *logReader) follow(ctx context.Context, existing []*corev1.Pod) error {
 
 	var streaming sync.WaitGroup
 	feeds := map[containerKey]chan *corev1.Pod{}
-	update := func(pods []*corev1.Pod, tail *int64) {
+	update := func(pods []*corev1.Pod, atStart bool) {
 		for key, feed := range feeds {
 			if !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.UID == key.pod }) {
 				close(feed)
@@ -58,17 +58,18 @@ func (r *logReader) follow(ctx context.Context, existing []*corev1.Pod) error {
 				key := containerKey{pod.UID, name}
 				if feeds[key] == nil {
 					feed, position := make(chan *corev1.Pod, 1), &logPosition{last: r.Since}
-					if runOf(statusOf(pod, name)) != "" {
-						position.tail = tail
+					isNew := !atStart || runOf(statusOf(pod, name)) == ""
+					if !isNew {
+						position.tail = r.Tail
 					}
 					feeds[key] = feed
-					streaming.Go(func() { r.followContainer(ctx, name, feed, position) })
+					streaming.Go(func() { r.followContainer(ctx, name, feed, position, isNew) })
 				}
 				replace(feeds[key], pod)
 			}
 		}
 	}
-	update(existing, r.Tail)
+	update(existing, true)
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
@@ -80,12 +81,12 @@ func (r *logReader) follow(ctx context.Context, existing []*corev1.Pod) error {
 			if err != nil {
 				r.stop(err)
 			}
-			update(pods, nil)
+			update(pods, false)
 		case <-ended:
 			if pods, err := r.pods(ctx); err == nil { // the watch of the pods may be behind that of the target
-				update(slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return r.is("", "Pod") && pod.UID != r.object.GetUID() }), nil)
+				update(slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return r.is("", "Pod") && pod.UID != r.object.GetUID() }), false)
 			}
-			update(nil, nil)
+			update(nil, false)
 			streaming.Wait()
 			return context.Cause(ctx)
 		}
@@ -123,7 +124,8 @@ func (r *logReader) awaitEnd(ctx context.Context) bool {
 }
 
 // followContainer reads each run of a container once. The feed closes when no newer state will come.
-func (r *logReader) followContainer(ctx context.Context, name string, feed <-chan *corev1.Pod, position *logPosition) {
+// A new container may have restarted by the time it is first seen, and that run is wanted too.
+func (r *logReader) followContainer(ctx context.Context, name string, feed <-chan *corev1.Pod, position *logPosition, isNew bool) {
 	var (
 		pod              *corev1.Pod
 		reading, lastErr string
@@ -153,7 +155,7 @@ func (r *logReader) followContainer(ctx context.Context, name string, feed <-cha
 			}
 			continue
 		}
-		if last := status.LastTerminationState.Terminated; reading != "" && last != nil && last.ContainerID != run && (last.ContainerID != reading || !complete) {
+		if last := status.LastTerminationState.Terminated; (isNew || reading != "") && last != nil && last.ContainerID != run && (last.ContainerID != reading || !complete) {
 			_ = r.stream(ctx, pod, name, true, position) // the kubelet may have removed that run
 		}
 		opened := r.cluster.Now()

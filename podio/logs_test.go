@@ -104,12 +104,19 @@ func TestFollowingLosesAndRepeatsNothingAcrossCuts(t *testing.T) {
 func TestFollowingAJobCrossesARestartAndEndsWithIt(t *testing.T) {
 	t.Parallel()
 	_, cluster := onKubelet(t)
-	pod := template(container("app", "if [ -e /state/tried ]; then echo second; else touch /state/tried; echo first; exit 1; fi"))
+	pod := template(container("app", "if [ -e /state/seen ]; then echo second; else echo first; until [ -e /state/seen ]; do sleep 0.2; done; exit 1; fi"))
 	pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
 	pod.Spec.Volumes = []corev1.Volume{{Name: "state", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
 	pod.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "state", MountPath: "/state"}}
 	job := sandboxtest.Must(kube.Create(t.Context(), cluster, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "migrate"}, Spec: batchv1.JobSpec{Template: pod}}, kube.WriteOptions{}))(t)
-	if got, err := read(t, cluster, manifest.IDOf(job), podio.LogOptions{Follow: true}); err != nil || !slices.Equal(got, []string{"first", "second"}) {
+	var got []string
+	err := podio.Logs(t.Context(), cluster, manifest.IDOf(job), podio.LogOptions{Follow: true}, func(line podio.Line) error {
+		if got = append(got, line.Text); len(got) == 1 {
+			_, _, _ = podio.Output(t.Context(), cluster, manifest.ID{Kind: "Pod", Name: line.Pod}, "touch", "/state/seen") // the container may end under it
+		}
+		return nil
+	})
+	if err != nil || !slices.Equal(got, []string{"first", "second"}) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
