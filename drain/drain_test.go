@@ -1,6 +1,7 @@
 package drain_test
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -155,11 +156,39 @@ func TestTimeoutNamesTheBudget(t *testing.T) {
 	}
 }
 
+func TestTheDryRunNamesThePodsThatGo(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.deploy("web", 6)
+	s.budget("web", "web", 4)
+	sandboxtest.Eventually(t, "the budget to count all six", func() bool {
+		return slices.Contains(outcomes(s.drain(drain.Options{DryRun: true}, rollout.Failed))[:5], "web pending")
+	})
+	foreseen := s.drain(drain.Options{DryRun: true}, rollout.Failed).Nodes[0].Pods
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	r := s.start(ctx, s.cluster, drain.Options{})
+	for _, pod := range foreseen {
+		if pod.State == drain.Pending {
+			r.await(pod.Name + " deleted")
+		} else {
+			r.await(pod.Name + ": the budget web")
+		}
+	}
+	stop()
+	<-r.done
+}
+
 func TestAPodThatKeepsReturningFailsTheDrain(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
 	s.deploy("pinned", 1, func(spec *appsv1.DeploymentSpec) { spec.Template.Spec.NodeName = s.nodes[0] })
-	if got := outcomes(s.drain(drain.Options{}, rollout.Failed)); got[0] != "pinned blocked KeepsReturning" {
+	s.deploy("web", 1)
+	s.budget("strict", "web", 1) // it keeps the drain going, however slow the ReplicaSet is
+	r := s.start(t.Context(), s.cluster, drain.Options{})
+	r.await("keeps putting pods")
+	s.sandbox.Kubectl(t, "", "delete", "pdb", "strict", "-n", s.namespace)
+	if got := outcomes(r.finish(rollout.Failed)); got[0] != "pinned blocked KeepsReturning" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -72,6 +72,11 @@ func (n *nodeDrain) work(ctx context.Context) error {
 	defer watch.Stop()
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
+	for _, tracked := range n.pods {
+		if tracked.state == Blocked { // so that a budget goes to the pods that a dry run named
+			tracked.nextTry = time.Now().Add(tick / 2)
+		}
+	}
 	for {
 		pods, err := watch.Pods()
 		if err != nil {
