@@ -119,7 +119,10 @@ func (r *run) follow(it *item, written *snapshot) {
 		r.follower.Report(rollout.Event{Type: rollout.EventAction, Object: it.id, Action: it.action})
 		return
 	}
-	r.follower.Add(rollout.Target{ID: it.id, APIVersion: it.entry.APIVersion, UID: written.UID, Generation: written.Generation, Action: it.action})
+	r.follower.Add(rollout.Target{
+		ID: it.id, APIVersion: it.entry.APIVersion, Action: it.action,
+		UID: written.UID, Generation: written.Generation, ResourceVersion: written.ResourceVersion,
+	})
 }
 
 // put writes one item, and hands it to the follower.

@@ -73,6 +73,9 @@ func (f *Follower) assess(t *tracked, now time.Time) health.Status {
 		return f.assessAbsent(t, err != nil)
 	case object.GetGeneration() < t.Generation:
 		return health.Status{State: health.Progressing, Message: "not seen yet"}
+	case f.awaitsKubelet(t, object):
+		t.seen = true
+		return health.Status{State: health.Progressing, Message: "waiting for its node to take the change"}
 	}
 	t.seen = true
 	t.noteTemplate(object)

@@ -1,31 +1,48 @@
 package rollout
 
 import (
-	"context"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/landfall-dev/landfall/internal/mirror"
-	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
 )
 
-// awaitKubelet waits until a bare Pod's status is about its new images. Until then it describes the old
+// notePods keeps the bare Pods among ids as they are before any write.
+func (f *Follower) notePods(ids []manifest.ID) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, id := range ids {
+		if id.GroupKind() != mirror.Pods || f.podsBefore[id] != nil {
+			continue
+		}
+		object, _ := f.mirror.Get(id) // one that cannot be read is reported when it is judged
+		if pod, ok := object.(*corev1.Pod); ok {
+			f.podsBefore[id] = pod
+		}
+	}
+}
+
+// awaitsKubelet reports whether a bare Pod's status is not yet about its new images. Until then it describes the old
 // containers, ready or not, and neither its image fields nor its observedGeneration say so reliably.
-func (e *editor) awaitKubelet(ctx context.Context) error {
-	if e.id.GroupKind() != mirror.Pods || e.before == nil || e.options.Policy.NoWait {
-		return nil
+func (f *Follower) awaitsKubelet(t *tracked, object mirror.Object) bool {
+	before := f.podsBefore[t.ID]
+	pod, ok := object.(*corev1.Pod)
+	if !ok || before == nil || before.UID != pod.UID {
+		return false
 	}
-	var before corev1.Pod
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(e.before.Object, &before); err != nil {
-		return err
+	// Before 1.33 a pod has no generation to tell our write from what came before it.
+	if order, err := resourceversion.CompareResourceVersion(pod.ResourceVersion, t.ResourceVersion); err == nil && order < 0 {
+		return true
 	}
-	_, err := kube.Wait(ctx, e.resource, e.id.Namespace, e.id.Name, func(pod *corev1.Pod) bool {
-		return pod == nil || pod.UID != before.UID || tookNewImages(&before, pod)
-	})
-	return err
+	if !tookNewImages(before, pod) {
+		return true
+	}
+	delete(f.podsBefore, t.ID)
+	return false
 }
 
 func tookNewImages(before, now *corev1.Pod) bool {

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/conflict"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -94,7 +92,10 @@ func (e *editor) follow(ctx context.Context) (*Result, error) {
 	if err := e.write(timed, f); err != nil {
 		return nil, err
 	}
-	target := Target{ID: e.id, APIVersion: e.resource.GroupVersion().String(), UID: e.after.GetUID(), Generation: e.after.GetGeneration(), Action: Unchanged}
+	target := Target{
+		ID: e.id, APIVersion: e.resource.GroupVersion().String(), Action: Unchanged,
+		UID: e.after.GetUID(), Generation: e.after.GetGeneration(), ResourceVersion: e.after.GetResourceVersion(),
+	}
 	if e.before != nil {
 		target.Action = Configured
 	}
@@ -104,22 +105,14 @@ func (e *editor) follow(ctx context.Context) (*Result, error) {
 			target.Generation = parent.Generation
 		}
 	}
-	if err == nil {
-		err = e.awaitKubelet(timed)
-	}
 	f.Add(target)
-	unheeded := errors.Is(err, context.DeadlineExceeded)
 	var result *Result
-	if err == nil || unheeded {
+	if err == nil {
 		defer e.unstick(timed, f)()
 		result, err = f.Verdict(ctx)
 	}
 	if err != nil {
 		return f.Snapshot(), err
-	}
-	if unheeded && result.Verdict != Timeout { // the follower has judged the state before the change
-		late := ownFinding(e.id, health.Waiting, "Timeout", "the change had not been seen to take effect", "Check the state of its node.")
-		result.Verdict, result.Problems, result.Objects[0].Health = Timeout, []health.Problem{late.Problem}, health.Progressing
 	}
 	result.DryRun = e.options.DryRun
 	return result, nil

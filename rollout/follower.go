@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -24,10 +25,11 @@ import (
 type Target struct {
 	ID         manifest.ID
 	APIVersion string
-	// UID and Generation keep an earlier copy from being judged. Without a UID, whatever bears the name is judged.
-	UID        types.UID
-	Generation int64
-	Action     Action
+	// UID, Generation and ResourceVersion keep an earlier copy from being judged. Without a UID, whatever bears the name is judged.
+	UID             types.UID
+	Generation      int64
+	ResourceVersion string
+	Action          Action
 }
 
 // Follower follows one change: Watch, write, Add each object, and then ask for the Verdict.
@@ -55,6 +57,7 @@ type Follower struct {
 	// tombstones hold the last state of deleted targets, and nil for the others: a Job can be gone before it is added.
 	tombstones map[manifest.ID]mirror.Object
 	started    map[mirror.Source]bool
+	podsBefore map[manifest.ID]*corev1.Pod
 	// found holds the references that a pod still reports missing, and that are there by now.
 	found map[reference]bool
 }
@@ -83,6 +86,7 @@ func newFollower(ctx context.Context, cluster *kube.Cluster, options Options, go
 		referee: referee{policy: policy, began: cluster.Now(), writing: true},
 		byID:    map[manifest.ID]*tracked{}, byUID: map[types.UID]*tracked{},
 		tombstones: map[manifest.ID]mirror.Object{}, started: map[mirror.Source]bool{}, found: map[reference]bool{},
+		podsBefore: map[manifest.ID]*corev1.Pod{},
 	}
 	for kind, source := range policy.Rules {
 		program, err := expr.Compile(source, "object")
@@ -120,6 +124,7 @@ func (f *Follower) Watch(ctx context.Context, ids ...manifest.ID) error {
 	f.mu.Unlock()
 	ctx, cancel := context.WithDeadline(ctx, f.deadline)
 	defer cancel()
+	defer f.notePods(ids)
 	return f.mirror.Watch(ctx, sources...)
 }
 
