@@ -50,6 +50,7 @@ volumePluginDir: /run/volume-plugins
 failSwapOn: false
 makeIPTablesUtilChains: false
 resolvConf: ""
+clusterDNS: [127.0.0.1] # nothing answers there, but without it each pod gets a stream of warnings
 evictionHard: {memory.available: 1Mi}
 imageGCHighThresholdPercent: 100
 maxPods: 250
