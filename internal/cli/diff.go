@@ -32,9 +32,10 @@ func newDiff(a *app) *cobra.Command {
 			return err
 		}
 		options.Progress = func(event rollout.Event) {
-			if event.Type == rollout.EventWarning {
+			switch event.Type {
+			case rollout.EventWarning:
 				a.err.warning(event.String())
-			} else if event.Type == rollout.EventInfo {
+			case rollout.EventInfo:
 				a.err.line(event.String())
 			}
 		}
