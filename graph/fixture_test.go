@@ -73,11 +73,16 @@ func (f *fixture) kubectl(stdin string, args ...string) string {
 	return f.sandbox.Kubectl(f, stdin, append([]string{"-n", f.namespace}, args...)...)
 }
 
+func (f *fixture) command(program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(f.Context(), program, append(args, "-n", f.namespace)...)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+f.sandbox.Kubeconfig(), "HOME="+f.TempDir(), "HELM_DRIVER="+f.driver)
+	return cmd
+}
+
 // run returns what a program prints on both streams, and its exit code.
 func (f *fixture) run(program string, args ...string) (string, int) {
 	f.Helper()
-	cmd := exec.CommandContext(f.Context(), program, append(args, "-n", f.namespace)...)
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+f.sandbox.Kubeconfig(), "HOME="+f.TempDir(), "HELM_DRIVER="+f.driver)
+	cmd := f.command(program, args...)
 	output, err := cmd.CombinedOutput()
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 		f.must(err)

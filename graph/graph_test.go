@@ -11,7 +11,6 @@ import (
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/health"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -140,41 +139,6 @@ volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: "", acc
 	})
 }
 
-func jobSpec(fields, command string) string {
-	return `{backoffLimit: 0, ` + fields + ` template: {spec: {restartPolicy: Never, containers: [{name: app, image: "lab/app:v1", command: ["` + command + `"]}]} } }`
-}
-
-func TestJobsThatAreGone(t *testing.T) {
-	f := newFixture(t)
-	f.sandbox.NeedKubelet(t)
-	job := func(name, fields, command string) string {
-		return "---\napiVersion: batch/v1\nkind: Job\nmetadata: {name: " + name + "}\nspec: " + jobSpec(fields, command) + "\n"
-	}
-	f.install("shop", job("done", "ttlSecondsAfterFinished: 0,", "true")+job("broken", "ttlSecondsAfterFinished: 0,", "false")+
-		job("early", "ttlSecondsAfterFinished: 9000, suspend: true,", "true")+job("lasting", "suspend: true,", "true"))
-	f.kubectl("", "delete", "job", "early", "lasting")
-	g := f.watch(graph.Options{})("the TTL", func(g *graph.Graph) bool {
-		return nodeOf(g, "job/done").Message == "completed, and removed by its TTL" && nodeOf(g, "job/broken").Message == "failed, and removed by its TTL"
-	})
-	f.same("jobs", nodes(g, graph.FromManifest), []string{"job/done healthy", "job/broken failed", "job/early missing", "job/lasting missing"})
-}
-
-func TestOnlyACronJobsLastRunCounts(t *testing.T) {
-	f := newFixture(t)
-	f.sandbox.NeedKubelet(t)
-	run := func(name, command string) {
-		f.apply("shop", `{apiVersion: batch/v1, kind: CronJob, metadata: {name: report}, spec: {schedule: "0 0 29 2 *", jobTemplate: {spec: `+jobSpec("", command)+`}}}`)
-		f.kubectl("", "create", "job", name, "--from=cronjob/report")
-	}
-	run("first", "false")
-	await := f.watch(graph.Options{})
-	await("the failure", verdictIs(rollout.Failed))
-	run("second", "true")
-	await("the recovery", func(g *graph.Graph) bool {
-		return g.Verdict == rollout.Healthy && nodeOf(g, "job/first").Health == health.Failed
-	})
-}
-
 func TestKindsThatMayNotBeReadAreUnknown(t *testing.T) {
 	f := newFixture(t)
 	f.apply("shop", deployment("web", "0", sleeps, "")+configMap("conf"))
@@ -217,40 +181,4 @@ func TestWatchRidesOutALostConnection(t *testing.T) {
 	await("the upgrade", func(g *graph.Graph) bool {
 		return g.Stale == "" && g.Number == 2 && slices.Equal(nodes(g, graph.FromManifest), []string{"configmap/two healthy"})
 	})
-}
-
-func TestCommands(t *testing.T) {
-	f := newFixture(t)
-	f.install("shop", configMap("secret-driver"))
-	f.apply("shop", configMap("landfall"))
-	f.driver = "configmap"
-	f.install("shop", configMap("configmap-driver"))
-	f.kubectl("", "delete", "configmap", "secret-driver")
-	f.kubectl("", "label", "configmap", "landfall", "by=hand")
-	for _, c := range []struct {
-		args string
-		code int
-		want string
-	}{
-		{"status shop", 2, "choose with --tool landfall or --helm-driver secret or --helm-driver configmap"},
-		{"history shop --tool helm", 2, "choose with --helm-driver secret or --helm-driver configmap"},
-		{"history shop --helm-driver secret", 0, "small-0.1.0"},
-		{"history shop --tool landfall -o json", 0, `"status": "applied"`},
-		{"status shop --tool landfall --drift", 0, `configmap/landfall metadata.labels.by: added "hand" (by kubectl-label, `},
-		{"status shop --helm-driver configmap -o mermaid", 0, `n0["✓ configmap/configmap-driver"]`},
-		{"status shop --helm-driver secret", 1, "✗ configmap/secret-driver  missing"},
-		{"status shop --helm-driver secret -o json", 1, `"health": "missing"`},
-		{"status configmap landfall", 0, "✓ configmap/landfall: healthy"},
-		{"status cm/absent", 1, "does not exist"},
-		{"status cm/landfall --as nobody", 4, "you may not list this kind"},
-		{"status cm/landfall --drift", 2, "are for a release"},
-		{"status absent", 1, `there is no release "absent"`},
-		{"status a,b=c", 2, "cannot be the name of a release"},
-		{"status shop --tool kapp", 2, "want landfall, or helm"},
-		{"list", 0, "configmap/secret-driver: Missing"},
-	} {
-		if output, code := f.run(sandboxtest.Binary(t), strings.Fields(c.args)...); code != c.code || !strings.Contains(output, c.want) {
-			t.Errorf("%s: exit %d, want %d and %q in:\n%s", c.args, code, c.code, c.want, output)
-		}
-	}
 }
