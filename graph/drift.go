@@ -11,6 +11,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/drift"
 	"github.com/landfall-dev/landfall/internal/mirror"
+	"github.com/landfall-dev/landfall/internal/objectdiff"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -122,6 +123,6 @@ func encode(redactor *manifest.Redactor, value any) json.RawMessage {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(concealed(redactor, value)) // what was decoded from JSON encodes
+	_ = encoder.Encode(objectdiff.Concealed(redactor.Text, value)) // what was decoded from JSON encodes
 	return bytes.TrimSpace(text.Bytes())
 }

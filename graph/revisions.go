@@ -23,7 +23,7 @@ func Manifest(ctx context.Context, cluster *kube.Cluster, ref Ref, revision int)
 	}
 	objects := revisions[0]
 	for i, object := range objects {
-		concealCopies(redactor, object)
+		objectdiff.ConcealCopies(redactor.Text, object)
 		objects[i] = manifest.RedactObject(object)
 	}
 	return objects, nil
@@ -60,8 +60,8 @@ func Diff(ctx context.Context, cluster *kube.Cluster, ref Ref, from, to int) ([]
 		if reflect.DeepEqual(before, after) {
 			continue
 		}
-		concealCopies(redactor, before)
-		concealCopies(redactor, after)
+		objectdiff.ConcealCopies(redactor.Text, before)
+		objectdiff.ConcealCopies(redactor.Text, after)
 		text, err := objectdiff.Unified(before, after, revisionLabel(from), revisionLabel(to))
 		if err != nil {
 			return nil, fmt.Errorf("compare %s: %w", id.Short(), err)
@@ -116,46 +116,4 @@ func (m *member) recorded() *unstructured.Unstructured {
 	object.SetNamespace(m.id.Namespace)
 	object.SetName(m.id.Name)
 	return object
-}
-
-// concealCopies takes Secrets' values out of all but a Secret's own data.
-// It spares the object's identity: a Secret often holds a user name that is also the app's.
-func concealCopies(redactor *manifest.Redactor, object *unstructured.Unstructured) {
-	if object == nil {
-		return
-	}
-	id := manifest.IDOf(object)
-	for field, value := range object.Object {
-		if field != "apiVersion" && field != "kind" && (field != "data" || id.GroupKind() != secrets) {
-			object.Object[field] = concealed(redactor, value)
-		}
-	}
-	object.SetNamespace(id.Namespace)
-	object.SetName(id.Name)
-}
-
-// concealed returns a copy of a JSON value without what a redactor knows.
-func concealed(redactor *manifest.Redactor, value any) any {
-	const longestCount = 5
-	switch value := value.(type) {
-	case map[string]any:
-		fields := make(map[string]any, len(value))
-		for key, inner := range value {
-			fields[key] = concealed(redactor, inner)
-		}
-		return fields
-	case []any:
-		items := make([]any, len(value))
-		for i, inner := range value {
-			items[i] = concealed(redactor, inner)
-		}
-		return items
-	case string:
-		return redactor.Text(value)
-	case int64:
-		if text := fmt.Sprint(value); len(text) > longestCount && redactor.Text(text) != text {
-			return manifest.Redacted
-		}
-	}
-	return value
 }

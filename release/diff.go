@@ -23,6 +23,7 @@ type Change struct {
 	ID     manifest.ID    `json:"id"`
 	Action rollout.Action `json:"action"`
 	// Diff is a unified diff of the object as YAML. Of a Secret it shows which keys change, and no value.
+	// It is empty if only field managers change, or copies of a Secret's values.
 	Diff string `json:"diff"`
 }
 
@@ -40,26 +41,40 @@ func Diff(ctx context.Context, cluster *kube.Cluster, objects []manifest.Object,
 		return nil, r.redacted(err)
 	}
 	plan := &Plan{Result: *result, Changes: []Change{}}
+	for _, left := range r.leftovers {
+		if left.live != nil && left.entry.ID.GroupKind() == secretKind {
+			secret, err := left.live.content(left.resource.GroupVersionKind)
+			if err != nil {
+				return nil, err
+			}
+			r.follower.Conceal(secret)
+		}
+	}
 	for _, object := range result.Objects {
 		if object.Action == rollout.Unchanged || object.Action == rollout.Kept {
 			continue
 		}
-		before, after, err := r.beforeAndAfter(object.ID)
-		if err != nil {
-			return nil, err
-		}
-		diff, err := objectdiff.Unified(before, after, "live", "planned")
+		diff, err := r.diffOf(object.ID)
 		if err != nil {
 			return nil, err
 		}
 		plan.Changes = append(plan.Changes, Change{ID: object.ID, Action: object.Action, Diff: diff})
 	}
-	for i := range plan.Changes {
-		if plan.Changes[i].ID.GroupKind() != secretKind { // whose keys could look like another's values
-			plan.Changes[i].Diff = r.follower.Redact(plan.Changes[i].Diff)
-		}
-	}
 	return plan, nil
+}
+
+func (r *run) diffOf(id manifest.ID) (string, error) {
+	before, after, err := r.beforeAndAfter(id)
+	if err != nil {
+		return "", err
+	}
+	objectdiff.ConcealCopies(r.follower.Redact, before)
+	objectdiff.ConcealCopies(r.follower.Redact, after)
+	diff, err := objectdiff.Unified(before, after, "live", "planned")
+	if id.GroupKind() == secretKind { // whose keys could look like another's values
+		return diff, err
+	}
+	return r.follower.Redact(diff), err
 }
 
 func (r *run) beforeAndAfter(id manifest.ID) (before, after *unstructured.Unstructured, err error) {
@@ -67,7 +82,6 @@ func (r *run) beforeAndAfter(id manifest.ID) (before, after *unstructured.Unstru
 	for _, left := range r.leftovers {
 		if left.entry.ID == id && left.live != nil {
 			before, err = left.live.content(left.resource.GroupVersionKind)
-			r.follower.Conceal(before)
 		}
 	}
 	if it == nil || err != nil {

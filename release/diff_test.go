@@ -39,3 +39,17 @@ func TestDiffShowsEveryChangeAndNoSecretValue(t *testing.T) {
 	f.wantField("cm/conf", "one", "data", "a")
 	f.wantHistory("1 applied")
 }
+
+func TestDiffHidesAValueHoweverYAMLWouldWriteIt(t *testing.T) {
+	f := newFixture(t)
+	input := func(word string) []string {
+		long, quoted := strings.Repeat(word+" ", 30)+"end", "*"+word+"'s"
+		return []string{secret("db", fmt.Sprintf("a: %q, b: %q", long, quoted)), configMap("copy", fmt.Sprintf("a: %q, b: %q, c: n%d", long, quoted, len(word)))}
+	}
+	f.apply(shop, input("horse")...)
+	plan, err := release.Diff(t.Context(), f.cluster, f.objects(input("staple")...), shop)
+	f.must(err)
+	if diff := plan.Changes[1].Diff; strings.Contains(diff, "horse") || strings.Contains(diff, "staple") || !strings.Contains(diff, "+  c:") {
+		t.Errorf("want a change and no value:\n%s", diff)
+	}
+}

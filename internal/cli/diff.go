@@ -64,6 +64,9 @@ func printPlan(c *console, plan *release.Plan) {
 			where = " in " + change.ID.Namespace
 		}
 		c.printf("%s\n", c.paint(strong, change.ID.Short()+where+" would be "+string(change.Action)))
+		if change.Diff == "" {
+			c.line("  only in who manages its fields, or in redacted values")
+		}
 		lines := strings.Split(strings.TrimSuffix(change.Diff, "\n"), "\n")
 		for _, line := range lines[min(2, len(lines)):] { // the first two name the sides
 			if style, ok := lineStyles[(line + " ")[0]]; ok {

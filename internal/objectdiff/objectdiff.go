@@ -36,7 +36,7 @@ func render(object, other *unstructured.Unstructured, differs string) (string, e
 	if len(shown.GetAnnotations()) == 0 {
 		shown.SetAnnotations(nil)
 	}
-	if id := manifest.IDOf(object); id.Group == "" && id.Kind == "Secret" && other != nil {
+	if isSecret(object) && other != nil {
 		hidden, values, others := data(shown), data(object), data(other)
 		for key := range hidden {
 			if !reflect.DeepEqual(values[key], others[key]) {
