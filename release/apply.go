@@ -76,21 +76,33 @@ func (r *run) execute(ctx context.Context) (*rollout.Result, error) {
 	if err != nil && !r.wrote.Load() && (r.ledger == nil || r.ledger.draft == nil) {
 		return nil, err
 	}
-	var result *rollout.Result
-	if err == nil {
-		result, err = r.awaitVerdict(ctx)
-	}
-	if err != nil {
-		result = r.follower.Snapshot()
-		if errors.Is(context.Cause(ctx), ErrLockLost) {
-			err = context.Cause(ctx)
-		}
+	result, err := r.outcome(ctx, err)
+	if err != nil && errors.Is(context.Cause(ctx), ErrLockLost) {
+		err = context.Cause(ctx)
 	}
 	if r.ledger == nil {
 		return r.compose(result), err
 	}
 	r.noteCompletedJobs(result)
 	return r.finish(ctx, result, err)
+}
+
+// outcome is the verdict on writes that ended with writeErr. It is unknown only if the run could not see it.
+func (r *run) outcome(ctx context.Context, writeErr error) (*rollout.Result, error) {
+	if writeErr == nil || errors.Is(writeErr, errRolloutFailed) {
+		result, err := r.awaitVerdict(ctx)
+		switch {
+		case err != nil:
+			return r.follower.Snapshot(), err
+		case writeErr == nil || result.Verdict != rollout.Healthy:
+			return result, nil
+		}
+	}
+	result := r.follower.Snapshot()
+	if !errors.Is(ctx.Err(), context.Canceled) && !errors.Is(writeErr, kube.ErrUnreachable) {
+		r.blame(result, writeErr)
+	}
+	return result, writeErr
 }
 
 // finish prunes after a good verdict, and records any.

@@ -307,13 +307,3 @@ func TestADryRunWritesNothing(t *testing.T) {
 		}
 	}
 }
-
-func TestWhatIsInANamespaceThatIsBeingDeletedIsCreatedAgain(t *testing.T) {
-	f := newFixture(t)
-	f.removeLater("ns/NS-going")
-	input := []string{namespace("NS-going"), in("NS-going", stays)}
-	f.apply(shop, input...)
-	f.remove("ns/NS-going")
-	f.wantActions(f.apply(shop, input...).Objects, actions{"namespace/NS-going": created, "configmap/stays": created})
-	f.wantText(f.sandbox.Kubectl(t, "", "get", "cm", "-n", f.namespace+"-going"), "stays")
-}

@@ -74,6 +74,7 @@ func TestCommandsExitWithTheDocumentedCodes(t *testing.T) {
 		{4, stays, "apply -f - --kubeconfig " + empty, "kubeconfig"},
 		{0, stays, "validate -f - --kubeconfig " + nowhere.Kubeconfig(), "1 object, no errors"},
 		{0, "", "delete --release shop", "configmap/stays deleted"},
+		{0, "", "delete --release shop", "nothing to do"},
 		{0, "", "version", "landfall "},
 		{0, "", "completion bash", "complete"},
 	} {

@@ -85,7 +85,7 @@ func serverMessage(err error) string {
 
 // refuse returns an item's faults. An automatic rollback instead notes them, and restores all else that it can.
 func (r *run) refuse(it *item, faults manifest.Errors) manifest.Errors {
-	if r.undo == nil || !r.undo.automatic {
+	if r.failed == nil {
 		return faults
 	}
 	it.refusal, it.step = faults, settled

@@ -116,7 +116,7 @@ func (r *run) inventory() (objects, leftovers []record.Entry) {
 			continue
 		}
 		entry := it.entry
-		if it.pending() && r.options.Recreate && (it.step == unchecked || it.action == rollout.Recreated) {
+		if it.pending() && r.allowsRecreate(it) && (it.step == unchecked || it.action == rollout.Recreated) {
 			entry.UID = ""
 		}
 		objects, listed[it.id] = append(objects, entry), true
@@ -126,10 +126,15 @@ func (r *run) inventory() (objects, leftovers []record.Entry) {
 	}
 	if latest := r.ledger.latest; latest != nil {
 		for _, entry := range slices.Concat(latest.Objects, latest.Leftovers) {
-			if !listed[entry.ID] {
-				entry.Manifest, entry.Fields = nil, ""
-				leftovers = append(leftovers, entry)
+			if listed[entry.ID] {
+				continue
 			}
+			entry.Manifest, entry.Fields = nil, ""
+			// No good revision has had it, and this one has not either. So it stays one to put back, never to delete.
+			if draft := r.ledger.draft; draft != nil && entry.Adopted && entry.Since > r.ledger.baseline() {
+				entry.Since = draft.Number + 1
+			}
+			leftovers = append(leftovers, entry)
 		}
 	}
 	return objects, leftovers
@@ -200,12 +205,12 @@ func sameEntries(a, b []record.Entry) bool {
 	return reflect.DeepEqual(index(a), index(b))
 }
 
-// trim drops the oldest revisions, but never the last good one. Failing to is no reason to fail the run.
+// trim drops the oldest revisions, but never the last good one or the baseline. Failing to is no reason to fail the run.
 func (r *run) trim(ctx context.Context, heads []record.Head) {
 	good, _ := lastGood(heads, heads[len(heads)-1].Number+1)
 	var keep, drop []record.Head
 	for i, head := range heads {
-		if i >= len(heads)-r.options.History || head.Number == good.Number {
+		if i >= len(heads)-r.options.History || head.Number == good.Number || head.Number == baselineOf(heads) {
 			keep = append(keep, head)
 		} else {
 			drop = append(drop, head)
@@ -218,8 +223,10 @@ func (r *run) trim(ctx context.Context, heads []record.Head) {
 }
 
 // baseline is the last revision that took full charge of what it tracked, or 0: a good one, or a deletion.
-func (l *ledger) baseline() int {
-	for _, head := range slices.Backward(l.heads) {
+func (l *ledger) baseline() int { return baselineOf(l.heads) }
+
+func baselineOf(heads []record.Head) int {
+	for _, head := range slices.Backward(heads) {
 		if head.Status.Good() || head.Status == record.Removed && head.Description == deleteDescription {
 			return head.Number
 		}

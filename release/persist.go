@@ -2,10 +2,15 @@ package release
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/rollout"
 )
 
 const (
@@ -18,6 +23,9 @@ const (
 	// quietWindow is how long a wait goes unmentioned.
 	quietWindow = time.Second
 )
+
+// errRolloutFailed ends a wait that may be for the very workload that has failed. It is shown only if that recovers.
+var errRolloutFailed = errors.New("the writing stopped at a failure that has since passed; apply again")
 
 // persist repeats a request, for a bounded time, while its failure is of a kind that passes by itself.
 func (r *run) persist(ctx context.Context, it *item, request func() error) error {
@@ -33,6 +41,9 @@ func (r *run) persist(ctx context.Context, it *item, request func() error) error
 		if time.Since(began) >= window || bounded && time.Until(deadline) < 2*delay {
 			return err
 		}
+		if r.failed == nil && time.Since(began) > quietWindow && r.rolloutHasFailed() {
+			return errRolloutFailed
+		}
 		if !told && time.Since(began) > quietWindow {
 			told = true
 			r.info(it.id, "waiting up to %s for %s", window, awaited)
@@ -43,6 +54,10 @@ func (r *run) persist(ctx context.Context, it *item, request func() error) error
 		case <-time.After(delay):
 		}
 	}
+}
+
+func (r *run) rolloutHasFailed() bool {
+	return r.wrote.Load() && slices.ContainsFunc(r.follower.Snapshot().Objects, func(object rollout.ObjectResult) bool { return object.Health == health.Failed })
 }
 
 func (r *run) patienceFor(it *item, err error) (window time.Duration, awaited string) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -30,7 +31,7 @@ func (r *run) plan(ctx context.Context, items []*item) error {
 	}
 	for _, it := range items {
 		if r.goesWithItsContainer(it) {
-			it.live = nil
+			it.live, it.checkFrom = nil, max(it.checkFrom, stageFoundation+1)
 		}
 		it.step, it.existed = unchecked, it.live != nil
 		if err := r.keepRestartMarker(it); err != nil {
@@ -79,6 +80,7 @@ func (r *run) claim(it *item) error {
 	it.entry.Since, it.entry.Adopted, it.entry.Before = r.ledger.nextNumber(), false, nil
 	last, live := r.ledger.entry(it.id), it.live
 	if it.restores != nil {
+		it.takeover = func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == defaultsManager }
 		return nil
 	}
 	if live == nil || live.DeletionTimestamp != nil {
@@ -89,7 +91,7 @@ func (r *run) claim(it *item) error {
 	it.action, it.entry.UID = rollout.Configured, live.UID
 	owner := ownership.Of(live)
 	if foreign := owner != r.owner && owner != (ownership.Owner{}); foreign {
-		if !r.options.Adopt || r.undo != nil && r.undo.automatic {
+		if !r.options.Adopt || r.failed != nil {
 			return it.fault("", ReasonOwned, "belongs to %s; --adopt would take it over", owner)
 		}
 		if owner.Helm {
@@ -98,7 +100,7 @@ func (r *run) claim(it *item) error {
 			r.warn(it.id, "taken from %s", owner)
 		}
 	}
-	it.takeover = r.predecessors(live, owner)
+	it.takeover = r.predecessors(it)
 
 	// A run that was killed between the takeover and the apply has left its entry and no mark.
 	touched := owner == r.owner || owner == (ownership.Owner{}) && ownership.Applied(live.ManagedFields, r.owner.Manager()) != nil
@@ -137,8 +139,9 @@ func (it *item) adopt() error {
 
 // predecessors picks the managers whose fields are to become ours, so that a field that the file lacks leaves the
 // cluster. It returns nil if the object has none.
-func (r *run) predecessors(live *snapshot, owner ownership.Owner) func(metav1.ManagedFieldsEntry) bool {
-	_, clientSide := live.Annotations[corev1.LastAppliedConfigAnnotation]
+func (r *run) predecessors(it *item) func(metav1.ManagedFieldsEntry) bool {
+	owner := ownership.Of(it.live)
+	_, clientSide := it.live.Annotations[corev1.LastAppliedConfigAnnotation]
 	isPredecessor := func(entry metav1.ManagedFieldsEntry) bool {
 		switch {
 		case entry.Subresource != "" || entry.Manager == r.owner.Manager() && ownership.IsLandfall(entry):
@@ -152,7 +155,7 @@ func (r *run) predecessors(live *snapshot, owner ownership.Owner) func(metav1.Ma
 		// Helm's manager is named after its program, which may be Flux's or a Terraform provider.
 		return owner.Helm && (entry.Manager == "helm" || ownership.ManagesHelmMark(entry))
 	}
-	if matched, _ := ownership.Partition(live.ManagedFields, isPredecessor); len(matched) == 0 {
+	if !slices.ContainsFunc(it.managedFields(), isPredecessor) {
 		return nil
 	}
 	return isPredecessor

@@ -26,20 +26,14 @@ func (r *run) preflight(ctx context.Context, now stage) error {
 	for _, it := range r.where((*item).pending) {
 		pending[it] = it.stage
 	}
-	postponed := make([]bool, len(due))
-	indexes := make([]int, len(due))
-	for i := range indexes {
-		indexes[i] = i
-	}
-	err := each(ctx, r, indexes, func(ctx context.Context, i int) error {
-		it := due[i]
+	err := each(ctx, r, due, func(ctx context.Context, it *item) error {
 		return r.explainOrRefuse(it, r.persist(ctx, it, func() error {
 			err := r.check(ctx, it)
 			if err == nil {
 				return nil
 			}
 			if isWebhookDown(err) && mayStartServers && it.stage > stageFoundation && it.stage < stageLate {
-				postponed[i], it.note = true, "not checked: "+serverMessage(err)
+				it.checkFrom, it.note = stageLate, "not checked: "+serverMessage(err)
 				return nil
 			}
 			for _, needed := range r.prerequisites(it, err) {
@@ -51,10 +45,8 @@ func (r *run) preflight(ctx context.Context, now stage) error {
 			return err
 		}))
 	})
-	for i, it := range due {
-		if postponed[i] {
-			it.stage, it.checkFrom = stageLate, stageLate
-		}
+	for _, it := range due { // only now, since the checks read each other's stages
+		it.stage = max(it.stage, it.checkFrom)
 	}
 	return err
 }

@@ -10,9 +10,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/ownership"
 	"github.com/landfall-dev/landfall/internal/record"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -25,12 +27,19 @@ type leftover struct {
 	action    rollout.Action // empty if there was nothing to do or say
 	message   string
 	untracked bool
-	// refused is set if the server would not let it be deleted.
+	// refused is set if the server would not let it be read or deleted.
 	refused bool
+	// claim is one that it owns, if it is a custom resource.
+	claim manifest.ID
 }
 
 func (left *leftover) keep(format string, args ...any) {
 	left.action, left.message = rollout.Kept, fmt.Sprintf(format, args...)
+}
+
+func (left *leftover) refuse(format string, args ...any) {
+	left.keep(format, args...)
+	left.refused = true
 }
 
 // findLeftovers looks up the live objects that the record has and the items lack.
@@ -38,17 +47,29 @@ func (r *run) findLeftovers(ctx context.Context) error {
 	if r.ledger == nil || r.ledger.latest == nil {
 		return nil
 	}
-	var found []*leftover
+	var (
+		found []*leftover
+		ids   []manifest.ID
+	)
 	for _, entry := range slices.Concat(r.ledger.latest.Objects, r.ledger.latest.Leftovers) {
 		if it := r.byID[entry.ID]; it == nil {
-			found = append(found, &leftover{entry: entry})
+			found, ids = append(found, &leftover{entry: entry}), append(ids, entry.ID)
 		}
 	}
-	err := each(ctx, r, found, r.lookAt)
-	if err == nil {
-		r.leftovers = append(r.leftovers, found...)
+	if err := each(ctx, r, found, r.lookAt); err != nil {
+		return err
 	}
-	return err
+	owners, err := r.claimOwners(ctx, ids...)
+	if err != nil {
+		return err
+	}
+	for _, left := range found {
+		if left.live != nil {
+			left.claim = owners[left.live.UID]
+		}
+	}
+	r.leftovers = append(r.leftovers, found...)
+	return nil
 }
 
 func (r *run) lookAt(ctx context.Context, left *leftover) (err error) {
@@ -63,7 +84,7 @@ func (r *run) lookAt(ctx context.Context, left *leftover) (err error) {
 	case apierrors.IsNotFound(err):
 		left.untracked = true
 	case errors.Is(err, kube.ErrBrokenAPI), apierrors.IsForbidden(err), apierrors.IsServiceUnavailable(err):
-		left.keep("it cannot be read: %s", serverMessage(err))
+		left.refuse("it cannot be read: %s", serverMessage(err))
 	case err != nil:
 		return err
 	}
@@ -83,13 +104,15 @@ func (r *run) confirmKindGone(ctx context.Context, left *leftover) error {
 	}
 	left.untracked = !slices.ContainsFunc(all, func(crd *metav1.PartialObjectMetadata) bool { return mayDefine(crd.Name, left.entry.ID.GroupKind()) })
 	if !left.untracked {
-		left.keep("the cluster does not serve its kind at the moment")
+		left.refuse("the cluster does not serve its kind at the moment")
 	}
 	return nil
 }
 
 // prune removes the leftovers in the reverse of the order in which they were written.
 func (r *run) prune(ctx context.Context, as rollout.Action) error {
+	remove := func(ctx context.Context, left *leftover) error { return r.remove(ctx, left, as) }
+	isCustom := func(left *leftover) bool { return health.IsCustom(left.entry.ID.GroupKind()) }
 	for now := stageCount - 1; now >= 0; now-- {
 		due := slices.DeleteFunc(slices.Clone(r.leftovers), func(left *leftover) bool {
 			return stageOf(left.entry.ID.GroupKind()) != now || left.action != "" || left.untracked || r.byID[left.entry.ID] != nil
@@ -102,7 +125,15 @@ func (r *run) prune(ctx context.Context, as rollout.Action) error {
 				return err
 			}
 		}
-		if err := each(ctx, r, due, func(ctx context.Context, left *leftover) error { return r.remove(ctx, left, as) }); err != nil {
+		custom := slices.DeleteFunc(slices.Clone(due), func(left *leftover) bool { return !isCustom(left) })
+		builtIn := slices.DeleteFunc(due, isCustom)
+		if err := each(ctx, r, custom, remove); err != nil {
+			return err
+		}
+		if len(builtIn) > 0 && !r.options.DryRun {
+			r.awaitFinalizers(ctx, custom, as)
+		}
+		if err := each(ctx, r, builtIn, remove); err != nil {
 			return err
 		}
 	}
@@ -129,8 +160,8 @@ func (r *run) remove(ctx context.Context, left *leftover, as rollout.Action) (er
 		if err == nil {
 			left.action, left.untracked = as, true
 		} else if apierrors.IsForbidden(err) || errors.Is(err, kube.ErrInvalid) {
-			left.keep("the server refused to delete it: %s", serverMessage(err))
-			left.refused, err = true, nil
+			left.refuse("the server refused to delete it: %s", serverMessage(err))
+			err = nil
 		}
 		if !apierrors.IsConflict(err) {
 			break
@@ -175,10 +206,12 @@ func (r *run) guard(left *leftover) {
 		left.keep("it holds data; --delete-data would delete it")
 	case deletesClaims(kind == statefulSetKind, live) && !r.mayDeleteData(left):
 		left.keep("its claims would go with it; --delete-data would delete it")
+	case left.claim != (manifest.ID{}) && !r.mayDeleteData(left):
+		left.keep("%s would go with it; --delete-data would delete it", left.claim.Short())
 	}
 }
 
 // A rollback deletes only the data of the revisions that it undoes.
 func (r *run) mayDeleteData(left *leftover) bool {
-	return r.options.DeleteData && (r.undo == nil || left.entry.Since > r.undo.target.Number)
+	return r.options.DeleteData && (r.undo == nil || left.entry.Since > r.undo.after)
 }

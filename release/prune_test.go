@@ -7,10 +7,14 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
+	"github.com/landfall-dev/landfall/rollout"
 )
 
 var (
@@ -191,4 +195,45 @@ func TestAnObjectWithNoOwnerIsAdoptedAsItIs(t *testing.T) {
 	f.apply(shop, configMap("conf", "a: new"))
 	f.wantField("cm/conf", "map[a:new theirs:c]", "data")
 	f.wantField("cm/conf", string(uid), "metadata", "uid")
+}
+
+func TestAResourceThatOwnsAClaimCountsAsData(t *testing.T) {
+	f := newFixture(t)
+	f.removeLater(widgetCRDName)
+	crd := widgetCRD(`, zone: {type: string, x-kubernetes-validations: [{rule: "self == oldSelf", message: "zone is immutable"}]}`)
+	f.apply(shopFast, crd, widget("v1", "zone: a"))
+	f.kubectl(claim("data"), "create", "-f", "-")
+	f.edit("pvc/data", fmt.Sprintf(`{"metadata":{"ownerReferences":[{"apiVersion":"%s.example.com/v1","kind":"Widget","name":"w","uid":%q}]}}`, f.namespace, f.get(widgetName).GetUID()))
+
+	f.refuse(shopRecreate, []string{"persistentvolumeclaim/data"}, crd, widget("v1", "zone: b"))
+	f.wantActions(f.apply(shopFast, crd).Objects[1:], actions{"widget/w": kept})
+	f.wantActions(f.apply(shopWithData, crd).Objects[1:], actions{"widget/w": pruned})
+}
+
+func TestAnOperatorOutlivesTheResourcesThatItMustFinalize(t *testing.T) {
+	f := newFixture(t)
+	f.removeLater(widgetCRDName)
+	f.apply(shopFast, widgetCRD(""), widget("v1", ""), deployment("operator", 0, "a"))
+	f.edit(widgetName, `{"metadata":{"finalizers":["example.com/operator"]}}`)
+	options := release.Options{Name: "shop", Policy: rollout.Policy{Timeout: time.Minute}, Progress: func(event rollout.Event) {
+		if strings.Contains(event.Message, "finalizers") && f.find("deploy/operator") != nil {
+			f.edit(widgetName, `{"metadata":{"finalizers":null}}`)
+		}
+	}}
+	result, err := release.Delete(t.Context(), f.cluster, options)
+	if f.must(err); result.Verdict != rollout.Healthy {
+		t.Errorf("%+v", result)
+	}
+	f.wantGone("deploy/operator")
+}
+
+func TestADeletionThatCannotSeeAnObjectFails(t *testing.T) {
+	f := newFixture(t)
+	f.apply(shop, stays)
+	f.cluster = f.connect(f.sandbox.User(t, f.namespace,
+		rbacv1.PolicyRule{APIGroups: []string{"", "coordination.k8s.io"}, Resources: []string{"secrets", "leases"}, Verbs: []string{"*"}}))
+	result, err := release.Delete(t.Context(), f.cluster, shop)
+	if f.must(err); result.Verdict != rollout.Failed {
+		t.Errorf("%+v", result)
+	}
 }

@@ -6,12 +6,12 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/landfall-dev/landfall/internal/ownership"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -26,7 +26,16 @@ func isImmutable(cause metav1.StatusCause) bool { return immutableWords.MatchStr
 // mayRecreate reports whether err is about a field that cannot change, and the run is allowed to go round that.
 // Any other fault of the object is left for checkRecreate to find.
 func (r *run) mayRecreate(it *item, err error) bool {
-	return r.options.Recreate && it.live != nil && slices.ContainsFunc(causes(err), isImmutable)
+	return r.allowsRecreate(it) && it.live != nil && slices.ContainsFunc(causes(err), isImmutable)
+}
+
+// Unasked, only an automatic rollback recreates, and only where nothing that ran before the failure goes with it.
+func (r *run) allowsRecreate(it *item) bool {
+	return r.options.Recreate || r.failed != nil && (it.is(configMapKind) || it.is(secretKind) || r.failed.created(it.id))
+}
+
+func (r *run) created(id manifest.ID) bool {
+	return r.byID[id] != nil && r.byID[id].action == rollout.Created
 }
 
 // checkRecreate makes sure that the live object may go, and that the server would take the new one.
@@ -40,16 +49,18 @@ func (r *run) checkRecreate(ctx context.Context, it *item) error {
 	case ownership.IsKept(it.live):
 		return it.fault("spec", ReasonImmutable, refused+"it is marked landfall.dev/keep, so it is not recreated")
 	}
+	owners, err := r.claimOwners(ctx, it.id)
+	if err != nil {
+		return err
+	}
+	if claim, ok := owners[it.live.UID]; ok {
+		return it.fault("spec", ReasonImmutable, refused+"to recreate it would delete %s, which it owns", claim.Short())
+	}
 	// The server validates and admits an object before it looks for the name.
 	if _, err := kube.Create(ctx, it.resource, new(json.RawMessage(it.entry.Manifest)), r.writeOptions(it, true)); !apierrors.IsAlreadyExists(err) && err != nil {
 		return err
 	}
 	return kube.Delete[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name, kube.DeleteOptions{UID: it.live.UID, DryRun: true})
-}
-
-func deletesClaims(isStatefulSet bool, live *snapshot) bool {
-	return isStatefulSet && gjson.GetBytes(live.raw, "spec.volumeClaimTemplates.#").Int() > 0 &&
-		gjson.GetBytes(live.raw, "spec.persistentVolumeClaimRetentionPolicy.whenDeleted").Str == "Delete"
 }
 
 func (r *run) recreate(ctx context.Context, it *item) (*snapshot, error) {
@@ -69,7 +80,7 @@ func (r *run) recreate(ctx context.Context, it *item) (*snapshot, error) {
 			return kube.Delete[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name, options)
 		})
 		if err == nil {
-			err = r.awaitGone(ctx, it)
+			err = it.awaitGone(ctx)
 		}
 		if err != nil {
 			return nil, err

@@ -30,7 +30,7 @@ func (it *item) rolls() bool {
 // keepRestartMarker prefers the record's marker to the live one: a killed run may have changed the
 // configuration and not yet the workload.
 func (r *run) keepRestartMarker(it *item) error {
-	if last := r.ledger.entry(it.id); r.undo == nil && it.rolls() && last != nil {
+	if last := r.ledger.entry(it.id); r.undo == nil && it.restores == nil && it.rolls() && last != nil {
 		return it.setRestartMarker(gjson.GetBytes(last.Manifest, restartMarkerPath).Str)
 	}
 	return nil
@@ -45,7 +45,7 @@ func (r *run) placeRestartMarkers(items []*item) error {
 		changed[it.id] = r.options.RestartOnConfigChange && (it.is(configMapKind) || it.is(secretKind)) && r.changesData(it)
 	}
 	for _, it := range items {
-		if !it.rolls() || it.live == nil {
+		if !it.rolls() || it.live == nil || it.restores != nil {
 			continue
 		}
 		marker := ""
@@ -85,7 +85,7 @@ func (r *run) changesData(it *item) bool {
 		last := r.ledger.entry(it.id)
 		return last == nil || !bytes.Equal(last.Manifest, it.entry.Manifest)
 	}
-	isPredecessor := r.predecessors(it.live, ownership.Of(it.live))
+	isPredecessor := r.predecessors(it)
 	_, others := ownership.Partition(it.live.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == r.owner.Manager() || isPredecessor != nil && isPredecessor(entry)
 	})
@@ -93,7 +93,11 @@ func (r *run) changesData(it *item) bool {
 	for _, field := range []string{"data", "binaryData"} {
 		wanted, live := it.get(field).Map(), gjson.GetBytes(it.live.raw, field).Map()
 		for key, value := range wanted {
-			if current, ok := live[key]; !ok || current.Str != value.Str {
+			text := value.Str
+			if it.is(secretKind) || field == "binaryData" { // base64 may be wrapped in a file
+				text = strings.Join(strings.Fields(text), "")
+			}
+			if current, ok := live[key]; !ok || current.Str != text {
 				return true
 			}
 		}

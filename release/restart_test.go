@@ -73,3 +73,14 @@ func TestARestartIsNotLostWhenARunStopsAfterTheConfig(t *testing.T) {
 	relay.Intercept(nil)
 	f.wantActions(f.apply(options, web, configMap("conf", "a: two")).Objects, actions{"deployment/web": configured, "configmap/conf": unchanged})
 }
+
+func TestWrappedBase64IsNoChange(t *testing.T) {
+	f := newFixture(t)
+	options := release.Options{Policy: noWait, RestartOnConfigChange: true}
+	input := []string{
+		`{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {key: "YWJj\nZGVm\n"}}`,
+		workload("Deployment", "web", 0, "a", ", envFrom: [{secretRef: {name: db}}]"),
+	}
+	f.apply(options, input...)
+	f.wantActions(f.apply(options, input...).Objects, actions{"secret/db": unchanged, "deployment/web": unchanged})
+}

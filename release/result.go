@@ -2,8 +2,12 @@ package release
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"slices"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -55,5 +59,39 @@ func objectResult(id manifest.ID, apiVersion string, action rollout.Action, stat
 	return rollout.ObjectResult{
 		ID: id, APIVersion: apiVersion, Kind: id.Kind, Namespace: id.Namespace, Name: id.Name,
 		Action: action, Health: state, Message: message,
+	}
+}
+
+// blame makes an error the verdict of a result, and lists it among the problems.
+func (r *run) blame(result *rollout.Result, err error) {
+	if err == nil {
+		return
+	}
+	if result.Verdict = rollout.Failed; errors.Is(err, context.DeadlineExceeded) {
+		result.Verdict = rollout.Timeout
+	}
+	add := func(id manifest.ID, err error) {
+		problem := health.Problem{Object: id, Severity: health.SeverityError, Reason: "WriteFailed", Message: r.follower.Redact(err.Error())}
+		if !slices.ContainsFunc(result.Problems, func(other health.Problem) bool { return other.Object == id && other.Message == problem.Message }) {
+			result.Problems = append(result.Problems, problem)
+		}
+	}
+	var (
+		faults  manifest.Errors
+		request *kube.Error
+	)
+	switch {
+	case errors.As(err, &faults):
+		for _, fault := range faults {
+			id := fault.Object // as in the file, which may leave the namespace out
+			if r.byID[id] == nil {
+				id.Namespace = cmp.Or(id.Namespace, r.cluster.Namespace())
+			}
+			add(id, fault)
+		}
+	case errors.As(err, &request):
+		add(request.Object, err)
+	default:
+		add(manifest.ID{}, err)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/record"
 	"github.com/landfall-dev/landfall/internal/unstick"
 	"github.com/landfall-dev/landfall/kube"
@@ -24,8 +23,8 @@ const unstickTime = 5 * time.Second
 type undo struct {
 	target  *record.Revision
 	entries map[manifest.ID]*record.Entry
-	// automatic is a rollback after a failure, which restores what it can and has nobody to ask.
-	automatic bool
+	// What joined after this revision is taken out again.
+	after int
 }
 
 // Rollback applies an earlier revision of the release options.Name as a new one, and follows it to a verdict.
@@ -57,7 +56,7 @@ func (r *run) rollBackTo(ctx context.Context, number int) (*rollout.Result, erro
 		return nil, err
 	}
 	r.info(manifest.ID{}, "rolling %s back to revision %d", r.owner.Name, target.Number)
-	if err := r.aimAt(timed, target, false); err != nil {
+	if err := r.aimAt(timed, target, target.Number); err != nil {
 		return nil, err
 	}
 	return r.execute(ctx)
@@ -83,9 +82,9 @@ func chooseTarget(heads []record.Head, number int) (record.Head, error) {
 	return heads[i], nil
 }
 
-// aimAt makes the run's items those of a revision, and of the adopted objects that joined after it.
-func (r *run) aimAt(ctx context.Context, head record.Head, automatic bool) (err error) {
-	r.undo = &undo{target: &record.Revision{}, automatic: automatic}
+// aimAt makes the run's items those of a revision, and of the adopted objects that joined later.
+func (r *run) aimAt(ctx context.Context, head record.Head, after int) (err error) {
+	r.undo = &undo{target: &record.Revision{}, after: after}
 	if head.Number != 0 {
 		if r.undo.target, err = record.LoadWithValues(ctx, r.cluster, head); err != nil {
 			return err
@@ -104,7 +103,7 @@ func (r *run) aimAt(ctx context.Context, head record.Head, automatic bool) (err 
 	if err := r.findLeftovers(ctx); err != nil {
 		return err
 	}
-	return r.addRestorations(head.Number)
+	return r.addRestorations(after)
 }
 
 func (r *run) addRecorded(ctx context.Context, entry record.Entry, source string) error {
@@ -126,7 +125,7 @@ func (r *run) addRecorded(ctx context.Context, entry record.Entry, source string
 // startUndoing follows the writes of a rollback. What a failed revision created goes at once: no good revision
 // needs it, and it may hold the quota that the restored pods are waiting for.
 func (r *run) startUndoing(ctx context.Context) error {
-	if err := r.discardLaterJobs(ctx); err != nil || !r.undo.automatic {
+	if err := r.discardLaterJobs(ctx); err != nil || r.failed == nil {
 		return err
 	}
 	if err := r.recordIntent(ctx); err != nil {
@@ -180,10 +179,7 @@ func (r *run) warrantsRollback(ctx context.Context, result *rollout.Result, err 
 
 // rollBackFailure restores the last good revision under the same lock, with a timeout of its own.
 func (r *run) rollBackFailure(ctx context.Context, result *rollout.Result, failure error) (*rollout.Result, error) {
-	if failure != nil {
-		result.Verdict = rollout.Failed
-		result.Problems = append(result.Problems, r.problemsOf(failure)...)
-	}
+	r.blame(result, failure)
 	target, _ := lastGood(r.ledger.heads, r.ledger.draft.Number)
 	message := fmt.Sprintf("rolling %s back to revision %d", r.owner.Name, target.Number)
 	if target.Number == 0 {
@@ -197,22 +193,15 @@ func (r *run) rollBackFailure(ctx context.Context, result *rollout.Result, failu
 		return result, err
 	}
 	defer back.follower.Close()
-	back.lock, back.ledger = r.lock, &ledger{cluster: r.cluster, owner: r.owner}
-	// What this run or a failed one before it recreated can only be put back the same way.
-	back.options.Recreate = true
+	back.failed, back.lock, back.ledger = r, r.lock, &ledger{cluster: r.cluster, owner: r.owner}
 	for _, it := range r.where(func(it *item) bool { return it.is(secretKind) }) {
 		back.follower.Conceal(it.source.Unstructured)
 	}
 	undone, err := back.restore(ctx, target)
-	result.Rollback = &rollout.Rollback{Revision: target.Number, Verdict: rollout.Failed}
-	if undone != nil {
-		result.Rollback.Verdict, result.Rollback.Objects, result.Rollback.Problems = undone.Verdict, undone.Objects, undone.Problems
-		result.Warnings = append(result.Warnings, undone.Warnings...)
-	}
-	if err != nil {
-		result.Rollback.Verdict = rollout.Failed
-		result.Rollback.Problems = append(result.Rollback.Problems, back.problemsOf(err)...)
-	}
+	undone = cmp.Or(undone, &rollout.Result{})
+	back.blame(undone, err)
+	result.Rollback = &rollout.Rollback{Revision: target.Number, Verdict: undone.Verdict, Objects: undone.Objects, Problems: undone.Problems}
+	result.Warnings = append(result.Warnings, undone.Warnings...)
 	return result, cmp.Or(failure, ctx.Err())
 }
 
@@ -222,22 +211,8 @@ func (r *run) restore(ctx context.Context, target record.Head) (*rollout.Result,
 	if err := r.ledger.load(timed); err != nil {
 		return nil, err
 	}
-	if err := r.aimAt(timed, target, true); err != nil {
+	if err := r.aimAt(timed, target, r.ledger.baseline()); err != nil {
 		return nil, err
 	}
 	return r.execute(ctx)
-}
-
-func (r *run) problemsOf(err error) []health.Problem {
-	problem := health.Problem{Severity: health.SeverityError, Reason: "WriteFailed", Message: r.follower.Redact(err.Error())}
-	var (
-		fault   *manifest.Error
-		request *kube.Error
-	)
-	if errors.As(err, &fault) {
-		problem.Object = fault.Object
-	} else if errors.As(err, &request) {
-		problem.Object = request.Object
-	}
-	return []health.Problem{problem}
 }

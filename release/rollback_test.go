@@ -225,3 +225,62 @@ func TestRollbackGoesToTheChosenRevision(t *testing.T) {
 	f.must(err)
 	f.wantHistory("1 healthy", "2 healthy", "3 healthy", "4 healthy")
 }
+
+// failWriting has a run write all of the documents, and fail on one more. It returns the rollback, if any.
+func (f *fixture) failWriting(options release.Options, documents ...string) *rollout.Rollback {
+	f.Helper()
+	const refused = "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: refused}, spec: {maxReplicas: -1}}"
+	options.SkipPreflight = true
+	result, err := f.try(options, append(documents, refused)...)
+	if err == nil || result == nil {
+		f.Fatalf("got %+v and %v, want both a result and an error", result, err)
+	}
+	return result.Rollback
+}
+
+func TestAnAdoptedObjectThatWasNotPutBackIsNeverPruned(t *testing.T) {
+	f := newFixture(t)
+	f.kubectl(configMap("theirs", "a: one"), "create", "-f", "-")
+	f.failWriting(shop, configMap("theirs", "a: two"))
+	relay := f.relay()
+	relay.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method == http.MethodPatch && strings.HasSuffix(r.URL.Path, "/theirs") {
+			http.Error(w, "refused", http.StatusBadRequest)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	for range 2 {
+		f.wantActions(f.apply(shop, stays).Objects[1:], actions{"configmap/theirs": kept})
+	}
+	relay.Intercept(nil)
+	f.apply(shop, stays)
+	f.wantField("cm/theirs", "one", "data", "a")
+}
+
+func TestARollbackSparesTheDataThatADeletionKept(t *testing.T) {
+	f := newFixture(t)
+	f.apply(shopFast, claim("old"))
+	_, err := release.Delete(t.Context(), f.cluster, shop)
+	f.must(err)
+	options := shopWithData
+	options.RollbackOnFailure = true
+	f.wantActions(f.failWriting(options, claim("old"), claim("new")).Objects, actions{"persistentvolumeclaim/old": kept, "persistentvolumeclaim/new": pruned})
+}
+
+func TestARollbackDoesNotRecreateUnasked(t *testing.T) {
+	f := newFixture(t)
+	f.removeLater(widgetCRDName)
+	crd := widgetCRD(`, disk: {type: integer, x-kubernetes-validations: [{rule: "self >= oldSelf", message: "a disk that has grown cannot be changed"}]}`)
+	web := deployment("web", 0, "a")
+	f.apply(shopFast, crd, widget("v1", "disk: 1"), configMap("conf", "a: one"), web)
+	uid := string(f.get(widgetName).GetUID())
+	const frozen = "{apiVersion: v1, kind: ConfigMap, metadata: {name: conf}, immutable: true, data: {a: two}}"
+	f.remove("deploy/web")
+	options := release.Options{Name: "shop", Policy: noWait, RollbackOnFailure: true}
+	back := f.failWriting(options, crd, widget("v1", "disk: 2"), frozen, strings.ReplaceAll(web, "app: web", "app: new"))
+	f.wantField(widgetName, uid, "metadata", "uid")
+	f.wantText(fmt.Sprint(back.Problems), "NotRestored", "--recreate")
+	f.wantField("cm/conf", "one", "data", "a")
+	f.wantField("deploy/web", "web", "spec", "selector", "matchLabels", "app")
+}

@@ -32,8 +32,9 @@ type run struct {
 	byID  map[manifest.ID]*item
 	// leftovers are tracked by the release and are not among the items.
 	leftovers []*leftover
-	// undo is set in a rollback.
+	// undo is set in a rollback, and failed in an automatic one, which restores what it can and has nobody to ask.
 	undo     *undo
+	failed   *run
 	deleting bool
 	// previews makes a dry run keep each object as it would be.
 	previews bool

@@ -15,7 +15,7 @@ import (
 
 // managers separates the live object's field managers that are ours, or are about to be, from the others.
 func (r *run) managers(it *item) (ours, others []metav1.ManagedFieldsEntry) {
-	return ownership.Partition(it.live.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+	return ownership.Partition(it.managedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == r.owner.Manager() && ownership.IsLandfall(entry) || it.takeover != nil && it.takeover(entry)
 	})
 }

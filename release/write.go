@@ -204,23 +204,15 @@ func (r *run) awaitDeletion(ctx context.Context, it *item) error {
 		return nil
 	}
 	r.info(it.id, "waiting for its deletion to finish")
-	return r.awaitGone(ctx, it)
+	return it.awaitGone(ctx)
 }
 
-func (r *run) awaitGone(ctx context.Context, it *item) error {
-	finalizers := it.live.Finalizers
-	_, err := kube.Wait(ctx, it.resource, it.id.Namespace, it.id.Name, func(current *metav1.PartialObjectMetadata) bool {
-		if current == nil || current.UID != it.live.UID {
-			return true
-		}
-		finalizers = current.Finalizers
-		return false
-	})
-	if err != nil {
-		return fmt.Errorf("%s is still being deleted (finalizers: %v): %w", it.id.Short(), finalizers, err)
+func (it *item) awaitGone(ctx context.Context) error {
+	err := awaitGone(ctx, it.resource, it.id, it.live)
+	if err == nil {
+		it.live, it.takeover = nil, nil
 	}
-	it.live, it.takeover = nil, nil
-	return nil
+	return err
 }
 
 func (r *run) reportTakenFields(it *item, result *snapshot) {

@@ -16,6 +16,8 @@ func printResult(c *console, result *rollout.Result, took string) {
 	switch {
 	case result.DryRun:
 		c.printf("%s dry run%s; nothing was written\n", c.paint(good, "✓"), tally(result.Objects))
+	case result.Verdict == rollout.Healthy && len(result.Objects) == 0:
+		c.printf("%s nothing to do\n", c.paint(good, "✓"))
 	case result.Verdict == rollout.Healthy:
 		c.printf("%s %s%s after %s%s\n", c.paint(good, "✓"), subject(result), successWord(result.Objects), took, tally(result.Objects))
 	case result.Verdict == rollout.Unknown:
@@ -52,7 +54,7 @@ func subject(result *rollout.Result) string {
 // Something deleted is not "healthy" to a reader, whatever its verdict is called.
 func successWord(objects []rollout.ObjectResult) string {
 	remains := func(o rollout.ObjectResult) bool { return o.Health != health.Missing && o.Action != rollout.Kept }
-	if len(objects) > 0 && !slices.ContainsFunc(objects, remains) {
+	if !slices.ContainsFunc(objects, remains) {
 		return "gone"
 	}
 	return "healthy"
@@ -97,10 +99,14 @@ func printFailure(c *console, verdict rollout.Verdict, objects []rollout.ObjectR
 				continue
 			}
 			explained[problem.Object] = true
+			what := problem.Object.Short()
+			if problem.Object.Name == "" {
+				what = "the run"
+			}
 			if severity == health.SeverityError {
-				c.printf("\n%s %s after %s: %s\n", c.paint(bad, "✗ "+problem.Object.Short()), outcome, took, inert(problem.Message))
+				c.printf("\n%s %s after %s: %s\n", c.paint(bad, "✗ "+what), outcome, took, inert(problem.Message))
 			} else {
-				c.printf("\n%s: %s\n", c.paint(caution, "! "+problem.Object.Short()), inert(problem.Message))
+				c.printf("\n%s: %s\n", c.paint(caution, "! "+what), inert(problem.Message))
 			}
 			printEvidence(c, problem)
 		}

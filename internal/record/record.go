@@ -1,5 +1,5 @@
 // Package record stores what a release applied, one revision at a time, in Secrets.
-// docs/formats.md describes the stored form.
+// docs/releases.md describes the stored form.
 package record
 
 import (
@@ -87,7 +87,7 @@ type Entry struct {
 	UID types.UID `json:"uid,omitempty"`
 	// Fields is a hash of the release's managedFields entry, once Manifest is known to have been applied.
 	Fields string `json:"fields,omitempty"`
-	// Since is the revision in which the object joined the release.
+	// Since is the revision in which the object joined the release. An adopted leftover that no good revision had is yet to.
 	Since int `json:"since"`
 	// Adopted objects were there before they joined, and Before is how they were.
 	Adopted bool            `json:"adopted,omitempty"`
