@@ -54,7 +54,7 @@ func TestCommandsExitWithTheDocumentedCodes(t *testing.T) {
 		{0, stays, "apply -f - --release shop", "shop revision 1 healthy"},
 		{0, stays, "diff -f - --release shop", "no differences"},
 		{0, "", "history shop", "healthy"},
-		{1, "", "history absent", `no Landfall release "absent"`},
+		{1, "", "history absent", `no release "absent"`},
 		{1, "", "rollback shop", "no good revision"},
 		{3, unschedulable, "apply -f - --timeout 10s", "node affinity/selector"},
 		{2, "", "apply -f - --release shop", "nothing was applied"},
