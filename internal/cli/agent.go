@@ -12,6 +12,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent"
 	"github.com/landfall-dev/landfall/internal/config"
+	web "github.com/landfall-dev/landfall/internal/console"
 	"github.com/landfall-dev/landfall/internal/sink"
 )
 
@@ -63,6 +64,9 @@ func (a *app) runAgent(ctx context.Context, flags *agentFlags, options agent.Opt
 		return err
 	}
 	defer service.Close()
+	pages := web.New(service, web.Options{})
+	defer pages.Close()
+	service.Mount("/", pages)
 	secure, err := flags.tlsFor(ctx, service, listener)
 	if err != nil {
 		return err

@@ -83,6 +83,7 @@ func newRoot(a *app) *cobra.Command {
 		newUncordon(a),
 
 		newAgent(a),
+		newUI(a),
 		newVersion(a),
 	)
 	return root

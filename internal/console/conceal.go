@@ -1,0 +1,153 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+const (
+	// Release records far outweigh the other Secrets of a namespace, and nothing prints them.
+	withoutRecords = "type!=helm.sh/release.v1,type!=landfall.dev/release"
+	gzipInBase64   = "H4sI"
+	longestLine    = 2000
+)
+
+// concealer keeps the values of one namespace's Secrets out of what is shown.
+type concealer struct {
+	*manifest.Redactor
+	// blind is set if the user may not read the Secrets, so that their values cannot be recognised.
+	blind bool
+}
+
+func (v *visit) concealerFor(namespace string) (concealer, error) {
+	if namespace == "" {
+		return concealer{Redactor: &manifest.Redactor{}}, nil
+	}
+	redactor, err := observe(v, "secrets "+namespace, learnSecrets(namespace))
+	if errors.Is(err, kube.ErrForbidden) {
+		return concealer{Redactor: &manifest.Redactor{}, blind: true}, nil
+	} else if err != nil {
+		return concealer{}, fmt.Errorf("read the Secrets whose values must be hidden: %w", err)
+	}
+	return concealer{Redactor: redactor}, nil
+}
+
+// learnSecrets forgets no value while it runs, since a pod goes on printing the one that it started with.
+func learnSecrets(namespace string) source[*manifest.Redactor] {
+	return func(ctx context.Context, caller *access.Caller, publish func(*manifest.Redactor)) error {
+		secrets, err := caller.Cluster.Resource(ctx, corev1.SchemeGroupVersion.WithKind("Secret"))
+		if err != nil {
+			return err
+		}
+		redactor, listed := &manifest.Redactor{}, false
+		options := kube.WatchOptions{Namespace: namespace, Selector: kube.Selector{Fields: withoutRecords}}
+		return secrets.Watch(ctx, options, func(event kube.WatchEvent) error {
+			switch event.Type {
+			case kube.Listed, kube.Added, kube.Modified:
+				var secret unstructured.Unstructured
+				if err := secret.UnmarshalJSON(event.Object); err != nil {
+					return errors.New("a Secret cannot be decoded") // the decoder's error quotes it
+				}
+				if secret.Object["type"] == string(corev1.SecretTypeServiceAccountToken) {
+					unstructured.RemoveNestedField(secret.Object, "data", corev1.ServiceAccountNamespaceKey)
+				}
+				redactor.Add(&secret)
+			case kube.ListEnded:
+				listed = true
+			case kube.Interrupted:
+				if !listed {
+					return event.Err
+				}
+			default:
+				return nil
+			}
+			if listed {
+				publish(redactor)
+			}
+			return nil
+		})
+	}
+}
+
+// object returns a copy of an object that is fit to show.
+func (c concealer) object(object *unstructured.Unstructured) map[string]any {
+	shown := &unstructured.Unstructured{Object: c.value("", manifest.RedactObject(object).Object).(map[string]any)}
+	// These are in the URL as well, and a Secret that holds the word "shop" must not make the object nameless.
+	shown.SetGroupVersionKind(object.GroupVersionKind())
+	shown.SetNamespace(object.GetNamespace())
+	shown.SetName(object.GetName())
+	return shown.Object
+}
+
+// field is object for one value, at a path in an object of some kind.
+func (c concealer) field(id manifest.ID, path []string, value any) any {
+	for i := len(path) - 1; i >= 0; i-- {
+		value = map[string]any{path[i]: value}
+	}
+	fields, ok := value.(map[string]any)
+	if !ok {
+		return manifest.Redacted
+	}
+	object := &unstructured.Unstructured{Object: fields}
+	object.SetGroupVersionKind(id.GroupKind().WithVersion("v1"))
+	value = c.value("", manifest.RedactObject(object).Object)
+	for _, step := range path {
+		if fields, ok := value.(map[string]any); ok {
+			value = fields[step]
+		}
+	}
+	return value
+}
+
+func (c concealer) value(key string, value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		shown := make(map[string]any, len(value))
+		for key, inner := range value {
+			shown[key] = c.value(key, inner)
+		}
+		return shown
+	case []any:
+		shown := make([]any, len(value))
+		for i, inner := range value {
+			shown[i] = c.value(key, inner)
+		}
+		return shown
+	case string:
+		// A copy of an earlier state can hold a value that no Secret has any more. Helm's record, which it may
+		// keep in a ConfigMap, holds the release's Secrets.
+		if key == corev1.LastAppliedConfigAnnotation || key == "kapp.k14s.io/original" || key == "release" && strings.HasPrefix(value, gzipInBase64) {
+			return manifest.Redacted
+		}
+		return c.Text(value)
+	}
+	return value
+}
+
+// line cuts only after it has redacted, since half a value would not be recognised.
+func (c concealer) line(text string) string { return shorten(c.Text(text)) }
+
+func shorten(text string) string {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if characters := []rune(text); len(characters) > longestLine {
+		return string(characters[:longestLine]) + "…"
+	}
+	return text
+}
+
+func (c concealer) lines(texts []string) []string {
+	var shown []string
+	for _, text := range texts {
+		shown = append(shown, c.line(text))
+	}
+	return shown
+}

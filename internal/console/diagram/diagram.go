@@ -1,0 +1,146 @@
+// Package diagram lays a graph out for drawing. Each workload gets a lane: what leads to it on the left, and what
+// it owns and uses on the right. An object that workloads share is in each of their lanes, so no lines cross.
+package diagram
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// mostLanes is how many lanes are drawn unasked. Beyond it, the lanes that are well fold into a tile each.
+const mostLanes = 10
+
+// Options say what the viewer has chosen, and where a click leads.
+type Options struct {
+	// Selected is never hidden in a fold.
+	Selected manifest.ID
+	// Open holds the keys of the folds that the viewer opened.
+	Open      []string
+	ObjectURL func(manifest.ID) string
+	FoldURL   func(key string) string
+}
+
+// Diagram is a graph's lanes, and the objects that are in none.
+type Diagram struct {
+	Lanes  []Lane
+	Others []Box
+}
+
+// Lane is one workload, or another object with edges.
+type Lane struct {
+	Key string
+	// Tile stands for the lane while it has no Boxes.
+	Tile Box
+	// FoldURL is set if the viewer opened the lane.
+	FoldURL                string
+	Columns, Width, Height int
+	Boxes                  []Box
+	Lines                  []Line
+}
+
+// Box is an object, a fold of several, or the handle that closes a fold.
+type Box struct {
+	// Key stays the same from one drawing to the next.
+	Key, URL           string
+	Kind, Name, Detail string
+	// State is a word for its health. A handle has none.
+	State string
+	// Objects are all that the box stands for, with those that it hides.
+	Objects                          []manifest.ID
+	Fold, Selected, Drifted, Outside bool
+	X, Y                             int
+}
+
+// Line is an edge, as an SVG path with a place for its label.
+type Line struct {
+	Type graph.EdgeType
+	Path string
+	X, Y int
+}
+
+// Anchor returns a short name for anything, fit for an element's id and for a URL.
+func Anchor(parts ...any) string {
+	digest := sha256.Sum256(fmt.Appendln(nil, parts...))
+	return fmt.Sprintf("k%x", digest[:6])
+}
+
+// Draw places every object of a graph, by itself or in a fold.
+func Draw(g *graph.Graph, options Options) Diagram {
+	f := newForest(g)
+	trees := f.trees()
+	crowded := len(trees) > mostLanes
+	if crowded {
+		slices.SortStableFunc(trees, func(a, b *tree) int { return cmp.Compare(rank(b.worst()), rank(a.worst())) })
+	}
+	var (
+		d      Diagram
+		drawn  = map[int]*tree{}
+		indent int
+		// An object that all lanes share must not open them all.
+		selectionShown bool
+	)
+	for i, t := range trees {
+		lane, worst := Lane{Key: Anchor("lane", t.node.ID)}, t.worst()
+		members := t.members()
+		lane.Tile = Box{
+			Key: lane.Key + "-fold", URL: options.FoldURL(lane.Key), Kind: t.node.Kind, Name: t.node.Name, State: stateOf(worst), Fold: true,
+			Detail: fmt.Sprintf("%d objects", len(members)), Objects: idsOf(members), Drifted: slices.ContainsFunc(members, func(n graph.Node) bool { return n.Drifted }),
+		}
+		selected := slices.Contains(lane.Tile.Objects, options.Selected)
+		opened := crowded && slices.Contains(options.Open, lane.Key)
+		if opened {
+			lane.FoldURL = lane.Tile.URL
+		}
+		if !crowded || opened || i < mostLanes && rank(worst) > 0 || selected && !selectionShown {
+			drawn[i], indent, selectionShown = t, max(indent, depth(t.before)), selectionShown || selected
+		}
+		d.Lanes = append(d.Lanes, lane)
+	}
+	columns := 0
+	for i, t := range drawn {
+		d.Lanes[i].place(t, indent, options)
+		columns = max(columns, d.Lanes[i].Columns)
+	}
+	for i := range drawn { // lanes of one width shrink alike, so their columns stay in line
+		d.Lanes[i].Columns, d.Lanes[i].Width = columns, columns*columnWidth-gap+2*margin
+	}
+	for _, s := range fold("others", f.rest(), options) {
+		d.Others = append(d.Others, s.Box)
+	}
+	return d
+}
+
+// PodsOf returns the pods at or below an object, the worst first.
+func PodsOf(g *graph.Graph, id manifest.ID) []graph.Node {
+	f := newForest(g)
+	t := f.grow(f.nodes[id], "", map[manifest.ID]bool{})
+	pods := slices.DeleteFunc(t.members(), func(n graph.Node) bool { return !isPod(n) || n.Health == health.Missing })
+	slices.SortStableFunc(pods, func(a, b graph.Node) int { return cmp.Compare(rank(b), rank(a)) })
+	return pods
+}
+
+func stateOf(n graph.Node) string {
+	if n.Optional && n.Health == health.Missing {
+		return "optional"
+	}
+	return string(n.Health)
+}
+
+// rank is above zero for an object that needs a look.
+func rank(n graph.Node) int {
+	return map[string]int{"failed": 3, "missing": 3, "progressing": 2, "terminating": 1}[stateOf(n)]
+}
+
+func idsOf(nodes []graph.Node) []manifest.ID {
+	ids := make([]manifest.ID, len(nodes))
+	for i, n := range nodes {
+		ids[i] = n.ID
+	}
+	return ids
+}

@@ -1,0 +1,153 @@
+package console
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+type historyView struct {
+	heading
+	Revisions []revisionView // newest first
+	From, To  int
+	Diffs     []diffView
+	Fault     string
+}
+
+type revisionView struct {
+	graph.HistoryEntry
+	DiffURL, RollbackURL string
+}
+
+type diffView struct {
+	graph.ObjectDiff
+	Lines  []diffLine
+	Folded bool
+}
+
+type diffLine struct{ Class, Text string }
+
+const mostOpenDiffs = 10
+
+func historyPage(v *visit) (*page, error) {
+	g, err := v.watchRelease()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := recall(v, g, "history", func(ctx context.Context, caller *access.Caller) ([]graph.HistoryEntry, error) {
+		return graph.History(ctx, caller.Cluster, g.Ref())
+	})
+	if err != nil {
+		return nil, err
+	}
+	view := historyView{heading: heading{Graph: g, Tab: "history"}}
+	for i, entry := range slices.Backward(entries) {
+		revision, number := revisionView{HistoryEntry: entry}, strconv.Itoa(entry.Number)
+		if i > 0 {
+			revision.DiffURL = v.here("from", strconv.Itoa(entries[i-1].Number), "to", number)
+		}
+		if g.Tool == graph.Landfall && entry.Number != g.Number && entry.Status != "removed" && entry.Status != "unreadable" {
+			revision.RollbackURL = link("/actions/rollback", "namespace", g.Namespace, "release", g.Release, "revision", number)
+		}
+		view.Revisions = append(view.Revisions, revision)
+	}
+	if len(entries) > 1 {
+		view.From, view.To = v.number("from", view.Revisions[1].Number), v.number("to", view.Revisions[0].Number)
+		diffs, err := recall(v, g, fmt.Sprint("diff ", view.From, view.To), func(ctx context.Context, caller *access.Caller) ([]graph.ObjectDiff, error) {
+			return graph.Diff(ctx, caller.Cluster, g.Ref(), view.From, view.To)
+		})
+		if err == nil {
+			view.Diffs, err = v.showDiffs(diffs)
+		}
+		if err != nil {
+			view.Fault = err.Error()
+		}
+	}
+	return &page{Title: "History of " + g.Release, Section: "releases", template: "history", view: view}, nil
+}
+
+// recall fetches something from a release's records, and again only when the release has moved on.
+func recall[T any](v *visit, g *graph.Graph, what string, fetch func(context.Context, *access.Caller) (T, error)) (T, error) {
+	name := fmt.Sprintf("%s of %q at %d %s", what, g.Ref(), g.Number, g.Status)
+	return observe(v, name, func(ctx context.Context, caller *access.Caller, publish func(T)) error {
+		value, err := fetch(ctx, caller)
+		if err == nil {
+			publish(value)
+		}
+		return err
+	})
+}
+
+func (v *visit) number(parameter string, fallback int) int {
+	if number, err := strconv.Atoi(v.query.Get(parameter)); err == nil && number > 0 {
+		return number
+	}
+	return fallback
+}
+
+func (v *visit) showDiffs(diffs []graph.ObjectDiff) ([]diffView, error) {
+	var views []diffView
+	for i, diff := range diffs {
+		hide, err := v.concealerFor(diff.Object.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		view := diffView{ObjectDiff: diff, Folded: i >= mostOpenDiffs}
+		for line := range strings.SplitSeq(strings.TrimSuffix(diff.Diff, "\n"), "\n") {
+			// The lines before the first hunk only name the revisions.
+			if line != "" && (line[0] == '@' || len(view.Lines) > 0) {
+				class := map[byte]string{'+': "added", '-': "removed", '@': "hunk"}[line[0]]
+				if class != "hunk" {
+					line = line[:1] + hide.line(line[1:])
+				}
+				view.Lines = append(view.Lines, diffLine{class, line})
+			}
+		}
+		views = append(views, view)
+	}
+	return views, nil
+}
+
+type driftView struct {
+	heading
+	Fields []driftField
+}
+
+type driftField struct {
+	graph.Drift
+	Wanted, Found, URL string
+}
+
+func driftPage(v *visit) (*page, error) {
+	g, err := v.watchRelease()
+	if err != nil {
+		return nil, err
+	}
+	fields, err := v.showDrift(g, manifest.ID{})
+	return &page{Title: "Drift of " + g.Release, Section: "releases", template: "drift", view: driftView{heading{Graph: g, Tab: "drift"}, fields}}, err
+}
+
+// showDrift returns one object's drift, or for the zero id that of all.
+func (v *visit) showDrift(g *graph.Graph, only manifest.ID) ([]driftField, error) {
+	var fields []driftField
+	for _, drift := range g.Drift {
+		if only != (manifest.ID{}) && only != drift.Object {
+			continue
+		}
+		hide, err := v.concealerFor(drift.Object.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		fields = append(fields, driftField{
+			Drift: drift, Wanted: hide.line(string(drift.Manifest)), Found: hide.line(string(drift.Live)),
+			URL: releaseURL(g.Ref(), "") + "&" + link("", "object", drift.Object.String())[1:],
+		})
+	}
+	return fields, nil
+}

@@ -1,0 +1,126 @@
+package console
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/landfall-dev/landfall/drain"
+	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+const (
+	pageSize = 50
+	// journalEvery can be short, since the journal is not the API server.
+	journalEvery = time.Second
+	mostSteps    = 1000
+)
+
+type jobsView struct {
+	Jobs     []jobView
+	OlderURL string
+}
+
+type jobView struct {
+	job.Job
+	CSRF, TargetURL string
+	Steps           []step
+	// Earlier counts the steps that are left out.
+	Earlier  int
+	Outcome  *rollout.Result
+	Troubles []problemView
+	Drain    *drain.Result
+}
+
+type step struct {
+	Number             int
+	Offset, Text, Tone string
+}
+
+// Took is empty until the job has ended.
+func (j jobView) Took() string {
+	if j.Started.IsZero() || j.Ended.IsZero() {
+		return ""
+	}
+	return j.Ended.Sub(j.Started).Round(100 * time.Millisecond).String()
+}
+
+func jobsPage(v *visit) (*page, error) {
+	service, filter := v.agent.Jobs, job.Filter{Before: v.query.Get("before"), Limit: pageSize}
+	jobs, err := observe(v, "jobs "+filter.Before, poll(journalEvery, func(ctx context.Context, caller *access.Caller) ([]job.Job, error) {
+		return service.List(ctx, caller, filter)
+	}))
+	var view jobsView
+	for _, listed := range jobs {
+		view.Jobs = append(view.Jobs, jobView{Job: listed})
+	}
+	if len(jobs) == pageSize {
+		view.OlderURL = v.here("before", jobs[pageSize-1].ID)
+	}
+	return &page{Title: "Jobs", Section: "jobs", template: "jobs", view: view}, err
+}
+
+func jobPage(v *visit) (*page, error) {
+	service, id := v.agent.Jobs, v.request.PathValue("id")
+	progress, err := observe(v, "progress "+id, func(ctx context.Context, caller *access.Caller, publish func([]job.Progress)) error {
+		var seen []job.Progress
+		publish(seen)
+		_, err := service.Follow(ctx, caller, id, 0, func(p job.Progress) error {
+			seen = append(seen, p)
+			publish(seen)
+			return nil
+		})
+		publish(seen) // the page now finds the result
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	found, err := service.Get(v.ctx, v.caller, id)
+	if err != nil {
+		return nil, err
+	}
+	view := jobView{Job: found, CSRF: v.session.ID, Outcome: found.Rollout(), Drain: found.Drained(), Earlier: max(0, len(progress)-mostSteps)}
+	for _, p := range progress[view.Earlier:] {
+		offset := fmt.Sprintf("%.1fs", max(0, p.Event.Time.Sub(found.Accepted).Seconds()))
+		view.Steps = append(view.Steps, step{p.Number, offset, p.Event.String(), toneOfEvent(p.Event)})
+	}
+	if name, isRelease := strings.CutPrefix(found.Target, "release/"); isRelease {
+		view.TargetURL = releaseURL(graph.Ref{Namespace: found.Namespace, Name: name, Tool: graph.Landfall}, "")
+	} else if name, isNode := strings.CutPrefix(found.Target, "node/"); isNode {
+		view.TargetURL = "/nodes/" + url.PathEscape(name)
+	} else if view.Outcome != nil && len(view.Outcome.Objects) == 1 {
+		view.TargetURL = objectURL(view.Outcome.Objects[0].ID)
+	}
+	if view.Outcome != nil {
+		problems := view.Outcome.Problems
+		if back := view.Outcome.Rollback; back != nil {
+			problems = append(problems, back.Problems...)
+		}
+		view.Troubles = v.showProblems(problems, found.Namespace, objectURL)
+	}
+	return &page{Title: sentence(string(found.Type)) + " " + found.Target, Section: "jobs", template: "job", view: view}, nil
+}
+
+func toneOfEvent(event rollout.Event) string {
+	switch {
+	case event.Problem != nil && event.Problem.Severity == health.SeverityError:
+		return "bad"
+	case event.Problem != nil, event.Type == rollout.EventWarning, event.Type == rollout.EventRollback:
+		return "warn"
+	case event.Health != "":
+		return tone(event.Health)
+	}
+	return "dot"
+}
+
+func cancelJob(v *visit) (*page, error) {
+	cancelled, err := v.agent.Jobs.Cancel(v.ctx, v.caller, v.request.PathValue("id"))
+	return &page{redirect: "/jobs/" + cancelled.ID}, err
+}

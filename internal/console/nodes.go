@@ -1,0 +1,153 @@
+package console
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/landfall-dev/landfall/drain"
+	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/kube"
+)
+
+// previewEvery is long, since a preview costs a request for each pod.
+const previewEvery = 30 * time.Second
+
+type nodeView struct {
+	Name, State, Version, CPU, Memory string
+	Cordoned                          bool
+	Roles, Pressures, Taints          []string
+	Created                           time.Time
+}
+
+type nodesView struct {
+	Nodes []nodeView
+	Stale string
+}
+
+func nodesPage(v *visit) (*page, error) {
+	view, err := v.watchNodes()
+	return &page{Title: "Nodes", Section: "nodes", template: "nodes", view: view}, err
+}
+
+func (v *visit) watchNodes() (nodesView, error) {
+	if err := v.need(access.Right{Verb: "list", Resource: "nodes"}); err != nil {
+		return nodesView{}, err
+	}
+	return observe(v, "nodes", func(ctx context.Context, caller *access.Caller, publish func(nodesView)) error {
+		kind, err := caller.Cluster.Resource(ctx, corev1.SchemeGroupVersion.WithKind("Node"))
+		if err != nil {
+			return err
+		}
+		var known, listing map[string]nodeView
+		return kind.Watch(ctx, kube.WatchOptions{}, func(event kube.WatchEvent) error {
+			var node corev1.Node
+			if event.Type != kube.Bookmark && len(event.Object) > 0 {
+				if err := json.Unmarshal(event.Object, &node); err != nil {
+					return err
+				}
+			}
+			var view nodesView
+			switch event.Type {
+			case kube.ListBegan:
+				listing = map[string]nodeView{}
+				return nil
+			case kube.Listed:
+				listing[node.Name] = showNode(&node)
+				return nil
+			case kube.ListEnded:
+				known = listing
+			case kube.Added, kube.Modified:
+				known[node.Name] = showNode(&node)
+			case kube.Deleted:
+				delete(known, node.Name)
+			case kube.Interrupted:
+				if view.Stale = event.Err.Error(); known == nil {
+					return event.Err
+				}
+			}
+			view.Nodes = slices.SortedFunc(maps.Values(known), func(a, b nodeView) int { return strings.Compare(a.Name, b.Name) })
+			publish(view)
+			return nil
+		})
+	})
+}
+
+func showNode(node *corev1.Node) nodeView {
+	view := nodeView{
+		Name: node.Name, State: "not ready", Version: node.Status.NodeInfo.KubeletVersion, Cordoned: node.Spec.Unschedulable,
+		Created: node.CreationTimestamp.Time, CPU: node.Status.Allocatable.Cpu().String(), Memory: gibibytes(node.Status.Allocatable.Memory()),
+	}
+	for _, condition := range node.Status.Conditions {
+		if condition.Status != corev1.ConditionTrue {
+			continue
+		}
+		if name := string(condition.Type); condition.Type == corev1.NodeReady {
+			view.State = "ready"
+		} else if strings.HasSuffix(name, "Pressure") || condition.Type == corev1.NodeNetworkUnavailable {
+			view.Pressures = append(view.Pressures, name)
+		}
+	}
+	for _, label := range slices.Sorted(maps.Keys(node.Labels)) {
+		if role, isRole := strings.CutPrefix(label, "node-role.kubernetes.io/"); isRole {
+			view.Roles = append(view.Roles, role)
+		}
+	}
+	for _, taint := range node.Spec.Taints {
+		if taint.Key != corev1.TaintNodeUnschedulable {
+			view.Taints = append(view.Taints, taint.ToString())
+		}
+	}
+	return view
+}
+
+func gibibytes(quantity *resource.Quantity) string {
+	return fmt.Sprintf("%.1f GiB", quantity.AsApproximateFloat64()/(1<<30))
+}
+
+type previewView struct {
+	nodeView
+	Spec            job.Spec
+	Preview         *drain.Result
+	Fault, DrainURL string
+}
+
+func nodePage(v *visit) (*page, error) {
+	name := v.request.PathValue("name")
+	nodes, err := v.watchNodes()
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(nodes.Nodes, func(node nodeView) bool { return node.Name == name })
+	if i < 0 {
+		return nil, fmt.Errorf("%w: there is no node %q", kube.ErrNotFound, name)
+	}
+	view := previewView{nodeView: nodes.Nodes[i], Spec: v.drainSpec(name), DrainURL: withQuery("/actions/drain", v.request.URL.Query(), []string{"node", name})}
+	if view.Preview, err = v.previewDrain(view.Spec, view.Cordoned); err != nil {
+		view.Fault = err.Error()
+	}
+	return &page{Title: name, Section: "nodes", template: "node", view: view}, nil
+}
+
+func (v *visit) drainSpec(node string) job.Spec {
+	return job.Spec{Type: job.Drain, Nodes: []string{node}, Surge: v.query.Has("surge"), Force: v.query.Has("force"), DeleteEmptyDirData: v.query.Has("emptydir")}
+}
+
+func (v *visit) previewDrain(spec job.Spec, cordoned bool) (*drain.Result, error) {
+	name := fmt.Sprint("preview ", spec.Nodes, spec.Surge, spec.Force, spec.DeleteEmptyDirData, cordoned)
+	return observe(v, name, poll(previewEvery, func(ctx context.Context, caller *access.Caller) (*drain.Result, error) {
+		return dryDrain(ctx, caller.Cluster, spec)
+	}))
+}
+
+func dryDrain(ctx context.Context, cluster *kube.Cluster, spec job.Spec) (*drain.Result, error) {
+	return drain.Nodes(ctx, cluster, spec.Nodes, drain.Options{DryRun: true, Surge: spec.Surge, Force: spec.Force, DeleteEmptyDirData: spec.DeleteEmptyDirData})
+}

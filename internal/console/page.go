@@ -1,0 +1,182 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/internal/agent"
+	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/kube"
+)
+
+var errForeignForm = fmt.Errorf("%w: the form is not from this session; go back, reload the page and try again", kube.ErrForbidden)
+
+// visit is one request of a signed-in user. That of a stream lasts as long as the page is open.
+type visit struct {
+	*Console
+	ctx     context.Context
+	request *http.Request
+	query   url.Values
+	caller  *access.Caller
+	session session
+	viewer  *viewer
+}
+
+// loader makes a page. A stream calls it again whenever something that it observed has changed.
+type loader func(*visit) (*page, error)
+
+type page struct {
+	Title, Section string
+	// Still is set for a page that is not streamed.
+	Still bool
+
+	template string
+	view     any
+	status   int
+	redirect string
+}
+
+func (c *Console) signedIn(load loader) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		streams := request.Method == http.MethodGet && request.Header.Get("Accept") == eventStream
+		caller, current, err := c.authenticate(request)
+		switch unknown := errors.Is(err, access.ErrUnauthenticated); {
+		case unknown && streams:
+			_ = sendEvent(w, "signedout", "") // the browser has gone
+			return
+		case unknown:
+			target := link("/signin", "next", request.URL.RequestURI())
+			if current.ID != "" {
+				target += "&ended"
+			}
+			http.Redirect(w, request, target, http.StatusSeeOther)
+			return
+		case err != nil:
+			c.write(w, errorPage(err), nil)
+			return
+		}
+		v := &visit{Console: c, ctx: request.Context(), request: request, query: request.URL.Query(), caller: caller, session: current, viewer: newViewer(caller.Identity)}
+		defer c.shares.leave(v.viewer, nil)
+		if streams {
+			v.stream(w, load)
+		} else if request.Method == http.MethodPost && !isOwnForm(request, current) {
+			c.write(w, errorPage(errForeignForm), v)
+		} else if p := v.load(load); p.redirect != "" {
+			http.Redirect(w, request, p.redirect, http.StatusSeeOther)
+		} else {
+			c.write(w, p, v)
+		}
+	}
+}
+
+func (v *visit) load(load loader) *page {
+	v.viewer.used = map[*share]bool{}
+	p, err := load(v)
+	v.shares.leave(v.viewer, v.viewer.used)
+	if err != nil {
+		p = errorPage(err)
+	}
+	p.Still = p.Still || v.request.Method == http.MethodPost
+	return p
+}
+
+// here returns this page's URL with some parameters replaced, given as names and values. An empty value removes one.
+func (v *visit) here(pairs ...string) string {
+	return withQuery(v.request.URL.EscapedPath(), v.request.URL.Query(), pairs)
+}
+
+func link(path string, pairs ...string) string { return withQuery(path, url.Values{}, pairs) }
+
+func withQuery(path string, query url.Values, pairs []string) string {
+	for pair := range slices.Chunk(pairs, 2) {
+		if query.Set(pair[0], pair[1]); pair[1] == "" {
+			query.Del(pair[0])
+		}
+	}
+	if len(query) == 0 {
+		return path
+	}
+	return path + "?" + query.Encode()
+}
+
+// need fails unless the user has a right now. A watch goes on after its right is taken away, and must not be shown.
+func (v *visit) need(right access.Right) error {
+	// An outage must not replace what is shown, and brings nothing new to show.
+	if allowed, err := v.may(right); err != nil || allowed {
+		return nil
+	}
+	where := "in the cluster"
+	if right.Namespace != "" {
+		where = "in namespace " + right.Namespace
+	}
+	return fmt.Errorf("%w: %s may not %s %s %s", kube.ErrForbidden, v.caller.Name, right.Verb, right.Resource, where)
+}
+
+func (v *visit) may(right access.Right) (bool, error) {
+	return observe(v, fmt.Sprint("right ", right), poll(access.Freshness/2, func(ctx context.Context, caller *access.Caller) (bool, error) {
+		return caller.May(ctx, right)
+	}))
+}
+
+func checkNamespace(namespace string) error {
+	if len(validation.IsDNS1123Label(namespace)) > 0 {
+		return fmt.Errorf("%w: %q is not the name of a namespace", kube.ErrInvalid, namespace)
+	}
+	return nil
+}
+
+func checkName(name string) error {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return fmt.Errorf("%w: %q is not a valid name", kube.ErrInvalid, name)
+	}
+	return nil
+}
+
+func noSuchPage(*visit) (*page, error) {
+	return nil, fmt.Errorf("%w: the console has no such page", kube.ErrNotFound)
+}
+
+type errorView struct {
+	Title, Message string
+	Choices        []graph.Ref
+}
+
+func errorPage(err error) *page {
+	status := statusOf(err)
+	view := errorView{Title: "That did not work", Message: sentence(err.Error())}
+	if title, known := map[int]string{
+		http.StatusNotFound: "Not found", http.StatusForbidden: "Not allowed", http.StatusServiceUnavailable: "No answer from the cluster",
+	}[status]; known {
+		view.Title = title
+	}
+	if ambiguous, ok := errors.AsType[*graph.AmbiguousError](err); ok {
+		view.Title, view.Message, view.Choices = "Which release?", "Several releases bear this name.", ambiguous.Choices
+	}
+	return &page{Title: view.Title, template: "error", view: view, status: status}
+}
+
+func statusOf(err error) int {
+	switch reason := job.FailureOf(err).Reason; {
+	case errors.Is(err, access.ErrUnauthenticated):
+		return http.StatusUnauthorized
+	case errors.Is(err, agent.ErrTooManyRequests), reason == "queueFull":
+		return http.StatusTooManyRequests
+	case reason == "forbidden":
+		return http.StatusForbidden
+	case reason == "notFound":
+		return http.StatusNotFound
+	case reason == "invalid", reason == "keyReused":
+		return http.StatusUnprocessableEntity
+	case reason == "unreachable", reason == "timeout":
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}

@@ -1,0 +1,113 @@
+package console
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/landfall-dev/landfall/internal/agent/access"
+)
+
+// links holds the digests of the one-time tokens that are still unused.
+type links struct{ unused sync.Map }
+
+func (l *links) use(token string) bool {
+	_, found := l.unused.LoadAndDelete(sha256.Sum256([]byte(token)))
+	return found
+}
+
+// Link returns a URL that lets one browser into a local agent's console, once, and leads it to a path.
+func (c *Console) Link(path string) string {
+	token := rand.Text()
+	c.links.unused.Store(sha256.Sum256([]byte(token)), true)
+	if path == "/" {
+		path = ""
+	}
+	return "http://" + c.options.Address + link("/signin", "token", token, "next", path)
+}
+
+type signInView struct {
+	Local                 bool
+	Next, Audience, Fault string
+}
+
+func (c *Console) showSignIn(w http.ResponseWriter, request *http.Request) {
+	token, next := request.URL.Query().Get("token"), ownPath(request.URL.Query().Get("next"))
+	switch _, _, err := c.authenticate(request); {
+	case c.isLocal() && request.Method == http.MethodGet && c.links.use(token):
+		c.sessions.begin(w, request, "")
+		if c.options.LinkUsed != nil {
+			c.options.LinkUsed()
+		}
+		http.Redirect(w, request, next, http.StatusSeeOther)
+	case err == nil:
+		http.Redirect(w, request, next, http.StatusSeeOther)
+	case token != "" && c.isLocal():
+		c.askToSignIn(w, request, http.StatusUnauthorized, "This link has been used, or is from an earlier run.")
+	case request.Header.Get("Sec-Fetch-Site") == "cross-site":
+		// A link on another site brings no cookie, even if there is one. A second try, from this page, does.
+		w.Header().Set("Refresh", "0; url="+next)
+		c.askToSignIn(w, request, http.StatusOK, "")
+	case request.URL.Query().Has("ended"):
+		c.askToSignIn(w, request, http.StatusOK, "Your session has ended.")
+	default:
+		c.askToSignIn(w, request, http.StatusOK, "")
+	}
+}
+
+func (c *Console) askToSignIn(w http.ResponseWriter, request *http.Request, status int, fault string) {
+	view := signInView{Local: c.isLocal(), Next: ownPath(request.FormValue("next")), Audience: c.agent.Audience(), Fault: fault}
+	c.write(w, &page{Title: "Sign in", template: "signin", status: status, view: view}, nil)
+}
+
+func (c *Console) signIn(w http.ResponseWriter, request *http.Request) {
+	token := strings.TrimSpace(request.PostFormValue("token"))
+	if _, err := c.agent.Authenticate(request, token); err != nil {
+		c.askToSignIn(w, request, statusOf(err), sentence(err.Error()))
+		return
+	}
+	c.sessions.begin(w, request, token)
+	http.Redirect(w, request, ownPath(request.PostFormValue("next")), http.StatusSeeOther)
+}
+
+// signOut does not ask the cluster, so that it works during an outage.
+func (c *Console) signOut(w http.ResponseWriter, request *http.Request) {
+	if current, ok := c.sessions.of(request); ok {
+		if !isOwnForm(request, current) {
+			c.write(w, errorPage(errForeignForm), nil)
+			return
+		}
+		c.sessions.end(current)
+	}
+	setCookies(w, request, nil)
+	http.Redirect(w, request, "/signin", http.StatusSeeOther)
+}
+
+func (c *Console) authenticate(request *http.Request) (*access.Caller, session, error) {
+	current, ok := c.sessions.of(request)
+	if !ok {
+		return nil, session{}, access.ErrUnauthenticated
+	}
+	if c.isLocal() {
+		return c.agent.Self(), current, nil
+	}
+	caller, err := c.agent.Authenticate(request, current.Token)
+	return caller, current, err
+}
+
+func isOwnForm(request *http.Request, current session) bool {
+	return subtle.ConstantTimeCompare([]byte(request.PostFormValue("csrf")), []byte(current.ID)) == 1
+}
+
+// ownPath returns a target if it is a page of this site, and else the first page.
+func ownPath(target string) string {
+	parsed, err := url.Parse(target)
+	if err != nil || !strings.HasPrefix(target, "/") || strings.HasPrefix(target, "//") || strings.Contains(target, `\`) {
+		return "/"
+	}
+	return parsed.RequestURI()
+}
