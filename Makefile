@@ -7,7 +7,7 @@ PACKAGES ?= ./...
 # Most tests wait for the cluster, so many more of them than there are cores can run at once.
 TESTFLAGS ?= -p 3 -parallel 32 -timeout 30m
 
-.PHONY: build demo test lint sandbox sandbox-down bin/sandbox
+.PHONY: build demo test lint lint-script sandbox sandbox-down bin/sandbox
 
 build:
 	go build -ldflags "$(LDFLAGS)" -o bin/landfall ./cmd/landfall
@@ -18,12 +18,23 @@ demo: build bin/sandbox
 test: build bin/sandbox
 	LANDFALL_BINARY="$(CURDIR)/bin/landfall" bin/sandbox test -- -count=1 $(TESTFLAGS) $(PACKAGES)
 
-lint: bin/sandbox
+lint: bin/sandbox lint-script
 	linter=$$(bin/sandbox tool golangci-lint) && "$$linter" run $(PACKAGES)
 
-sandbox: bin/sandbox
+# The go tool skips a folder whose name starts with _, and some npm packages hold Go files.
+lint-script: internal/console/_lint/node_modules/.package-lock.json
+	cd internal/console && _lint/node_modules/.bin/eslint --config _lint/eslint.config.js static
+	cd internal/console && _lint/node_modules/.bin/tsc --project _lint
+
+internal/console/_lint/node_modules/.package-lock.json: internal/console/_lint/package-lock.json
+	cd internal/console/_lint && npm ci --ignore-scripts --no-audit --no-fund
+
+sandbox: build bin/sandbox
 	@bin/sandbox up
-	@echo "Stop it with: make sandbox-down"
+	@kubeconfig=$$(bin/sandbox kubeconfig) && \
+		echo '{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}}' | bin/landfall apply --kubeconfig "$$kubeconfig" -f - && \
+		bin/landfall apply --kubeconfig "$$kubeconfig" -n shop --release shop -f demo/shop && \
+		printf '\nStop the cluster with: make sandbox-down\nOpen the console on the demo app with:\n\n  bin/landfall ui --kubeconfig "%s" -n shop\n\n' "$$kubeconfig"
 
 sandbox-down: bin/sandbox
 	@bin/sandbox down

@@ -18,6 +18,7 @@ import (
 const usage = `Usage:
   sandbox up    [flags]              start a cluster and leave it up
   sandbox down  [--dir DIR]          stop that cluster
+  sandbox kubeconfig [--dir DIR]     print the path of that cluster's kubeconfig
   sandbox serve [flags]              run a cluster until interrupted
   sandbox run   [flags] -- COMMAND   run a command beside a new cluster, and exit with its code
   sandbox test  [flags] -- ARGS      run go test beside a new cluster
@@ -83,6 +84,12 @@ func dispatch(ctx context.Context, args []string) (code int, err error) {
 		return 0, up(ctx, options.Dir, args)
 	case verb == "down" && len(operands) == 0:
 		return 0, sandbox.Down(ctx, options.Dir)
+	case verb == "kubeconfig" && len(operands) == 0:
+		cluster, err := sandbox.Attach(options.Dir)
+		if err == nil {
+			fmt.Println(cluster.Kubeconfig())
+		}
+		return 0, err
 	case verb == "serve" && len(operands) == 0:
 		return 0, serve(ctx, options)
 	case verb == "run" && len(operands) > 0:
