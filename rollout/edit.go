@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/internal/conflict"
+	"github.com/landfall-dev/landfall/internal/resume"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -53,6 +54,9 @@ type editor struct {
 	options  Options
 	// before is nil unless the edit changed something.
 	before, after *unstructured.Unstructured
+	// memory is set if the run may be cut off and repeated, and earlier is then the edit as it was first made.
+	memory  *resume.Memory
+	earlier recollection
 }
 
 // run makes an edit, follows it, and takes it back if it fails and that was asked for.
@@ -70,7 +74,13 @@ func (e edit) run(ctx context.Context, cluster *kube.Cluster, options Options) (
 	e.id = resource.ID(e.id.Namespace, e.id.Name)
 	options.Policy.NoWait = options.Policy.NoWait || options.DryRun
 	forward := &editor{edit: e, cluster: cluster, resource: resource, options: options}
+	if failure := forward.recall(resume.From(ctx)); failure != nil && forward.before != nil {
+		return failure, forward.takeBack(ctx, failure)
+	}
 	result, err := forward.follow(ctx)
+	if forward.earlier.Before != nil {
+		forward.before, forward.after = forward.earlier.Before, forward.earlier.After
+	}
 	if err == nil && options.RollbackOnFailure && forward.before != nil && (result.Verdict == Failed || result.Verdict == Timeout) {
 		err = forward.takeBack(ctx, result)
 	}
@@ -91,6 +101,9 @@ func (e *editor) follow(ctx context.Context) (*Result, error) {
 	}
 	if err := e.write(timed, f); err != nil {
 		return nil, err
+	}
+	if err := e.remember(); err != nil {
+		return f.Snapshot(), err
 	}
 	target := Target{
 		ID: e.id, APIVersion: e.resource.GroupVersion().String(), Action: Unchanged,
@@ -142,6 +155,9 @@ func (e *editor) write(ctx context.Context, f *Follower) error {
 		}
 		tried, e.after = live, live
 		if patch != nil {
+			if err := e.foresee(live, patchType, patch); err != nil {
+				return err
+			}
 			if e.after, err = kube.Patch[unstructured.Unstructured](ctx, e.resource, e.id.Namespace, e.id.Name, patchType, patch, options); err != nil {
 				return err
 			}

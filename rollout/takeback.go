@@ -27,7 +27,7 @@ func (e *editor) takeBack(ctx context.Context, failure *Result) error {
 	e.tell(Event{Type: EventRollback, Object: e.id, Message: "rolling back", Result: &evidence})
 
 	back := *e
-	back.before, back.after, back.goesBack = nil, nil, true
+	back.before, back.after, back.goesBack, back.memory = nil, nil, true, nil
 	back.patch = func(_ context.Context, live *unstructured.Unstructured) (types.PatchType, []byte, error) {
 		since, err := mergePatch(e.after, live)
 		if err != nil {
