@@ -41,3 +41,12 @@ sandbox-down: bin/sandbox
 
 bin/sandbox:
 	@go build -o $@ ./internal/sandbox/cmd/sandbox
+
+# With IMAGE=REGISTRY/NAME:TAG the image is pushed. Without, it is saved as landfall:dev in bin/landfall-image.tar.
+ROOTS ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
+ARCH ?= $(shell go env GOARCH)
+
+.PHONY: image
+image:
+	GOOS=linux GOARCH=$(ARCH) go build -ldflags "-s -w $(LDFLAGS)" -o bin/linux/landfall ./cmd/landfall
+	go run ./internal/image/cmd/image -binary bin/linux/landfall -roots "$(ROOTS)" $(if $(IMAGE),-tag $(IMAGE),-o bin/landfall-image.tar)

@@ -130,7 +130,9 @@ func (a *Agent) Mount(pattern string, handler http.Handler) { a.routes.Handle(pa
 func (a *Agent) Handler() http.Handler { return a.routes }
 
 // Metrics serves Prometheus metrics, to anybody.
-func (a *Agent) Metrics() http.Handler { return promhttp.HandlerFor(a.registry, promhttp.HandlerOpts{}) }
+func (a *Agent) Metrics() http.Handler {
+	return promhttp.HandlerFor(a.registry, promhttp.HandlerOpts{})
+}
 
 // Run runs jobs and the feed until the context ends, and returns when they have stopped cleanly.
 func (a *Agent) Run(ctx context.Context) {

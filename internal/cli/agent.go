@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/internal/agent"
+	"github.com/landfall-dev/landfall/internal/compat/klovercloud"
 	"github.com/landfall-dev/landfall/internal/config"
 	web "github.com/landfall-dev/landfall/internal/console"
 	"github.com/landfall-dev/landfall/internal/sink"
@@ -43,12 +44,16 @@ watches and sinks of a config file. It keeps its keys in a Secret in the namespa
 			}
 			options.Watches, options.Targets, options.Journal.Backlog = plan.Watches, plan.Targets, plan.Backlog
 		}
-		return a.runAgent(cmd.Context(), flags, options)
+		bridge, err := flags.kloverCloud(&options)
+		if err != nil {
+			return err
+		}
+		return a.runAgent(cmd.Context(), flags, options, bridge)
 	}
 	return cmd
 }
 
-func (a *app) runAgent(ctx context.Context, flags *agentFlags, options agent.Options) error {
+func (a *app) runAgent(ctx context.Context, flags *agentFlags, options agent.Options, bridge *klovercloud.Bridge) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", flags.listen)
 	if err != nil {
 		return usageErrorf("--listen: %v", err)
@@ -73,6 +78,13 @@ func (a *app) runAgent(ctx context.Context, flags *agentFlags, options agent.Opt
 	}
 	if flags.metrics != "" {
 		stop, err := serveAgentMetrics(ctx, flags.metrics, service, options.Log)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	if bridge != nil {
+		stop, err := bridge.Attach(ctx, service)
 		if err != nil {
 			return err
 		}

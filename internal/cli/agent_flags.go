@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/agent"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/compat/klovercloud"
 	"github.com/landfall-dev/landfall/internal/journal"
 )
 
@@ -24,6 +26,7 @@ type agentFlags struct {
 	tlsNames                []string
 	plain                   bool
 	natsCA, hubUser         string
+	kloverCloudUser         string
 	given                   agent.Options
 }
 
@@ -44,6 +47,7 @@ func addAgentFlags(cmd *cobra.Command) *agentFlags {
 	flags.StringVar(&f.natsCA, "nats-ca", "", "a `FILE` of certificates to trust for NATS")
 	flags.IntVar(&o.Journal.Replicas, "nats-replicas", 0, "how many NATS servers hold each stream; 3 survives the loss of one")
 	flags.StringVar(&f.hubUser, "nats-jobs-as", "", "take jobs that are sent over NATS, and run them as this `USER`")
+	flags.StringVar(&f.kloverCloudUser, "klovercloud-as", "", "stand in for the KloverCloud agent, and run its jobs as this `USER` (or $LANDFALL_KLOVERCLOUD_AS)")
 	// This hides the kubeconfig's --cluster, which --context can stand in for.
 	flags.StringVar(&o.Journal.Cluster, "cluster", journal.DefaultCluster, "this cluster's `NAME` among others on the same NATS servers")
 	flags.IntVar(&o.Concurrency, "max-running", job.DefaultConcurrency, "how many jobs this replica runs at once")
@@ -87,4 +91,23 @@ func (f *agentFlags) options(a *app) (agent.Options, error) {
 		o.Journal.Dir = filepath.Join(dir, "landfall", "agent")
 	}
 	return o, nil
+}
+
+// kloverCloud returns nil unless the agent is to stand in for KloverCloud's.
+func (f *agentFlags) kloverCloud(options *agent.Options) (*klovercloud.Bridge, error) {
+	user := cmp.Or(f.kloverCloudUser, os.Getenv("LANDFALL_KLOVERCLOUD_AS"))
+	if user == "" {
+		if klovercloud.IsConfigured(os.Getenv) {
+			return nil, usageErrorf("KloverCloud's settings are present; say who its jobs run as, with --klovercloud-as USER")
+		}
+		return nil, nil
+	}
+	bridge, err := klovercloud.New(os.Getenv, access.Identity{Name: user}, options)
+	if err != nil {
+		return nil, usageErrorf("%v", err)
+	}
+	if port := bridge.Port(); port != "" && !f.cmd.Flags().Changed("listen") {
+		f.listen = net.JoinHostPort("127.0.0.1", port)
+	}
+	return bridge, nil
 }

@@ -30,6 +30,7 @@ applied, prunes what the manifests no longer have, and can roll back.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false, "restore the release's last good revision if the rollout fails")
 	addHistoryFlag(cmd, &options)
+	remote := addRemoteFlags(cmd)
 	preflight := flags.Bool("preflight", true, "dry-run every changed object before writing any")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
@@ -39,6 +40,9 @@ applied, prunes what the manifests no longer have, and can roll back.`,
 		}
 		if err := checkReleaseFlags(cmd, options, "rollback-on-failure", "delete-data", "history"); err != nil {
 			return err
+		}
+		if remote.given() {
+			return a.applyRemotely(cmd.Context(), remote, input, output, options)
 		}
 		cluster, objects, err := a.connectAndRead(cmd.Context(), input)
 		if err != nil {

@@ -30,12 +30,15 @@ func newSetImage(a *app) *cobra.Command {
 		Example: "  landfall set image deployment/web app=shop/web:2 --rollback-on-failure\n  landfall set image cronjob/report shop/report:7",
 		Args:    cobra.MinimumNArgs(2),
 	}
-	flags := addEditFlags(cmd)
+	flags, remote := addEditFlags(cmd), addRemoteFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		images, name, err := parseImages(args)
 		if err != nil {
 			return err
+		}
+		if remote.given() {
+			return a.setImageRemotely(ctx, remote, flags, name, images)
 		}
 		cluster, id, err := a.connectTo(ctx, name)
 		if err != nil {

@@ -60,7 +60,9 @@ func (s *Service) claim(ctx context.Context, job known, silentAt uint64) (*attem
 
 func (a *attempt) recall(entry journal.JobEntry) {
 	a.hold.last = entry.Sequence
-	opens := func(value any) bool { return a.sealer.open(entry.Body, value, entry.Kind, entry.Job, a.hold.ticket) == nil }
+	opens := func(value any) bool {
+		return a.sealer.open(entry.Body, value, entry.Kind, entry.Job, a.hold.ticket) == nil
+	}
 	var (
 		b batch
 		n notes

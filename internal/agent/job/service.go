@@ -130,5 +130,7 @@ func (s *Service) keepIndex(ctx context.Context) {
 	}
 }
 
-// Room returns how many more jobs could start at once on this replica, if it were the only one.
-func (s *Service) Room() int { return max(0, s.options.Concurrency-len(s.index.unfinished())) }
+// Unfinished counts the jobs of a type that are queued or running, on all replicas.
+func (s *Service) Unfinished(of Type) int {
+	return len(s.index.sorted(s.index.open, func(job *known) bool { return job.Job.Type == of }))
+}

@@ -73,7 +73,7 @@ type Spec struct {
 // Manifest is the text of one file.
 type Manifest struct {
 	Name    string `json:"name,omitempty" doc:"Shown in errors. It is never opened."`
-	Line    int    `json:"line,omitempty" doc:"For content that was taken out of a file: the line to report its errors at."`
+	Line    int    `json:"line,omitempty" doc:"For content that was taken out of a file: the line to report its errors at, or -1 for none."`
 	Content string `json:"content" doc:"YAML or JSON."`
 }
 
@@ -182,8 +182,8 @@ func (s Spec) objects() ([]manifest.Object, error) {
 			return nil, invalid("%s: %v", name, err)
 		}
 		for _, object := range parsed {
-			if file.Line > 0 {
-				object = manifest.Object{Unstructured: object.Unstructured, File: name, Line: file.Line}
+			if file.Line != 0 {
+				object = manifest.Object{Unstructured: object.Unstructured, File: name, Line: max(file.Line, 0)}
 			}
 			objects = append(objects, object)
 		}

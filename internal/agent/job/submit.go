@@ -83,7 +83,9 @@ func (s *Service) submit(ctx context.Context, caller *access.Caller, request any
 	return st.Job, nil
 }
 
-func (s *Service) ownerOf(caller *access.Caller) string { return s.sealer.digest(16, "owner", caller.Key()) }
+func (s *Service) ownerOf(caller *access.Caller) string {
+	return s.sealer.digest(16, "owner", caller.Key())
+}
 
 func (s *Service) repeated(ctx context.Context, id string, st status) (Job, error) {
 	first, err := s.find(ctx, st.Owner, id)

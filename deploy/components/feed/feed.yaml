@@ -1,0 +1,4 @@
+watches:
+  - kind: deployments.apps
+  - kind: statefulsets.apps
+  - kind: daemonsets.apps

@@ -1,0 +1,112 @@
+package client
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+const (
+	// silence is several times the agent's interval of keep-alives.
+	silence = 45 * time.Second
+	// cancelTime is how long an interrupted run waits to hear how its job ended.
+	cancelTime = 20 * time.Second
+)
+
+// Run submits a job and follows it to its end, through lost connections and restarts of the agent.
+// If the context ends first, the job is cancelled.
+func (c *Client) Run(ctx context.Context, spec job.Spec, progress func(rollout.Event)) (job.Job, error) {
+	accepted, err := c.Submit(ctx, spec)
+	if err != nil {
+		return accepted, err
+	}
+	f := &follower{Client: c, id: accepted.ID, progress: progress}
+	if err = f.follow(ctx); ctx.Err() != nil && err != nil {
+		tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelTime)
+		defer cancel()
+		if err = c.Cancel(tidying, f.id); err == nil {
+			err = f.follow(tidying)
+		}
+	}
+	if err != nil {
+		// Not wrapped, since the cause says nothing of how the job went.
+		return accepted, fmt.Errorf("lost sight of job %s, which may still run: %v", f.id, err)
+	}
+	return f.ended, nil
+}
+
+type follower struct {
+	*Client
+	id, lastEvent string
+	progress      func(rollout.Event)
+	ended         job.Job
+}
+
+func (f *follower) follow(ctx context.Context) error {
+	for f.ended.ID == "" {
+		if err := persist(ctx, outage, func() error { return f.read(ctx) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// read follows one connection. It returns nil if that brought events, even if it was cut.
+func (f *follower) read(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	watchdog := time.AfterFunc(silence, cancel)
+	defer watchdog.Stop()
+	header, began, before := http.Header{}, time.Now(), f.lastEvent
+	if before != "" {
+		header.Set("Last-Event-ID", before)
+	}
+	body, err := f.send(ctx, http.MethodGet, "/jobs/"+url.PathEscape(f.id)+"/events", header, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	lines := bufio.NewScanner(body)
+	lines.Buffer(nil, mostAnswer)
+	for fields := map[string]string{}; lines.Scan(); watchdog.Reset(silence) {
+		if name, value, _ := bytes.Cut(lines.Bytes(), []byte(": ")); len(name) > 0 {
+			fields[string(name)] = string(value)
+			continue
+		}
+		if err := f.take(fields); err != nil || f.ended.ID != "" {
+			return err
+		}
+		clear(fields)
+	}
+	if f.lastEvent != before || time.Since(began) > silence/4 {
+		return nil
+	}
+	return passing{errors.New("the agent ended the stream"), true}
+}
+
+func (f *follower) take(fields map[string]string) error {
+	data := []byte(fields["data"])
+	switch fields["event"] {
+	case "progress":
+		var event rollout.Event
+		if err := json.Unmarshal(data, &event); err != nil {
+			return err
+		}
+		f.lastEvent = fields["id"]
+		f.progress(event)
+	case "result":
+		return json.Unmarshal(data, &f.ended)
+	case "error":
+		return refusal(0, data)
+	}
+	return nil
+}
