@@ -22,18 +22,22 @@ func (a *Agent) Authenticate(request *http.Request, token string) (*access.Calle
 		return nil, access.ErrUnauthenticated
 	}
 	address, _, _ := net.SplitHostPort(request.RemoteAddr)
-	if token != "" && !a.authority.Knows(token) && !a.limits.allows("address "+address, reviewRate, reviewBurst) {
-		return nil, fmt.Errorf("%w: an address may present %d new tokens a second", ErrTooManyRequests, reviewRate)
+	refusals := a.limits.bucket("address "+address, refusalRate, refusalBurst)
+	if token != "" && !a.authority.Knows(token) && refusals.Tokens() < 1 {
+		return nil, fmt.Errorf("%w: this address has sent too many bad tokens", ErrTooManyRequests)
 	}
 	caller, err := a.authority.Authenticate(request.Context(), token)
 	switch {
 	case errors.Is(err, access.ErrUnauthenticated):
+		if token != "" {
+			refusals.Reserve()
+		}
 		return nil, err
 	case err != nil:
 		// The cause names the agent's own account and the API server, and the client is a stranger so far.
 		a.options.Log.Error("cannot check a token", "error", err)
 		return nil, errors.New("the agent cannot check tokens just now; its log says why")
-	case !a.limits.allows("caller "+caller.Key(), callerRate, callerBurst):
+	case !a.limits.bucket("caller "+caller.Key(), callerRate, callerBurst).Allow():
 		return nil, fmt.Errorf("%w: a caller may make %d a second", ErrTooManyRequests, callerRate)
 	}
 	return caller, nil

@@ -14,8 +14,8 @@ import (
 // The limits of one replica's API. docs/agent.md states them.
 const (
 	callerRate, callerBurst = 100, 500
-	// Each token that is not known costs the API server a review, so these are limited by the client's address.
-	reviewRate, reviewBurst = 20, 100
+	// Each token that is not known costs the API server a review, so an address that sends bad ones is cut off.
+	refusalRate, refusalBurst = 20, 100
 	// mostOpenRequests is for one caller, and counts streams.
 	mostOpenRequests = 512
 	// mostArrivingBytes bounds the bodies that are being read at once. One caller gets half.
@@ -36,7 +36,7 @@ func newLimits() *limits {
 	return &limits{arriving: semaphore.NewWeighted(mostArrivingBytes), buckets: cache.NewLRUExpireCache(8192), open: map[string]usage{}}
 }
 
-func (l *limits) allows(key string, perSecond rate.Limit, burst int) bool {
+func (l *limits) bucket(key string, perSecond rate.Limit, burst int) *rate.Limiter {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	bucket, found := l.buckets.Get(key)
@@ -44,7 +44,7 @@ func (l *limits) allows(key string, perSecond rate.Limit, burst int) bool {
 		bucket = rate.NewLimiter(perSecond, burst)
 	}
 	l.buckets.Add(key, bucket, time.Minute)
-	return bucket.(*rate.Limiter).Allow()
+	return bucket.(*rate.Limiter)
 }
 
 // enter returns nil if the request is one too many.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -81,8 +82,8 @@ func (l *JobLog) fetch(ctx context.Context, subject string, from uint64) (entrie
 	err = l.journal.persist(ctx, func() error {
 		records, err = l.stream.fetch(ctx, subject, from, 256)
 		if errors.Is(err, jetstream.ErrMsgNotFound) || errors.Is(err, errDamaged) {
-			// An entry that names parts which are not there must not hide the entries after it.
-			records, err = l.fetchOneAtATime(ctx, subject, from)
+			// A server lags behind, or an entry is junk. That must not hide the entries after it.
+			records, err = l.fetchFromLeader(ctx, subject, from)
 		}
 		return err
 	})
@@ -93,16 +94,27 @@ func (l *JobLog) fetch(ctx context.Context, subject string, from uint64) (entrie
 	return entries, err
 }
 
-func (l *JobLog) fetchOneAtATime(ctx context.Context, subject string, from uint64) ([]record, error) {
+// fetchFromLeader returns the next record, with no body if a part of it is really gone.
+func (l *JobLog) fetchFromLeader(ctx context.Context, subject string, from uint64) ([]record, error) {
 	next, err := l.fromLeader(ctx, storedQuery{From: max(from, 1), Next: l.stream.prefix + subject})
 	if err != nil || next.Sequence == 0 {
 		return nil, err
 	}
-	records, err := l.stream.fetch(ctx, subject, from, 1)
-	if errors.Is(err, jetstream.ErrMsgNotFound) || errors.Is(err, errDamaged) {
-		return []record{{sequence: next.Sequence, subject: strings.TrimPrefix(next.Subject, l.stream.prefix)}}, nil
+	r := record{sequence: next.Sequence, subject: strings.TrimPrefix(next.Subject, l.stream.prefix)}
+	header, _ := nats.DecodeHeadersMsg(next.Header) // without one there are no parts
+	var start []byte
+	for text := range strings.FieldsSeq(header.Get(headerParts)) {
+		sequence, _ := strconv.ParseUint(text, 10, 64)
+		part, err := l.fromLeader(ctx, storedQuery{From: max(sequence, 1)})
+		if err != nil {
+			return nil, err
+		} else if part.Sequence == 0 {
+			return []record{r}, nil
+		}
+		start = append(start, part.Data...)
 	}
-	return records, err
+	r.body = append(start, next.Data...)
+	return []record{r}, nil
 }
 
 // LastState returns the sequence of the newest entry that States will return.
@@ -130,6 +142,7 @@ type storedQuery struct {
 type storedMessage struct {
 	Subject  string `json:"subject"`
 	Sequence uint64 `json:"seq"`
+	Header   []byte `json:"hdrs"`
 	Data     []byte `json:"data"`
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
 
@@ -34,6 +35,7 @@ type Authority struct {
 	audiences []string
 	// Neither cache holds a token, and refusals are kept apart so that a flood of them evicts nobody.
 	accepted, refused, rights *cache.LRUExpireCache
+	reviewing                 singleflight.Group
 }
 
 // NewAuthority accepts tokens made for one of the audiences. With none, it accepts the API server's own tokens.
@@ -59,17 +61,12 @@ func (a *Authority) Authenticate(ctx context.Context, token string) (*Caller, er
 		if _, refused := a.refused.Get(digest); refused || token == "" || len(token) > longestToken {
 			return nil, a.refusal()
 		}
-		identity, err := a.review(ctx, token)
-		if errors.Is(err, ErrUnauthenticated) {
-			a.refused.Add(digest, true, time.Second)
-		}
+		var err error
+		// The review is shared by all who present the token meanwhile, so one of them hanging up must not end it.
+		known, err, _ = a.reviewing.Do(string(digest[:]), func() (any, error) { return a.admit(context.WithoutCancel(ctx), token, digest) })
 		if err != nil {
 			return nil, err
 		}
-		if known, err = a.As(identity); err != nil {
-			return nil, a.refusal()
-		}
-		a.accepted.Add(digest, known, Freshness)
 	}
 	caller := *known.(*Caller)
 	caller.recheck = func(ctx context.Context) error {
@@ -77,6 +74,22 @@ func (a *Authority) Authenticate(ctx context.Context, token string) (*Caller, er
 		return err
 	}
 	return &caller, nil
+}
+
+func (a *Authority) admit(ctx context.Context, token string, digest [sha256.Size]byte) (*Caller, error) {
+	identity, err := a.review(ctx, token)
+	if errors.Is(err, ErrUnauthenticated) {
+		a.refused.Add(digest, true, time.Second)
+	}
+	if err != nil {
+		return nil, err
+	}
+	caller, err := a.As(identity)
+	if err != nil {
+		return nil, a.refusal()
+	}
+	a.accepted.Add(digest, caller, Freshness)
+	return caller, nil
 }
 
 func (a *Authority) review(ctx context.Context, token string) (Identity, error) {

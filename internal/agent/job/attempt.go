@@ -146,9 +146,9 @@ func (a *attempt) work(ctx, storing context.Context) (outcome, error) {
 	} else if !errors.Is(err, ErrRefused) && ctx.Err() == nil {
 		return o, err
 	}
-	// A job that came to its end just as it was interrupted keeps that end.
+	// A job that succeeded just as it was interrupted keeps that end. One that failed may still be owed its rollback.
 	switch cause := context.Cause(ctx); {
-	case cause == nil || o.Error == nil:
+	case cause == nil || o.State == Succeeded:
 	case errors.Is(cause, ErrCancelled):
 		o.State, o.Error = Cancelled, FailureOf(cause)
 	default:

@@ -98,6 +98,10 @@ func (b *Bridge) Attach(ctx context.Context, a *agent.Agent) (stop func(), err e
 	if b.caller, err = a.As(b.identity); err != nil {
 		return nil, err
 	}
+	// A job that was pulled cannot be handed back, so an agent that cannot act as the user must not pull any.
+	if _, err := b.caller.May(ctx, access.Right{Verb: "list", Resource: "pods"}); err != nil {
+		return nil, err
+	}
 	a.Mount("GET /health", http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	a.Mount("POST /api/v1/resources", b.inbound())
 	ctx, cancel := context.WithCancel(ctx)

@@ -1,0 +1,122 @@
+package job
+
+import (
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/landfall-dev/landfall/internal/agent/agenttest"
+	"github.com/landfall-dev/landfall/internal/journal"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+func TestARollbackOnFailureSurvivesBeingCutOffTwice(t *testing.T) {
+	t.Parallel()
+	for name, spec := range map[string]Spec{
+		"set image": {Type: SetImage, Target: "deploy/web", Images: []Image{{Image: "app:bad"}}},
+		"release":   {Type: Apply, Release: "shop", Manifests: []Manifest{{Content: agenttest.Deployment("app:bad", 1, agenttest.Unschedulable)}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			store := s.journal(journal.Options{Dir: t.TempDir()})
+			service := s.open(store, Options{})
+			stop := s.run(service)
+			good := s.applying(agenttest.Deployment("app:good", 1, agenttest.Unschedulable))
+			good.Release, good.Wait = "shop", new(false)
+			s.follow(service, s.submit(service, good).ID, nil)
+
+			spec.Namespace, spec.RollbackOnFailure, spec.Timeout = s.namespace, true, "20s"
+			id := s.submit(service, spec).ID
+			// The first cut comes after the change is written, and the second after it is taken back.
+			for writes := 1; writes <= 2; writes++ {
+				seen := 0
+				s.follow(service, id, func(event rollout.Event) bool {
+					if event.Action == rollout.Configured {
+						seen++
+					}
+					return seen == writes
+				})
+				stop()
+				service = s.open(store, Options{})
+				stop = s.run(service)
+			}
+			ended := s.follow(service, id, nil)
+			if result := ended.Rollout(); ended.Attempts != 3 || result == nil || result.Verdict != rollout.Timeout || result.Rollback == nil {
+				t.Errorf("got %+v %s", ended, ended.Result)
+			}
+			web, err := s.sandbox.Client().AppsV1().Deployments(s.namespace).Get(t.Context(), "web", metav1.GetOptions{})
+			check(t, err)
+			if image, revision := web.Spec.Template.Spec.Containers[0].Image, web.Annotations["deployment.kubernetes.io/revision"]; image != "app:good" || revision != "3" {
+				t.Errorf("got %s at revision %s, want one change and one return", image, revision)
+			}
+		})
+	}
+}
+
+func TestARollbackGoesWhereItWouldHaveWhenAccepted(t *testing.T) {
+	s := newSite(t)
+	service := s.open(s.journal(journal.Options{Dir: t.TempDir()}), Options{})
+	stop := s.run(service)
+	apply := func(value string) Job {
+		// The second is larger than a message, and hardly compresses.
+		spec := s.applying(agenttest.ConfigMap("conf", value))
+		for spec.Release = "shop"; value == "two" && len(spec.Manifests) < 3; {
+			var noise strings.Builder
+			for noise.Len() < 1<<20 {
+				noise.WriteString(randomID())
+			}
+			spec.Manifests = append(spec.Manifests, Manifest{Content: "# " + noise.String()})
+		}
+		return s.submit(service, spec)
+	}
+	apply("one")
+	s.follow(service, apply("two").ID, nil)
+	stop()
+	apply("three")
+	back := s.submit(service, Spec{Type: Rollback, Namespace: s.namespace, Release: "shop"})
+	s.run(service)
+	if ended := s.follow(service, back.ID, nil); ended.State != Succeeded || ended.Rollout().Revision != 4 || s.value("conf") != "one" {
+		t.Errorf("got %+v, and the value %q", ended, s.value("conf"))
+	}
+}
+
+func TestAJobHoldsUpOthersOnlyWhereItsSubmitterMayWrite(t *testing.T) {
+	s := newSite(t)
+	service := s.open(s.journal(journal.Options{Dir: t.TempDir()}), Options{})
+	shares := func(user string) bool {
+		other := *s.caller
+		other.Name = user
+		var err error
+		other.Cluster, err = other.Impersonate(s.cluster)
+		check(t, err)
+		spec := Spec{Type: Restart, Namespace: s.namespace, Target: "deploy/web"}
+		theirs, err := service.Submit(t.Context(), &other, spec, Submission{})
+		check(t, err)
+		a, _ := service.index.get(theirs.ID)
+		b, _ := service.index.get(s.submit(service, spec).ID)
+		return strings.Contains(strings.Join(b.Targets, " "), a.Targets[0]) || strings.Contains(strings.Join(b.Targets, " "), a.Targets[len(a.Targets)-1])
+	}
+	if colleague := agenttest.NewAccount(t, s.sandbox, s.namespace).User; !shares(colleague) || shares("stranger") {
+		t.Error("want a target shared with a colleague, and none with a stranger")
+	}
+}
+
+func TestTidyingRemovesWhatACrashLeft(t *testing.T) {
+	s := newSite(t)
+	service := s.open(s.journal(journal.Options{URL: agenttest.StartNATS(t, "")}), Options{})
+	open, _ := service.index.get(s.submit(service, s.applying(agenttest.ConfigMap("conf", 1))).ID)
+	check(t, service.tickets.issue(t.Context(), "stray"))
+	check(t, service.log.PutInput(t.Context(), "stray", []byte("x")))
+	var strays map[string]bool
+	for _, want := range []int{2, 1} {
+		var err error
+		strays, err = service.tidy(t.Context(), strays)
+		check(t, err)
+		inputs, _ := service.log.Inputs(t.Context())
+		issued, _ := service.tickets.all(t.Context())
+		if len(inputs) != want || len(issued) != want || inputs[0] != open.Ticket {
+			t.Errorf("got the inputs %v and the tickets %v, want %d", inputs, issued, want)
+		}
+	}
+}
