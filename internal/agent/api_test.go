@@ -140,6 +140,14 @@ func TestKeysOrderLimitsAndCancelling(t *testing.T) {
 		}
 		return limited
 	})
+	sandboxtest.Eventually(t, "bad tokens to be limited", func() bool {
+		for range 100 {
+			if status, _ := (api{t, agent.URL, "wrong"}).call("GET", "/api/v1/jobs", nil); status != http.StatusUnauthorized {
+				return status == http.StatusTooManyRequests
+			}
+		}
+		return false
+	})
 }
 
 func TestAJobOutlivesSIGTERMAndAKill(t *testing.T) {

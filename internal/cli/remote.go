@@ -115,9 +115,6 @@ func (a *app) applyRemotely(ctx context.Context, remote *remoteFlags, input *inp
 		}
 		spec.Manifests = append(spec.Manifests, job.Manifest{Name: object.File, Line: cmp.Or(object.Line, -1), Content: string(content)})
 	}
-	if len(objects) == 0 {
-		spec.Manifests = []job.Manifest{{}}
-	}
 	return a.runChange(output, func(progress func(rollout.Event)) (*rollout.Result, error) {
 		result, err := a.runRemotely(ctx, c, spec, progress)
 		if failure, ok := errors.AsType[*job.Failure](err); ok && len(failure.Faults) > 0 {

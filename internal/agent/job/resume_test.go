@@ -61,13 +61,11 @@ func TestARollbackGoesWhereItWouldHaveWhenAccepted(t *testing.T) {
 	apply := func(value string) Job {
 		// The second is larger than a message, and hardly compresses.
 		spec := s.applying(agenttest.ConfigMap("conf", value))
-		for spec.Release = "shop"; value == "two" && len(spec.Manifests) < 3; {
-			var noise strings.Builder
-			for noise.Len() < 1<<20 {
-				noise.WriteString(randomID())
-			}
-			spec.Manifests = append(spec.Manifests, Manifest{Content: "# " + noise.String()})
+		var noise strings.Builder
+		for value == "two" && noise.Len() < 3<<20 {
+			noise.WriteString(randomID())
 		}
+		spec.Release, spec.Manifests[0].Content = "shop", spec.Manifests[0].Content+"# "+noise.String()
 		return s.submit(service, spec)
 	}
 	apply("one")

@@ -13,8 +13,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/agent/agenttest"
@@ -74,7 +72,7 @@ func TestAJobWrittenStraightIntoTheQueueIsRefused(t *testing.T) {
 		publish(t, store, message{0, strings.Replace(m.Subject, "elsewhere", store.Cluster(), 1), m.Data})
 	}
 
-	if ended := s.follow(service, s.submit(service, s.applying(agenttest.ConfigMap("true", 1))).ID, nil); ended.State != Succeeded {
+	if ended := s.follow(service, s.submit(service, s.applying(agenttest.ConfigMap("genuine", 1))).ID, nil); ended.State != Succeeded {
 		t.Errorf("a true job after them: %+v", ended)
 	}
 	if known := service.index.where(func(*known) bool { return true }); len(known) != 1 || s.value("planted") != "" {
@@ -142,8 +140,8 @@ func TestAReplicaThatWasCutOffWritesNothingWhenItWakes(t *testing.T) {
 			}
 			progress(rollout.Event{Message: "awake"})
 			// As a paused process would, it writes before it has heard anything.
-			_, err := kube.Create(context.WithoutCancel(ctx), cluster, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "late"}, Data: map[string]string{"value": "x"}}, kube.WriteOptions{})
-			wrote <- err
+			wrote <- cluster.REST().Post().AbsPath("/api/v1/namespaces", s.namespace, "configmaps").SetHeader("Content-Type", "application/yaml").
+				Body([]byte(agenttest.ConfigMap("late", 1))).Do(context.WithoutCancel(ctx)).Error()
 			return &rollout.Result{Verdict: rollout.Failed}, nil
 		},
 	}})
