@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/landfall-dev/landfall/feed"
@@ -21,7 +23,9 @@ const mostFields = 40
 type changesView struct {
 	journal.Filter
 	HasFeed, Local, Filtered bool
-	Changes                  []changeView
+	// WithStatus also shows the updates that touch only a status, which far outnumber the others.
+	WithStatus bool
+	Changes    []changeView
 	// LiveURL is set on a page of older changes, and PauseURL on the newest.
 	LiveURL, PauseURL, OlderURL string
 }
@@ -53,12 +57,12 @@ func changesPage(v *visit) (*page, error) {
 	parameter := func(name string) string { return strings.TrimSpace(v.query.Get(name)) }
 	view := &changesView{
 		Filter:  journal.Filter{Kind: parameter("kind"), Namespace: parameter("namespace"), Name: parameter("name")},
-		HasFeed: v.agent.HasFeed(), Local: v.isLocal(),
+		HasFeed: v.agent.HasFeed(), Local: v.isLocal(), WithStatus: v.query.Has("status"),
 	}
 	view.Filtered = view.Kind+view.Namespace+view.Name != ""
 	before, _ := strconv.ParseUint(parameter("before"), 10, 64) // anything else means the newest
-	name := fmt.Sprintf("changes %q %q %q %d", view.Kind, view.Namespace, view.Name, before)
-	changes, err := observe(v, name, v.recentChanges(view.Filter, journal.Sequence(before)))
+	name := fmt.Sprintf("changes %q %q %q %v %d", view.Kind, view.Namespace, view.Name, view.WithStatus, before)
+	changes, err := observe(v, name, v.recentChanges(view.Filter, view.WithStatus, journal.Sequence(before)))
 	if err != nil {
 		return nil, err
 	}
@@ -77,10 +81,12 @@ func changesPage(v *visit) (*page, error) {
 }
 
 // recentChanges reads the log again when it has grown, and when the user's rights may have changed.
-func (c *Console) recentChanges(filter journal.Filter, before journal.Sequence) source[[]loggedChange] {
+func (c *Console) recentChanges(filter journal.Filter, withStatus bool, before journal.Sequence) source[[]loggedChange] {
 	// A part of a name will do, since nobody knows a pod's by heart.
 	part := filter.Name
-	filter.Name, filter.Allow = "", func(event journal.Event) bool { return strings.Contains(event.Object.Name, part) }
+	filter.Name, filter.Allow = "", func(event journal.Event) bool {
+		return strings.Contains(event.Object.Name, part) && (withStatus || !isStatusUpdate(event))
+	}
 	var (
 		changes []loggedChange
 		readTo  journal.Sequence
@@ -108,6 +114,13 @@ func (c *Console) recentChanges(filter journal.Filter, before journal.Sequence) 
 	})
 }
 
+func isStatusUpdate(event journal.Event) bool {
+	paths := gjson.GetBytes(event.Data, "changes.#.path").Array()
+	return len(paths) > 0 && !slices.ContainsFunc(paths, func(path gjson.Result) bool { return !isInStatus(path.Str) })
+}
+
+func isInStatus(pointer string) bool { return strings.HasPrefix(pointer+"/", "/status/") }
+
 func (v *visit) showChange(change loggedChange) changeView {
 	view := changeView{
 		Sequence: change.Sequence, Time: change.Time, Object: change.Object, More: max(0, len(change.Changes)-mostFields), Routine: true,
@@ -127,7 +140,7 @@ func (v *visit) showChange(change loggedChange) changeView {
 		return view
 	}
 	for _, field := range change.Changes[:len(change.Changes)-view.More] {
-		view.Routine = view.Routine && strings.HasPrefix(field.Path, "/status")
+		view.Routine = view.Routine && isInStatus(field.Path)
 		view.Fields = append(view.Fields, showField(hide, change.Object, field))
 	}
 	return view

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/console/diagram"
 	"github.com/landfall-dev/landfall/internal/testimony"
@@ -54,6 +55,8 @@ type panel struct {
 type choice struct {
 	Label, URL string
 	Current    bool
+	// Health is set for a pod.
+	Health health.State
 }
 
 type yamlLine struct{ Key, Rest string }
@@ -81,7 +84,7 @@ func (v *visit) inspect(g *graph.Graph, id manifest.ID) *panel {
 	}
 	for _, label := range tabs {
 		tab := strings.ToLower(label)
-		p.Tabs = append(p.Tabs, choice{label, v.here("tab", tab), tab == p.Tab})
+		p.Tabs = append(p.Tabs, choice{Label: label, URL: v.here("tab", tab), Current: tab == p.Tab})
 	}
 	if err := v.fill(p, g, pods); err != nil {
 		p.Fault = err.Error()
@@ -155,11 +158,14 @@ func (v *visit) fillLog(p *panel, hide concealer, pods []graph.Node) error {
 	chosen := max(0, slices.IndexFunc(pods, func(pod graph.Node) bool { return pod.Name == v.query.Get("pod") }))
 	for i, pod := range pods {
 		if len(pods) > 1 && (i < mostPodsToChoose || i == chosen) {
-			p.Pods = append(p.Pods, choice{pod.Name, v.here("pod", pod.Name), i == chosen})
+			p.Pods = append(p.Pods, choice{pod.Name, v.here("pod", pod.Name), i == chosen, pod.Health})
 		}
 	}
 	id, previous := pods[chosen].ID, v.query.Has("previous")
-	p.Runs = []choice{{"This run", v.here("previous", ""), !previous}, {"Previous run", v.here("previous", "1"), previous}}
+	p.Runs = []choice{
+		{Label: "This run", URL: v.here("previous", ""), Current: !previous},
+		{Label: "Previous run", URL: v.here("previous", "1"), Current: previous},
+	}
 	log, err := observe(v, fmt.Sprint("log ", id, previous), poll(inspectEvery, func(ctx context.Context, caller *access.Caller) (podLog, error) {
 		return readLog(ctx, caller.Cluster, id, previous)
 	}))

@@ -34,7 +34,7 @@ type jobView struct {
 	// Earlier counts the steps that are left out.
 	Earlier  int
 	Outcome  *rollout.Result
-	Troubles []problemView
+	Troubles problemsView
 	Drain    *drain.Result
 }
 

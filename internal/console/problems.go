@@ -10,6 +10,9 @@ import (
 
 const mostOpenProblems = 3
 
+// problemsView folds all but the first few problems away, so that they do not push the graph out of sight.
+type problemsView struct{ First, More []problemView }
+
 type problemView struct {
 	health.Problem
 	Key, URL string
@@ -18,7 +21,7 @@ type problemView struct {
 }
 
 // showProblems is stricter than the library, which shows a log even if it could not read the Secrets to hide.
-func (v *visit) showProblems(problems []health.Problem, namespace string, urlOf func(manifest.ID) string) []problemView {
+func (v *visit) showProblems(problems []health.Problem, namespace string, urlOf func(manifest.ID) string) problemsView {
 	var views []problemView
 	seen := map[string]int{}
 	for i, problem := range problems {
@@ -40,5 +43,6 @@ func (v *visit) showProblems(problems []health.Problem, namespace string, urlOf 
 		}
 		views = append(views, shown)
 	}
-	return views
+	first := min(len(views), mostOpenProblems)
+	return problemsView{views[:first], views[first:]}
 }

@@ -26,7 +26,7 @@ type heading struct {
 
 type graphView struct {
 	heading
-	Troubles []problemView
+	Troubles problemsView
 	Diagram  diagram.Diagram
 	Panel    *panel
 }

@@ -55,6 +55,9 @@ type Box struct {
 	Objects                          []manifest.ID
 	Fold, Selected, Drifted, Outside bool
 	X, Y                             int
+	// Edge joins it to its neighbour on the way to the lane's root. Depth counts those steps, in an outline.
+	Depth int
+	Edge  graph.EdgeType
 }
 
 // Line is an edge, as an SVG path with a place for its label.
@@ -62,6 +65,16 @@ type Line struct {
 	Type graph.EdgeType
 	Path string
 	X, Y int
+}
+
+// Outline returns the lane's boxes for an indented list, which a narrow window shows in place of the drawing.
+func (l Lane) Outline() []Box {
+	boxes := slices.Clone(l.Boxes)
+	for i := range boxes {
+		boxes[i].Key += "-row"
+		boxes[i].Depth = max(boxes[i].X-boxes[0].X, boxes[0].X-boxes[i].X) / columnWidth
+	}
+	return boxes
 }
 
 // Anchor returns a short name for anything, fit for an element's id and for a URL.
@@ -79,41 +92,38 @@ func Draw(g *graph.Graph, options Options) Diagram {
 		slices.SortStableFunc(trees, func(a, b *tree) int { return cmp.Compare(rank(b.worst()), rank(a.worst())) })
 	}
 	var (
-		d      Diagram
-		drawn  = map[int]*tree{}
-		indent int
-		// An object that all lanes share must not open them all.
-		selectionShown bool
+		d     Diagram
+		drawn []int
 	)
 	for i, t := range trees {
-		lane, worst := Lane{Key: Anchor("lane", t.node.ID)}, t.worst()
-		members := t.members()
-		lane.Tile = Box{
-			Key: lane.Key + "-fold", URL: options.FoldURL(lane.Key), Kind: t.node.Kind, Name: t.node.Name, State: stateOf(worst), Fold: true,
-			Detail: fmt.Sprintf("%d objects", len(members)), Objects: idsOf(members), Drifted: slices.ContainsFunc(members, func(n graph.Node) bool { return n.Drifted }),
-		}
-		selected := slices.Contains(lane.Tile.Objects, options.Selected)
-		opened := crowded && slices.Contains(options.Open, lane.Key)
-		if opened {
+		lane := t.lane(options)
+		if crowded && slices.Contains(options.Open, lane.Key) {
 			lane.FoldURL = lane.Tile.URL
 		}
-		if !crowded || opened || i < mostLanes && rank(worst) > 0 || selected && !selectionShown {
-			drawn[i], indent, selectionShown = t, max(indent, depth(t.before)), selectionShown || selected
+		if !crowded || lane.FoldURL != "" || i < mostLanes && rank(t.worst()) > 0 {
+			drawn = append(drawn, i)
 		}
 		d.Lanes = append(d.Lanes, lane)
 	}
-	columns := 0
-	for i, t := range drawn {
-		d.Lanes[i].place(t, indent, options)
-		columns = max(columns, d.Lanes[i].Columns)
+	// An object that many lanes share needs only one of them.
+	hasSelection := func(lane Lane) bool { return slices.Contains(lane.Tile.Objects, options.Selected) }
+	if i := slices.IndexFunc(d.Lanes, hasSelection); i >= 0 && !slices.ContainsFunc(drawn, func(i int) bool { return hasSelection(d.Lanes[i]) }) {
+		drawn = append(drawn, i)
 	}
-	for i := range drawn { // lanes of one width shrink alike, so their columns stay in line
-		d.Lanes[i].Columns, d.Lanes[i].Width = columns, columns*columnWidth-gap+2*margin
-	}
+	d.place(trees, drawn, options)
 	for _, s := range fold("others", f.rest(), options) {
 		d.Others = append(d.Others, s.Box)
 	}
 	return d
+}
+
+func (t *tree) lane(options Options) Lane {
+	key, members := Anchor("lane", t.node.ID), t.members()
+	return Lane{Key: key, Tile: Box{
+		Key: key + "-fold", URL: options.FoldURL(key), Kind: t.node.Kind, Name: t.node.Name, State: stateOf(t.worst()), Fold: true,
+		Detail: fmt.Sprintf("%d related", len(members)-1), Objects: idsOf(members),
+		Drifted: slices.ContainsFunc(members, func(n graph.Node) bool { return n.Drifted }),
+	}}
 }
 
 // PodsOf returns the pods at or below an object, the worst first.

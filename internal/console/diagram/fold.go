@@ -12,7 +12,6 @@ import (
 // slot is a box among its siblings. A fold has no branches.
 type slot struct {
 	Box
-	edge          graph.EdgeType
 	before, after []*tree
 }
 
@@ -56,12 +55,12 @@ func fold(parent string, siblings []*tree, options Options) []slot {
 			case len(group) > 3 || len(group) > 1 && like.edge == graph.Owns && !like.branches:
 				box := Box{
 					Key: boxKey, URL: options.FoldURL(key), Kind: kind, Name: fmt.Sprintf("%d %s", len(group), plural(kind)),
-					State: like.state, Detail: like.reason, Drifted: like.drifted, Fold: true,
+					State: like.state, Detail: like.reason, Drifted: like.drifted, Fold: true, Edge: like.edge,
 				}
 				for _, t := range group {
 					box.Objects = append(box.Objects, idsOf(t.members())...)
 				}
-				slots, boxKey = append(slots, slot{Box: box, edge: like.edge}), Anchor(boxKey)
+				slots, boxKey = append(slots, slot{Box: box}), Anchor(boxKey)
 			default:
 				for _, t := range group {
 					slots = append(slots, single(parent, t, options))
@@ -76,8 +75,8 @@ func single(parent string, t *tree, options Options) slot {
 	n := t.node
 	return slot{Box{
 		Key: Anchor(parent, n.ID), URL: options.ObjectURL(n.ID), Kind: n.Kind, Name: n.Name, State: stateOf(n), Detail: cmp.Or(n.Reason, n.Message),
-		Objects: idsOf([]graph.Node{n}), Selected: n.ID == options.Selected, Drifted: n.Drifted, Outside: n.Origin == graph.Referenced,
-	}, t.edge, t.before, t.after}
+		Objects: idsOf([]graph.Node{n}), Selected: n.ID == options.Selected, Drifted: n.Drifted, Outside: n.Origin == graph.Referenced, Edge: t.edge,
+	}, t.before, t.after}
 }
 
 func kindsOf(trees []*tree) []string {

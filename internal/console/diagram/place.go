@@ -10,6 +10,21 @@ const (
 	rowHeight           = boxHeight + 12
 )
 
+// place draws some of the lanes. They get one width, so that they shrink alike and their columns stay in line.
+func (d *Diagram) place(trees []*tree, drawn []int, options Options) {
+	var indent, columns int
+	for _, i := range drawn {
+		indent = max(indent, depth(trees[i].before))
+	}
+	for _, i := range drawn {
+		d.Lanes[i].place(trees[i], indent, options)
+		columns = max(columns, d.Lanes[i].Columns)
+	}
+	for _, i := range drawn {
+		d.Lanes[i].Columns, d.Lanes[i].Width = columns, columns*columnWidth-gap+2*margin
+	}
+}
+
 // place puts each box in the row of its first branch, so that a branch that grows moves nothing above it.
 func (l *Lane) place(t *tree, column int, options Options) {
 	root := single(l.Key, t, options)
@@ -22,7 +37,7 @@ func (l *Lane) place(t *tree, column int, options Options) {
 func (l *Lane) branches(parent string, trees []*tree, column, row, step int, options Options) (rows int) {
 	for _, s := range fold(parent, trees, options) {
 		box := l.add(s.Box, column+step, row+rows)
-		if s.edge != "" {
+		if s.Edge != "" {
 			fromX, fromY, toX, toY := margin+column*columnWidth+boxWidth, margin+row*rowHeight+boxHeight/2, box.X, box.Y+boxHeight/2
 			if step < 0 {
 				fromX, toX = fromX-boxWidth, toX+boxWidth
@@ -31,7 +46,7 @@ func (l *Lane) branches(parent string, trees []*tree, column, row, step int, opt
 			if trunk := fromX + 10*step; toY > fromY {
 				path = fmt.Sprintf("M%d %dV%dq0 8 %d 8H%d", trunk, fromY, toY-8, 8*step, toX)
 			}
-			l.Lines = append(l.Lines, Line{s.edge, path, toX - 23*step, toY - 5})
+			l.Lines = append(l.Lines, Line{s.Edge, path, toX - 23*step, toY - 5})
 		}
 		next := s.after
 		if step < 0 {

@@ -48,6 +48,7 @@ function expectNews(limit) {
 
 function lose() {
   disconnect();
+  content.removeAttribute("aria-busy");
   document.body.dataset.stream = "lost";
   reconnecting = setTimeout(connect, retryDelay);
 }
