@@ -1,0 +1,44 @@
+package console
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+)
+
+func TestReleasesAreWorstFirstAndSearchable(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.helmInstall("alpha", "{apiVersion: v1, kind: ConfigMap, metadata: {name: alpha}}")
+	f.apply("omega", app("v1", 0))
+	f.kubectl("", "delete", "deployment/web")
+	c := f.agent(f.cluster.Kubeconfig()).signedIn(f.token(f.user("get list watch", "*")))
+
+	all := c.await("/", "1 failed")
+	if omega, alpha := strings.Index(all, ">omega<"), strings.Index(all, ">alpha<"); omega < 0 || alpha < omega {
+		t.Errorf("the failed release is not first:\n%s", all)
+	}
+	if found := c.await("/?q=HELM+alp", ">alpha<"); strings.Contains(found, ">omega<") {
+		t.Error("the search left omega in")
+	}
+	c.await("/?q=nothing", "No release matches")
+	if elsewhere := c.send("/?namespace=default", nil).text; strings.Contains(elsewhere, ">alpha<") || strings.Contains(elsewhere, "No releases") {
+		t.Errorf("a namespace that may not be read is shown as if it could be:\n%s", elsewhere)
+	}
+}
+
+func TestAJobShowsItsProgressAndCanBeStopped(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.kubectl(strings.Replace(app("v1", 0), "terminationGracePeriodSeconds: 0", "nodeSelector: {place: nowhere}", 1), "apply", "-f", "-")
+	c := f.agent(f.cluster.Kubeconfig()).signedIn(f.token(f.user("*", "*")))
+	scale := "/actions/scale?id=apps/Deployment/" + f.namespace + "/web"
+	form := c.formOf(scale)
+	form.Set("replicas", "1")
+	job := c.wantStatus(c.send(scale, form), http.StatusSeeOther).Header.Get("Location")
+
+	await := c.stream(job)
+	await("deployment/web progressing")
+	c.wantStatus(c.send(job+"/cancel", form), http.StatusSeeOther)
+	await("cancelled")
+}
