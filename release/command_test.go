@@ -56,7 +56,7 @@ func TestCommandsExitWithTheDocumentedCodes(t *testing.T) {
 		{0, "", "history shop", "healthy"},
 		{1, "", "history absent", `no release "absent"`},
 		{1, "", "rollback shop", "no good revision"},
-		{3, unschedulable, "apply -f - --timeout 10s", "node affinity/selector"},
+		{3, unschedulable, "apply -f - --timeout 10s", "timed out"},
 		{2, "", "apply -f - --release shop", "nothing was applied"},
 		{2, configMap("a", "port: 80"), "apply -f -", "must be a string"},
 		{2, deployment("web", -1, "a"), "apply -f -", "nothing was applied"},

@@ -113,7 +113,7 @@ func (f *fixture) fail(options release.Options, documents ...string) *rollout.Re
 }
 
 // refuse expects faults in the input that mention each of the phrases.
-func (f *fixture) refuse(options release.Options, phrases []string, documents ...string) manifest.Errors {
+func (f *fixture) refuse(options release.Options, phrases []string, documents ...string) []*manifest.Error {
 	f.Helper()
 	_, err := f.try(options, documents...)
 	var faults manifest.Errors
