@@ -11,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/landfall-dev/landfall/internal/agent/agenttest"
 	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 )
 
@@ -150,8 +151,9 @@ func localConsole(f *fixture, browser context.Context) {
 	b.awaitText("#verdict", "cordoned")
 	b.awaitLive()
 
-	if err := b.stop(syscall.SIGHUP); err != nil {
-		f.Errorf("landfall ui ended with %v", err)
+	agenttest.Check(f, b.process.Cmd.Process.Signal(syscall.SIGHUP))
+	if code := b.process.ExitCode(f); code != 0 {
+		f.Errorf("landfall ui exited with %d", code)
 	}
 	b.await(`$("#offline").checkVisibility()`)
 	if left := sandboxtest.Must(os.ReadDir(b.temp))(f); len(left) > 0 {

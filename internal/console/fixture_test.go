@@ -14,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/agent/agenttest"
 	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 )
 
@@ -38,15 +40,8 @@ func newFixture(t *testing.T) *fixture {
 
 func (f *fixture) file(name, content string) string {
 	path := filepath.Join(f.TempDir(), name)
-	f.check(os.WriteFile(path, []byte(content), 0o600))
+	agenttest.Check(f, os.WriteFile(path, []byte(content), 0o600))
 	return path
-}
-
-func (f *fixture) check(err error) {
-	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
 }
 
 func (f *fixture) kubectl(stdin string, args ...string) string {
@@ -69,8 +64,8 @@ func (f *fixture) apply(release, manifests string) {
 func (f *fixture) helmInstall(release, manifests string, env ...string) {
 	f.Helper()
 	chart := filepath.Dir(f.file("Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}"))
-	f.check(os.Mkdir(filepath.Join(chart, "templates"), 0o700))
-	f.check(os.WriteFile(filepath.Join(chart, "templates", "app.yaml"), []byte(manifests), 0o600))
+	agenttest.Check(f, os.Mkdir(filepath.Join(chart, "templates"), 0o700))
+	agenttest.Check(f, os.WriteFile(filepath.Join(chart, "templates", "app.yaml"), []byte(manifests), 0o600))
 	f.run("env", append(env, sandboxtest.Tool(f, "helm4"), "install", release, chart)...)
 }
 
@@ -83,50 +78,31 @@ func (f *fixture) user(verbs, resources string) string {
 }
 
 func (f *fixture) token(account string) string {
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: []string{"landfall"}}}
-	accounts := f.cluster.Client().CoreV1().ServiceAccounts(f.namespace)
-	return sandboxtest.Must(accounts.CreateToken(f.Context(), account, request, metav1.CreateOptions{}))(f).Status.Token
+	return agenttest.Account{Namespace: f.namespace, Name: account}.TokenFor(f, f.cluster, access.DefaultAudience)
 }
 
 // server is a running landfall agent or landfall ui.
 type server struct {
 	*fixture
+	process *agenttest.Process
 	// url is the first that it printed, and base its scheme and host.
 	url, base string
-	log, temp string
-	process   *exec.Cmd
+	temp      string
 }
 
 var printedURL = regexp.MustCompile(`(https?://127\.0\.0\.1:\d+)[^\s"]*`)
 
 func (f *fixture) serve(kubeconfig string, args ...string) *server {
 	f.Helper()
-	s := &server{fixture: f, log: f.file("log", ""), temp: f.TempDir()}
-	log := sandboxtest.Must(os.OpenFile(s.log, os.O_APPEND|os.O_WRONLY, 0))(f)
-	defer func() { _ = log.Close() }()
-	s.process = exec.Command(sandboxtest.Binary(f), append(args, "--kubeconfig", kubeconfig, "-n", f.namespace)...)
-	s.process.Stdout, s.process.Stderr, s.process.Env = log, log, append(os.Environ(), "TMPDIR="+s.temp)
-	f.check(s.process.Start())
-	f.Cleanup(func() {
-		if _ = s.stop(os.Kill); f.Failed() {
-			f.Logf("landfall %s said:\n%s", args[0], s.printed())
-		}
-	})
-	sandboxtest.Eventually(f, "the console's address", func() bool { return printedURL.MatchString(s.printed()) })
-	found := printedURL.FindStringSubmatch(s.printed())
+	s := &server{fixture: f, temp: f.TempDir()}
+	s.process = agenttest.Start(f, []string{"TMPDIR=" + s.temp}, sandboxtest.Binary(f), append(args, "--kubeconfig", kubeconfig, "-n", f.namespace)...)
+	found := printedURL.FindStringSubmatch(s.process.Await(f, "://127.0.0.1:"))
 	s.url, s.base = found[0], found[1]
 	return s
 }
 
 func (f *fixture) agent(kubeconfig string, args ...string) *server {
 	return f.serve(kubeconfig, append([]string{"agent", "--listen", "127.0.0.1:0", "--state", f.TempDir()}, args...)...)
-}
-
-func (s *server) printed() string { return string(sandboxtest.Must(os.ReadFile(s.log))(s)) }
-
-func (s *server) stop(signal os.Signal) error {
-	_ = s.process.Process.Signal(signal) // it may have ended
-	return s.process.Wait()
 }
 
 func (s *server) release(name string) string { return "/releases/" + s.namespace + "/" + name }

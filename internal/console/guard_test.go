@@ -62,7 +62,7 @@ func TestSessionsAndForms(t *testing.T) {
 	c.wantStatus(c.send("/signout", form), http.StatusSeeOther)
 	await("event: signedout")
 	c.wantStatus(c.send("/jobs", nil, "Cookie: "+cookie.Name+"="+cookie.Value), http.StatusSeeOther)
-	if strings.Contains(s.printed(), token) {
+	if strings.Contains(s.process.Output(), token) {
 		t.Error("the token is in the log")
 	}
 }
@@ -81,8 +81,8 @@ func TestLocalGuards(t *testing.T) {
 	first.wantStatus(first.send("/jobs", nil), http.StatusOK)
 	second.wantStatus(second.send(link, nil), http.StatusUnauthorized)
 	second.wantStatus(second.send("/api/v1/jobs", nil), http.StatusSeeOther)
-	links := printedURL.FindAllString(s.printed(), -1)
-	second.wantStatus(second.send(strings.TrimPrefix(links[len(links)-1], s.base), nil), http.StatusSeeOther)
+	another := printedURL.FindString(s.process.Await(t, "For another one"))
+	second.wantStatus(second.send(strings.TrimPrefix(another, s.base), nil), http.StatusSeeOther)
 	second.wantStatus(second.send("/jobs", nil), http.StatusOK)
 
 	// With no kubeconfig, nothing would be served even if the address were taken.

@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
+	"github.com/landfall-dev/landfall/internal/agent/agenttest"
 	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 )
 
@@ -70,7 +71,7 @@ func (s *server) newTab(browser context.Context) *tab {
 			s.Error(fault)
 		}
 	})
-	s.check(chromedp.Do(ctx, chromedp.EmulateViewport(1400, 600)))
+	agenttest.Check(s, chromedp.Do(ctx, chromedp.EmulateViewport(1400, 600)))
 	return &tab{s, ctx}
 }
 
@@ -78,7 +79,7 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.Helper()
 	ctx, cancel := context.WithTimeout(b.ctx, patience)
 	defer cancel()
-	b.check(chromedp.Do(ctx, steps...))
+	agenttest.Check(b, chromedp.Do(ctx, steps...))
 }
 
 func (b *tab) open(path string) { b.do(chromedp.Navigate(b.base + path)) }

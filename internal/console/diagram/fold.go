@@ -74,9 +74,16 @@ func fold(parent string, siblings []*tree, options Options) []slot {
 func single(parent string, t *tree, options Options) slot {
 	n := t.node
 	return slot{Box{
-		Key: Anchor(parent, n.ID), URL: options.ObjectURL(n.ID), Kind: n.Kind, Name: n.Name, State: stateOf(n), Detail: cmp.Or(n.Reason, n.Message),
+		Key: Anchor(parent, n.ID), URL: options.ObjectURL(n.ID), Kind: n.Kind, Name: n.Name, State: stateOf(n), Detail: detailOf(n),
 		Objects: idsOf([]graph.Node{n}), Selected: n.ID == options.Selected, Drifted: n.Drifted, Outside: n.Origin == graph.Referenced, Edge: t.edge,
 	}, t.before, t.after}
+}
+
+func detailOf(n graph.Node) string {
+	if strings.EqualFold(n.Reason, stateOf(n)) {
+		return n.Message
+	}
+	return cmp.Or(n.Reason, n.Message)
 }
 
 func kindsOf(trees []*tree) []string {
