@@ -152,13 +152,3 @@ func (a *Agent) Run(ctx context.Context) {
 
 // Close closes the journal. It closes neither the cluster nor the sinks.
 func (a *Agent) Close() { a.journal.Close() }
-
-// pause reports whether the time passed before the context ended.
-func pause(ctx context.Context, delay time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(delay):
-		return true
-	}
-}

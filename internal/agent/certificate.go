@@ -28,7 +28,7 @@ func TLSFromFiles(certFile, keyFile string) (*tls.Config, error) {
 	return &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		mu.Lock()
 		defer mu.Unlock()
-		if time.Since(readAt) > 10*time.Second {
+		if time.Since(readAt) > 2*time.Second {
 			readAt = time.Now()
 			if renewed, err := tls.LoadX509KeyPair(certFile, keyFile); err == nil { // an error is a renewal half done
 				current = renewed

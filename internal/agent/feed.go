@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/internal/lease"
 	"github.com/landfall-dev/landfall/internal/pipeline"
 )
@@ -25,16 +26,16 @@ func (a *Agent) keepFeed(ctx context.Context) {
 			a.options.Log.Info("running the feed")
 		},
 	}
-	for delay := time.Second; ; delay = min(2*delay, 30*time.Second) {
+	for backOff := time.Second; ; backOff = min(2*backOff, 30*time.Second) {
 		began := time.Now()
 		err := a.leadFeed(ctx, options)
 		if leading.Set(0); time.Since(began) > time.Minute {
-			delay = time.Second
+			backOff = time.Second
 		}
 		if err != nil && ctx.Err() == nil {
 			a.options.Log.Error("the feed has stopped; trying again", "error", err)
 		}
-		if !pause(ctx, delay) {
+		if !delay.For(ctx, backOff) {
 			return
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/internal/journal"
 	"github.com/landfall-dev/landfall/kube"
 )
@@ -41,7 +42,7 @@ func (h *hub) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		if err := h.mailbox.Take(ctx, func(letter journal.Letter) error { return h.accept(ctx, letter) }); err != nil && ctx.Err() == nil {
 			h.agent.options.Log.Warn("cannot take a job from NATS; trying again", "error", err)
-			pause(ctx, time.Second)
+			delay.For(ctx, time.Second)
 		}
 	}
 }

@@ -25,6 +25,15 @@ func overlay(t *testing.T, kustomization string) string {
 	return dir
 }
 
+// renamed gives an install names of its own, since the cluster is shared.
+func renamed(namespace string) string {
+	return fmt.Sprintf(`namespace: %s
+patches:
+- {target: {kind: ClusterRole.*}, patch: '[{"op": "replace", "path": "/metadata/name", "value": "%[1]s"}]'}
+- {target: {kind: ClusterRoleBinding}, patch: '[{"op": "replace", "path": "/roleRef/name", "value": "%[1]s"}]'}
+`, namespace)
+}
+
 func TestTheImageInstallsAndRunsAJob(t *testing.T) {
 	t.Parallel()
 	cluster := sandboxtest.Shared(t)
@@ -34,17 +43,12 @@ func TestTheImageInstallsAndRunsAJob(t *testing.T) {
 	check(t, err)
 	name, _ := strings.CutSuffix(cluster.PushImage(t, home+"/landfall:test", built), ":test")
 
-	// The cluster is shared, so the names are the test's own. It has no provisioner, so the claim is given a volume.
+	// The cluster has no provisioner, so the claim is given a volume.
 	state := t.TempDir()
 	check(t, os.Chmod(state, 0o777))
 	cluster.Kubectl(t, fmt.Sprintf(`{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": %q}, "spec": {"capacity": {"storage": "5Gi"},
 		"accessModes": ["ReadWriteOnce"], "claimRef": {"namespace": %[1]q, "name": "landfall-state"}, "hostPath": {"path": %q}}}`, home, state), "create", "-f", "-")
-	dir := overlay(t, fmt.Sprintf(`namespace: %s
-images: [{name: landfall, newName: %q, newTag: test}]
-patches:
-- {target: {kind: ClusterRole.*}, patch: '[{"op": "replace", "path": "/metadata/name", "value": "%[1]s"}]'}
-- {target: {kind: ClusterRoleBinding}, patch: '[{"op": "replace", "path": "/roleRef/name", "value": "%[1]s"}]'}
-`, home, name))
+	dir := overlay(t, renamed(home)+fmt.Sprintf("images: [{name: landfall, newName: %q, newTag: test}]\n", name))
 	t.Cleanup(func() {
 		cluster.Kubectl(t, "", "delete", "clusterrole,clusterrolebinding,pv", home, "--wait=false", "--ignore-not-found")
 		cluster.Kubectl(t, "", "delete", "deployment", "landfall", "-n", home, "--cascade=foreground", "--ignore-not-found")
@@ -85,5 +89,67 @@ func TestTheComponentsBuildAloneAndTogether(t *testing.T) {
 		if text := string(all); !strings.Contains(text, want) || strings.Contains(text, "landfall-state") == strings.Contains(components, "nats") {
 			t.Errorf("%s: want %s in %s", components, want, text)
 		}
+	}
+}
+
+func TestTheComponentsGrantEnoughAndNothingIsDoneInTheAgentsName(t *testing.T) {
+	t.Parallel()
+	cluster := sandboxtest.Shared(t)
+	home, namespace := cluster.Namespace(t), cluster.Namespace(t)
+	objects, err := kustomize.Build(overlay(t, renamed(home)+"components: [deploy/components/nats, deploy/components/users, deploy/components/feed]\n"))
+	check(t, err)
+	var rights []byte
+	for _, object := range objects {
+		if kind := object.GetKind(); strings.Contains(kind, "Role") || kind == "ServiceAccount" {
+			text, _ := object.MarshalJSON()
+			rights = append(rights, text...)
+		}
+	}
+	t.Cleanup(func() { cluster.Kubectl(t, "", "delete", "clusterrole,clusterrolebinding", home, "--ignore-not-found") })
+	cluster.Kubectl(t, string(rights), "create", "-f", "-")
+	cluster.Kubectl(t, "", "create", "rolebinding", "admin", "-n", namespace, "--clusterrole=cluster-admin", "--user=admin")
+	agenttest.NewAccount(t, cluster, home) // its binding is the last, so the others are in effect once it is
+	config := cluster.Config()
+	config.BearerToken = agenttest.Account{Namespace: home, Name: "landfall"}.TokenFor(t, cluster)
+	kubeconfig := sandboxtest.WriteKubeconfig(t, config)
+
+	agent := agenttest.StartAgent(t, cluster, home, nil, "--kubeconfig", kubeconfig, "--audience=", "--nats", agenttest.StartNATS(t, ""), "--config", "../../deploy/components/feed/feed.yaml")
+	agent.Await(t, "running the feed")
+	api{t, agent.URL, cluster.Config().BearerToken}.succeed(applying(namespace, "", agenttest.ConfigMap("conf", 1)))
+	if output := agent.Output(); strings.Contains(output, "forbidden") {
+		t.Errorf("the agent lacks a right: %s", output)
+	}
+	if got := landfall(t, nil, "apply", "-f", writeFile(t, "conf.yaml", agenttest.ConfigMap("conf", 2)), "-n", namespace, "--kubeconfig", kubeconfig); got.Code != 4 {
+		t.Errorf("the agent's own account can deploy: %+v", got)
+	}
+}
+
+func TestTLSFromFilesIsReadAgainWhenRenewed(t *testing.T) {
+	t.Parallel()
+	cluster := sandboxtest.Shared(t)
+	namespace, dir := cluster.Namespace(t), t.TempDir()
+	// The certificates are those that an agent makes for itself.
+	issue := func(name string) (root string) {
+		agenttest.StartAgent(t, cluster, namespace, nil, "--state", t.TempDir(), "--cluster", name, "--tls-name", name+".example.com").Kill()
+		secret, err := cluster.Client().CoreV1().Secrets(namespace).Get(t.Context(), "landfall-agent-"+name+"-tls", metav1.GetOptions{})
+		check(t, err)
+		for file, content := range secret.Data {
+			check(t, os.WriteFile(filepath.Join(dir, file), content, 0o600))
+		}
+		return writeFile(t, "ca.pem", string(secret.Data["tls.crt"]))
+	}
+	first := issue("first")
+	agent := agenttest.StartAgent(t, cluster, namespace, nil, "--state", t.TempDir(), "--tls-cert", filepath.Join(dir, "tls.crt"), "--tls-key", filepath.Join(dir, "tls.key"))
+	env, conf := []string{"LANDFALL_TOKEN=" + agenttest.NewAccount(t, cluster, namespace).Token}, writeFile(t, "conf.yaml", agenttest.ConfigMap("conf", 1))
+	apply := func(root string) printed {
+		return landfall(t, env, "apply", "-f", conf, "-n", namespace, "--agent", agent.URL, "--agent-ca", root)
+	}
+	if got := apply(first); got.Code != 0 {
+		t.Fatalf("got %+v", got)
+	}
+	second := issue("second")
+	sandboxtest.Eventually(t, "the new certificate to be served", func() bool { return apply(second).Code == 0 })
+	if got := apply(first); got.Code != 4 || !strings.Contains(got.Stderr, "--agent-ca") {
+		t.Errorf("with the old certificate: %+v", got)
 	}
 }

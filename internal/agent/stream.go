@@ -10,6 +10,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/landfall-dev/landfall/internal/delay"
 )
 
 const (
@@ -46,7 +48,7 @@ func stream(produce func(context.Context, *eventStream) error) *huma.StreamRespo
 			return
 		}
 		pinging.Go(func() {
-			for pause(ctx, keepAlive) && events.write(":\n\n") == nil {
+			for delay.For(ctx, keepAlive) && events.write(":\n\n") == nil {
 				continue
 			}
 			cancel()

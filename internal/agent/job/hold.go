@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/internal/journal"
 	"github.com/landfall-dev/landfall/kube"
 )
@@ -68,7 +69,7 @@ func (h *hold) keep(storing context.Context) (stop func()) {
 	keeping, cancel := context.WithCancel(h.lost)
 	var beats sync.WaitGroup
 	beats.Go(func() {
-		for h.service.log.IsShared() && pause(keeping, beatEvery-h.age()) {
+		for h.service.log.IsShared() && delay.For(keeping, beatEvery-h.age()) {
 			if h.age() >= beatEvery {
 				_, _ = h.write(storing, kindBeat, nil) // a failure ends h.lost
 			}
@@ -83,7 +84,7 @@ func (h *hold) keep(storing context.Context) (stop func()) {
 // await returns once the job is surely still this replica's.
 func (h *hold) await(ctx context.Context) error {
 	for h.lost.Err() == nil && h.age() > trustFor {
-		if !pause(ctx, 50*time.Millisecond) {
+		if !delay.For(ctx, 50*time.Millisecond) {
 			return context.Cause(ctx)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/internal/journal"
 )
 
@@ -68,7 +69,7 @@ func (x *index) sync(ctx context.Context) error {
 		if position, err := x.catchUp(ctx); err != nil || position >= last {
 			return err
 		}
-		pause(ctx, 10*time.Millisecond)
+		delay.For(ctx, 10*time.Millisecond)
 	}
 }
 
@@ -152,15 +153,5 @@ func nudge(channel chan struct{}) {
 	select {
 	case channel <- struct{}{}:
 	default:
-	}
-}
-
-// pause reports whether the time passed before the context ended.
-func pause(ctx context.Context, delay time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(delay):
-		return true
 	}
 }

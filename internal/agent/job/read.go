@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/internal/journal"
 )
 
@@ -85,7 +86,7 @@ func (s *Service) complete(ctx context.Context, job known) (Job, error) {
 			}
 			return job.Job.with(o), nil
 		}
-		pause(ctx, 50*time.Millisecond) // the server that answered lags behind
+		delay.For(ctx, 50*time.Millisecond) // the server that answered lags behind
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/landfall-dev/landfall/internal/delay"
 )
 
 // tidyEvery is far longer than it may take to store a job, so what is a stray twice in a row belongs to none.
@@ -18,7 +20,7 @@ func (s *Service) keepTidy(ctx context.Context) {
 		if strays, err = s.tidy(ctx, strays); err != nil && ctx.Err() == nil {
 			s.options.Log.Warn("cannot clear old jobs away; trying again later", "error", err)
 		}
-		if !pause(ctx, tidyEvery) {
+		if !delay.For(ctx, tidyEvery) {
 			return
 		}
 	}

@@ -23,10 +23,9 @@ import (
 	"github.com/landfall-dev/landfall/internal/pipeline"
 )
 
-const (
-	jobType         job.Type = "klovercloud"
-	defaultPullSize          = 4
-)
+const jobType job.Type = "klovercloud"
+
+const defaultPullSize = 4
 
 // Bridge joins an agent to KloverCloud's service.
 type Bridge struct {
