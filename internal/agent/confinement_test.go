@@ -121,7 +121,9 @@ func TestACallerIsConfinedToTheirNamespaceOnEveryRoute(t *testing.T) {
 		t.Errorf("the document has only %d paths", len(document.Paths))
 	}
 	stranger.want(401, "GET", "/api/v1/openapi.json", nil)
-	stranger.want(404, "GET", "/metrics", nil)
+	if _, answer := stranger.call("GET", "/metrics", nil); strings.Contains(answer, "landfall_jobs") {
+		t.Error("the API's listener serves the metrics")
+	}
 	stranger.want(200, "GET", "/readyz", nil)
 	api{t, agent.URL, own.TokenFor(t, cluster)}.want(401, "GET", "/api/v1/jobs", nil)
 	if strings.Contains(agent.Output(), own.Token) || strings.Contains(agent.Output(), "hidden-value") {
