@@ -69,15 +69,18 @@ func TestNATS(t *testing.T) {
 	s = serve()
 	sandboxtest.Eventually(t, "the sink to connect again", func() bool { return remote.Send(t.Context(), change("1", "web", 0)) == nil })
 	check(t, remote.Send(t.Context(), change("2", "web", 0)))
+	neighbour := open(t, sink.Options{URL: fmt.Sprintf("nats://%s@%s/cluster.audit", password, s.Addr()), TLS: &sink.TLS{CA: ca}})
+	check(t, neighbour.Send(t.Context(), change("2", "web", 0)))
 	stream, err := connect().Stream(t.Context(), "CHANGES")
 	check(t, err)
 	var ids []string
 	for sequence := range stream.CachedInfo().State.LastSeq {
 		message, err := stream.GetMsg(t.Context(), sequence+1)
 		check(t, err)
-		ids = append(ids, idOf(t, message.Data)+" "+message.Header.Get("Content-Type"))
+		ids = append(ids, idOf(t, message.Data)+" "+message.Subject+" "+message.Header.Get("Content-Type"))
 	}
-	if want := []string{"1 application/cloudevents+json", "2 application/cloudevents+json"}; !slices.Equal(ids, want) {
+	const typed = " application/cloudevents+json"
+	if want := []string{"1 cluster.changes" + typed, "2 cluster.changes" + typed, "2 cluster.audit" + typed}; !slices.Equal(ids, want) {
 		t.Errorf("got %v, want %v", ids, want)
 	}
 }

@@ -81,7 +81,8 @@ func (s *natsSink) Send(ctx context.Context, event journal.Event) error {
 		return err
 	}
 	message := &nats.Msg{Subject: s.subject, Header: nats.Header{"Content-Type": {contentType}}, Data: event.CloudEvent()}
-	_, err = js.PublishMsg(ctx, message, jetstream.WithMsgID(event.ID), jetstream.WithRetryAttempts(0))
+	// A stream drops a repeated id whatever its subject, and two sinks may share a stream.
+	_, err = js.PublishMsg(ctx, message, jetstream.WithMsgID(event.ID+"@"+s.subject), jetstream.WithRetryAttempts(0))
 	var refusal *jetstream.APIError
 	switch {
 	case errors.Is(err, nats.ErrMaxPayload), errors.As(err, &refusal) && refusal.ErrorCode == codeMessageTooLarge:
