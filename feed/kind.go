@@ -28,7 +28,8 @@ type kind struct {
 
 func (k kind) is(group, name string) bool { return k.Group == group && k.Kind == name }
 
-// The store's keys are WATCH/kind/NAME/, WATCH/position/GROUP/KIND/NAMESPACE and WATCH/object/GROUP/KIND/NAMESPACE/NAME.
+// The store's keys are WATCH/kind/NAME/, WATCH/awaited/NAME/, WATCH/position/GROUP/KIND/NAMESPACE and
+// WATCH/object/GROUP/KIND/NAMESPACE/NAME.
 func (w *watch) prefix(table string, steps ...string) string {
 	return url.PathEscape(w.Name) + "/" + table + "/" + strings.Join(steps, "/") + "/"
 }

@@ -49,6 +49,18 @@ func TestRestartReportsWhatHappenedUnderTheSameIDs(t *testing.T) {
 	r.expect(t, "ADD x3")
 }
 
+func TestAKindThatArrivesBetweenRunsCameAfterTheStart(t *testing.T) {
+	p, r := shared(t)
+	options := p.options(p.widgets())
+	options.AfterStart = true
+	r.run(t, p.cluster, options)()
+	p.define("v1", "")
+	p.put(p.widgets(), "x1", "", "")
+	r.run(t, p.cluster, options)
+	p.put(p.widgets(), "x2", "", "")
+	r.expect(t, "ADD x1", "ADD x2")
+}
+
 func TestChangedOptionsOnAnOldStore(t *testing.T) {
 	p, r := shared(t)
 	other := newPlace(t, p.sandbox)

@@ -32,6 +32,11 @@ func Resume(ctx context.Context, cluster *kube.Cluster, options Options, store S
 		rules.SecretKey = []byte(rand.Text())
 	}
 	w := &watch{rules: rules, cluster: cluster, store: store, since: cluster.Now()}
+	if awaited, err := store.Load(ctx, w.awaitedKey()); err != nil {
+		return err
+	} else if len(awaited) > 0 {
+		w.since = time.Time{}
+	}
 	for delay := leastDelay; ; delay = min(2*delay, mostDelay) {
 		began := time.Now()
 		err := w.attempt(ctx)
@@ -42,10 +47,9 @@ func Resume(ctx context.Context, cluster *kube.Cluster, options Options, store S
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case errors.Is(err, kube.ErrUnknownKind), apierrors.IsNotFound(err):
-			if !w.waiting.Swap(true) {
-				w.notify(Notice{Type: Waiting, Err: err})
+			if err := w.await(ctx, err); err != nil {
+				return err
 			}
-			w.since = time.Time{} // whatever comes with the kind comes after the start
 		case !w.started.Load() && isRefusal(err):
 			return err
 		default:
@@ -113,6 +117,22 @@ func (w *watch) attempt(ctx context.Context) error {
 		return &OptionError{"about", errNotEvents}
 	}
 	return w.follow(ctx, resource)
+}
+
+func (w *watch) awaitedKey() string { return w.prefix("awaited", w.Kind) }
+
+// await notes that the kind is not served. Whatever comes with it comes after the start, even if this run has ended by then.
+func (w *watch) await(ctx context.Context, cause error) error {
+	if w.waiting.Swap(true) {
+		return nil
+	}
+	w.since = time.Time{}
+	// No tracker is running, so the store needs no lock.
+	if err := w.store.Commit(ctx, nil, map[string][]byte{w.awaitedKey(): encodeJSON(true)}); err != nil {
+		return err
+	}
+	w.notify(Notice{Type: Waiting, Err: cause})
+	return nil
 }
 
 func (w *watch) load(ctx context.Context, prefix string) (map[string][]byte, error) {
