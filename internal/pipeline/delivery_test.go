@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -125,6 +126,41 @@ func TestASinkThatIsDownHoldsUpNoOtherUntilItsBound(t *testing.T) {
 	ill.expect(t, "ADD x1", "ADD x2", "ADD x3", "ADD x4")
 	well.expect(t, "ADD x1", "ADD x2", "ADD x3", "ADD x4")
 	b.awaitMetric("sink_lag_events", "ill", 0)
+}
+
+func TestAReaderThatHasStalledDoesNotHoldUpAStop(t *testing.T) {
+	t.Parallel()
+	for _, durable := range []bool{true, false} {
+		t.Run(fmt.Sprint("durable=", durable), func(t *testing.T) {
+			b, stalled, released := newRig(t, journal.Options{}), make(chan struct{}), make(chan struct{})
+			defer close(released)
+			if !durable {
+				b.journal = nil
+			}
+			stop, _ := b.run(pipeline.Target{Name: "stdout", Local: true, Sink: sink.Func(func(context.Context, journal.Event) error {
+				close(stalled)
+				<-released
+				return nil
+			})})
+			b.put("x1", "")
+			<-stalled
+			stop()
+			if durable {
+				reader := newConsumer(t)
+				b.run(b.webhook("stdout", reader))
+				reader.expect(t, "ADD x1")
+			}
+		})
+	}
+}
+
+func TestWaitingNamesTheKind(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "feed.yaml")
+	check(t, os.WriteFile(path, []byte("watches: [{name: web, kind: deploymnets}]"), 0o600))
+	p := start(t, sandboxtest.Shared(t).Kubeconfig(), "watch", "-f", path)
+	p.err.await(t, "does not serve deploymnets")
+	p.interrupt(t)
 }
 
 func TestLargeEventsAreShortenedOnlyForASinkThatAsks(t *testing.T) {

@@ -90,7 +90,7 @@ func Run(ctx context.Context, cluster *kube.Cluster, options Options) error {
 		p.name = p.Journal.Cluster()
 		err = p.runJournaled(ctx, false)
 	case len(p.Targets) == 1 && p.Targets[0].Local:
-		err = p.runDirect(ctx)
+		err = abandon(ctx, grace, func() error { return p.runDirect(ctx) })
 	default:
 		err = p.runTemporary(ctx)
 	}
@@ -152,6 +152,9 @@ func (p *pipeline) openDeliveries(ctx context.Context, writer *journal.Writer) (
 	for _, target := range p.Targets {
 		if slices.ContainsFunc(deliveries, func(d *delivery) bool { return d.Name == target.Name }) {
 			return nil, fmt.Errorf("%w: two sinks are named %s", kube.ErrInvalid, target.Name)
+		}
+		if target.Local {
+			target.Sink = interruptible(target.Sink)
 		}
 		d := p.newDelivery(target)
 		var err error

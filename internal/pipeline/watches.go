@@ -35,7 +35,7 @@ func (p *pipeline) runWatches(ctx context.Context, run func(context.Context, fee
 	starting.Store(int64(len(p.Watches)) + 1)
 	for _, watch := range p.Watches {
 		name := cmp.Or(watch.Name, watch.Kind)
-		r := &reporter{name: name, log: p.Log.With("watch", name), metrics: p.Metrics.forWatch(name), started: sync.OnceFunc(started)}
+		r := &reporter{name: name, kind: watch.Kind, log: p.Log.With("watch", name), metrics: p.Metrics.forWatch(name), started: sync.OnceFunc(started)}
 		watch.SecretKey, watch.Notify = p.SecretKey, r.notify
 		group.Go(func() error { return run(ctx, watch.Options) })
 	}
@@ -106,6 +106,7 @@ func (s store) Commit(ctx context.Context, change *feed.Change, writes map[strin
 // reporter turns one watch's notices into log lines and metrics.
 type reporter struct {
 	name    string
+	kind    string
 	log     *slog.Logger
 	metrics watchMetrics
 	started func()
@@ -125,7 +126,7 @@ func (r *reporter) notify(notice feed.Notice) {
 	switch notice.Type {
 	case feed.Waiting:
 		r.watching = false
-		r.log.Warn(fmt.Sprintf("the cluster does not serve %s; waiting until it does", r.name), "error", notice.Err)
+		r.log.Warn(fmt.Sprintf("the cluster does not serve %s; waiting until it does", r.kind), "error", notice.Err)
 		r.started()
 	case feed.Watching:
 		if !r.watching {
