@@ -17,8 +17,11 @@ import (
 // Redacted stands in for a Secret's value. It is not base64, so a redacted Secret's data cannot be applied by mistake.
 const Redacted = "[redacted]"
 
-// copyAnnotations are where tools keep a copy of a whole object.
-var copyAnnotations = []string{lastAppliedAnnotation, "kapp.k14s.io/original"}
+// copyAnnotations are where tools keep a copy of a whole object, or of a Secret's token.
+var copyAnnotations = []string{
+	lastAppliedAnnotation, "kapp.k14s.io/original", "objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied",
+	"kopf.zalando.org/last-handled-configuration", "openshift.io/token-secret.value",
+}
 
 // isSecret also holds for a Secret with its kind in the wrong case or a mistaken API version.
 // The group of a custom resource has a dot.

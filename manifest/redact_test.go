@@ -22,7 +22,8 @@ func secretWith(field, value string) *unstructured.Unstructured {
 
 func TestRedactObject(t *testing.T) {
 	t.Parallel()
-	const shape = secretHead + `  annotations: {team: a, kubectl.kubernetes.io/last-applied-configuration: "X"}
+	const shape = secretHead + `  annotations: {team: a, kubectl.kubernetes.io/last-applied-configuration: "X",
+    objectset.rio.cattle.io/applied: "X", openshift.io/token-secret.value: "X"}
 type: Opaque
 data: {a: "X"}
 stringData: "X"
