@@ -39,6 +39,7 @@ func addNodeFlags(cmd *cobra.Command) *nodeFlags {
 	nodes := &nodeFlags{}
 	cmd.Flags().StringVarP(&nodes.selector, "selector", "l", "", "choose the nodes by label")
 	cmd.Flags().StringVar(&nodes.reason, "reason", drain.Manual, "what the cordon is for: updating, rebooting, deleting, or any text")
+	refuseRepeats(cmd, "selector", "reason")
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if (len(args) == 0) == (strings.TrimSpace(nodes.selector) == "") {
 			return errors.New("choose nodes either by name or with -l SELECTOR")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -40,6 +41,7 @@ func newDelete(a *app) *cobra.Command {
 	flags := &deleteFlags{input: addInputFlags(cmd), policy: addPolicyFlags(cmd), output: addOutputFlag(cmd)}
 	addDryRunFlag(cmd, &flags.dryRun, "show what would be deleted, and delete nothing")
 	cmd.Flags().StringVarP(&flags.selector, "selector", "l", "", "delete the objects of KIND that have these labels")
+	refuseRepeats(cmd, "selector")
 	cmd.Flags().StringVar(&flags.cascade, "cascade", "", "what becomes of dependents: foreground, background or orphan (default foreground for a workload)")
 	cmd.Flags().Int64Var(&flags.gracePeriod, "grace-period", -1, "`seconds` for a pod to shut down; -1 for its own")
 	cmd.Flags().Bool("ignore-not-found", true, "accepted for kubectl's sake; what is gone already is never an error")
@@ -140,6 +142,9 @@ func (a *app) deleteObjects(ctx context.Context, flags *deleteFlags, args []stri
 func deleteSelected(ctx context.Context, cluster *kube.Cluster, kind, selector string, options rollout.DeleteOptions) (*rollout.Result, error) {
 	resource, err := cluster.ResourceNamed(ctx, kind)
 	if errors.Is(err, kube.ErrUnknownKind) {
+		if err := checkOtherVersions(ctx, cluster, kind); err != nil {
+			return nil, err
+		}
 		options.Progress(kindIsGone(err))
 		return rollout.Delete(ctx, cluster, nil, options)
 	}
@@ -159,6 +164,10 @@ func namesToDelete(ctx context.Context, cluster *kube.Cluster, args []string, pr
 	for _, group := range groups {
 		named, err := resolveNames(ctx, cluster, group)
 		if errors.Is(err, kube.ErrUnknownKind) {
+			kind, _, _ := strings.Cut(group[0], "/")
+			if err := checkOtherVersions(ctx, cluster, kind); err != nil {
+				return nil, err
+			}
 			progress(kindIsGone(err))
 		} else if err != nil {
 			return nil, err
@@ -166,6 +175,25 @@ func namesToDelete(ctx context.Context, cluster *kube.Cluster, args []string, pr
 		ids = append(ids, named...)
 	}
 	return ids, nil
+}
+
+// checkOtherVersions keeps a name such as cronjobs.v1beta1.batch from passing for a kind that is gone:
+// its objects live on in another version.
+func checkOtherVersions(ctx context.Context, cluster *kube.Cluster, kind string) error {
+	versioned, _ := schema.ParseResourceArg(kind)
+	if versioned == nil {
+		return nil
+	}
+	resource, err := cluster.ResourceNamed(ctx, versioned.GroupResource().String())
+	switch {
+	case errors.Is(err, kube.ErrUnknownKind):
+		return nil
+	case err != nil:
+		return err
+	case resource.Group != versioned.Group:
+		return nil
+	}
+	return usageErrorf("the cluster does not serve %s, but has that kind as %s; name it without the version", kind, resource.GroupVersion())
 }
 
 // It is a warning, because a kind that is gone cannot be told from one that is mistyped.

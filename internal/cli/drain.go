@@ -24,6 +24,7 @@ func newDrain(a *app) *cobra.Command {
 	flags.BoolVar(&options.Surge, "surge", false, "have a replacement ready before evicting a Deployment's only pod")
 	flags.StringVar(&options.PodSelector, "pod-selector", "", "evict only the pods with these labels")
 	flags.StringVar(&options.Spare, "spare", "", "leave the pods with these labels running")
+	refuseRepeats(cmd, "pod-selector", "spare")
 	flags.BoolVar(&options.Force, "force", false, "evict pods that no controller will replace")
 	flags.BoolVar(&options.DeleteEmptyDirData, "delete-emptydir-data", false, "evict pods with emptyDir volumes, and lose their data")
 	flags.BoolVar(&options.DisableEviction, "disable-eviction", false, "delete pods directly, going round their disruption budgets")

@@ -59,6 +59,7 @@ func addWatchFlags(cmd *cobra.Command) *watchFlags {
 	flags.StringVar(&f.backlog, "backlog", "", "the `size` on disk that a sink's backlog may reach before the watches pause (default 1Gi)")
 	flags.StringVar(&f.metrics, "metrics", "", "an `address` to serve Prometheus metrics on, such as 127.0.0.1:9090")
 	flags.BoolVar(&f.schema, "schema", false, "print the JSON Schema of the config file")
+	refuseRepeats(cmd, "filename", "selector", "field-selector", "prefix", "about", "where")
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 	_ = cmd.MarkFlagDirname("state")
 	return f
@@ -175,6 +176,12 @@ func (f *watchFlags) addSinks(a *app, plan *config.Config, stdout sink.Sink) (er
 func (f *watchFlags) watches(ctx context.Context, cluster *kube.Cluster) []pipeline.Watch {
 	var watches []pipeline.Watch
 	seen := map[string]bool{}
+	isEvent := func(kind string) bool {
+		resource, err := cluster.ResourceNamed(ctx, kind)
+		return err == nil && resource.Kind == "Event"
+	}
+	// With no Events among the kinds, --about stays, for the feed to refuse.
+	narrowsEvents := f.options.About != "" && slices.ContainsFunc(f.kinds, isEvent)
 	for _, kind := range f.kinds {
 		options, key := f.options, strings.ToLower(kind)
 		options.Kind = kind
@@ -183,9 +190,9 @@ func (f *watchFlags) watches(ctx context.Context, cluster *kube.Cluster) []pipel
 		}
 		if resource, err := cluster.ResourceNamed(ctx, kind); err == nil {
 			key = resource.GroupKind().String()
-			if resource.Kind != "Event" && len(f.kinds) > 1 {
-				options.About = ""
-			}
+		}
+		if narrowsEvents && !isEvent(kind) {
+			options.About = ""
 		}
 		if !seen[key] {
 			seen[key], watches = true, append(watches, pipeline.Watch{Options: options})
