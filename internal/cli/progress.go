@@ -36,7 +36,7 @@ type plainProgress struct {
 }
 
 func (p plainProgress) show(event rollout.Event) {
-	text := event.String() + lastLogLine(event.Problem)
+	text := event.String()
 	if event.Type == rollout.EventWarning {
 		text = "warning: " + text
 	}
@@ -44,14 +44,6 @@ func (p plainProgress) show(event rollout.Event) {
 }
 
 func (plainProgress) stop() {}
-
-// A crash's cause is usually in its last line, and the full report may be half a minute away.
-func lastLogLine(problem *health.Problem) string {
-	if problem == nil || len(problem.Logs) == 0 {
-		return ""
-	}
-	return "; last log line: " + problem.Logs[len(problem.Logs)-1]
-}
 
 // liveProgress keeps a row for each object that is still under way, and counts the rest.
 type liveProgress struct {
@@ -89,7 +81,7 @@ func (v *liveProgress) show(event rollout.Event) {
 		}
 		row.state, row.message = event.Health, event.Message
 	case rollout.EventProblem:
-		v.row(event.Object).problem = event.Problem.Message + lastLogLine(event.Problem)
+		v.row(event.Object).problem = strings.TrimPrefix(event.String(), event.Object.Short()+": ")
 	default:
 		v.lasting = append(v.lasting, c.paint(faint, event.String()))
 	}
