@@ -155,6 +155,10 @@ func (r *run) remove(ctx context.Context, left *leftover, as rollout.Action) (er
 		err = r.write(ctx, func(ctx context.Context) error {
 			r.wrote.Store(true)
 			options := kube.DeleteOptions{UID: left.live.UID, ResourceVersion: left.live.ResourceVersion}
+			// A deletion that is waited for ends when the pods are gone, and not just their owner.
+			if r.deleting && !r.options.Policy.NoWait && stageOfKind[id.GroupKind()] == stageWorkloads && id.GroupKind() != podKind {
+				options.Propagation = metav1.DeletePropagationForeground
+			}
 			return kube.Delete[snapshot](ctx, left.resource, id.Namespace, id.Name, options)
 		})
 		if err == nil {

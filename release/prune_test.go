@@ -237,3 +237,14 @@ func TestADeletionThatCannotSeeAnObjectFails(t *testing.T) {
 		t.Errorf("%+v", result)
 	}
 }
+
+func TestDeleteWaitsForTheReleasesPods(t *testing.T) {
+	f := newFixture(t)
+	f.sandbox.NeedKubelet(t)
+	f.apply(shop, workload("Deployment", "web", 1, "lab/app:v1", ", command: [sleep, '999']"))
+	_, err := release.Delete(t.Context(), f.cluster, shop)
+	f.must(err)
+	if pods := f.kubectl("", "get", "pods", "-o", "name"); pods != "" {
+		t.Errorf("still there: %s", pods)
+	}
+}

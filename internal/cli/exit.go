@@ -83,7 +83,7 @@ func exitCode(err error) int {
 	switch {
 	case errors.As(err, &coded):
 		return coded.code
-	case errors.Is(err, kube.ErrUnreachable), errors.Is(err, kube.ErrForbidden):
+	case errors.Is(err, kube.ErrUnreachable), errors.Is(err, kube.ErrForbidden), errors.Is(err, release.ErrLocked), errors.Is(err, release.ErrLockLost):
 		return exitCouldNotAsk
 	case errors.As(err, &input), errors.Is(err, kube.ErrInvalid), errors.Is(err, kube.ErrUnknownKind):
 		return exitBadInput
