@@ -6,8 +6,13 @@ LDFLAGS := -X github.com/landfall-dev/landfall/internal/cli.version=$(VERSION)
 PACKAGES ?= ./...
 # Most tests wait for the cluster, so many more of them than there are cores can run at once.
 TESTFLAGS ?= -p 3 -parallel 32 -timeout 30m
+RACE_PACKAGES ?= ./kube ./podio ./rollout ./feed ./release ./drain ./graph ./internal/mirror ./internal/pipeline
+MAIN_FLOWS := ./release ./rollout ./podio ./drain ./graph ./feed ./internal/scenario
+BENCH ?= .
+BENCH_PACKAGES ?= ./internal/bench ./graph ./internal/pipeline
 
 .PHONY: build demo test lint lint-script sandbox sandbox-down bin/sandbox
+.PHONY: bench dist generate test-race test-versions
 
 build:
 	go build -ldflags "$(LDFLAGS)" -o bin/landfall ./cmd/landfall
@@ -17,6 +22,24 @@ demo: build bin/sandbox
 
 test: build bin/sandbox
 	LANDFALL_BINARY="$(CURDIR)/bin/landfall" bin/sandbox test -- -count=1 $(TESTFLAGS) $(PACKAGES)
+
+# The race detector needs a C compiler. The program that the tests run is built with it too.
+test-race: bin/sandbox
+	CGO_ENABLED=1 go build -race -o bin/landfall-race ./cmd/landfall
+	CGO_ENABLED=1 LANDFALL_BINARY="$(CURDIR)/bin/landfall-race" bin/sandbox test -- -race -count=1 $(TESTFLAGS) $(RACE_PACKAGES)
+
+test-versions:
+	for version in 1.30 1.34 1.37; do LANDFALL_KUBERNETES=$$version $(MAKE) test PACKAGES="$(MAIN_FLOWS)" || exit; done
+
+bench: build bin/sandbox
+	LANDFALL_BINARY="$(CURDIR)/bin/landfall" bin/sandbox run -- \
+	  go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h $(BENCH_PACKAGES)
+
+dist:
+	go run ./internal/dist -version "$(VERSION)" $(DISTFLAGS)
+
+generate:
+	go test ./internal/surface -count=1 -update
 
 lint: bin/sandbox lint-script
 	linter=$$(bin/sandbox tool golangci-lint) && "$$linter" run $(PACKAGES)

@@ -1,0 +1,2 @@
+// Package bench measures the built program beside its peers. It holds only benchmarks, which `make bench` runs.
+package bench
