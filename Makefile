@@ -8,11 +8,14 @@ PACKAGES ?= ./...
 TESTFLAGS ?= -p 3 -parallel 32 -timeout 30m
 RACE_PACKAGES ?= ./kube ./podio ./rollout ./feed ./release ./drain ./graph ./internal/mirror ./internal/pipeline
 MAIN_FLOWS := ./release ./rollout ./podio ./drain ./graph ./feed ./internal/scenario
+FUZZ ?= .
+FUZZTIME ?= 10s
+FUZZ_PACKAGES ?= $(sort $(dir $(shell find . -name fuzz_test.go)))
 BENCH ?= .
 BENCH_PACKAGES ?= ./internal/bench ./graph ./internal/pipeline
 
 .PHONY: build demo test lint lint-script sandbox sandbox-down bin/sandbox
-.PHONY: bench dist generate test-race test-versions
+.PHONY: bench dist fuzz generate test-race test-versions
 
 build:
 	go build -ldflags "$(LDFLAGS)" -o bin/landfall ./cmd/landfall
@@ -30,6 +33,17 @@ test-race: bin/sandbox
 
 test-versions:
 	for version in 1.30 1.34 1.37; do LANDFALL_KUBERNETES=$$version $(MAKE) test PACKAGES="$(MAIN_FLOWS)" || exit; done
+
+# go test -fuzz would rebuild every dependency with counters. This gives them only to the package under test.
+fuzz:
+	@for package in $(FUZZ_PACKAGES); do \
+	  go test -c -vet=off -gcflags=-d=libfuzzer -o bin/fuzz.test $$package || exit; \
+	  for target in $$(bin/fuzz.test -test.list '^Fuzz' | grep -E '$(FUZZ)'); do \
+	    echo "$$package $$target"; \
+	    (cd $$package && "$(CURDIR)/bin/fuzz.test" -test.run '^$$' -test.fuzz "^$$target\$$" -test.fuzztime $(FUZZTIME) \
+	      -test.fuzzcachedir "$(CURDIR)/bin/fuzz/$$package" $(FUZZFLAGS)) || exit; \
+	  done; \
+	done
 
 bench: build bin/sandbox
 	LANDFALL_BINARY="$(CURDIR)/bin/landfall" bin/sandbox run -- \

@@ -1,0 +1,87 @@
+package manifest
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"net/url"
+	"strconv"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+func FuzzRedactor(f *testing.F) {
+	f.Add("correct-horse", "denied: ", " is weak")
+	f.Add("two\nlines \"quoted\" <é>\n", "x", "y")
+	f.Add(strings.Repeat("token", 20), "[redacted", "]")
+	f.Add("\xff\x00binary", `{"v":"`, `"}`)
+	f.Fuzz(func(t *testing.T, value, before, after string) {
+		// A short value goes only as a whole word, and one that overlaps the marker can be read into it.
+		if len(strings.TrimSpace(value)) < wordLength || strings.ContainsAny(value, "[]") || strings.Contains(Redacted, strings.TrimSpace(value)) {
+			return
+		}
+		encoded, quoted := base64.StdEncoding.EncodeToString([]byte(value)), strconv.Quote(value)
+		var redactor Redactor
+		redactor.Add(&unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "data": map[string]any{"key": encoded}}})
+		for _, form := range []string{value, encoded, quoted[1 : len(quoted)-1], url.QueryEscape(value), hex.EncodeToString([]byte(value))} {
+			if got := redactor.Text(before + form + after); strings.Contains(got, form) {
+				t.Errorf("%q survives in %q", form, got)
+			}
+		}
+	})
+}
+
+func FuzzID(f *testing.F) {
+	for _, seed := range []string{"apps/Deployment/shop/web", "/Namespace//shop", "/Role/a/b/c", "///", ""} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var id ID
+		if id.UnmarshalText([]byte(text)) != nil {
+			return
+		}
+		if again, err := id.MarshalText(); err != nil || string(again) != text {
+			t.Errorf("%q came back as %q, %v", text, again, err)
+		}
+	})
+}
+
+func FuzzEncoding(f *testing.F) {
+	for _, seed := range []string{"a: é\r\nb: 😀", "\xff\xfea\x00", "\x00\x00\x00a", "a: \xe9\n"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, raw string) {
+		text, damaged, err := decodeText(raw)
+		if err != nil {
+			return
+		}
+		if !utf8.ValidString(text) || strings.ContainsAny(text, "\r\x00") || !strings.HasSuffix(text, "\n") {
+			t.Fatalf("got %q", text)
+		}
+		if !damaged && wideEncoding(raw) == nil {
+			wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(raw)
+			if got, damaged, err := decodeText(wide); got != text || damaged || err != nil {
+				t.Errorf("as UTF-16 it reads %q (damaged: %t, %v), not %q", got, damaged, err, text)
+			}
+		}
+	})
+}
+
+func FuzzURLName(f *testing.F) {
+	f.Add("", "/app.yaml")
+	f.Add("/a#b?", ":8443/a@b")
+	f.Fuzz(func(t *testing.T, password, rest string) {
+		const secret = "s3cret"
+		if strings.Contains(password+rest, secret) || strings.Contains(password, "@") {
+			return
+		}
+		for _, address := range []string{"https://ci:" + password + secret + "@example.com" + rest, "https://example.com" + rest + "?token=" + secret} {
+			if name := urlName(address); strings.Contains(name, secret) {
+				t.Errorf("%q is shown as %q", address, name)
+			}
+		}
+	})
+}
