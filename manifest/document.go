@@ -32,6 +32,8 @@ func (d *document) parse() (*yaml.Node, *Error) {
 	switch {
 	case len(d.text) > maxDocumentBytes:
 		return nil, d.errorAt(1, errDocumentSize.Error())
+	case hasTooManyValues(d.text):
+		return nil, d.errorAt(1, errValueCount.Error())
 	case d.isJSON:
 		return d.parseJSON()
 	}

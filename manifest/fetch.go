@@ -58,7 +58,7 @@ func get(ctx context.Context, address string, limit int) (string, error) {
 	case response.ContentLength > int64(limit):
 		return "", errInputSize
 	}
-	text, err := readAll(response.Body, 0, limit)
+	text, err := readAll(response.Body, limit)
 	if err == nil && strings.HasPrefix(http.DetectContentType([]byte(text[:min(len(text), 512)])), "text/html") {
 		return "", errors.New("the server sent a web page, not a manifest; use the address of the raw file")
 	}

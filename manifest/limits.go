@@ -10,6 +10,7 @@ const (
 	maxInputBytes    = 128 << 20
 	maxDocumentBytes = 64 << 20
 	maxObjects       = 100_000
+	maxValues        = 2_000_000
 	maxDepth         = 200
 	maxAliasBytes    = 128 << 20
 	fetchTimeout     = time.Minute
@@ -22,6 +23,24 @@ var (
 	errInputSize    = fmt.Errorf("the input is larger than the limit of %d MiB", maxInputBytes>>20)
 	errDocumentSize = fmt.Errorf("the document is larger than the limit of %d MiB", maxDocumentBytes>>20)
 	errObjectCount  = fmt.Errorf("the input has more objects than the limit of %d", maxObjects)
+	errValueCount   = fmt.Errorf("the document has more values than the limit of %d; split it with ---", maxValues)
 	errDepth        = fmt.Errorf("the document is nested deeper than the limit of %d levels", maxDepth)
 	errAliasSize    = fmt.Errorf("aliases expand to more than the limit of %d MiB", maxAliasBytes>>20)
 )
+
+// hasTooManyValues counts the marks that can start a value, even those inside a string. It must judge before the
+// parser does, whose tree can be a hundred times the size of the text.
+func hasTooManyValues(text string) bool {
+	marks := 0
+	for i := 0; len(text) > maxValues && i < len(text) && marks <= maxValues; i++ {
+		switch text[i] {
+		case ',', '[', '{':
+			marks++
+		case '-', ':', '?':
+			if i+1 == len(text) || text[i+1] <= ' ' || text[i+1] >= 0x80 { // some line breaks are not ASCII
+				marks++
+			}
+		}
+	}
+	return marks > maxValues
+}

@@ -117,7 +117,7 @@ func readFile(ctx context.Context, path string, limit int) (string, error) {
 	case info.Size() > int64(limit):
 		return "", errInputSize
 	}
-	text, err := readAll(file, int(info.Size()), limit)
+	text, err := readAll(file, limit)
 	return text, withoutPath(err)
 }
 
@@ -130,7 +130,7 @@ func readStream(ctx context.Context, stream io.Reader, limit int) (string, error
 	}
 	done := make(chan result, 1)
 	go func() {
-		text, err := readAll(stream, 0, limit)
+		text, err := readAll(stream, limit)
 		done <- result{text, err}
 	}()
 	select {
@@ -141,16 +141,15 @@ func readStream(ctx context.Context, stream io.Reader, limit int) (string, error
 	}
 }
 
-func readAll(source io.Reader, expected, limit int) (string, error) {
-	var text strings.Builder
-	text.Grow(expected)
-	if _, err := io.Copy(&text, io.LimitReader(source, int64(limit)+1)); err != nil {
+func readAll(source io.Reader, limit int) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(source, int64(limit)+1))
+	if err != nil {
 		return "", err
 	}
-	if text.Len() > limit {
+	if len(data) > limit {
 		return "", errInputSize
 	}
-	return text.String(), nil
+	return string(data), nil
 }
 
 // withoutPath drops the path from a file system error, because an Error starts with it already.

@@ -149,6 +149,7 @@ func TestLimits(t *testing.T) {
 		"across documents": {configMap("a") + wide + "---\n" + configMap("b") + wide, "aliases expand"},
 		"depth":            {"a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), "limit of 200 levels"},
 		"JSON depth":       {strings.Repeat(`{"a":`, 20_000), "limit of 200 levels"},
+		"values":           {strings.Repeat("- a\n", 2_000_001), "more values than the limit of 2000000"},
 		"documents":        {strings.Repeat("a\n---\n", 100_001), "more objects than the limit of 100000"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,13 +1,12 @@
 package cli
 
 import (
-	"os"
-
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/smallfile"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -34,7 +33,7 @@ func newPatch(a *app) *cobra.Command {
 		}
 		patch := []byte(*inline)
 		if *file != "" {
-			if patch, err = os.ReadFile(*file); err == nil {
+			if patch, err = smallfile.Read(*file); err == nil {
 				patch, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), patch)
 			}
 			if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent/client"
 	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/smallfile"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
@@ -44,7 +45,7 @@ func (r *remoteFlags) client() (*client.Client, error) {
 		err   error
 	)
 	if path := cmp.Or(r.ca, os.Getenv("LANDFALL_AGENT_CA")); path != "" {
-		if roots, err = os.ReadFile(path); err != nil {
+		if roots, err = smallfile.Read(path); err != nil {
 			return nil, usageErrorf("--agent-ca: %v", err)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/config"
 	"github.com/landfall-dev/landfall/internal/pipeline"
 	"github.com/landfall-dev/landfall/internal/sink"
+	"github.com/landfall-dev/landfall/internal/smallfile"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -121,7 +121,7 @@ func (f *watchFlags) readFile(a *app, cmd *cobra.Command, args []string, stdout 
 	}
 	if f.file != "-" {
 		plan, err = config.Load(f.file, stdout)
-	} else if data, readErr := io.ReadAll(a.in); readErr != nil {
+	} else if data, readErr := smallfile.ReadAll(a.in); readErr != nil {
 		return nil, usageErrorf("read standard input: %v", readErr)
 	} else {
 		plan, err = config.Parse("stdin", data, stdout)

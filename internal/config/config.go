@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/pipeline"
 	"github.com/landfall-dev/landfall/internal/sink"
+	"github.com/landfall-dev/landfall/internal/smallfile"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -79,7 +79,7 @@ type Config struct {
 
 // Load reads a file. Faults are manifest.Errors. A sink with the URL "stdout" is given stdout.
 func Load(path string, stdout sink.Sink) (*Config, error) {
-	data, err := os.ReadFile(path)
+	data, err := smallfile.Read(path)
 	if err != nil {
 		return nil, manifest.Errors{{File: path, Message: errors.Unwrap(err).Error()}}
 	}
@@ -98,6 +98,8 @@ func Parse(path string, data []byte, stdout sink.Sink) (*Config, error) {
 			return nil, manifest.Errors{syntaxError(path, err)}
 		}
 		switch root := document.Content[0]; {
+		case !r.admit(root, map[*yaml.Node]bool{}):
+			return nil, r.faults
 		case root.Tag == "!!null":
 		case child(root, "apiVersion") != nil && child(root, "kind") != nil:
 			r.readManifest(root)

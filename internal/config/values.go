@@ -7,6 +7,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/landfall-dev/landfall/internal/smallfile"
 )
 
 // size is a number of bytes, written as in Kubernetes.
@@ -58,7 +60,7 @@ func (r *reader) resolve(parent *yaml.Node, c credential, path ...string) string
 			r.fail(node, "%s: the environment variable %s is not set", key, c.env)
 		}
 	case c.file != "":
-		data, err := os.ReadFile(r.beside(c.file))
+		data, err := smallfile.Read(r.beside(c.file))
 		if c.text = strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")); err != nil {
 			r.fail(node, "%s: %v", key, err)
 		} else if c.text == "" {

@@ -24,6 +24,7 @@ type reader struct {
 	stdout    sink.Sink
 	config    *Config
 	faults    manifest.Errors
+	values    int
 }
 
 func (r *reader) fail(node *yaml.Node, format string, args ...any) {
@@ -44,7 +45,7 @@ func syntaxError(path string, err error) *manifest.Error {
 // decode checks the node against the target's type first: the library's own errors name Go types and quote values.
 func (r *reader) decode(node *yaml.Node, target any, path string) bool {
 	var plain any
-	if err := node.Decode(&plain); err != nil { // repeated keys, and aliases that never end
+	if err := node.Decode(&plain); err != nil {
 		r.faults = append(r.faults, syntaxError(r.path, err))
 		return false
 	}

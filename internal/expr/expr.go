@@ -25,7 +25,7 @@ func Compile(source string, variables ...string) (*Program, error) {
 	if strings.TrimSpace(source) == "" {
 		return nil, errors.New("the expression is empty")
 	}
-	options := []cel.EnvOption{cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings()}
+	options := []cel.EnvOption{cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), limitGrowth}
 	for _, name := range variables {
 		options = append(options, cel.Variable(name, cel.DynType))
 	}

@@ -40,8 +40,9 @@ func render(dir string) (built []byte, err error) {
 	}()
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionLegacy
-	resources, err := krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), dir)
-	if err != nil {
+	disk := &limitedDisk{FileSystem: filesys.MakeFsOnDisk()}
+	resources, err := krusty.MakeKustomizer(options).Run(disk, dir)
+	if err = cmp.Or(disk.refusal, err); err != nil {
 		return nil, err
 	}
 	return resources.AsYaml()

@@ -89,11 +89,7 @@ func (b *body) encode() ([][]byte, error) {
 
 // decodeBody relies on gzip's checksum to notice damage.
 func decodeBody(parts [][]byte) (*body, error) {
-	unzipper, err := gzip.NewReader(bytes.NewReader(bytes.Join(parts, nil)))
-	if err != nil {
-		return nil, err
-	}
-	plain, err := io.ReadAll(io.LimitReader(unzipper, maxBodyBytes))
+	plain, err := unpack(bytes.Join(parts, nil))
 	if err != nil {
 		return nil, err
 	}
@@ -102,4 +98,30 @@ func decodeBody(parts [][]byte) (*body, error) {
 		return nil, fmt.Errorf("not a record: %T", err) // the parser's own words can quote a Secret
 	}
 	return &b, nil
+}
+
+// unpack measures a large body before it makes room for it.
+func unpack(packed []byte) ([]byte, error) {
+	const usualBytes = 16 << 20
+	unzipper, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	plain, err := io.ReadAll(io.LimitReader(unzipper, usualBytes))
+	if err != nil || len(plain) < usualBytes {
+		return plain, err
+	}
+	rest, err := io.Copy(io.Discard, io.LimitReader(unzipper, maxBodyBytes-usualBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if usualBytes+rest > maxBodyBytes {
+		return nil, fmt.Errorf("it unpacks to more than the limit of %d MiB", maxBodyBytes>>20)
+	}
+	if err := unzipper.Reset(bytes.NewReader(packed)); err != nil {
+		return nil, err
+	}
+	plain = make([]byte, usualBytes+rest)
+	_, err = io.ReadFull(unzipper, plain)
+	return plain, err
 }

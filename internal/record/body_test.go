@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -33,4 +34,15 @@ func FuzzBody(f *testing.F) {
 			t.Error(diff)
 		}
 	})
+}
+
+func TestALargeBodyIsReadWhole(t *testing.T) {
+	large := json.RawMessage(`"` + strings.Repeat("a", 17<<20) + `"`)
+	parts, err := (&body{Objects: []Entry{{Manifest: large}}}).encode()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if read, err := decodeBody(parts); err != nil || string(read.Objects[0].Manifest) != string(large) {
+		t.Errorf("it came back changed: %v", err)
+	}
 }

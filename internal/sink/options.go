@@ -9,13 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/internal/journal"
+	"github.com/landfall-dev/landfall/internal/smallfile"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -146,7 +146,7 @@ func (t *TLS) config() (*tls.Config, error) {
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if t.CA != "" {
-		authorities, err := os.ReadFile(t.CA)
+		authorities, err := smallfile.Read(t.CA)
 		if err != nil {
 			return nil, fmt.Errorf("tls: %w", err)
 		}

@@ -9,6 +9,8 @@ const (
 	MostObjects    = 5000
 	LongestKey     = 256
 	LongestTimeout = 24 * time.Hour
+	// Package manifest bounds the aliases of each file, and a job may have thousands of files.
+	mostExpandedBytes = 128 << 20
 
 	// DefaultConcurrency is how many jobs one replica runs at once.
 	DefaultConcurrency = 16
@@ -32,3 +34,21 @@ const (
 	trustFor      = 7 * time.Second
 	takeOverAfter = 12 * time.Second
 )
+
+// weightOf counts as package manifest does: each value is 64 bytes and its text.
+func weightOf(value any) int {
+	weight := 64
+	switch value := value.(type) {
+	case string:
+		weight += len(value)
+	case []any:
+		for _, item := range value {
+			weight += weightOf(item)
+		}
+	case map[string]any:
+		for key, item := range value {
+			weight += len(key) + weightOf(item)
+		}
+	}
+	return weight
+}

@@ -172,6 +172,7 @@ func (s Spec) objects() ([]manifest.Object, error) {
 	var (
 		objects []manifest.Object
 		faults  manifest.Errors
+		weight  int
 	)
 	for i, file := range s.Manifests {
 		name := cmp.Or(file.Name, fmt.Sprintf("manifests[%d]", i))
@@ -185,7 +186,10 @@ func (s Spec) objects() ([]manifest.Object, error) {
 			if file.Line != 0 {
 				object = manifest.Object{Unstructured: object.Unstructured, File: name, Line: max(file.Line, 0)}
 			}
-			objects = append(objects, object)
+			objects, weight = append(objects, object), weight+weightOf(object.Object)
+		}
+		if weight > mostExpandedBytes {
+			return nil, fmt.Errorf("%w: its manifests expand to more than %d MiB", ErrTooLarge, mostExpandedBytes>>20)
 		}
 		if len(objects) > MostObjects {
 			return nil, fmt.Errorf("%w: it has more than %d objects", ErrTooLarge, MostObjects)

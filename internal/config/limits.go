@@ -1,0 +1,40 @@
+package config
+
+import (
+	"cmp"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// maxValues counts what aliases expand to. docs/input.md states it.
+const maxValues = 100_000
+
+// admit reports whether a document is safe to walk. The library's own check comes too late for a List that holds
+// itself, and it words an error for every pair of repeated keys.
+func (r *reader) admit(node *yaml.Node, open map[*yaml.Node]bool) bool {
+	if r.values++; r.values > maxValues {
+		r.fail(node, "the file has more values than the limit of %d, counting what its aliases expand to", maxValues)
+		return false
+	}
+	if open[node.Alias] {
+		r.fail(node, "the anchored value contains itself")
+		return false
+	}
+	node = cmp.Or(node.Alias, node)
+	open[node] = true
+	defer delete(open, node)
+	lines := map[string]int{}
+	for i, inner := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 {
+			if line, repeated := lines[inner.Value]; repeated {
+				r.fail(inner, "mapping key %q already defined at line %d", inner.Value, line)
+				return false
+			}
+			lines[inner.Value] = inner.Line
+		}
+		if !r.admit(inner, open) {
+			return false
+		}
+	}
+	return true
+}
