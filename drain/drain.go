@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -83,7 +84,7 @@ func newDrainer(cluster *kube.Cluster, names []string, options Options) (*draine
 	if d.only, err = labels.Parse(options.PodSelector); err != nil {
 		return nil, fmt.Errorf("%w: the pod selector %q: %w", kube.ErrInvalid, options.PodSelector, err)
 	}
-	if options.Spare != "" {
+	if strings.TrimSpace(options.Spare) != "" { // a blank selector would match every pod
 		if d.spare, err = labels.Parse(options.Spare); err != nil {
 			return nil, fmt.Errorf("%w: the selector of pods to spare, %q: %w", kube.ErrInvalid, options.Spare, err)
 		}

@@ -3,6 +3,7 @@ package drain_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -76,7 +77,7 @@ func TestDryRunAndRefusalChangeNothing(t *testing.T) {
 		"bare blocked NoOwner", "cache blocked EmptyDir", "twice blocked SeveralBudgets first,second",
 		"web blocked DisruptionBudget web", "web blocked DisruptionBudget web", "web pending",
 	}
-	s.expect(s.drain(drain.Options{DryRun: true}, rollout.Failed), want...)
+	s.expect(s.drain(drain.Options{DryRun: true, Spare: " "}, rollout.Failed), want...) // a blank selector spares nothing
 	s.expect(s.drain(drain.Options{}, rollout.Failed), want...)
 	s.drain(drain.Options{Force: true, DeleteEmptyDirData: true}, rollout.Failed)
 	all := drain.Options{Force: true, DeleteEmptyDirData: true, DisableEviction: true, DryRun: true}
@@ -146,7 +147,7 @@ func TestTimeoutNamesTheBudget(t *testing.T) {
 	s := newSite(t, 1)
 	s.deploy("web", 1)
 	s.budget("strict", "web", 1)
-	s.expect(s.drain(drain.Options{Timeout: 10 * time.Second}, rollout.Timeout), "web blocked DisruptionBudget strict")
+	s.expect(s.timeOut(drain.Options{}, "budget strict needs"), "web blocked DisruptionBudget strict")
 
 	r := s.start(t.Context(), s.cluster, drain.Options{})
 	r.await("budget strict")
@@ -167,7 +168,12 @@ func TestTheDryRunNamesThePodsThatGo(t *testing.T) {
 	foreseen := s.drain(drain.Options{DryRun: true}, rollout.Failed).Nodes[0].Pods
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	r := s.start(ctx, s.cluster, drain.Options{})
+	r := s.start(ctx, s.intercepted(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.HasPrefix(r.URL.Path, "/api/v1/nodes/") {
+			time.Sleep(600 * time.Millisecond) // a slow server must not change who goes
+		}
+		next.ServeHTTP(w, r)
+	}), drain.Options{})
 	for _, pod := range foreseen {
 		if pod.State == drain.Pending {
 			r.await(pod.Name + " deleted")

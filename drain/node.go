@@ -58,7 +58,8 @@ func (n *nodeDrain) empty(ctx context.Context) error {
 	if err != nil && errors.Is(context.Cause(ctx), errTimeout) {
 		n.verdict, err = rollout.Timeout, nil
 	}
-	if err == nil && n.verdict != rollout.Healthy {
+	// A caller who interrupts is not kept waiting, and neither is one whose cluster does not answer.
+	if n.verdict != rollout.Healthy && (err == nil || ctx.Err() == nil && !errors.Is(err, kube.ErrUnreachable)) {
 		n.abandonSurges(ctx)
 	}
 	return err
@@ -73,9 +74,7 @@ func (n *nodeDrain) work(ctx context.Context) error {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for _, tracked := range n.pods {
-		if tracked.state == Blocked { // so that a budget goes to the pods that a dry run named
-			tracked.nextTry = time.Now().Add(tick / 2)
-		}
+		tracked.yields = tracked.state == Blocked
 	}
 	for {
 		pods, err := watch.Pods()

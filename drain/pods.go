@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,8 +18,9 @@ import (
 )
 
 const (
-	reasonCritical = "Critical"
-	longestPause   = 4 * time.Second
+	reasonCritical  = "Critical"
+	reasonReturning = "KeepsReturning"
+	longestPause    = 4 * time.Second
 	// An API server that has just restarted refuses everyone for a moment.
 	refusalsToBear = 3
 	// returnsToBear is how often an owner may put each of its pods back on the cordoned node.
@@ -28,8 +30,10 @@ const (
 // trackedPod is one pod, by UID.
 type trackedPod struct {
 	standing
-	pod       *corev1.Pod
-	late      bool // it came after the preview
+	pod  *corev1.Pod
+	late bool // it came after the preview
+	// yields makes it sit out one round, so that a budget goes to the pods that a dry run named.
+	yields    bool
 	announced standing
 	// answer is what the last try to evict it led to.
 	answer          standing
@@ -68,8 +72,8 @@ func (n *nodeDrain) observe(ctx context.Context, pods []*corev1.Pod) (going []*t
 			now = standing{state: Pending, reason: reasonCritical, message: "it is critical, and goes after the others"}
 		case tracked.answer.state == Terminating:
 			now = tracked.answer
-		case tracked.tries == 0 && n.keepsReturning(tracked):
-			now = blockedForGood("KeepsReturning", "its owner keeps putting pods on the cordoned node; --spare leaves them there")
+		case n.keepsReturning(tracked):
+			now = blockedForGood(reasonReturning, "its owner keeps putting pods on the cordoned node; --spare leaves them there")
 		default:
 			going = append(going, tracked)
 			if tracked.answer.state != "" {
@@ -86,30 +90,45 @@ func (n *nodeDrain) observe(ctx context.Context, pods []*corev1.Pod) (going []*t
 	return going, nil
 }
 
-// A pod that tolerates the cordon, or names its node, would be evicted and replaced until the timeout.
-func (n *nodeDrain) keepsReturning(arrival *trackedPod) bool {
-	owner := metav1.GetControllerOf(arrival.pod)
-	if owner == nil || !arrival.late {
+// keepsReturning holds for a pod whose owner puts each replacement back, since it tolerates the cordon or names the
+// node. A new one would be evicted and replaced until the timeout, and one that surges would wait as long.
+func (n *nodeDrain) keepsReturning(subject *trackedPod) bool {
+	owner, isNew := ownerOf(subject.pod), subject.late && subject.tries == 0
+	if owner == "" || !isNew && !isSurging(subject.pod) {
 		return false
 	}
-	first, returned := 0, 0
+	first, returned, refused := 0, 0, false
 	for _, tracked := range n.pods {
-		switch other := metav1.GetControllerOf(tracked.pod); {
-		case other == nil || other.UID != owner.UID:
+		switch {
+		case ownerOf(tracked.pod) != owner:
 		case !tracked.late:
 			first++
 		case tracked.tries > 0:
 			returned++
+		case tracked.reason == reasonReturning:
+			refused = true
 		}
 	}
-	return returned >= returnsToBear*max(first, 1)
+	return (isNew || refused) && returned >= returnsToBear*max(first, 1)
+}
+
+// ownerOf names a pod's controller, or the ReplicaSet that a surge took it from.
+func ownerOf(pod *corev1.Pod) string {
+	if mark, marked := markOf(pod); marked {
+		return path.Join(pod.Namespace, "ReplicaSet", mark.ReplicaSet)
+	}
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		return path.Join(pod.Namespace, owner.Kind, owner.Name)
+	}
+	return ""
 }
 
 func (n *nodeDrain) evictDue(ctx context.Context, going []*trackedPod) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelEvictions)
 	for _, tracked := range going {
-		if time.Now().Before(tracked.nextTry) {
+		if tracked.yields || time.Now().Before(tracked.nextTry) {
+			tracked.yields = false
 			continue
 		}
 		group.Go(func() error {

@@ -3,6 +3,8 @@ package drain_test
 import (
 	"context"
 	"errors"
+	"maps"
+	"net/http"
 	"testing"
 	"time"
 
@@ -70,7 +72,7 @@ func TestASurgeThatTimesOutGivesThePodBack(t *testing.T) {
 	s := newSite(t, 1)
 	s.deploy("web", 1)
 	before := s.pods("web")[0]
-	s.expect(s.drain(drain.Options{Surge: true, Timeout: 10 * time.Second}, rollout.Timeout), "web pending Surge")
+	s.expect(s.timeOut(drain.Options{Surge: true}, "no node has room"), "web pending Surge")
 	s.awaitReady("web", 1)
 	if after := s.pods("web")[0]; after.UID != before.UID || metav1.GetControllerOf(after) == nil || after.Annotations["landfall.dev/surge"] != "" {
 		t.Errorf("got %+v, want the same pod with its owner", after.ObjectMeta)
@@ -99,5 +101,37 @@ func TestSurgeIsRefusedWhereTwoPodsCannotRun(t *testing.T) {
 	s.expect(s.drain(drain.Options{Surge: true}, rollout.Failed), "many pending Surge", "once blocked SurgeRefused", "recreate blocked SurgeRefused")
 	if s.node(0).Spec.Unschedulable {
 		t.Error("the node was cordoned")
+	}
+}
+
+func TestASurgeWhoseReplacementsReturnToTheNodeEnds(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.deploy("pinned", 1, func(spec *appsv1.DeploymentSpec) { spec.Template.Spec.NodeName = s.nodes[0] })
+	got := outcomes(s.drain(drain.Options{Surge: true, Timeout: 2 * time.Minute}, rollout.Failed))
+	// A replacement that is seen before it is ready is evicted, and not surged.
+	if len(got) != 5 || got[1] != "pinned blocked KeepsReturning" {
+		t.Errorf("got %q, want five pods, the first and the last of them blocked", got)
+	}
+	s.awaitReady("pinned", 1)
+}
+
+func TestASurgeThatIsRefusedMidwayGivesThePodBack(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.deploy("web", 1)
+	before := s.pods("web")[0]
+	r := s.start(t.Context(), s.intercepted(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.URL.Query().Has("labelSelector") { // the search for its replacement
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}), drain.Options{Surge: true})
+	if <-r.done; !errors.Is(r.err, kube.ErrForbidden) {
+		t.Fatalf("got %v, want ErrForbidden", r.err)
+	}
+	if after := sandboxtest.Must(kube.Get[corev1.Pod](t.Context(), s.cluster, "", before.Name))(t); !maps.Equal(after.Labels, before.Labels) {
+		t.Errorf("got the labels %v, want %v", after.Labels, before.Labels)
 	}
 }
