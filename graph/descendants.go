@@ -34,6 +34,10 @@ func (d *drawing) addDescendants(parent *node) {
 	switch kind {
 	case cronJobs:
 		countLastRun(added)
+		if _, err := d.view.list(jobs, parent.Namespace); err != nil {
+			d.warnf("cannot list the Jobs %s: a CronJob's runs cannot be seen", where(parent.Namespace))
+			parent.Health, parent.Message = health.Unknown, "its runs cannot be read"
+		}
 	case statefulSets:
 		d.addClaims(parent)
 	}

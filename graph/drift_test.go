@@ -84,8 +84,5 @@ func TestDiffShowsOnlyWhichSecretKeysChanged(t *testing.T) {
 	if len(diffs) != 2 || !strings.Contains(diffs[1].Diff, "only redacted values differ") || !strings.Contains(diffs[0].Diff, "+  password: (new value)") || strings.Contains(diffs[0].Diff, "+  name:") {
 		t.Errorf("got %s", asJSON(diffs))
 	}
-	objects, err := graph.Manifest(t.Context(), f.cluster, shop, 0)
-	f.must(err)
-	f.same("names", []string{objects[0].GetName(), objects[1].GetName()}, []string{"db", "conf"})
-	f.keepsSecret([]any{diffs, objects})
+	f.keepsSecret(diffs)
 }

@@ -1,6 +1,7 @@
 package graph_test
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -94,12 +95,14 @@ func (f *fixture) checkHistory() {
 		changed = append(changed, diff.Object.Short()+" "+string(diff.Type))
 	}
 	f.same("diff", changed, []string{"configmap/conf changed", "configmap/extra added", "deployment/web changed"})
-	objects, err := graph.Manifest(f.Context(), f.cluster, shop, 1)
+	first, err := helm.Load(f.Context(), f.cluster, helm.Head{Name: "shop", Namespace: f.namespace, Driver: helm.Driver(f.driver), Revision: 1})
+	f.must(err)
+	objects, err := first.Objects()
 	f.must(err)
 	if script := `#!/bin/sh\n# Source: not/a/template.yaml\n#\n# ---\nexec sleep 3600\n`; !strings.Contains(asJSON(objects), script) {
 		f.Errorf("the script's comments did not survive: %s", asJSON(objects))
 	}
-	f.keepsSecret([]any{history, diffs, objects})
+	f.keepsSecret([]any{history, diffs})
 }
 
 func TestFailedHookLeavesTheDeployedRevisionInView(t *testing.T) {
@@ -145,6 +148,23 @@ metadata: {name: sh.helm.release.v1.shop.v2, labels: {owner: helm, name: shop, v
 		}
 	}
 	f.keepsSecret([]any{g, listing, history})
+}
+
+func TestADocumentThatMayBeAWorkloadLeavesTheVerdictUnknown(t *testing.T) {
+	f := newFixture(t)
+	f.kubectl("", "create", "configmap", "conf")
+	for name, text := range map[string]string{
+		"broken": "kind: [", "twice": configMap("conf"),
+		"job": "{apiVersion: batch/v1, kind: Job, metadata: {generateName: a-}}", "map": "{apiVersion: v1, kind: ConfigMap, metadata: {generateName: a-}}",
+	} {
+		record := `{"info": {"status": "deployed"}, "manifest": ` + asJSON(configMap("conf")+"---\n"+text) + `}`
+		f.kubectl(fmt.Sprintf(`{apiVersion: v1, kind: Secret, stringData: {release: %q}, metadata: {name: sh.helm.release.v1.%s.v1, labels: {owner: helm, name: %[2]s}}}`,
+			base64.StdEncoding.EncodeToString([]byte(record)), name), "create", "-f", "-")
+	}
+	listing, err := graph.List(t.Context(), f.cluster, f.namespace)
+	f.must(err)
+	f.same("list", summaries(listing), []string{"broken helm 1 unknown DocumentUnreadable", "job helm 1 unknown DocumentUnreadable", "map helm 1 healthy", "twice helm 1 healthy"})
+	f.same("warnings", len(listing.Warnings), 4)
 }
 
 func summaries(listing *graph.Listing) []string {

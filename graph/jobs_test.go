@@ -3,6 +3,8 @@ package graph_test
 import (
 	"testing"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
@@ -44,6 +46,17 @@ func TestOnlyACronJobsLastRunCounts(t *testing.T) {
 	await("the recovery", func(g *graph.Graph) bool {
 		return g.Verdict == rollout.Healthy && nodeOf(g, "job/first").Health == health.Failed
 	})
+}
+
+func TestACronJobWhoseRunsMayNotBeReadIsUnknown(t *testing.T) {
+	f := newFixture(t)
+	f.apply("shop", `{apiVersion: batch/v1, kind: CronJob, metadata: {name: report}, spec: {schedule: "0 0 29 2 *", jobTemplate: {spec: `+jobSpec("", "true")+`}}}`)
+	for _, allowed := range []string{"cronjobs", "jobs"} {
+		rule := rbacv1.PolicyRule{APIGroups: []string{"", "batch"}, Resources: []string{"secrets", "pods", "events", allowed}, Verbs: []string{"list", "get"}}
+		f.cluster = f.connect(f.sandbox.User(t, f.namespace, rule))
+		g := f.status(graph.Options{})
+		f.same("with only "+allowed, []any{g.Verdict, nodes(g, graph.FromManifest), len(g.Warnings)}, []any{rollout.Unknown, []string{"cronjob/report unknown"}, 1})
+	}
 }
 
 func TestJobThatLandfallSawCompleteIsNotMissing(t *testing.T) {

@@ -57,4 +57,6 @@ func kindsFor(id manifest.ID) []schema.GroupKind {
 }
 
 // decidesHealth reports whether a release cannot be called healthy without reading a kind.
-func decidesHealth(kind schema.GroupKind) bool { return mirror.RunsPods(kind) || health.IsCustom(kind) }
+func decidesHealth(kind schema.GroupKind) bool {
+	return mirror.RunsPods(kind) || kind == cronJobs || health.IsCustom(kind)
+}

@@ -14,21 +14,6 @@ import (
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// Manifest returns the objects of a revision, the newest if it is 0, each with its namespace. The values of Secrets
-// are redacted, in the other objects too. [Diff] also tells which of a Secret's values changed.
-func Manifest(ctx context.Context, cluster *kube.Cluster, ref Ref, revision int) ([]*unstructured.Unstructured, error) {
-	revisions, redactor, err := readRevisions(ctx, cluster, ref, revision)
-	if err != nil {
-		return nil, err
-	}
-	objects := revisions[0]
-	for i, object := range objects {
-		objectdiff.ConcealCopies(redactor.Text, object)
-		objects[i] = manifest.RedactObject(object)
-	}
-	return objects, nil
-}
-
 // ObjectDiff is how one object differs between two revisions.
 type ObjectDiff struct {
 	Object manifest.ID `json:"object"`

@@ -35,7 +35,9 @@ type subject struct {
 	pending, failed bool
 	// doubtful is set if the newest record cannot be read, so that the members may be out of date.
 	doubtful bool
-	warnings []string
+	// incomplete is set if a document was left out that may have decided the verdict.
+	incomplete bool
+	warnings   []string
 }
 
 // member is one object of a subject.

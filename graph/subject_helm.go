@@ -41,6 +41,7 @@ func (r *loader) helmRevision(ctx context.Context, l *ledger, h helm.Head) (*sub
 			s.warnings = append(s.warnings, fmt.Sprintf("a document of revision %d is left out: %s", s.Number, fault))
 		}
 	}
+	s.incomplete = hidesHealth(objects, objectsErr)
 	s.members = r.place(ctx, objects, release.TargetNamespace)
 	s.hookObjects = r.place(ctx, hooks, release.TargetNamespace)
 	for _, crd := range crds {
@@ -49,6 +50,15 @@ func (r *loader) helmRevision(ctx context.Context, l *ledger, h helm.Head) (*sub
 		}
 	}
 	return s, nil
+}
+
+// hidesHealth reports whether a manifest's faults may have cost it a workload. An object given twice is read once.
+func hidesHealth(read []manifest.Object, err error) bool {
+	faults, _ := errors.AsType[manifest.Errors](err)
+	return slices.ContainsFunc(faults, func(fault *manifest.Error) bool {
+		isRead := slices.ContainsFunc(read, func(object manifest.Object) bool { return object.ID() == fault.Object })
+		return !isRead && (fault.Object.Kind == "" || decidesHealth(fault.Object.GroupKind()))
+	})
 }
 
 // place gives each object its namespace or none. Charts often put one on a cluster-scoped object, to no effect.

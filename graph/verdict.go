@@ -20,7 +20,7 @@ func (d *drawing) verdict() rollout.Verdict {
 			verdict = to
 		}
 	}
-	worsen(rollout.Unknown, d.subject.doubtful)
+	worsen(rollout.Unknown, d.subject.doubtful || d.subject.incomplete)
 	worsen(rollout.Progressing, d.subject.pending)
 	worsen(rollout.Failed, len(d.subject.failedHooks()) > 0)
 	for _, n := range d.nodes {
@@ -58,6 +58,9 @@ func (s *subject) findings() []health.Finding {
 	}
 	for _, hook := range s.failedHooks() {
 		report(health.SeverityError, "HookFailed", fmt.Sprintf("its %s hook %s/%s failed", strings.Join(hook.Events, ", "), strings.ToLower(hook.Kind), hook.Name))
+	}
+	if s.incomplete {
+		report(health.SeverityWarning, "DocumentUnreadable", fmt.Sprintf("a document of revision %d cannot be read, and may be a workload", s.Number))
 	}
 	switch {
 	case s.doubtful:

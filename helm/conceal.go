@@ -3,6 +3,7 @@ package helm
 import (
 	"fmt"
 	"regexp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -23,16 +24,20 @@ func (r *record) description() string {
 
 var (
 	credentialKey = regexp.MustCompile(`(?i)passw|passphrase|pass$|pwd$|secret|token|credential|dsn$|(api|access|private|license|encryption|signing)[-_]?key`)
+	// What is inside these is a credential, whatever it is called.
+	credentialsKey = regexp.MustCompile(`(?i)^(secrets|credentials|passwords|tokens|api[-_]?keys)$|secret[-_]?(env|data|values)$|env[-_]?secrets$`)
 	// These hold the name of a Secret, or of a key in it.
 	pointerKey  = regexp.MustCompile(`(?i)^existing|(name|ref)$`)
 	urlWithUser = regexp.MustCompile(`://[^/@\s]*:[^/@\s]+@`)
 )
 
-// Conceal makes a redactor remove the values given to Helm that look like credentials, by their key or as a URL with
+// Conceal makes a redactor remove the values given to Helm that look like credentials, by their keys or as a URL with
 // a password. A chart may render them outside a Secret. The other values are the very stuff of the manifest.
 func (r *Release) Conceal(redactor *manifest.Redactor) {
-	r.record().concealValues(redactor, func(key, value string) bool {
-		return credentialKey.MatchString(key) && !pointerKey.MatchString(key) || urlWithUser.MatchString(value)
+	r.record().concealValues(redactor, func(keys []string, value string) bool {
+		key := keys[len(keys)-1]
+		isCredential := credentialKey.MatchString(key) || slices.ContainsFunc(keys, credentialsKey.MatchString)
+		return isCredential && !pointerKey.MatchString(key) || urlWithUser.MatchString(value)
 	})
 }
 
@@ -45,16 +50,16 @@ func (r *record) redactor() *manifest.Redactor {
 			redactor.Add(object.Unstructured)
 		}
 	}
-	r.concealValues(&redactor, func(string, string) bool { return true })
+	r.concealValues(&redactor, func([]string, string) bool { return true })
 	return &redactor
 }
 
 // concealValues leaves out switches and counts, whose removal would only garble a message.
-func (r *record) concealValues(redactor *manifest.Redactor, matches func(key, value string) bool) {
+func (r *record) concealValues(redactor *manifest.Redactor, matches func(keys []string, value string) bool) {
 	const largestCount = 9999
 	var found []any
-	var visit func(key string, value any)
-	visit = func(key string, value any) {
+	var visit func(keys []string, value any)
+	visit = func(keys []string, value any) {
 		switch typed := value.(type) {
 		case map[string]any:
 			for name, inner := range typed {
@@ -62,21 +67,21 @@ func (r *record) concealValues(redactor *manifest.Redactor, matches func(key, va
 				if label, named := typed["name"].(string); named && name == "value" {
 					name = label
 				}
-				visit(name, inner)
+				visit(append(keys, name), inner)
 			}
 		case []any:
 			for _, inner := range typed {
-				visit(key, inner)
+				visit(keys, inner)
 			}
 		case int64, float64, string:
-			if count, isCount := value.(int64); (!isCount || count > largestCount) && matches(key, fmt.Sprint(value)) {
+			if count, isCount := value.(int64); (!isCount || count > largestCount) && matches(keys, fmt.Sprint(value)) {
 				found = append(found, value)
 			}
 		}
 	}
 	var values any
 	if json.Unmarshal(r.Config, &values) == nil {
-		visit("", values)
+		visit([]string{""}, values)
 	}
 	redactor.Add(&unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": found}})
 }

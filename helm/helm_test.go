@@ -108,9 +108,10 @@ func TestDescriptionHoldsNoValue(t *testing.T) {
 func TestConcealTakesOnlyCredentials(t *testing.T) {
 	var redactor manifest.Redactor
 	releaseOf(t, "", `{"image": {"tag": "plain-tag"}, "existingSecret": "plain-secret", "secretName": "plain-name", "db": {"rootPassword": "hidden-1"},
+"secrets": {"stripe": {"live": "hidden-4"}, "name": "plain-name"}, "extraSecretEnv": [{"name": "SALT", "value": "hidden-5"}],
 "api_key": "hidden-2", "url": "amqp://u:hidden@mq", "env": [{"name": "GH_TOKEN", "value": "hidden-3"}]}`, "").Conceal(&redactor)
-	got := redactor.Text("plain-tag plain-secret plain-name GH_TOKEN hidden-1 hidden-2 hidden-3 amqp://u:hidden@mq")
-	if want := "plain-tag plain-secret plain-name GH_TOKEN" + strings.Repeat(" [redacted]", 4); got != want {
+	got := redactor.Text("plain-tag plain-secret plain-name GH_TOKEN hidden-1 hidden-2 hidden-3 hidden-4 hidden-5 amqp://u:hidden@mq")
+	if want := "plain-tag plain-secret plain-name GH_TOKEN" + strings.Repeat(" [redacted]", 6); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
