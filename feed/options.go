@@ -38,6 +38,7 @@ type Options struct {
 	CreatedBy time.Time
 	// Where is a CEL condition over object, oldObject and type. A change that it cannot be evaluated for is dropped.
 	Where string
+	// Match is a condition of your own. It is called from one goroutine for each namespace.
 	Match func(Change) bool
 
 	// Ignore holds JSON Pointers, in which * stands for any one step. An update that changes nothing else is dropped.
