@@ -17,14 +17,15 @@ func main() {
 	platforms := flag.String("platforms", "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64", "what to build for")
 	baseURL := flag.String("url", "", "where the archives will be published, for the krew manifest (default: the output folder, as a file URL)")
 	out := flag.String("out", "dist", "the output folder")
+	trimpath := flag.Bool("trimpath", true, "leave this machine's paths out; false reuses the build cache of other builds")
 	flag.Parse()
-	if err := build(*version, strings.Fields(*platforms), *baseURL, *out); err != nil {
+	if err := build(*version, strings.Fields(*platforms), *baseURL, *out, *trimpath); err != nil {
 		fmt.Fprintln(os.Stderr, "dist:", err)
 		os.Exit(1)
 	}
 }
 
-func build(version string, platforms []string, baseURL, out string) error {
+func build(version string, platforms []string, baseURL, out string, trimpath bool) error {
 	out, err := filepath.Abs(out)
 	if err != nil {
 		return err
@@ -38,12 +39,15 @@ func build(version string, platforms []string, baseURL, out string) error {
 	checksums, krew := "", fmt.Sprintf(krewHead, semver(version))
 	for _, platform := range platforms {
 		system, architecture, _ := strings.Cut(platform, "/")
+		if system == "" || architecture == "" {
+			return fmt.Errorf("%q is not a platform such as linux/amd64", platform)
+		}
 		program, name, pack := "landfall", fmt.Sprintf("landfall_%s_%s_%s.tar.gz", version, system, architecture), tarball
 		if system == "windows" {
 			program, name, pack = "landfall.exe", strings.TrimSuffix(name, ".tar.gz")+".zip", zipFile
 		}
 		fmt.Println("building", name)
-		binary, err := compile(system, architecture, version)
+		binary, err := compile(system, architecture, version, trimpath)
 		if err != nil {
 			return fmt.Errorf("%s: %w", platform, err)
 		}
@@ -68,14 +72,14 @@ func build(version string, platforms []string, baseURL, out string) error {
 	return os.WriteFile(filepath.Join(out, "landfall.yaml"), []byte(krew), 0o644)
 }
 
-func compile(system, architecture, version string) ([]byte, error) {
+func compile(system, architecture, version string, trimpath bool) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "landfall-dist-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	path := filepath.Join(dir, "landfall")
-	cmd := exec.Command("go", "build", "-trimpath", "-o", path, "-ldflags", "-s -w -X github.com/landfall-dev/landfall/internal/cli.version="+version, "./cmd/landfall")
+	cmd := exec.Command("go", "build", fmt.Sprintf("-trimpath=%t", trimpath), "-o", path, "-ldflags", "-s -w -X github.com/landfall-dev/landfall/internal/cli.version="+version, "./cmd/landfall")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture), os.Stderr
 	if err := cmd.Run(); err != nil {
 		return nil, err
