@@ -31,6 +31,8 @@ func FuzzWatchEvent(f *testing.F) {
 
 func FuzzSentSecret(f *testing.F) {
 	f.Add("password", "value")
+	f.Add("a", "\x7f")
+	f.Add("a", "\u0085")
 	f.Add("a/b", "\"<\n")
 	f.Fuzz(func(t *testing.T, key, value string) {
 		const secret = "s3cret"

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/landfall-dev/landfall/manifest"
@@ -78,7 +80,11 @@ func sentSecret(body []byte) *unstructured.Unstructured {
 		Path  string `json:"path"`
 		Value any    `json:"value"`
 	}
-	if yaml.Unmarshal(body, &secret.Object) != nil && yaml.Unmarshal(body, &operations) == nil {
+	unmarshal := yaml.Unmarshal
+	if json.Valid(body) { // as YAML, some characters of a JSON string are refused or changed
+		unmarshal = utiljson.Unmarshal
+	}
+	if unmarshal(body, &secret.Object) != nil && unmarshal(body, &operations) == nil {
 		values := map[string]map[string]any{"data": {}, "stringData": {}}
 		for _, operation := range operations {
 			field, _, _ := strings.Cut(strings.TrimPrefix(operation.Path, "/"), "/")
