@@ -14,6 +14,9 @@ import (
 // maxRecordBytes keeps a crafted record from exhausting memory. A real one is at most 1 MiB before it is unpacked.
 const maxRecordBytes = 64 << 20
 
+// maxRecordValues does the same for its lists, whose every item takes far more room than its text.
+const maxRecordValues = 1_000_000
+
 // record is the part of Helm's JSON that is read.
 type record struct {
 	Namespace string `json:"namespace"`
@@ -65,6 +68,9 @@ func decode(stored []byte) (*record, error) {
 		if data, err = unpack(data); err != nil {
 			return nil, err
 		}
+	}
+	if bytes.Count(data, []byte(",")) > maxRecordValues {
+		return nil, fmt.Errorf("it has more values than the limit of %d", maxRecordValues)
 	}
 	var r record
 	if json.Unmarshal(data, &r) != nil || r.Info.Status == "" {

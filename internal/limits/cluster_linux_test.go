@@ -20,24 +20,33 @@ import (
 	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 )
 
-// gzipBomb unpacks to so many MiB. Streams that are joined read as one.
-func gzipBomb(t *testing.T, mebibytes int) []byte {
+// gzipped unpacks to a text, so many times over: streams that are joined read as one.
+func gzipped(t *testing.T, text string, times int) []byte {
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
-	sandboxtest.Must(zipper.Write(make([]byte, 1<<20)))(t)
+	sandboxtest.Must(io.WriteString(zipper, text))(t)
 	check(t, zipper.Close())
-	return bytes.Repeat(packed.Bytes(), mebibytes)
+	return bytes.Repeat(packed.Bytes(), times)
+}
+
+func gzipBomb(t *testing.T, mebibytes int) []byte {
+	return gzipped(t, strings.Repeat(" ", 1<<20), mebibytes)
 }
 
 func TestHelmRecord(t *testing.T) {
 	t.Parallel()
 	cluster := sandboxtest.Shared(t)
-	namespace := cluster.Namespace(t)
-	sandboxtest.Must(cluster.Client().CoreV1().Secrets(namespace).Create(t.Context(), &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: "sh.helm.release.v1.shop.v1", Labels: map[string]string{"owner": "helm", "name": "shop", "status": "deployed"}},
-		Data:       map[string][]byte{"release": base64.StdEncoding.AppendEncode(nil, gzipBomb(t, 700))},
-	}, metav1.CreateOptions{}))(t)
-	ends(t, "", nil, 4, "unpacks to more than the limit of 64 MiB", "status", "-n", namespace, "shop")
+	for want, packed := range map[string][]byte{
+		"unpacks to more than the limit of 64 MiB": gzipBomb(t, 700),
+		"more values than the limit of 1000000":    slices.Concat(gzipped(t, `{"hooks":[`, 1), gzipped(t, strings.Repeat("{},", 1<<18), 40), gzipped(t, "{}]}", 1)),
+	} {
+		namespace := cluster.Namespace(t)
+		sandboxtest.Must(cluster.Client().CoreV1().Secrets(namespace).Create(t.Context(), &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Name: "sh.helm.release.v1.shop.v1", Labels: map[string]string{"owner": "helm", "name": "shop", "status": "deployed"}},
+			Data:       map[string][]byte{"release": base64.StdEncoding.AppendEncode(nil, packed)},
+		}, metav1.CreateOptions{}))(t)
+		ends(t, "", nil, 4, want, "status", "-n", namespace, "shop")
+	}
 }
 
 func TestLandfallRecord(t *testing.T) {
