@@ -35,6 +35,7 @@ func (c container) crash() (Finding, bool) {
 		if probe := c.killingProbe(state.Running.StartedAt.Add(time.Second), c.now.Add(time.Hour)); probe != "" {
 			finding := c.probeKill(probe)
 			finding.Failures, finding.HasLog, finding.Looping = failures+1, true, c.now.Sub(state.Running.StartedAt.Time) <= shortRun
+			finding.Started = state.Running.StartedAt.Time
 			return finding, true
 		}
 		if last == nil || runLength(last) > shortRun || c.now.Sub(state.Running.StartedAt.Time) > runLength(last)*5/4+outliveSlack {
@@ -52,6 +53,7 @@ func (c container) crash() (Finding, bool) {
 	finding := c.explainExit(last, failures)
 	finding.Failures, finding.Restarted, finding.Looping = failures, restarted, runLength(last) <= shortRun
 	finding.ExitCode, finding.HasLog = new(last.ExitCode), last.Reason != "StartError"
+	finding.Started = last.FinishedAt.Add(-runLength(last))
 	if restarted && finding.Class == Certain {
 		finding.Class = Crashing
 	}

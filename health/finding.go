@@ -33,6 +33,8 @@ type Finding struct {
 	Since time.Time
 	// Failures counts the container's failed starts.
 	Failures int32
+	// Started is when the failed run began, by its node's clock.
+	Started time.Time
 	// Restarted is set if the container runs again, so that the failed run is its previous one.
 	Restarted bool
 	// Looping is set if the failed run was a short one.

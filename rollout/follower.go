@@ -125,7 +125,10 @@ func (f *Follower) Watch(ctx context.Context, ids ...manifest.ID) error {
 	ctx, cancel := context.WithDeadline(ctx, f.deadline)
 	defer cancel()
 	defer f.notePods(ids)
-	return f.mirror.Watch(ctx, sources...)
+	if err := f.mirror.Watch(ctx, sources...); err != nil {
+		return fmt.Errorf("list the objects to follow: %w", err)
+	}
+	return nil
 }
 
 // expect returns the sources that an object needs, and keeps its tombstone from now on.

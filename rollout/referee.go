@@ -12,6 +12,9 @@ const (
 	graceLimit = 90 * time.Second
 	// graceLinger covers the time that a container's start takes to reach us, and a ready pod to get traffic.
 	graceLinger = 2 * time.Second
+	// configLag is how long after a change a container may still start with its old configuration: the kubelet
+	// reads that from a cache, and before it creates the container.
+	configLag = 10 * time.Second
 )
 
 // referee turns a series of judgements into a verdict. It does no I/O, and is told the time.
@@ -83,7 +86,8 @@ func (r *referee) excuse(s *subject, othersStarting bool, now time.Time) {
 func (r *referee) exhausted(s *subject, finding health.Finding, now time.Time) bool {
 	t := s.troubles[finding.Key]
 	// A container that was failing before the run gets to try what the run changed, and to finish a try under way.
-	owedAStart := t.old && !finding.Final && finding.Failures > 0 && finding.Failures <= t.failuresAtFirst && (s.othersChanged || finding.Restarted)
+	owedAStart := t.old && !finding.Final && finding.Failures > 0 &&
+		(s.othersChanged && t.counted(finding, t.first.Add(configLag)) <= t.failuresAtFirst || finding.Restarted && finding.Failures <= t.failuresAtFirst)
 	class := finding.Class
 	if class == health.Certain && t.old && finding.Reason == "ErrImagePull" {
 		class = health.Blocked // the image may have been pushed since
@@ -92,7 +96,7 @@ func (r *referee) exhausted(s *subject, finding health.Finding, now time.Time) b
 	case health.Certain:
 		return !owedAStart
 	case health.Crashing:
-		return !owedAStart && finding.Failures > t.forgiven && int(finding.Failures-s.baselines[finding.Key]) > r.policy.MaxRestarts
+		return !owedAStart && t.counted(finding, t.excused) > t.forgiven && int(finding.Failures-s.baselines[finding.Key]) > r.policy.MaxRestarts
 	case health.Blocked:
 		patience := r.policy.Patience
 		if finding.Reason == health.ReasonRefused && !t.excused.IsZero() {

@@ -38,6 +38,7 @@ func up(created, started int, restarts int32) health.Status {
 func crasher(born, cured int, dependent bool) actor {
 	return actor{changed: born >= 0, status: func(second int) health.Status {
 		var failures int32
+		var started time.Time
 		for _, offset := range []int{0, 1, 15, 40, 85, 170, 335} {
 			start := born + offset
 			if start > second {
@@ -46,13 +47,13 @@ func crasher(born, cured int, dependent bool) actor {
 			if start >= cured {
 				return up(born, start, failures)
 			}
-			failures++
+			failures, started = failures+1, at(start)
 		}
 		if failures == 0 {
 			return health.Status{State: health.Progressing}
 		}
 		finding := findingOf(health.Crashing, "c", dependent)
-		finding.Failures, finding.Looping, finding.Since = failures, true, at(born)
+		finding.Failures, finding.Looping, finding.Since, finding.Started = failures, true, at(born), started
 		return suffering(finding, health.Container{Key: "c", PodCreated: at(born), Restarts: failures - 1})
 	}}
 }
@@ -85,6 +86,20 @@ func lateEvents(arrival int) actor {
 }
 
 func always(status health.Status) actor { return until(never, status) }
+
+func reportedLate(seconds int, a actor) actor {
+	return actor{changed: a.changed, status: func(second int) health.Status { return a.status(second - seconds) }}
+}
+
+func onASlowClock(a actor) actor {
+	return actor{changed: a.changed, status: func(second int) health.Status {
+		status := a.status(second)
+		for i := range status.Findings {
+			status.Findings[i].Started = status.Findings[i].Started.Add(-time.Hour)
+		}
+		return status
+	}}
+}
 
 func unchanged(a actor) actor {
 	a.changed = false
@@ -161,6 +176,10 @@ func TestReferee(t *testing.T) {
 		{name: "already looping", writing: 1, actors: []actor{crasher(-50, never, true)}, want: "failed at 1"},
 		{name: "already looping, config changed in vain", actors: []actor{configMap, crasher(-50, never, true)}, want: "failed at 35"},
 		{name: "already looping, config mends it", actors: []actor{configMap, crasher(-50, 0, true)}, want: "healthy at 40"},
+		{name: "a start from before the config is not the one", actors: []actor{configMap, reportedLate(8, crasher(-42, 0, true))}, want: "healthy at 66"},
+		{name: "nor is one just after it", actors: []actor{configMap, crasher(-38, 5, true)}, want: "healthy at 52"},
+		{name: "a node's slow clock buys one start", actors: []actor{configMap, onASlowClock(crasher(-50, never, true))}, want: "failed at 120"},
+		{name: "a start from before the database, reported late", actors: []actor{reportedLate(8, crasher(0, 42, true)), until(42, starting)}, want: "healthy at 108"},
 		{name: "waits for its database", actors: []actor{crasher(0, 35, true), until(35, starting)}, want: "healthy at 45"},
 		{name: "one more try after the database", actors: []actor{crasher(0, never, true), until(35, starting)}, want: "failed at 40"},
 		{name: "a try that began too early is not the one", actors: []actor{crasher(0, 41, true), until(40, starting)}, want: "healthy at 90"},

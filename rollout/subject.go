@@ -38,6 +38,8 @@ type trouble struct {
 	// old is set if it was there before the run.
 	old             bool
 	failuresAtFirst int32
+	// started is when the latest failed run began, by our clock, if that is known.
+	started time.Time
 	// excused is when it was last put down to another object, and forgiven how many starts had begun by then.
 	excused  time.Time
 	forgiven int32
@@ -45,6 +47,12 @@ type trouble struct {
 
 func (t *trouble) mayWait(finding health.Finding, now time.Time) bool {
 	return finding.Dependent && finding.Class != health.Certain && now.Sub(t.first) < graceLimit
+}
+
+// counted returns the failed starts that tell against a container, given that one begun before a moment does not.
+// A slow node reports such a start late. Its clock may also be wrong, so it buys one start at most.
+func (t *trouble) counted(finding health.Finding, moment time.Time) int32 {
+	return finding.Failures - int32(count(!t.started.IsZero() && t.started.Before(moment)))
 }
 
 func (s *subject) troubled() bool {
@@ -62,11 +70,11 @@ func (r *referee) observe(s *subject, status health.Status, now, clusterNow time
 	if s.provides && wasTroubled && !s.troubled() {
 		s.startingUntil = now.Add(graceLinger)
 	}
-	r.observeTroubles(s, now)
+	r.observeTroubles(s, now, clusterNow)
 	r.observeContainers(s, now, clusterNow)
 }
 
-func (r *referee) observeTroubles(s *subject, now time.Time) {
+func (r *referee) observeTroubles(s *subject, now, clusterNow time.Time) {
 	troubles := make(map[string]*trouble, len(s.status.Findings))
 	// A container's crashes are one trouble, however long it runs between them.
 	for _, container := range s.status.Containers {
@@ -83,6 +91,9 @@ func (r *referee) observeTroubles(s *subject, now time.Time) {
 		}
 		if finding.Class >= health.Blocked && t.blocked.IsZero() {
 			t.blocked = now
+		}
+		if !finding.Started.IsZero() {
+			t.started = now.Add(finding.Started.Sub(clusterNow))
 		}
 		troubles[finding.Key] = t
 	}

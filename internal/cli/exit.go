@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -70,7 +71,7 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 	case errors.As(err, &input):
 		a.err.lines(err.Error())
 	default:
-		a.err.lines("error: " + err.Error())
+		a.err.lines("error: " + strings.ReplaceAll(err.Error(), context.DeadlineExceeded.Error(), "timed out"))
 	}
 	return exitCode(err)
 }

@@ -60,21 +60,23 @@ func (sc scenario) play(s *stage) {
 	if sc.verdict == rollout.Timeout {
 		flags = append([]string{"--timeout=12s"}, flags...)
 	}
-	asJSON := append(slices.Clone(flags), "-o", "json")
-	first := s.apply(deploy, asJSON...).exits(code)
-	// On a loaded machine, a short timeout can pass before the cluster itself shows the cause:
-	// a starved kubelet's events are minutes late.
-	for tries := 0; sc.verdict == rollout.Timeout && !matches(sc.cause, first.stdout.String()) && tries < 25; tries++ {
-		first = s.apply(deploy, asJSON...).exits(code)
+	apply := func(more ...string) *run {
+		last := s.apply(deploy, slices.Concat(flags, more)...).exits(code)
+		// On a loaded machine, a short timeout can pass before the cluster itself shows the cause:
+		// a starved kubelet's events are minutes late.
+		for tries := 0; sc.verdict == rollout.Timeout && !matches(sc.cause, last.stdout.String()) && tries < 25; tries++ {
+			last = s.apply(deploy, slices.Concat(flags, more)...).exits(code)
+		}
+		return last
 	}
-	result := first.reports(sc.cause).result()
+	result := apply("-o", "json").reports(sc.cause).result()
 	blames := slices.ContainsFunc(result.Problems, func(p health.Problem) bool { return p.Severity == health.SeverityError && p.Hint != "" })
 	if result.Verdict != sc.verdict || blames == (sc.verdict == rollout.Healthy) {
 		s.Errorf("verdict %s with problems %+v, want %s", result.Verdict, result.Problems, sc.verdict)
 	}
 
 	// The same input again finds the trouble already there, and must give the same verdict, this time as text.
-	again := s.apply(deploy, append(flags, "--patience=2s")...).exits(code)
+	again := apply("--patience=2s")
 	// The pod of an OnFailure Job that has failed is gone for good, and its log with it.
 	if sc.verdict != rollout.Healthy && !matches("kind: Job.*OnFailure", deploy) {
 		again.reports(sc.cause)
