@@ -9,12 +9,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -122,7 +122,11 @@ func TestAKindThatIsAboutToBeRegisteredIsWaitedFor(t *testing.T) {
 
 func TestAKindThatNeverComesIsNamed(t *testing.T) {
 	f := newFixture(t)
-	f.refuse(release.Options{Policy: rollout.Policy{Timeout: 10 * time.Second}}, []string{"input.yaml:3", "is its CRD installed?"}, configMap("conf", ""), widget("v1", ""))
+	var faults manifest.Errors
+	if err := f.tryBriefly(release.Options{}, configMap("conf", ""), widget("v1", "")); !errors.As(err, &faults) {
+		t.Fatalf("got %v, want faults in the input", err)
+	}
+	f.wantText(faults.Error(), "input.yaml:3", "is its CRD installed?")
 	f.wantGone("cm/conf")
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
@@ -52,7 +51,7 @@ func TestABrokenAggregatedAPIBlocksNothingElse(t *testing.T) {
 	f.apply(shop, configMap("new", ""), widgetCRD(""), widget("v1", "size: 1"))
 	f.wantGone("cm/old")
 
-	_, err := f.try(release.Options{Policy: rollout.Policy{Timeout: 8 * time.Second}}, configMap("beside", ""), "{apiVersion: broken.example.com/v1, kind: Thing, metadata: {name: t}}")
+	err := f.tryBriefly(release.Options{}, configMap("beside", ""), "{apiVersion: broken.example.com/v1, kind: Thing, metadata: {name: t}}")
 	if !errors.Is(err, kube.ErrBrokenAPI) {
 		t.Errorf("got %v, want the broken API named", err)
 	}

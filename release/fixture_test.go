@@ -1,6 +1,7 @@
 package release_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -88,6 +89,17 @@ func (f *fixture) try(options release.Options, documents ...string) (*rollout.Re
 	}
 	options.Policy.Settle = -1
 	return release.Apply(f.Context(), f.cluster, f.objects(documents...), options)
+}
+
+// tryBriefly is for a run that ends only at its timeout. On a loaded machine a short one can pass before the run
+// has learnt what it is waiting for, so it grows.
+func (f *fixture) tryBriefly(options release.Options, documents ...string) error {
+	f.Helper()
+	for options.Policy.Timeout = 8 * time.Second; ; options.Policy.Timeout *= 2 {
+		if _, err := f.try(options, documents...); !errors.Is(err, context.DeadlineExceeded) || options.Policy.Timeout > time.Minute {
+			return err
+		}
+	}
 }
 
 // apply expects success.

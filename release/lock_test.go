@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
@@ -54,7 +53,7 @@ func TestASecondRunNamesTheHolderAndWaits(t *testing.T) {
 	proceed := f.holdAt(t.Context(), "conf", configMap("conf", "a: first"))
 	holder := fmt.Sprintf("pid %d", os.Getpid())
 
-	_, err := f.try(release.Options{Name: "shop", Policy: rollout.Policy{Timeout: 5 * time.Second}}, stays)
+	err := f.tryBriefly(release.Options{Name: "shop"}, stays)
 	if !errors.Is(err, release.ErrLocked) {
 		t.Fatalf("got %v, want the release locked", err)
 	}

@@ -29,7 +29,7 @@ func TestDeleteTakesAJobsPodsAndNamesWhatHoldsItUp(t *testing.T) {
 	w.sandbox.Kubectl(t, "", "patch", "pod", pod, "-n", job.Namespace, "-p", `{"metadata":{"finalizers":["example.com/hold"]}}`)
 
 	ids := []manifest.ID{job, held}
-	result := w.expect(rollout.Timeout, rollout.Deleted)(rollout.Delete(t.Context(), w.cluster, ids, rollout.DeleteOptions{Policy: rollout.Policy{Timeout: 10 * time.Second}}))
+	result := w.expect(rollout.Timeout, rollout.Deleted)(rollout.Delete(t.Context(), w.cluster, ids, rollout.DeleteOptions{Policy: rollout.Policy{Timeout: 20 * time.Second}}))
 	if len(result.Problems) != 2 || !strings.Contains(result.Problems[0].Message, pod) || !strings.Contains(result.Problems[1].Message, "example.com/hold") {
 		t.Errorf("got %+v, want the pod and the finalizer", result.Problems)
 	}

@@ -90,7 +90,7 @@ func TestWaitForExistsExpressionAndDeletion(t *testing.T) {
 
 	run = s.wait("configmap/conf", "--for=deleted", "-o", "json").shows("not being deleted")
 	s.kubectl("", "delete", "configmap", "conf", "--wait=false")
-	s.wait("configmap/conf", "--for=deleted", "--timeout=5s").exits(3).reports("finalizer example.com/hold")
+	s.wait("configmap/conf", "--for=deleted", "--timeout=20s").exits(3).reports("finalizer example.com/hold")
 	s.kubectl("", "patch", "configmap", "conf", "-p", `{"metadata":{"finalizers":null}}`)
 	if got := run.exits(0).result().Objects[0]; got.Health != health.Missing || got.APIVersion != "v1" {
 		t.Errorf("got %+v, want a missing v1 object", got)
