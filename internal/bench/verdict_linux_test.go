@@ -137,7 +137,9 @@ func (s scenario) play(b *testing.B, sandbox *sandboxtest.Cluster, cluster *kube
 	in := func(args []string) *exec.Cmd {
 		return command(b, sandbox.Kubeconfig(), args[0], append(args[1:], "-n", namespace)...)
 	}
-	defer func() { _ = in([]string{sandboxtest.Tool(b, "kubectl"), "delete", "all", "--all", "--wait=false"}).Run() }()
+	defer func() {
+		_ = in([]string{sandboxtest.Tool(b, "kubectl"), "delete", "all", "--all", "--wait=false"}).Run()
+	}()
 	if s.before != nil {
 		for _, args := range deploy(s.before, peerTimeout) {
 			_ = in(args).Run() // kubectl cannot wait for every kind; a real failure shows in the verdict
