@@ -120,7 +120,7 @@ func (r *run) whyItStays(object *metav1.PartialObjectMetadata) string {
 	case owner != r.owner && owner != (ownership.Owner{}):
 		return "belongs to " + owner.String()
 	case ownership.IsKept(object):
-		return "is marked landfall.dev/keep"
+		return "is marked " + ownership.KeepMark(object)
 	}
 	return ""
 }

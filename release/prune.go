@@ -203,7 +203,7 @@ func (r *run) guard(left *leftover) {
 	case metav1.GetControllerOf(live) != nil:
 		left.keep("its controller is %s %s", metav1.GetControllerOf(live).Kind, metav1.GetControllerOf(live).Name)
 	case ownership.IsKept(live):
-		left.keep("it is marked landfall.dev/keep")
+		left.keep("it is marked %s", ownership.KeepMark(live))
 	case left.entry.Adopted && (r.undo != nil || left.entry.Since > r.ledger.baseline()):
 		left.keep("it was there before the release")
 	case holdsData(kind) && !r.mayDeleteData(left):

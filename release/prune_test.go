@@ -34,7 +34,7 @@ func TestPruneWaitsUntilTheReleaseIsHealthy(t *testing.T) {
 
 func TestPruneSparesWhatIsNotItsToDelete(t *testing.T) {
 	f := newFixture(t)
-	names := []string{"goes", "marked", "labelled", "taken", "helms", "controlled", "namesake", "copy"}
+	names := []string{"goes", "marked", "labelled", "policy", "taken", "helms", "controlled", "namesake", "copy"}
 	input := []string{stays}
 	for _, name := range names {
 		input = append(input, configMap(name, ""))
@@ -42,6 +42,7 @@ func TestPruneSparesWhatIsNotItsToDelete(t *testing.T) {
 	f.apply(shop, input...)
 	f.edit("cm/marked", `{"metadata":{"annotations":{"landfall.dev/keep":"true"}}}`)
 	f.edit("cm/labelled", `{"metadata":{"labels":{"landfall.dev/keep":""}}}`)
+	f.edit("cm/policy", `{"metadata":{"annotations":{"helm.sh/resource-policy":"keep"}}}`)
 	f.apply(release.Options{Name: "other", Adopt: true}, configMap("taken", ""))
 	f.edit("cm/helms", `{"metadata":{"annotations":{"meta.helm.sh/release-name":"chart"}}}`)
 	f.edit("cm/controlled", fmt.Sprintf(`{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":"stays","uid":%q,"controller":true}]}}`, f.get("cm/stays").GetUID()))
@@ -61,7 +62,7 @@ func TestPruneSparesWhatIsNotItsToDelete(t *testing.T) {
 
 	f.edit("cm/marked", `{"metadata":{"annotations":{"landfall.dev/keep":null}}}`)
 	f.wantActions(f.apply(shop, stays).Objects, actions{"configmap/stays": unchanged, "configmap/marked": pruned,
-		"configmap/labelled": kept, "configmap/controlled": kept, "configmap/copy": kept})
+		"configmap/labelled": kept, "configmap/policy": kept, "configmap/controlled": kept, "configmap/copy": kept})
 }
 
 func TestPruneSparesAnObjectThatChangesAtTheLastMoment(t *testing.T) {

@@ -47,7 +47,7 @@ func (r *run) checkRecreate(ctx context.Context, it *item) error {
 	case deletesClaims(it.id.GroupKind() == statefulSetKind, it.live):
 		return it.fault("spec", ReasonImmutable, refused+"to recreate it would delete its claims; first set persistentVolumeClaimRetentionPolicy.whenDeleted to Retain")
 	case ownership.IsKept(it.live):
-		return it.fault("spec", ReasonImmutable, refused+"it is marked landfall.dev/keep, so it is not recreated")
+		return it.fault("spec", ReasonImmutable, refused+"it is marked %s, so it is not recreated", ownership.KeepMark(it.live))
 	}
 	owners, err := r.claimOwners(ctx, it.id)
 	if err != nil {

@@ -15,6 +15,7 @@ const (
 	// MarkAnnotation holds the namespace/name of an object's release. It is never put on a pod template.
 	MarkAnnotation = "landfall.dev/release"
 	keepKey        = "landfall.dev/keep"
+	helmPolicyKey  = "helm.sh/resource-policy"
 
 	helmNameAnnotation      = "meta.helm.sh/release-name"
 	helmNamespaceAnnotation = "meta.helm.sh/release-namespace"
@@ -51,14 +52,20 @@ func Marked(object metav1.Object) Owner {
 	return Owner{Namespace: namespace, Name: name}
 }
 
-// IsKept reports whether an object is marked, by annotation or by label, never to be deleted.
-func IsKept(object metav1.Object) bool {
+// IsKept reports whether an object is marked never to be deleted.
+func IsKept(object metav1.Object) bool { return KeepMark(object) != "" }
+
+// KeepMark names the annotation or label that keeps an object. Helm's counts, since rendered charts rely on it.
+func KeepMark(object metav1.Object) string {
 	for _, values := range []map[string]string{object.GetAnnotations(), object.GetLabels()} {
 		if value, ok := values[keepKey]; ok && !strings.EqualFold(value, "false") {
-			return true
+			return keepKey
 		}
 	}
-	return false
+	if strings.EqualFold(strings.TrimSpace(object.GetAnnotations()[helmPolicyKey]), "keep") {
+		return helmPolicyKey + ": keep"
+	}
+	return ""
 }
 
 // Mark is the value of [MarkAnnotation] on the release's objects.
