@@ -31,6 +31,7 @@ func TestSigningInLeadsNowhereElse(t *testing.T) {
 	for target, want := range map[string]string{
 		"/jobs?before=a": "/jobs?before=a", "": "/", "jobs": "/", "https://example.com": "/", "//example.com": "/",
 		`/\example.com`: "/", "/\t/example.com": "/", "javascript:1": "/", `/./\example.com`: "/",
+		"/%2Fexample.com/ x": "/", "/%5Cexample.com/ x": "/%5Cexample.com/%20x", "///example.com": "/",
 	} {
 		if got := ownPath(target); got != want {
 			t.Errorf("ownPath(%q) = %q, want %q", target, got, want)

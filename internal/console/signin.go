@@ -106,6 +106,7 @@ func isOwnForm(request *http.Request, current session) bool {
 // ownPath returns a target if it is a page of this site, and else the first page.
 func ownPath(target string) string {
 	parsed, err := url.Parse(target)
+	// The path is checked as it is decoded too, since encoding it again can turn "/%2F" into "//".
 	if err != nil || !strings.HasPrefix(target, "/") || strings.HasPrefix(target, "//") || strings.HasPrefix(parsed.Path, "//") || strings.Contains(target, `\`) {
 		return "/"
 	}
