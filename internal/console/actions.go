@@ -58,7 +58,7 @@ func (v *visit) action() (view *confirmView, err error) {
 		Spec: job.Spec{Type: job.Type(v.request.PathValue("type"))}, User: v.caller.Name, Cluster: v.options.Cluster,
 		URL: v.here(), BackURL: ownPath(v.query.Get("back")), CSRF: v.session.ID, Once: rand.Text(),
 	}
-	view.Verb = sentence(string(view.Type))
+	view.Verb = verbOf(view.Type)
 	switch view.Type {
 	case job.Restart, job.Scale:
 		view.object, err = parseID(v.query.Get("id"))
@@ -66,7 +66,7 @@ func (v *visit) action() (view *confirmView, err error) {
 		view.Target = view.object.GroupKind().String() + "/" + view.object.Name
 	case job.Rollback:
 		view.Namespace, view.Release, view.Revision = v.query.Get("namespace"), v.query.Get("release"), v.number("revision", 0)
-		view.Verb, view.Subject, view.BackURL = "Roll back", view.Release, releaseURL(view.ref(), "history")
+		view.Subject, view.BackURL = view.Release, releaseURL(view.ref(), "history")
 		err = errors.Join(checkNamespace(view.Namespace), checkName(view.Release))
 	case job.Drain:
 		view.Subject = v.query.Get("node")

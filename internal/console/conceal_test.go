@@ -3,6 +3,7 @@ package console
 import (
 	"encoding/base64"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -62,6 +63,40 @@ watches:
 	}
 	if text := blind.send("/changes", nil).text; strings.Contains(text, "configmap/copy") {
 		t.Error("a user sees changes to what they may not list")
+	}
+}
+
+func TestAJobsProgressWithholdsALogThatCannotBeCleared(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.cluster.NeedKubelet(t)
+	f.kubectl(app("v1", 0), "create", "-f", "-")
+	f.kubectl("", "set", "env", "deployment/web", "BREAK=$(password)")
+	blind := f.agent(f.cluster.Kubeconfig()).signedIn(f.token(f.user("*", "deployments deployments/scale replicasets pods pods/log events")))
+	scale := "/actions/scale?id=apps/Deployment/" + f.namespace + "/web"
+	form := blind.formOf(scale)
+	form.Set("replicas", "1")
+	job := blind.wantStatus(blind.send(scale, form), http.StatusSeeOther).Header.Get("Location")
+	if text := blind.await(job, "The log is withheld"); strings.Contains(text, password) {
+		t.Errorf("the job's page shows the Secret:\n%s", text)
+	}
+}
+
+func TestAnOperatorsMessageIsConcealed(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	group := f.namespace + ".example.com"
+	f.kubectl(fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: stores.%s}, spec: {
+  group: %[1]s, scope: Namespaced, names: {plural: stores, kind: Store},
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`, group), "create", "-f", "-")
+	t.Cleanup(func() { f.kubectl("", "delete", "crd", "stores."+group, "--wait=false") })
+	f.kubectl("", "create", "secret", "generic", "db", "--from-literal=password="+password)
+	f.apply("shop", "apiVersion: "+group+"/v1\nkind: Store\nmetadata: {name: db}") // it waits for the kind to be served
+	f.kubectl("", "patch", "stores."+group, "db", "--type=merge", "-p",
+		`{"status": {"conditions": [{"type": "Stalled", "status": "True", "reason": "Refused", "message": "no login with `+password+`"}]}}`)
+	c, id := f.agent(f.cluster.Kubeconfig()).signedIn(f.token(f.user("get list watch", "*"))), group+"/Store/"+f.namespace+"/db"
+	if text := c.await("/object?id="+id+"&object="+id, "no login with"); strings.Contains(text, password) {
+		t.Errorf("the page shows the Secret:\n%s", text)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/record"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -52,7 +53,7 @@ func historyPage(v *visit) (*page, error) {
 		if i > 0 {
 			revision.DiffURL = v.here("from", strconv.Itoa(entries[i-1].Number), "to", number)
 		}
-		if g.Tool == graph.Landfall && entry.Number != g.Number && entry.Status != "removed" && entry.Status != "unreadable" {
+		if g.Tool == graph.Landfall && entry.Number != g.Number && canReturnTo(entry) {
 			revision.RollbackURL = link("/actions/rollback", "namespace", g.Namespace, "release", g.Release, "revision", number)
 		}
 		view.Revisions = append(view.Revisions, revision)
@@ -70,6 +71,12 @@ func historyPage(v *visit) (*page, error) {
 		}
 	}
 	return &page{Title: "History of " + g.Release, Section: "releases", template: "history", view: view}, nil
+}
+
+// canReturnTo is false for the revisions that the library refuses to roll back to.
+func canReturnTo(entry graph.HistoryEntry) bool {
+	status := record.Status(entry.Status)
+	return entry.Objects > 0 && (status.Good() || status == record.Failed || status == record.Timeout)
 }
 
 // recall fetches something from a release's records, and again only when the release has moved on.

@@ -48,7 +48,27 @@ func (j jobView) Took() string {
 	if j.Started.IsZero() || j.Ended.IsZero() {
 		return ""
 	}
-	return j.Ended.Sub(j.Started).Round(100 * time.Millisecond).String()
+	return seconds(j.Ended.Sub(j.Started))
+}
+
+// Title says what the job does, as in "Roll back release/shop".
+func (j jobView) Title() string { return verbOf(j.Type) + " " + j.Target }
+
+func verbOf(t job.Type) string {
+	switch t {
+	case job.Rollback:
+		return "Roll back"
+	case job.SetImage:
+		return "Set the images of"
+	}
+	return sentence(string(t))
+}
+
+func seconds(duration time.Duration) string {
+	if duration >= time.Minute {
+		return duration.Round(time.Second).String()
+	}
+	return fmt.Sprintf("%.1fs", max(0, duration.Seconds()))
 }
 
 func jobsPage(v *visit) (*page, error) {
@@ -88,8 +108,11 @@ func jobPage(v *visit) (*page, error) {
 	}
 	view := jobView{Job: found, CSRF: v.session.ID, Outcome: found.Rollout(), Drain: found.Drained(), Earlier: max(0, len(progress)-mostSteps)}
 	for _, p := range progress[view.Earlier:] {
-		offset := fmt.Sprintf("%.1fs", max(0, p.Event.Time.Sub(found.Accepted).Seconds()))
-		view.Steps = append(view.Steps, step{p.Number, offset, p.Event.String(), toneOfEvent(p.Event)})
+		event := p.Event
+		if event.Message = v.concealMessage(event.Object, found.Namespace, event.Message); event.Problem != nil {
+			event.Problem = new(v.concealProblem(*event.Problem, found.Namespace))
+		}
+		view.Steps = append(view.Steps, step{p.Number, seconds(event.Time.Sub(found.Accepted)), event.String(), toneOfEvent(event)})
 	}
 	if name, isRelease := strings.CutPrefix(found.Target, "release/"); isRelease {
 		view.TargetURL = releaseURL(graph.Ref{Namespace: found.Namespace, Name: name, Tool: graph.Landfall}, "")
@@ -99,13 +122,16 @@ func jobPage(v *visit) (*page, error) {
 		view.TargetURL = objectURL(view.Outcome.Objects[0].ID)
 	}
 	if view.Outcome != nil {
+		for i, object := range view.Outcome.Objects {
+			view.Outcome.Objects[i].Message = v.concealMessage(object.ID, found.Namespace, object.Message)
+		}
 		problems := view.Outcome.Problems
 		if back := view.Outcome.Rollback; back != nil {
 			problems = append(problems, back.Problems...)
 		}
 		view.Troubles = v.showProblems(problems, found.Namespace, objectURL)
 	}
-	return &page{Title: sentence(string(found.Type)) + " " + found.Target, Section: "jobs", template: "job", view: view}, nil
+	return &page{Title: view.Title(), Section: "jobs", template: "job", view: view}, nil
 }
 
 func toneOfEvent(event rollout.Event) string {

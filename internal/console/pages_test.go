@@ -4,7 +4,19 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/landfall-dev/landfall/graph"
 )
+
+func TestOnlyAFinishedRevisionIsOfferedForARollback(t *testing.T) {
+	for status, want := range map[string]bool{
+		"healthy": true, "applied": true, "failed": true, "timeout": true, "pending": false, "interrupted": false, "removed": false, "unreadable": false,
+	} {
+		if got := canReturnTo(graph.HistoryEntry{Revision: graph.Revision{Status: status}, Objects: 1}); got != want {
+			t.Errorf("%s: got %v", status, got)
+		}
+	}
+}
 
 func TestReleasesAreWorstFirstAndSearchable(t *testing.T) {
 	t.Parallel()

@@ -20,29 +20,49 @@ type problemView struct {
 	Folded, Withheld bool
 }
 
-// showProblems is stricter than the library, which shows a log even if it could not read the Secrets to hide.
 func (v *visit) showProblems(problems []health.Problem, namespace string, urlOf func(manifest.ID) string) problemsView {
 	var views []problemView
 	seen := map[string]int{}
 	for i, problem := range problems {
 		key := fmt.Sprint(problem.Object, problem.Container)
 		seen[key]++
-		shown := problemView{Problem: problem, Key: fmt.Sprint(key, seen[key]), Folded: i >= mostOpenProblems}
+		shown := problemView{Problem: v.concealProblem(problem, namespace), Key: fmt.Sprint(key, seen[key]), Folded: i >= mostOpenProblems}
 		if problem.Object != (manifest.ID{}) {
 			shown.URL = urlOf(problem.Object)
 		}
-		if len(problem.Logs)+len(problem.Events) > 0 {
-			hide, err := v.concealerFor(cmp.Or(problem.Object.Namespace, namespace))
-			if shown.Logs, shown.Events = nil, nil; err == nil {
-				shown.Events = hide.lines(problem.Events)
-			}
-			if err == nil && !hide.blind {
-				shown.Logs = hide.lines(problem.Logs)
-			}
-			shown.Withheld = len(shown.Logs) < len(problem.Logs)
-		}
+		shown.Withheld = len(shown.Logs) < len(problem.Logs)
 		views = append(views, shown)
 	}
 	first := min(len(views), mostOpenProblems)
 	return problemsView{views[:first], views[first:]}
+}
+
+// concealProblem is stricter than the library, which shows a log even if it could not read the Secrets to hide.
+func (v *visit) concealProblem(problem health.Problem, namespace string) health.Problem {
+	problem.Message = v.concealMessage(problem.Object, namespace, problem.Message)
+	logs, events := problem.Logs, problem.Events
+	if len(logs)+len(events) == 0 {
+		return problem
+	}
+	hide, err := v.concealerFor(cmp.Or(problem.Object.Namespace, namespace))
+	if problem.Logs, problem.Events = nil, nil; err == nil {
+		problem.Events = hide.lines(events)
+	}
+	if err == nil && !hide.blind {
+		problem.Logs = hide.lines(logs)
+	}
+	return problem
+}
+
+// concealMessage takes the namespace's Secrets out of what an operator wrote. The message about a built-in kind is
+// left to the library, since a Secret that holds "3" must not spoil "3/3 ready".
+func (v *visit) concealMessage(about manifest.ID, namespace, message string) string {
+	if message == "" || about.Kind == "" || !health.IsCustom(about.GroupKind()) {
+		return message
+	}
+	hide, err := v.concealerFor(cmp.Or(about.Namespace, namespace))
+	if err != nil {
+		return "its message is withheld: " + err.Error()
+	}
+	return hide.line(message)
 }

@@ -116,6 +116,11 @@ func (v *visit) resourceOf(id manifest.ID) (*kube.Resource, error) {
 }
 
 func (v *visit) drawGraph(top heading) graphView {
+	top.Graph = new(*top.Graph) // other viewers have the same one
+	top.Objects = slices.Clone(top.Objects)
+	for i, n := range top.Objects {
+		top.Objects[i].Message = v.concealMessage(n.ID, top.Namespace, n.Message)
+	}
 	view := graphView{heading: top}
 	selected, err := parseID(v.query.Get("object"))
 	if err == nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent"
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/delay"
 )
 
 const (
@@ -110,7 +111,7 @@ func poll[T any](every time.Duration, fetch func(context.Context, *access.Caller
 			if !reflect.DeepEqual(&value, last) {
 				publish(value)
 			}
-			if last = &value; !pause(ctx, max(every, 3*time.Since(began))) {
+			if last = &value; !delay.For(ctx, max(every, 3*time.Since(began))) {
 				return nil
 			}
 		}
@@ -156,12 +157,12 @@ func (s *shares) keep(ctx context.Context, sh *share, run func(context.Context, 
 			}
 		}
 	}
-	for delay := 2 * time.Second; ; delay = min(2*delay, 15*time.Second) {
+	for backOff := 2 * time.Second; ; backOff = min(2*backOff, 15*time.Second) {
 		err := run(ctx, func(value any) { set(value, nil) })
 		if err == nil {
 			return
 		}
-		if set(nil, err); !pause(ctx, delay) {
+		if set(nil, err); !delay.For(ctx, backOff) {
 			return
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/delay"
 )
 
 const (
@@ -39,7 +40,7 @@ func (v *visit) stream(w http.ResponseWriter, load loader) {
 			return
 		}
 		// A large page in a busy cluster takes at most a fifth of a core.
-		pause(v.ctx, min(heartbeat, max(shortestRest, 4*time.Since(began))))
+		delay.For(v.ctx, min(heartbeat, max(shortestRest, 4*time.Since(began))))
 		select {
 		case <-v.ctx.Done():
 		case <-v.viewer.changed:
@@ -70,14 +71,4 @@ func sendEvent(w http.ResponseWriter, name, text string) error {
 		return err
 	}
 	return control.Flush()
-}
-
-// pause reports whether the time passed before the context ended.
-func pause(ctx context.Context, delay time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(delay):
-		return true
-	}
 }
