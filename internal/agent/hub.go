@@ -55,10 +55,8 @@ func (h *hub) accept(ctx context.Context, letter journal.Letter) error {
 	} else if err == nil {
 		return nil
 	}
-	if status := problemOf(err).Status; status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests {
-		if !errors.Is(err, kube.ErrBrokenAPI) {
-			return err
-		}
+	if holdsForAll(err) {
+		return err
 	}
 	if !h.validKey.MatchString(letter.Key) {
 		letter.Key = "invalid-key"
@@ -69,6 +67,16 @@ func (h *hub) accept(ctx context.Context, letter journal.Letter) error {
 		Cluster: h.agent.Cluster(), Submitter: h.caller.Name, Reference: map[string]string{hubKey: letter.Key},
 		State: job.Failed, Accepted: now, Ended: now, Error: job.FailureOf(err),
 	})
+}
+
+// holdsForAll reports whether the next letter would fail as well. Letters are taken one at a time, so one that the
+// cluster will never answer for, must not be tried again.
+func holdsForAll(err error) bool {
+	if _, planning := errors.AsType[job.PlanError](err); planning {
+		return errors.Is(err, kube.ErrUnreachable)
+	}
+	status := problemOf(err).Status
+	return status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests
 }
 
 func (h *hub) submit(ctx context.Context, letter journal.Letter) (job.Job, error) {

@@ -3,6 +3,7 @@ package agent_test
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -108,4 +109,30 @@ func TestJobsAreAddressedToTwoClustersThroughOneHub(t *testing.T) {
 		check(t, err)
 		return stream.CachedInfo().State.Msgs == 0
 	})
+}
+
+func TestAJobThatCannotBePlannedDoesNotHoldUpTheHub(t *testing.T) {
+	t.Parallel()
+	cluster := sandboxtest.Shared(t)
+	namespace, relay, hub := cluster.Namespace(t), cluster.Relay(t), agenttest.StartNATS(t, "")
+	// An object that the API server cannot convert or decrypt gets this answer every time.
+	relay.Intercept(func(w http.ResponseWriter, request *http.Request, next http.Handler) {
+		if strings.HasSuffix(request.URL.Path, "/deployments/torn") {
+			http.Error(w, "cannot decode", http.StatusInternalServerError)
+		} else {
+			next.ServeHTTP(w, request)
+		}
+	})
+	agenttest.StartAgent(t, cluster, namespace, nil, "--kubeconfig", relay.Kubeconfig(), "--nats", hub, "--nats-jobs-as", agenttest.NewAccount(t, cluster, namespace).User)
+	conn := sandboxtest.Must(nats.Connect(hub))(t)
+	t.Cleanup(conn.Close)
+	results := sandboxtest.Must(conn.SubscribeSync("landfall.default.results.*"))(t)
+	for _, spec := range []job.Spec{{Type: job.Rollback, Namespace: namespace, Target: "deploy/torn"}, applying(namespace, "", agenttest.ConfigMap("conf", 1))} {
+		check(t, conn.Publish("landfall.default.submit", sandboxtest.Must(json.Marshal(spec))(t)))
+	}
+	for _, want := range []job.State{job.Failed, job.Succeeded} {
+		if ended := decode[job.Job](t, string(sandboxtest.Must(results.NextMsg(2*time.Minute))(t).Data)); ended.State != want {
+			t.Errorf("got %+v, want it %s", ended, want)
+		}
+	}
 }

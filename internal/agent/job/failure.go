@@ -21,6 +21,11 @@ var (
 	ErrCancelled = errors.New("the job was cancelled")
 )
 
+// PlanError is the cluster's answer while a job was being made ready. No job was stored.
+type PlanError struct{ error }
+
+func (e PlanError) Unwrap() error { return e.error }
+
 // Failure is an error in a form that can be stored and sent. errors.Is and errors.As see in it what they saw in the
 // original, so it leads to the same exit code.
 type Failure struct {

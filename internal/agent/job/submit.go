@@ -60,7 +60,7 @@ func (s *Service) submit(ctx context.Context, caller *access.Caller, request any
 	}
 	p, err := prepare()
 	if err != nil {
-		return Job{}, explainTo(caller.Identity, err)
+		return Job{}, PlanError{explainTo(caller.Identity, err)}
 	}
 	if st.Targets, err = s.targetsOf(ctx, caller, p); err != nil {
 		return Job{}, err
