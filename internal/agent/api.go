@@ -27,7 +27,7 @@ func (a *Agent) newAPI() http.Handler {
 	config.Security = []map[string][]string{{"token": {}}}
 	routes := http.NewServeMux()
 	routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		(&problem{Status: http.StatusNotFound, Title: "Not Found", Reason: "notFound", Detail: "there is no such route; see " + apiRoot + "/openapi.json"}).write(w)
+		(&problem{Status: http.StatusNotFound, Title: "Not Found", Reason: "noSuchRoute", Detail: "there is no such route; see " + apiRoot + "/openapi.json"}).write(w)
 	})
 	api := humago.New(routes, config)
 	a.addJobRoutes(api)

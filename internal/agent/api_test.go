@@ -115,6 +115,9 @@ func TestKeysOrderLimitsAndCancelling(t *testing.T) {
 		`{"type": "apply", "manifests": [{"name": "/etc/hostname", "content": "a: [unseen"}]}`: "/etc/hostname:1",
 		`{"type": "apply", "manifests": [{"content": "unseen", "url": "x"}]}`:                  "url: unexpected property",
 		`{"type": "restart", "target": "deploy/web", "replicas": 1}`:                           "takes no replicas",
+		`{"type": "rollback", "target": "deploy/web", "recreate": true}`:                       "takes no recreate",
+		`{"type": "rollback", "release": "shop", "history": -1}`:                               "cannot be negative",
+		`{"type": "apply", "manifests": [{"content": ""}], "deleteData": true}`:                "need a release",
 		`{"type": "restart", "target": "nothing/web"}`:                                         "no such kind",
 		`{"type": "restart", "target": "deploy/web", "timeout": "soon"}`:                       "not a duration",
 	} {

@@ -82,6 +82,7 @@ func TestTheAgentFlagLooksAsTheCommandDoesLocally(t *testing.T) {
 		{2, "want a URL", token, []string{"--agent", "", "--kubeconfig", cluster.Kubeconfig()}},
 		{2, "--as cannot", token, []string{"--agent", agent.URL, "--as", "reader"}},
 		{4, "not valid", []string{"LANDFALL_TOKEN=wrong"}, []string{"--agent", agent.URL}},
+		{4, "no such route", token, []string{"--agent", agent.URL + "/api/v1"}},
 		{4, "forbidden", token, []string{"--agent", agent.URL}},
 	} {
 		if got := landfall(t, c.env, append([]string{"apply", "-f", good, "-n", here}, c.args...)...); got.Code != c.code || !strings.Contains(got.Stderr, c.want) {

@@ -68,7 +68,7 @@ func (a *app) runRemotely(ctx context.Context, c *client.Client, spec job.Spec, 
 	}
 	ended, err := c.Run(ctx, spec, progress)
 	switch {
-	case err != nil && ended.ID != "" && ctx.Err() != nil:
+	case errors.Is(err, client.ErrLostSight) && ctx.Err() != nil:
 		a.err.warning(err.Error()) // "interrupted" alone would say that the job has stopped
 	case err != nil:
 	case ended.State == job.Cancelled:
@@ -107,8 +107,11 @@ func (a *app) applyRemotely(ctx context.Context, remote *remoteFlags, input *inp
 	spec := job.Spec{
 		Type: job.Apply, Release: options.Name, RollbackOnFailure: options.RollbackOnFailure, DryRun: options.DryRun, Preflight: new(!options.SkipPreflight),
 		Recreate: options.Recreate, Adopt: options.Adopt, DeleteData: options.DeleteData, RestartOnConfigChange: options.RestartOnConfigChange,
-		Concurrency: options.Concurrency, History: options.History,
+		Concurrency: options.Concurrency,
 	}.WithPolicy(options.Policy)
+	if spec.Release != "" {
+		spec.History = options.History
+	}
 	for _, object := range objects {
 		content, err := object.MarshalJSON()
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -64,12 +65,7 @@ func (c *Caller) WhileValid(ctx context.Context) (context.Context, context.Cance
 }
 
 func (c *Caller) awaitLapse(ctx context.Context) error {
-	for vouched := time.Now(); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(Freshness / 5):
-		}
+	for vouched := time.Now(); delay.For(ctx, Freshness/5); {
 		switch err := c.recheck(ctx); {
 		case err == nil:
 			vouched = time.Now()
@@ -77,4 +73,5 @@ func (c *Caller) awaitLapse(ctx context.Context) error {
 			return err
 		}
 	}
+	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -28,6 +29,14 @@ const (
 	outage       = 2 * time.Minute
 	mostAnswer   = 64 << 20
 )
+
+// ErrLostSight is a job that may still run, although the client has given up on it.
+var ErrLostSight = errors.New("lost sight")
+
+// lostSight does not wrap the cause, which says nothing of how the job went.
+func lostSight(of string, cause error) error {
+	return fmt.Errorf("%w of %s, which may still run: %v", ErrLostSight, of, cause)
+}
 
 // Client talks to one agent.
 type Client struct {
@@ -69,12 +78,20 @@ func (c *Client) Submit(ctx context.Context, spec job.Spec) (accepted job.Job, e
 		return accepted, &job.Failure{Reason: "invalid", Message: fmt.Sprintf("the job is too large: the agent's limit is %d MiB", job.MostBytes>>20)}
 	}
 	header := http.Header{"Idempotency-Key": {rand.Text()}, "Content-Type": {"application/json"}}
+	mayBeStored := false
 	err = persist(ctx, firstContact, func() error {
 		// An interrupt must not leave a job running whose id is not known.
 		sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), outage)
 		defer cancel()
-		return c.post(sending, "/jobs", header, body, &accepted)
+		err := c.post(sending, "/jobs", header, body, &accepted)
+		failure, _ := errors.AsType[passing](err)
+		mayBeStored = mayBeStored || failure.reached && !failure.declined
+		return err
 	})
+	// A refusal settles the doubt: for a key that it knows, the agent answers with the job.
+	if _, gaveUp := errors.AsType[passing](err); mayBeStored && (gaveUp || err != nil && ctx.Err() != nil) {
+		return accepted, lostSight("the job", err)
+	}
 	return accepted, err
 }
 
@@ -92,7 +109,7 @@ func (c *Client) post(ctx context.Context, path string, header http.Header, body
 	}
 	defer func() { _ = answer.Close() }()
 	if err := json.NewDecoder(io.LimitReader(answer, mostAnswer)).Decode(into); err != nil || into.ID == "" {
-		return passing{errors.New("the answer is not a Landfall agent's"), false}
+		return passing{error: errors.New("the answer is not a Landfall agent's"), reached: errors.Is(err, io.ErrUnexpectedEOF)}
 	}
 	return nil
 }
@@ -109,7 +126,8 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 		return nil, fmt.Errorf("%w; name the agent's certificate with --agent-ca FILE", errors.Unwrap(err))
 	} else if err != nil {
 		dialing, ok := errors.AsType[*net.OpError](err)
-		return nil, passing{fmt.Errorf("the agent cannot be reached: %w", errors.Unwrap(err)), (!ok || dialing.Op != "dial") && !errors.Is(err, http.ErrSchemeMismatch)}
+		reached := (!ok || dialing.Op != "dial") && !errors.Is(err, http.ErrSchemeMismatch)
+		return nil, passing{error: fmt.Errorf("the agent cannot be reached: %w", errors.Unwrap(err)), reached: reached}
 	}
 	if response.StatusCode/100 == 2 {
 		return response.Body, nil
@@ -132,21 +150,22 @@ func refusal(status int, body []byte) error {
 		err.Reason = "invalid"
 	}
 	if status == http.StatusTooManyRequests || status >= http.StatusBadGateway {
-		return passing{err, true}
+		return passing{error: err, reached: true, declined: status == http.StatusTooManyRequests}
 	}
 	return err
 }
 
-// passing is an error that a later try may not have. reached is set if something was there to answer.
+// passing is an error that a later try may not have.
 type passing struct {
 	error
-	reached bool
+	// reached is set if something was there to answer, and declined if it said that it did nothing.
+	reached, declined bool
 }
 
 func (p passing) Unwrap() error { return p.error }
 
 func persist(ctx context.Context, patience time.Duration, try func() error) error {
-	for began, delay := time.Now(), 100*time.Millisecond; ; delay = min(2*delay, 2*time.Second) {
+	for began, backOff := time.Now(), 100*time.Millisecond; ; backOff = min(2*backOff, 2*time.Second) {
 		err := try()
 		failure, mayPass := errors.AsType[passing](err)
 		if failure.reached {
@@ -155,10 +174,8 @@ func persist(ctx context.Context, patience time.Duration, try func() error) erro
 		if !mayPass || time.Since(began) > patience {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !delay.For(ctx, backOff) {
 			return context.Cause(ctx)
-		case <-time.After(delay):
 		}
 	}
 }

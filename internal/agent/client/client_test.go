@@ -1,6 +1,35 @@
 package client
 
-import "testing"
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/landfall-dev/landfall/internal/agent/job"
+)
+
+func TestGivingUpOnASubmissionSaysWhetherTheJobMayRun(t *testing.T) {
+	const hangUp = 0
+	for status, mayRun := range map[int]bool{hangUp: true, 503: true, 504: true, 429: false, 422: false} {
+		ctx, interrupt := context.WithCancel(t.Context())
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if interrupt(); status == hangUp {
+				panic(http.ErrAbortHandler)
+			}
+			w.WriteHeader(status)
+		}))
+		t.Cleanup(server.Close)
+		c, err := New(server.URL, "token", nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := c.Submit(ctx, job.Spec{}); err == nil || errors.Is(err, ErrLostSight) != mayRun {
+			t.Errorf("after %d: got %v", status, err)
+		}
+	}
+}
 
 func TestATokenGoesInClearOnlyToLoopback(t *testing.T) {
 	for address, allowed := range map[string]bool{

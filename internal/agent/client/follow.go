@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"time"
@@ -38,8 +37,7 @@ func (c *Client) Run(ctx context.Context, spec job.Spec, progress func(rollout.E
 		}
 	}
 	if err != nil {
-		// Not wrapped, since the cause says nothing of how the job went.
-		return accepted, fmt.Errorf("lost sight of job %s, which may still run: %v", f.id, err)
+		return accepted, lostSight("job "+f.id, err)
 	}
 	return f.ended, nil
 }
@@ -90,7 +88,7 @@ func (f *follower) read(ctx context.Context) error {
 	if f.lastEvent != before || time.Since(began) > silence/4 {
 		return nil
 	}
-	return passing{errors.New("the agent ended the stream"), true}
+	return passing{error: errors.New("the agent ended the stream"), reached: true}
 }
 
 func (f *follower) take(fields map[string]string) error {

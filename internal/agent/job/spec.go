@@ -114,8 +114,12 @@ func (s Spec) check() error {
 		return invalid("%q is not the name of a namespace", s.Namespace)
 	case len(s.Release) > validation.DNS1123SubdomainMaxLength || len(s.Target) > 1024:
 		return invalid("the name is too long")
-	case s.Revision < 0 || s.MaxRestarts != nil && *s.MaxRestarts < 0 || s.GracePeriod != nil && *s.GracePeriod < 0:
-		return invalid("revision, maxRestarts and gracePeriod cannot be negative")
+	case min(s.Revision, s.Concurrency, s.History) < 0 || s.MaxRestarts != nil && *s.MaxRestarts < 0 || s.GracePeriod != nil && *s.GracePeriod < 0:
+		return invalid("revision, concurrency, history, maxRestarts and gracePeriod cannot be negative")
+	case s.Release == "" && (s.DeleteData || s.History != 0):
+		return invalid("deleteData and history need a release")
+	case s.Target != "" && (s.Recreate || s.Adopt || s.RestartOnConfigChange || s.Concurrency != 0):
+		return invalid("the rollback of a target takes no recreate, adopt, restartOnConfigChange or concurrency")
 	}
 	_, err := s.policy()
 	return err
