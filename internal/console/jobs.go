@@ -88,21 +88,11 @@ func jobsPage(v *visit) (*page, error) {
 
 func jobPage(v *visit) (*page, error) {
 	service, id := v.agent.Jobs, v.request.PathValue("id")
-	progress, err := observe(v, "progress "+id, func(ctx context.Context, caller *access.Caller, publish func([]job.Progress)) error {
-		var seen []job.Progress
-		publish(seen)
-		_, err := service.Follow(ctx, caller, id, 0, func(p job.Progress) error {
-			seen = append(seen, p)
-			publish(seen)
-			return nil
-		})
-		publish(seen) // the page now finds the result
-		return err
-	})
+	found, err := service.Get(v.ctx, v.caller, id)
 	if err != nil {
 		return nil, err
 	}
-	found, err := service.Get(v.ctx, v.caller, id)
+	progress, err := observe(v, "progress "+id, followJob(service, found))
 	if err != nil {
 		return nil, err
 	}
@@ -132,6 +122,27 @@ func jobPage(v *visit) (*page, error) {
 		view.Troubles = v.showProblems(problems, found.Namespace, objectURL)
 	}
 	return &page{Title: view.Title(), Section: "jobs", template: "job", view: view}, nil
+}
+
+// followJob publishes an ended job's progress only when it is whole, so that the first drawing has it all.
+func followJob(service *job.Service, found job.Job) source[[]job.Progress] {
+	return func(ctx context.Context, caller *access.Caller, publish func([]job.Progress)) error {
+		var seen []job.Progress
+		live := !found.State.IsFinal()
+		if live {
+			publish(seen)
+		}
+		_, err := service.Follow(ctx, caller, found.ID, 0, func(p job.Progress) error {
+			if seen = append(seen, p); live {
+				publish(seen)
+			}
+			return nil
+		})
+		if err == nil {
+			publish(seen) // the page now finds the result
+		}
+		return err
+	}
 }
 
 func toneOfEvent(event rollout.Event) string {

@@ -53,4 +53,12 @@ func TestAJobShowsItsProgressAndCanBeStopped(t *testing.T) {
 	await("deployment/web progressing")
 	c.wantStatus(c.send(job+"/cancel", form), http.StatusSeeOther)
 	await("cancelled")
+
+	form = c.formOf(scale)
+	form.Set("replicas", "0")
+	job = c.wantStatus(c.send(scale, form), http.StatusSeeOther).Header.Get("Location")
+	c.await("/jobs", "succeeded")
+	if first := c.send(job, nil).text; !strings.Contains(first, "deployment/web configured") {
+		t.Errorf("the first drawing of an ended job lacks its progress:\n%s", first)
+	}
 }
