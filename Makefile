@@ -6,7 +6,8 @@ LDFLAGS := -X github.com/landfall-dev/landfall/internal/cli.version=$(VERSION)
 PACKAGES ?= ./...
 # Most tests wait for the cluster, so many more of them than there are cores can run at once.
 TESTFLAGS ?= -p 3 -parallel 32 -timeout 30m
-RACE_PACKAGES ?= ./kube ./podio ./rollout ./feed ./release ./drain ./graph ./internal/mirror ./internal/pipeline
+RACE_PACKAGES ?= ./kube ./podio ./rollout ./feed ./release ./drain ./graph ./internal/mirror ./internal/pipeline \
+  ./internal/journal ./internal/sink ./internal/agent/... ./internal/console ./internal/compat/... ./internal/faults
 MAIN_FLOWS := ./release ./rollout ./podio ./drain ./graph ./feed ./internal/scenario
 FUZZ ?= .
 FUZZTIME ?= 10s
@@ -26,10 +27,15 @@ demo: build bin/sandbox
 test: build bin/sandbox
 	LANDFALL_BINARY="$(CURDIR)/bin/landfall" bin/sandbox test -- -count=1 $(TESTFLAGS) $(PACKAGES)
 
-# The race detector needs a C compiler. The program that the tests run is built with it too.
+# The race detector needs a C compiler. The program that the tests run is built with it too. Reports go to files,
+# since a test may kill that program or never read its output.
+test-race: TESTFLAGS = -p 2 -parallel 12 -timeout 60m
 test-race: bin/sandbox
 	CGO_ENABLED=1 go build -race -o bin/landfall-race ./cmd/landfall
-	CGO_ENABLED=1 LANDFALL_BINARY="$(CURDIR)/bin/landfall-race" bin/sandbox test -- -race -count=1 $(TESTFLAGS) $(RACE_PACKAGES)
+	rm -f bin/race.*
+	CGO_ENABLED=1 GORACE="log_path=$(CURDIR)/bin/race atexit_sleep_ms=0" LANDFALL_BINARY="$(CURDIR)/bin/landfall-race" \
+	  bin/sandbox test -- -race -count=1 $(TESTFLAGS) $(RACE_PACKAGES); code=$$?; \
+	  if cat bin/race.* 2>/dev/null; then exit 1; fi; exit $$code
 
 test-versions:
 	for version in 1.30 1.34 1.37; do LANDFALL_KUBERNETES=$$version $(MAKE) test PACKAGES="$(MAIN_FLOWS)" || exit; done

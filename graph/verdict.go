@@ -66,7 +66,11 @@ func (s *subject) findings() []health.Finding {
 	case s.doubtful:
 		report(health.SeverityWarning, "RecordUnreadable", fmt.Sprintf("the record of revision %d cannot be read", s.Number))
 	case s.failed:
-		report(health.SeverityWarning, "RevisionFailed", strings.TrimSuffix(fmt.Sprintf("revision %d ended as %s: %s", s.Number, s.Status, s.Description), ": "))
+		message := fmt.Sprintf("revision %d has the status %s", s.Number, s.Status)
+		if s.Description != "" {
+			message += " (" + s.Description + ")"
+		}
+		report(health.SeverityWarning, "RevisionFailed", message)
 	case s.pending:
 		report(health.SeverityWarning, "RevisionPending", fmt.Sprintf("revision %d is %s: it is under way, or its run was killed", s.Number, s.Status))
 	}
