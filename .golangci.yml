@@ -35,6 +35,11 @@ linters:
             - "${base-path}/internal/record/**"
             - "${base-path}/internal/spelling/**"
             - "${base-path}/internal/unstick/**"
+            - "${base-path}/internal/conflict/**"
+            - "${base-path}/internal/drift/**"
+            - "${base-path}/internal/podwatch/**"
+            - "${base-path}/internal/resume/**"
+            - "${base-path}/internal/testimony/**"
           deny:
             - {pkg: github.com/nats-io, desc: every user of the library would have to build it}
             - {pkg: github.com/twmb/franz-go, desc: every user of the library would have to build it}

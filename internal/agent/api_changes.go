@@ -80,7 +80,7 @@ func (a *Agent) followChanges(ctx context.Context, in *changeEventsRequest) (*hu
 		if err := events.write("id: " + id(after) + "\n\n"); err != nil {
 			return err
 		}
-		return a.FollowChanges(ctx, caller, after, in.filter(), func(event journal.Event) error {
+		return a.eachChange(ctx, caller, after, in.filter(), func(event journal.Event) error {
 			return events.send("change", id(event.Sequence), json.RawMessage(event.CloudEvent()))
 		})
 	}), nil

@@ -57,9 +57,9 @@ func (a *Agent) Changes(ctx context.Context, caller *access.Caller, before journ
 // ChangesEnd returns the sequence to follow from, in order to get only the changes to come.
 func (a *Agent) ChangesEnd(ctx context.Context) (journal.Sequence, error) { return a.journal.End(ctx) }
 
-// FollowChanges calls handle for each change after a sequence that the caller may see, until the context ends,
+// eachChange calls handle for each change after a sequence that the caller may see, until the context ends,
 // handle fails or the caller's token lapses. Zero starts at the oldest change that the log still has.
-func (a *Agent) FollowChanges(ctx context.Context, caller *access.Caller, after journal.Sequence, filter journal.Filter, handle func(journal.Event) error) error {
+func (a *Agent) eachChange(ctx context.Context, caller *access.Caller, after journal.Sequence, filter journal.Filter, handle func(journal.Event) error) error {
 	ctx, cancel := caller.WhileValid(ctx)
 	defer cancel()
 	return a.journal.Follow(ctx, after, filter, func(event journal.Event) error {
