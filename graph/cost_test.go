@@ -92,30 +92,34 @@ func (f *fixture) copyRecord(releases, revisions int) {
 	f.must(group.Wait())
 }
 
-// race runs Landfall's command and Helm's in turn, and reports their wall times and the ratio.
-func (f *fixture) race(b *testing.B, args ...string) {
-	var took [2]time.Duration
+// race runs Landfall's command and Helm's in turn, five times, and reports their median wall times and the ratio.
+func (f *fixture) race(b *testing.B, args ...string) (timesFaster float64) {
+	var took [2][]float64
 	programs := [2]string{sandboxtest.Binary(b), sandboxtest.Tool(b, "helm4")}
-	for b.Loop() {
+	for range 5 {
 		for i, program := range programs {
 			began := time.Now()
 			if output, code := f.run(program, args...); code != 0 {
 				b.Fatalf("%s %v: %s", program, args, output)
 			}
-			took[i] += time.Since(began)
+			took[i] = append(took[i], time.Since(began).Seconds())
 		}
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(took[0].Seconds()/float64(b.N), "landfall-s")
-	b.ReportMetric(took[1].Seconds()/float64(b.N), "helm-s")
-	b.ReportMetric(took[1].Seconds()/took[0].Seconds(), "times-faster")
+	ours, helms := slices.Sorted(slices.Values(took[0]))[2], slices.Sorted(slices.Values(took[1]))[2]
+	b.ReportMetric(ours, "landfall-s")
+	b.ReportMetric(helms, "helm-s")
+	b.ReportMetric(helms/ours, "times-faster")
+	return helms / ours
 }
 
 func BenchmarkStatusOf500Objects(b *testing.B) {
 	f := newFixture(b)
 	f.helm("helm4", "install", "shop", f.chart(string(workload.Manifests(100, 1, 0))))
 	f.watch(graph.Options{})("health", verdictIs("healthy"))
-	f.race(b, "status", "shop")
+	if faster := f.race(b, "status", "shop"); faster < 5 {
+		b.Errorf("%.1f times faster than Helm, target 5", faster)
+	}
 }
 
 func BenchmarkListOf200ReleasesOf10Revisions(b *testing.B) {

@@ -111,7 +111,11 @@ func benchmarkApply(b *testing.B, roundTrip time.Duration, targets map[string]fl
 		}
 		kubectl, helm := median(times["kubectl "+peers]), median(times["helm "+peers])
 		faster := math.Min(kubectl, helm) / ours
-		results.add(faster >= targets[name], "%s\t%.2f\t%.2f\t%.2f\t%.1f\t%g", name, ours, kubectl, helm, faster, targets[name])
+		target := "-"
+		if least, set := targets[name]; set {
+			target = fmt.Sprint(least)
+		}
+		results.add(faster >= targets[name], "%s\t%.2f\t%.2f\t%.2f\t%.1f\t%s", name, ours, kubectl, helm, faster, target)
 	}
 	bare := median(times["bare create"])
 	overhead := median(times["hasty create"]) / bare

@@ -197,51 +197,80 @@ func BenchmarkVerdicts(b *testing.B) {
 		return outcomes
 	}
 
-	summary := newTable(b, "tool", "right of 30", "broken passed as healthy", "healthy failed", "failures caught before the timeout, of 17", "causes named, of 19", "median s to a failure")
-	late := newTable(b, "scenario", "run", "what was off")
-	for run := range runs(5) {
-		name, stopLoad := fmt.Sprint("landfall, run ", run+1), func() {}
-		busy := run == 1
-		if busy {
-			name, stopLoad = name+" (cores busy)", keepCoresBusy()
-		}
-		outcomes := playAll("landfall", scenariosAtOnce)
-		stopLoad()
-		summarise(summary, name, outcomes, true)
-		for _, o := range outcomes {
-			switch {
-			case o.got != o.verdict:
-				late.add(false, "%s\t%d\t%s, want %s", o.name, run+1, o.got, o.verdict)
-			case busy || o.verdict == "healthy":
-			case o.within > 0 && o.took > o.within:
-				late.add(false, "%s\t%d\tfailed after %.1f s, target %.0f", o.name, run+1, o.took, o.within)
-			case o.known > 0 && o.shown-o.known > 2:
-				late.add(false, "%s\t%d\tcause shown %.1f s after the cluster showed it, target 2", o.name, run+1, o.shown-o.known)
+	summary := newTable(b, "tool", "right", "broken passed as healthy", "healthy failed", "failures caught before the timeout",
+		"causes named", "median s to a failure", "worst s from the cluster's showing a cause")
+	b.Run("landfall", func(b *testing.B) {
+		for run := range runs(5) {
+			name, busy, stopLoad := fmt.Sprint("landfall, run ", run+1), run == 1, func() {}
+			if busy {
+				name, stopLoad = name+" (cores busy)", keepCoresBusy()
+			}
+			outcomes := playAll("landfall", scenariosAtOnce)
+			stopLoad()
+			summarise(summary, name, outcomes)
+			for _, o := range outcomes {
+				if miss := o.miss(busy); miss != "" {
+					b.Errorf("%s: %s: %s", name, o.name, miss)
+				}
 			}
 		}
-	}
+	})
 	for _, peer := range []string{"kubectl", "helm"} {
-		summarise(summary, peer, playAll(peer, 2*scenariosAtOnce), false)
+		b.Run(peer, func(*testing.B) { summarise(summary, peer, playAll(peer, 2*scenariosAtOnce)) })
 	}
 }
 
-func summarise(summary *table, name string, outcomes []outcome, mustBeRight bool) {
-	count := func(matches func(outcome) bool) int {
-		return len(slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool { return !matches(o) }))
+// miss says which target an outcome missed, if any. With the cores busy, only verdict and cause count.
+func (o outcome) miss(busy bool) string {
+	switch {
+	case o.got != o.verdict:
+		return fmt.Sprintf("%s, want %s", o.got, o.verdict)
+	case o.verdict == "healthy":
+	case !o.named:
+		return "the cause was not named"
+	case busy:
+	case o.within > 0 && o.took > o.within:
+		return fmt.Sprintf("failed after %.1f s, target %.0f", o.took, o.within)
+	case o.known == 0:
+		return "the benchmark did not see the cluster show the cause"
+	case o.shown-o.known > 2:
+		return fmt.Sprintf("the cause was shown %.1f s after the cluster showed it, target 2", o.shown-o.known)
 	}
-	var failing []float64
+	return ""
+}
+
+func summarise(summary *table, name string, outcomes []outcome) {
+	var right, passed, alarms, caught, broken, named int
+	var failing, lags []float64
 	for _, o := range outcomes {
-		if o.verdict == "failed" && o.got != "healthy" {
-			failing = append(failing, o.took)
+		right += count(o.got == o.verdict)
+		if o.verdict == "healthy" {
+			alarms += count(o.got != "healthy")
+			continue
+		}
+		broken, passed, named = broken+1, passed+count(o.got == "healthy"), named+count(o.named)
+		if o.named && o.known > 0 {
+			lags = append(lags, o.shown-o.known)
+		}
+		if o.verdict == "failed" {
+			caught += count(o.got == "failed")
+			if o.got != "healthy" {
+				failing = append(failing, o.took)
+			}
 		}
 	}
-	right := count(func(o outcome) bool { return o.got == o.verdict })
-	unnamed := count(func(o outcome) bool { return o.verdict != "healthy" && !o.named })
-	summary.add(!mustBeRight || right == len(outcomes) && unnamed == 0, "%s\t%d\t%d\t%d\t%d\t%d\t%.0f", name, right,
-		count(func(o outcome) bool { return o.verdict != "healthy" && o.got == "healthy" }),
-		count(func(o outcome) bool { return o.verdict == "healthy" && o.got != "healthy" }),
-		count(func(o outcome) bool { return o.verdict == "failed" && o.got == "failed" }),
-		count(func(o outcome) bool { return o.verdict != "healthy" && o.named }), median(failing))
+	worstLag := "-"
+	if len(lags) > 0 {
+		worstLag = fmt.Sprintf("%.1f", slices.Max(lags))
+	}
+	summary.add(true, "%s\t%d of %d\t%d\t%d\t%d\t%d of %d\t%.0f\t%s", name, right, len(outcomes), passed, alarms, caught, named, broken, median(failing), worstLag)
+}
+
+func count(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 func keepCoresBusy() (stop func()) {
