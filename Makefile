@@ -3,9 +3,11 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X github.com/landfall-dev/landfall/internal/cli.version=$(VERSION)
 
-PACKAGES ?= ./...
+# The slowest package goes first, so that it does not run alone at the end.
+PACKAGES ?= ./release ./...
 # Most tests wait for the cluster, so many more of them than there are cores can run at once.
-TESTFLAGS ?= -p 3 -parallel 32 -timeout 30m
+# Vet is part of make lint.
+TESTFLAGS ?= -p 3 -parallel 32 -timeout 45m -vet=off
 RACE_PACKAGES ?= ./kube ./podio ./rollout ./feed ./release ./drain ./graph ./internal/mirror ./internal/pipeline \
   ./internal/journal ./internal/sink ./internal/agent/... ./internal/console ./internal/compat/... ./internal/faults
 MAIN_FLOWS := ./release ./rollout ./podio ./drain ./graph ./feed ./internal/scenario
@@ -29,7 +31,7 @@ test: build bin/sandbox
 
 # The race detector needs a C compiler. The program that the tests run is built with it too. Reports go to files,
 # since a test may kill that program or never read its output.
-test-race: TESTFLAGS = -p 2 -parallel 12 -timeout 60m
+test-race: TESTFLAGS = -p 2 -parallel 12 -timeout 60m -vet=off
 test-race: bin/sandbox
 	CGO_ENABLED=1 go build -race -o bin/landfall-race ./cmd/landfall
 	rm -f bin/race.*

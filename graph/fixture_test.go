@@ -74,6 +74,9 @@ func (f *fixture) kubectl(stdin string, args ...string) string {
 }
 
 func (f *fixture) command(program string, args ...string) *exec.Cmd {
+	if args[0] == "install" || args[0] == "upgrade" { // the cluster's schema is built anew after every test's CRD
+		args = append(args, "--disable-openapi-validation")
+	}
 	cmd := exec.CommandContext(f.Context(), program, append(args, "-n", f.namespace)...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+f.sandbox.Kubeconfig(), "HOME="+f.TempDir(), "HELM_DRIVER="+f.driver)
 	return cmd
@@ -108,7 +111,7 @@ func (f *fixture) chart(template string) string {
 
 func (f *fixture) install(name, template string, args ...string) {
 	f.Helper()
-	f.helm("helm3", append([]string{"upgrade", "--install", "--disable-openapi-validation", name, f.chart(template)}, args...)...)
+	f.helm("helm3", append([]string{"upgrade", "--install", name, f.chart(template)}, args...)...)
 }
 
 // Two Helms that create one CRD at once can trip over each other.

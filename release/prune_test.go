@@ -179,7 +179,7 @@ func TestHelmsObjectIsRefusedUnlessAdopted(t *testing.T) {
 	for _, helm := range []string{"helm3", "helm4"} {
 		t.Run(helm, func(t *testing.T) {
 			f := newFixture(t)
-			f.run(sandboxtest.Tool(t, helm), "install", "chart", "testdata/chart", "-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())
+			f.run(sandboxtest.Tool(t, helm), "install", "--disable-openapi-validation", "chart", "testdata/chart", "-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())
 			f.refuse(shop, []string{`Helm release "chart"`}, configMap("conf", "a: b"))
 			result := f.apply(release.Options{Name: "shop", Adopt: true}, configMap("conf", "a: b"))
 			f.wantText(fmt.Sprint(result.Warnings), "'helm uninstall' would still delete it")

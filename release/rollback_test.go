@@ -103,7 +103,7 @@ func TestAFirstReleaseOverARunningAppIsSafeToFail(t *testing.T) {
 
 func TestAnAdoptedHelmObjectGoesBackToHelm(t *testing.T) {
 	f := newFixture(t)
-	f.run(sandboxtest.Tool(t, "helm4"), "install", "chart", "testdata/chart", "-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())
+	f.run(sandboxtest.Tool(t, "helm4"), "install", "--disable-openapi-validation", "chart", "testdata/chart", "-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())
 	before := f.state("cm/conf")
 	f.apply(shop, stays)
 	f.apply(release.Options{Name: "shop", Adopt: true}, stays, configMap("conf", "a: ours"))

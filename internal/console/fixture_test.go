@@ -66,7 +66,7 @@ func (f *fixture) helmInstall(release, manifests string, env ...string) {
 	chart := filepath.Dir(f.file("Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}"))
 	agenttest.Check(f, os.Mkdir(filepath.Join(chart, "templates"), 0o700))
 	agenttest.Check(f, os.WriteFile(filepath.Join(chart, "templates", "app.yaml"), []byte(manifests), 0o600))
-	f.run("env", append(env, sandboxtest.Tool(f, "helm4"), "install", release, chart)...)
+	f.run("env", append(env, sandboxtest.Tool(f, "helm4"), "install", "--disable-openapi-validation", release, chart)...)
 }
 
 // user returns a new account that may do what the verbs say to the resources, in the namespace.

@@ -75,6 +75,9 @@ func (sc scenario) play(s *stage) {
 		s.Errorf("verdict %s with problems %+v, want %s", result.Verdict, result.Problems, sc.verdict)
 	}
 
+	if strings.Contains(deploy, "ttlSecondsAfterFinished: 0") { // a Job that is just going has lost its log
+		s.kubectl("", "wait", "--for=delete", "--timeout=5m", "job/"+result.Objects[0].Name)
+	}
 	// The same input again finds the trouble already there, and must give the same verdict, this time as text.
 	again := apply("--patience=2s")
 	// The pod of an OnFailure Job that has failed is gone for good, and its log with it.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,6 +99,10 @@ func (c *Cluster) SimulatedNodes(t testing.TB, n int) (names []string, place fun
 // Kubectl runs kubectl as the administrator and returns its standard output.
 func (c *Cluster) Kubectl(t testing.TB, stdin string, args ...string) string {
 	t.Helper()
+	// To validate, kubectl fetches the cluster's whole schema, which is built anew after every test's CRD.
+	if slices.Contains(args, "-f") && slices.ContainsFunc(args, func(arg string) bool { return arg == "apply" || arg == "create" || arg == "replace" }) {
+		args = append(slices.Clone(args), "--validate=false")
+	}
 	var stderr bytes.Buffer
 	cmd := exec.Command(c.cluster.KubectlPath(), args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig(), "KUBECACHEDIR="+filepath.Join(c.cluster.Dir(), "kubectl-cache"))
