@@ -125,7 +125,9 @@ func TestGoInstallFromGit(t *testing.T) {
 	run(t, repository, git, "git", "init", "--bare")
 	snapshot := []string{"--git-dir", repository, "--work-tree", checkout(t), "-c", "user.name=Test", "-c", "user.email=test@example.com"}
 	run(t, checkout(t), git, "git", append(snapshot, "add", "--all")...)
-	run(t, checkout(t), git, "git", append(snapshot, "commit", "-m", repository)...)
+	// The same tree gets the same version, and so a second run finds its packages in the build cache.
+	dated := append(git, "GIT_AUTHOR_DATE=2026-01-01T00:00:00Z", "GIT_COMMITTER_DATE=2026-01-01T00:00:00Z")
+	run(t, checkout(t), dated, "git", append(snapshot, "commit", "-m", "snapshot")...)
 
 	// The clone goes to a module cache of its own. The build must use the ordinary one, or it would compile every
 	// dependency again under a new path, so it gets the module from the first as a proxy.

@@ -1,13 +1,16 @@
 package job
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/landfall-dev/landfall/internal/agent/agenttest"
 	"github.com/landfall-dev/landfall/internal/journal"
+	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -26,6 +29,7 @@ func TestARollbackOnFailureSurvivesBeingCutOffTwice(t *testing.T) {
 			good.Release, good.Wait = "shop", new(false)
 			s.follow(service, s.submit(service, good).ID, nil)
 
+			images := s.watchImages()
 			spec.Namespace, spec.RollbackOnFailure, spec.Timeout = s.namespace, true, "20s"
 			id := s.submit(service, spec).ID
 			// The first cut comes after the change is written, and the second after it is taken back.
@@ -45,14 +49,33 @@ func TestARollbackOnFailureSurvivesBeingCutOffTwice(t *testing.T) {
 			if result := ended.Rollout(); ended.Attempts != 3 || result == nil || result.Verdict != rollout.Timeout || result.Rollback == nil {
 				t.Errorf("got %+v %s", ended, ended.Result)
 			}
-			web, err := s.sandbox.Client().AppsV1().Deployments(s.namespace).Get(t.Context(), "web", metav1.GetOptions{})
-			check(t, err)
-			if image, revision := web.Spec.Template.Spec.Containers[0].Image, web.Annotations["deployment.kubernetes.io/revision"]; image != "app:good" || revision != "3" {
-				t.Errorf("got %s at revision %s, want one change and one return", image, revision)
+			if got := images(); !slices.Equal(got, []string{"app:good", "app:bad", "app:good"}) {
+				t.Errorf("the image was %v in turn, want one change and one return", got)
 			}
 		})
 	}
 }
+
+// watchImages returns a function that lists the images that web has had in turn, from now until it is called.
+// The Deployment's revisions would not do: a controller that lags skips some.
+func (s *site) watchImages() func() []string {
+	deployments := s.sandbox.Client().AppsV1().Deployments(s.namespace)
+	changes := sandboxtest.Must(deployments.Watch(s.Context(), metav1.ListOptions{}))(s)
+	images := []string{imageOf((<-changes.ResultChan()).Object.(*appsv1.Deployment))}
+	return func() []string {
+		defer changes.Stop()
+		last := sandboxtest.Must(deployments.Get(s.Context(), "web", metav1.GetOptions{}))(s)
+		for change := range changes.ResultChan() {
+			web := change.Object.(*appsv1.Deployment)
+			if images = append(images, imageOf(web)); web.Generation >= last.Generation {
+				break
+			}
+		}
+		return slices.Compact(images)
+	}
+}
+
+func imageOf(web *appsv1.Deployment) string { return web.Spec.Template.Spec.Containers[0].Image }
 
 func TestARollbackGoesWhereItWouldHaveWhenAccepted(t *testing.T) {
 	s := newSite(t)
