@@ -48,7 +48,7 @@ func newWatch(a *app) *cobra.Command {
 func (a *app) watch(ctx context.Context, flags *watchFlags, plan *config.Config) error {
 	// The heap is mostly last states, which hold no pointers: collecting often is cheap, and saves a third of it.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(33)
+		debug.SetGCPercent(25)
 	}
 	cluster, err := a.connect(ctx)
 	if err != nil {
