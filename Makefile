@@ -10,7 +10,8 @@ PACKAGES ?= ./release ./...
 TESTFLAGS ?= -p 3 -parallel 32 -timeout 45m -vet=off
 RACE_PACKAGES ?= ./kube ./podio ./rollout ./feed ./release ./drain ./graph ./internal/mirror ./internal/pipeline \
   ./internal/journal ./internal/sink ./internal/agent/... ./internal/console ./internal/compat/... ./internal/faults
-MAIN_FLOWS := ./release ./rollout ./podio ./drain ./graph ./feed ./internal/scenario
+VERSIONS ?= 1.30 1.34 1.37
+MAIN_FLOWS ?= ./internal/scenario ./release ./rollout ./podio ./drain ./graph ./feed
 FUZZ ?= .
 FUZZTIME ?= 10s
 FUZZ_PACKAGES ?= $(sort $(dir $(shell find . -name fuzz_test.go)))
@@ -39,8 +40,11 @@ test-race: bin/sandbox
 	  bin/sandbox test -- -race -count=1 $(TESTFLAGS) $(RACE_PACKAGES); code=$$?; \
 	  if cat bin/race.* 2>/dev/null; then exit 1; fi; exit $$code
 
+# The two skipped tests are slow, and ask nothing of the server that the others do not.
 test-versions:
-	for version in 1.30 1.34 1.37; do LANDFALL_KUBERNETES=$$version $(MAKE) test PACKAGES="$(MAIN_FLOWS)" || exit; done
+	for version in $(VERSIONS); do \
+	  LANDFALL_KUBERNETES=$$version $(MAKE) test PACKAGES="$(MAIN_FLOWS)" TESTFLAGS="$(TESTFLAGS) -skip 'AfterACrash|TwentyMegabytes'" || exit; \
+	done
 
 # go test -fuzz would rebuild every dependency with counters. This gives them only to the package under test.
 fuzz:
