@@ -31,8 +31,9 @@ test: build bin/sandbox
 	LANDFALL_BINARY="$(CURDIR)/bin/landfall" bin/sandbox test -- -count=1 $(TESTFLAGS) $(PACKAGES)
 
 # The race detector needs a C compiler. The program that the tests run is built with it too. Reports go to files,
-# since a test may kill that program or never read its output.
-test-race: TESTFLAGS = -p 2 -parallel 12 -timeout 60m -vet=off
+# since a test may kill that program or never read its output. An image cannot hold it, as it is not static,
+# and 20 MB take it over ten minutes.
+test-race: TESTFLAGS = -p 2 -parallel 12 -timeout 60m -vet=off -skip 'ImageInstalls|TwentyMegabytes'
 test-race: bin/sandbox
 	CGO_ENABLED=1 go build -race -o bin/landfall-race ./cmd/landfall
 	rm -f bin/race.*
