@@ -3,6 +3,7 @@ package sandboxtest
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -102,6 +103,10 @@ func (c *Cluster) Kubectl(t testing.TB, stdin string, args ...string) string {
 	// To validate, kubectl fetches the cluster's whole schema, which is built anew after every test's CRD.
 	if slices.Contains(args, "-f") && slices.ContainsFunc(args, func(arg string) bool { return arg == "apply" || arg == "create" || arg == "replace" }) {
 		args = append(slices.Clone(args), "--validate=false")
+	}
+	// kubectl 1.30 takes YAML in flow style for JSON.
+	if strings.HasPrefix(strings.TrimSpace(stdin), "{") && !json.Valid([]byte(stdin)) {
+		stdin = "---\n" + stdin
 	}
 	var stderr bytes.Buffer
 	cmd := exec.Command(c.cluster.KubectlPath(), args...)
