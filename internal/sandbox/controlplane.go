@@ -129,6 +129,10 @@ func (c *controlPlane) startEtcd(ctx context.Context) error {
 }
 
 func (c *controlPlane) startAPIServer(ctx context.Context) (err error) {
+	flags := c.apiFlags
+	if c.Version == "1.30" { // later versions have it on
+		flags = append([]string{"--feature-gates=CustomResourceFieldSelectors=true"}, flags...)
+	}
 	c.apiServer, err = c.spawn("apiserver", c.command(c.program("kube-apiserver"), append([]string{
 		fmt.Sprintf("--etcd-servers=http://127.0.0.1:%d", c.etcdPort),
 		"--secure-port=" + strconv.Itoa(c.apiPort),
@@ -144,7 +148,7 @@ func (c *controlPlane) startAPIServer(ctx context.Context) (err error) {
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-cluster-ip-range=" + serviceRange,
 		"--kubelet-preferred-address-types=InternalIP",
-	}, c.apiFlags...)...))
+	}, flags...)...))
 	if err != nil {
 		return err
 	}
