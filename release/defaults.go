@@ -1,0 +1,81 @@
+package release
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/ownership"
+)
+
+// defaultsManager never reaches the cluster: its entry is merged into ours first.
+const defaultsManager = ownership.PlainManager + "/defaults"
+
+// managedFields is the live object's, with entries for the defaults that stand in the file's way. The server fills
+// those in for nobody, so no apply removes them.
+func (it *item) managedFields() []metav1.ManagedFieldsEntry {
+	entries := slices.Clip(it.live.ManagedFields)
+	for _, fields := range []string{it.staleStrategy(), it.staleAccount()} {
+		if fields != "" {
+			entries = append(entries, metav1.ManagedFieldsEntry{
+				Manager: defaultsManager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: it.entry.APIVersion,
+				FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(fields),
+			})
+		}
+	}
+	return entries
+}
+
+// staleStrategy is a rollingUpdate that the server would refuse beside the file's strategy.
+func (it *item) staleStrategy() string {
+	var strategy, fields string
+	switch {
+	case it.is(deploymentKind) && it.get("spec.strategy.type").Str == "Recreate":
+		strategy, fields = "strategy", `"f:maxSurge":{},"f:maxUnavailable":{}`
+	case it.is(statefulSetKind) && it.get("spec.updateStrategy.type").Str == "OnDelete":
+		strategy, fields = "updateStrategy", `"f:maxUnavailable":{},"f:partition":{}`
+	}
+	if strategy == "" || !gjson.GetBytes(it.live.raw, "spec."+strategy+".rollingUpdate").Exists() {
+		return ""
+	}
+	return nested("spec."+strategy+".rollingUpdate", `{".":{},`+fields+`}`)
+}
+
+// staleAccount is the copy that would bring back a ServiceAccount that the file has dropped: the server fills each of
+// serviceAccountName and its deprecated twin, serviceAccount, from the other.
+func (it *item) staleAccount() string {
+	pod := "spec.template.spec."
+	if it.id.Kind == "CronJob" {
+		pod = "spec.jobTemplate." + pod
+	}
+	name, twin := pod+"serviceAccountName", pod+"serviceAccount"
+	if health.IsCustom(it.id.GroupKind()) || it.get(name).Str != "" || gjson.GetBytes(it.live.raw, name).Str == it.get(twin).Str {
+		return ""
+	}
+	switch {
+	case it.wasApplied(twin):
+		return nested(name, "{}")
+	case it.wasApplied(name):
+		return nested(twin, "{}")
+	}
+	return ""
+}
+
+// wasApplied reports whether a field comes from an earlier file, of Landfall's or Helm's.
+func (it *item) wasApplied(path string) bool {
+	return slices.ContainsFunc(it.live.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return (ownership.IsLandfall(entry) || entry.Manager == "helm") && entry.FieldsV1 != nil &&
+			gjson.Get(entry.FieldsV1.GetRawString(), "f:"+strings.ReplaceAll(path, ".", ".f:")).Exists()
+	})
+}
+
+// nested returns managed fields that have the given ones at a dotted path.
+func nested(path, fields string) string {
+	for _, name := range slices.Backward(strings.Split(path, ".")) {
+		fields = `{"f:` + name + `":` + fields + `}`
+	}
+	return fields
+}
