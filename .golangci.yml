@@ -36,6 +36,7 @@ linters:
             - "${base-path}/internal/spelling/**"
             - "${base-path}/internal/unstick/**"
             - "${base-path}/internal/conflict/**"
+            - "${base-path}/internal/delay/**"
             - "${base-path}/internal/drift/**"
             - "${base-path}/internal/podwatch/**"
             - "${base-path}/internal/resume/**"

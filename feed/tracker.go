@@ -10,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -86,8 +87,8 @@ func (t *tracker) run(ctx context.Context) error {
 			return stopError{err}
 		}
 		t.notify(Notice{Type: Interrupted, Namespace: t.namespace, Err: err})
-		if err := pause(ctx, mostDelay/2); err != nil {
-			return err
+		if !delay.For(ctx, mostDelay/2) {
+			return context.Cause(ctx)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -37,7 +38,7 @@ func Resume(ctx context.Context, cluster *kube.Cluster, options Options, store S
 	} else if len(awaited) > 0 {
 		w.since = time.Time{}
 	}
-	for delay := leastDelay; ; delay = min(2*delay, mostDelay) {
+	for backOff := leastDelay; ; backOff = min(2*backOff, mostDelay) {
 		began := time.Now()
 		err := w.attempt(ctx)
 		var stop stopError
@@ -56,25 +57,16 @@ func Resume(ctx context.Context, cluster *kube.Cluster, options Options, store S
 			w.notify(Notice{Type: Interrupted, Err: err})
 		}
 		if time.Since(began) > mostDelay {
-			delay = leastDelay
+			backOff = leastDelay
 		}
-		if err := pause(ctx, delay); err != nil {
-			return err
+		if !delay.For(ctx, backOff) {
+			return context.Cause(ctx)
 		}
 	}
 }
 
 func isRefusal(err error) bool {
 	return errors.Is(err, kube.ErrForbidden) || errors.Is(err, kube.ErrInvalid)
-}
-
-func pause(ctx context.Context, delay time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(delay):
-		return nil
-	}
 }
 
 const (

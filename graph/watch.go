@@ -10,6 +10,7 @@ import (
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/helm"
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/internal/mirror"
 	"github.com/landfall-dev/landfall/internal/record"
 	"github.com/landfall-dev/landfall/kube"
@@ -125,10 +126,7 @@ func (w *watcher) run(ctx context.Context, show func(*Graph) error) error {
 		case <-retry.C:
 			w.view.askAgain()
 		case <-w.changed:
-			select {
-			case <-ctx.Done():
-			case <-time.After(rest):
-			}
+			delay.For(ctx, rest)
 		}
 	}
 }

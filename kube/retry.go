@@ -14,6 +14,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/landfall-dev/landfall/internal/delay"
 )
 
 // retryPolicy says how long to bear with each kind of trouble.
@@ -67,8 +69,8 @@ func (c *Cluster) retry(ctx context.Context, policy retryPolicy, request func(co
 		if !again {
 			return err
 		}
-		if waitErr := pause(ctx, tries, err); waitErr != nil {
-			return fmt.Errorf("%w; the last try ended with: %v", waitErr, err)
+		if !delay.For(ctx, backOff(tries, err)) {
+			return fmt.Errorf("%w; the last try ended with: %v", context.Cause(ctx), err)
 		}
 	}
 }
@@ -89,21 +91,14 @@ func (c *Cluster) attempt(ctx context.Context, policy retryPolicy, request func(
 	return err
 }
 
-// pause waits before another try: as long as the server asked, or with a growing back-off.
-func pause(ctx context.Context, tries int, cause error) error {
-	delay := min(50*time.Millisecond<<min(tries, 6), 2*time.Second)
-	delay += rand.N(delay / 2)
+// backOff is how long to wait before another try: as long as the server asked, or ever longer.
+func backOff(tries int, cause error) time.Duration {
+	wait := min(50*time.Millisecond<<min(tries, 6), 2*time.Second)
+	wait += rand.N(wait / 2)
 	if seconds, ok := apierrors.SuggestsClientDelay(cause); ok {
-		delay = max(delay, time.Duration(seconds)*time.Second)
+		wait = max(wait, time.Duration(seconds)*time.Second)
 	}
-	timer := time.NewTimer(delay)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-timer.C:
-		return nil
-	}
+	return wait
 }
 
 // isOutage tells a connection that failed from an answer, and from mistakes that waiting cannot mend.

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/landfall-dev/landfall/internal/delay"
 )
 
 // WatchEventType says what a [WatchEvent] reports.
@@ -96,8 +98,8 @@ func (r *Resource) Watch(ctx context.Context, options WatchOptions, handle func(
 			}
 		}
 		if tries > 0 || err != nil {
-			if err := pause(ctx, tries, err); err != nil {
-				return err
+			if !delay.For(ctx, backOff(tries, err)) {
+				return context.Cause(ctx)
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -30,7 +31,7 @@ var errRolloutFailed = errors.New("the writing stopped at a failure that has sin
 // persist repeats a request, for a bounded time, while its failure is of a kind that passes by itself.
 func (r *run) persist(ctx context.Context, it *item, request func() error) error {
 	began, told := time.Now(), false
-	for delay := 25 * time.Millisecond; ; delay = min(2*delay, time.Second) {
+	for backOff := 25 * time.Millisecond; ; backOff = min(2*backOff, time.Second) {
 		err := request()
 		if err == nil {
 			return nil
@@ -38,7 +39,7 @@ func (r *run) persist(ctx context.Context, it *item, request func() error) error
 		window, awaited := r.patienceFor(it, err)
 		deadline, bounded := ctx.Deadline()
 		// Giving up just before the deadline keeps the cause, which a bare timeout would lose.
-		if time.Since(began) >= window || bounded && time.Until(deadline) < 2*delay {
+		if time.Since(began) >= window || bounded && time.Until(deadline) < 2*backOff {
 			return err
 		}
 		if r.failed == nil && time.Since(began) > quietWindow && r.rolloutHasFailed() {
@@ -48,10 +49,8 @@ func (r *run) persist(ctx context.Context, it *item, request func() error) error
 			told = true
 			r.info(it.id, "waiting up to %s for %s", window, awaited)
 		}
-		select {
-		case <-ctx.Done():
+		if !delay.For(ctx, backOff) {
 			return context.Cause(ctx)
-		case <-time.After(delay):
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/landfall-dev/landfall/internal/delay"
 )
 
 // An object that changes faster than a round trip never stands still, so the tries must end.
@@ -21,10 +23,8 @@ func Retry(ctx context.Context, write func() error) error {
 		if !apierrors.IsConflict(err) || time.Since(began) > patience {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !delay.For(ctx, rand.N(5*time.Millisecond<<min(tries, 6))) {
 			return fmt.Errorf("%w; the last try ended with: %w", context.Cause(ctx), err)
-		case <-time.After(rand.N(5 * time.Millisecond << min(tries, 6))):
 		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/landfall-dev/landfall/internal/delay"
 )
 
 const (
@@ -184,7 +186,7 @@ func (j *Journal) limit(ctx context.Context) (context.Context, func()) {
 
 // persist repeats a request until external servers answer it. An embedded server's failure does not pass.
 func (j *Journal) persist(ctx context.Context, request func() error) error {
-	for delay := 50 * time.Millisecond; ; delay = min(2*delay, time.Second) {
+	for backOff := 50 * time.Millisecond; ; backOff = min(2*backOff, time.Second) {
 		err := request()
 		switch {
 		case err == nil:
@@ -194,10 +196,8 @@ func (j *Journal) persist(ctx context.Context, request func() error) error {
 		case j.embedded != nil || j.conn.IsClosed() || isFinal(err):
 			return j.explain(err)
 		}
-		select {
-		case <-ctx.Done():
+		if !delay.For(ctx, backOff) {
 			return fmt.Errorf("%w; the last try ended with: %v", context.Cause(ctx), err)
-		case <-time.After(delay):
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/internal/journal"
 	"github.com/landfall-dev/landfall/internal/sink"
 )
@@ -52,7 +53,7 @@ func (d *delivery) run(ctx context.Context) error {
 	sending, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 	defer context.AfterFunc(ctx, func() {
-		sleep(sending, grace)
+		delay.For(sending, grace)
 		abort()
 	})()
 	return d.cursor.Read(ctx, func(events []journal.Event) error {
@@ -99,11 +100,11 @@ func (d *delivery) deliver(ctx, sending context.Context, event journal.Event) bo
 			return err == nil
 		}
 		d.noteFailure(err)
-		delay := backOff/2 + rand.N(backOff/2)
+		wait := backOff/2 + rand.N(backOff/2)
 		if failure := new(sink.Error); errors.As(err, &failure) {
-			delay = max(delay, min(failure.RetryAfter, mostRetryAfter))
+			wait = max(wait, min(failure.RetryAfter, mostRetryAfter))
 		}
-		if !sleep(ctx, delay) {
+		if !delay.For(ctx, wait) {
 			return false
 		}
 	}

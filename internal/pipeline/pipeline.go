@@ -15,6 +15,7 @@ import (
 
 	"github.com/landfall-dev/landfall/feed"
 	"github.com/landfall-dev/landfall/internal/compat/argo"
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/internal/journal"
 	"github.com/landfall-dev/landfall/internal/sink"
 	"github.com/landfall-dev/landfall/kube"
@@ -215,18 +216,8 @@ func drain(ctx context.Context, writer *journal.Writer, deliveries []*delivery) 
 		return
 	}
 	for _, d := range deliveries {
-		for d.cursor.Lag().Events > 0 && sleep(ctx, 10*time.Millisecond) {
+		for d.cursor.Lag().Events > 0 && delay.For(ctx, 10*time.Millisecond) {
 			continue
 		}
-	}
-}
-
-// sleep reports whether the time passed before the context ended.
-func sleep(ctx context.Context, delay time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(delay):
-		return true
 	}
 }
