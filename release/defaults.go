@@ -67,8 +67,7 @@ func (it *item) staleAccount() string {
 // wasApplied reports whether a field comes from an earlier file, of Landfall's or Helm's.
 func (it *item) wasApplied(path string) bool {
 	return slices.ContainsFunc(it.live.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return (ownership.IsLandfall(entry) || entry.Manager == "helm") && entry.FieldsV1 != nil &&
-			gjson.Get(entry.FieldsV1.GetRawString(), "f:"+strings.ReplaceAll(path, ".", ".f:")).Exists()
+		return (ownership.IsLandfall(entry) || entry.Manager == "helm") && ownership.Fields(entry).Has(ownership.Path(strings.Split(path, ".")...))
 	})
 }
 
