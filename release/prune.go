@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/mirror"
 	"github.com/landfall-dev/landfall/internal/ownership"
 	"github.com/landfall-dev/landfall/internal/record"
 	"github.com/landfall-dev/landfall/kube"
@@ -156,7 +157,7 @@ func (r *run) remove(ctx context.Context, left *leftover, as rollout.Action) (er
 			r.wrote.Store(true)
 			options := kube.DeleteOptions{UID: left.live.UID, ResourceVersion: left.live.ResourceVersion}
 			// A deletion that is waited for ends when the pods are gone, and not just their owner.
-			if r.deleting && !r.options.Policy.NoWait && stageOfKind[id.GroupKind()] == stageWorkloads && id.GroupKind() != podKind {
+			if r.deleting && !r.options.Policy.NoWait && mirror.OwnsPods(id.GroupKind()) {
 				options.Propagation = metav1.DeletePropagationForeground
 			}
 			return kube.Delete[snapshot](ctx, left.resource, id.Namespace, id.Name, options)

@@ -139,8 +139,7 @@ func (o DeleteOptions) remove(ctx context.Context, object doomed, dryRun bool) e
 	}
 	options := kube.DeleteOptions{UID: object.UID, Propagation: o.Propagation, GracePeriodSeconds: o.GracePeriodSeconds, DryRun: dryRun}
 	// For other kinds, the garbage collector may take half a minute to learn of a new CRD.
-	kind := object.ID.GroupKind()
-	if hasPods := kind != mirror.Pods && mirror.RunsPods(kind) || kind == cronJobs; hasPods && o.Propagation == "" && !o.Policy.NoWait {
+	if mirror.OwnsPods(object.ID.GroupKind()) && o.Propagation == "" && !o.Policy.NoWait {
 		options.Propagation = metav1.DeletePropagationForeground
 	}
 	return kube.Delete[metav1.PartialObjectMetadata](ctx, object.resource, object.ID.Namespace, object.ID.Name, options)

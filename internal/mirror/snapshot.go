@@ -32,6 +32,11 @@ var descendants = map[schema.GroupKind][]schema.GroupKind{
 // RunsPods reports whether a kind is a pod, or is judged by its pods.
 func RunsPods(kind schema.GroupKind) bool { return kind == Pods || descendants[kind] != nil }
 
+// OwnsPods reports whether deleting an object of a kind takes pods with it.
+func OwnsPods(kind schema.GroupKind) bool {
+	return descendants[kind] != nil || kind == schema.GroupKind{Group: "batch", Kind: "CronJob"}
+}
+
 // SourcesFor returns what must be watched to judge an object, its own kind first.
 func SourcesFor(id manifest.ID) []Source {
 	kind := id.GroupKind()
