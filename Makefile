@@ -32,7 +32,7 @@ test: build bin/sandbox
 
 # The race detector needs a C compiler. The program that the tests run is built with it too. Reports go to files,
 # since a test may kill that program or never read its output. An image cannot hold it, as it is not static,
-# and 20 MB take it over ten minutes.
+# and the 20 MB record is the slowest test even without it.
 test-race: TESTFLAGS = -p 2 -parallel 12 -timeout 60m -vet=off -skip 'ImageInstalls|TwentyMegabytes'
 test-race: bin/sandbox
 	CGO_ENABLED=1 go build -race -o bin/landfall-race ./cmd/landfall
