@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -105,7 +107,7 @@ func (c *Cluster) Kubectl(t testing.TB, stdin string, args ...string) string {
 		args = append(slices.Clone(args), "--validate=false")
 	}
 	// kubectl 1.30 takes YAML in flow style for JSON.
-	if strings.HasPrefix(strings.TrimSpace(stdin), "{") && !json.Valid([]byte(stdin)) {
+	if strings.HasPrefix(strings.TrimSpace(stdin), "{") && !isJSONStream(stdin) {
 		stdin = "---\n" + stdin
 	}
 	var stderr bytes.Buffer
@@ -117,6 +119,14 @@ func (c *Cluster) Kubectl(t testing.TB, stdin string, args ...string) string {
 		t.Fatalf("kubectl %s: %v\n%s%s", strings.Join(args, " "), err, out, &stderr)
 	}
 	return string(out)
+}
+
+func isJSONStream(text string) bool {
+	for decoder := json.NewDecoder(strings.NewReader(text)); ; {
+		if err := decoder.Decode(new(json.RawMessage)); err != nil {
+			return errors.Is(err, io.EOF)
+		}
+	}
 }
 
 // RestartAPIServer kills the API server of a Private cluster, and returns when it is ready again.

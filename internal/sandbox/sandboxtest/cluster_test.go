@@ -121,6 +121,26 @@ func TestSimulatedNodesTakeOnlyPlacedPods(t *testing.T) {
 	}
 }
 
+func TestKubectlReadsEveryObjectOfItsInput(t *testing.T) {
+	t.Parallel()
+	c := Shared(t)
+	for name, input := range map[string]string{
+		"JSON stream": `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
+{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "b"}}`,
+		"JSON documents": `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
+---
+{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "b"}}`,
+		"flow style": `
+{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: b}}`,
+	} {
+		if got := c.Kubectl(t, input, "create", "--dry-run=client", "-o", "name", "-f", "-"); got != "configmap/a\nconfigmap/b\n" {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
 func TestUserIsConfined(t *testing.T) {
 	t.Parallel()
 	c := Shared(t)
