@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/landfall-dev/landfall/internal/agent/agenttest"
@@ -99,16 +101,25 @@ func TestTheComponentsGrantEnoughAndNothingIsDoneInTheAgentsName(t *testing.T) {
 	objects, err := kustomize.Build(overlay(t, renamed(home)+"components: [deploy/components/nats, deploy/components/users, deploy/components/feed]\n"))
 	check(t, err)
 	var rights []byte
+	var roles []rbacv1.Role
 	for _, object := range objects {
 		if kind := object.GetKind(); strings.Contains(kind, "Role") || kind == "ServiceAccount" {
 			text, _ := object.MarshalJSON()
 			rights = append(rights, text...)
+			var role rbacv1.Role // the other kinds have no rules
+			check(t, json.Unmarshal(text, &role))
+			roles = append(roles, role)
 		}
 	}
 	t.Cleanup(func() { cluster.Kubectl(t, "", "delete", "clusterrole,clusterrolebinding", home, "--ignore-not-found") })
 	cluster.Kubectl(t, string(rights), "create", "-f", "-")
 	cluster.Kubectl(t, "", "create", "rolebinding", "admin", "-n", namespace, "--clusterrole=cluster-admin", "--user=admin")
-	agenttest.NewAccount(t, cluster, home) // its binding is the last, so the others are in effect once it is
+	cluster.AwaitPermission(t, "admin", namespace, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"patch"}})
+	for _, role := range roles {
+		for _, rule := range role.Rules {
+			cluster.AwaitPermission(t, "system:serviceaccount:"+home+":landfall", role.Namespace, rule)
+		}
+	}
 	config := cluster.Config()
 	config.BearerToken = agenttest.Account{Namespace: home, Name: "landfall"}.TokenFor(t, cluster)
 	kubeconfig := sandboxtest.WriteKubeconfig(t, config)

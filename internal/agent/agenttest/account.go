@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,13 +46,7 @@ func NewAccount(t testing.TB, cluster *sandboxtest.Cluster, namespace string) Ac
 	}, create)
 	Check(t, err)
 	account.Token = account.TokenFor(t, cluster, access.DefaultAudience)
-	sandboxtest.Eventually(t, "the role to take effect", func() bool {
-		review, err := client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User: account.User, ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "patch", Resource: "configmaps"},
-		}}, create)
-		Check(t, err)
-		return review.Status.Allowed
-	})
+	cluster.AwaitPermission(t, account.User, namespace, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"patch"}})
 	return account
 }
 

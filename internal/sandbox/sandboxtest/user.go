@@ -31,26 +31,24 @@ func (c *Cluster) User(t testing.TB, namespace string, rules ...rbacv1.PolicyRul
 	token, err := accounts.CreateToken(ctx, meta.Name, &authenticationv1.TokenRequest{}, create)
 	check(t, err)
 	if len(rules) > 0 {
-		c.awaitPermission(t, meta, rules[0])
+		c.AwaitPermission(t, "system:serviceaccount:"+namespace+":"+meta.Name, namespace, rules[0])
 	}
 	config := c.Config()
 	config.BearerToken = token.Status.Token
 	return config
 }
 
-// awaitPermission waits for the authorizer, which learns of roles through a watch.
-func (c *Cluster) awaitPermission(t testing.TB, account metav1.ObjectMeta, rule rbacv1.PolicyRule) {
+// AwaitPermission waits for the authorizer, which learns of each kind of role and binding through a watch of its own.
+func (c *Cluster) AwaitPermission(t testing.TB, user, namespace string, rule rbacv1.PolicyRule) {
 	t.Helper()
 	resource, subresource, _ := strings.Cut(rule.Resources[0], "/")
 	request := &authorizationv1.ResourceAttributes{
-		Namespace: account.Namespace, Verb: rule.Verbs[0], Group: rule.APIGroups[0], Resource: resource, Subresource: subresource,
+		Namespace: namespace, Verb: rule.Verbs[0], Group: rule.APIGroups[0], Resource: resource, Subresource: subresource,
 	}
 	if len(rule.ResourceNames) > 0 {
 		request.Name = rule.ResourceNames[0]
 	}
-	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User: "system:serviceaccount:" + account.Namespace + ":" + account.Name, ResourceAttributes: request,
-	}}
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: request}}
 	Eventually(t, "the new role to take effect", func() bool {
 		answer, err := c.client.AuthorizationV1().SubjectAccessReviews().Create(t.Context(), review, metav1.CreateOptions{})
 		check(t, err)
