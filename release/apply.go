@@ -13,10 +13,11 @@ import (
 )
 
 const (
-	// tidyTime is for pruning and recording after a verdict that came at the last moment,
-	// and hastyTime for recording a run that was interrupted or has lost the cluster.
-	tidyTime  = 30 * time.Second
-	hastyTime = 3 * time.Second
+	// tidyTime is for pruning and recording after a verdict that came at the last moment.
+	tidyTime = 30 * time.Second
+	// partingTime is for recording a run that was interrupted, and hastyTime one that is out of time or has lost the cluster.
+	partingTime = 15 * time.Second
+	hastyTime   = 3 * time.Second
 )
 
 // Apply checks the objects, writes them by server-side apply, and follows them to a verdict. A named release that
@@ -113,8 +114,12 @@ func (r *run) finish(ctx context.Context, followed *rollout.Result, err error) (
 	if status.Good() {
 		err = r.dropLeftovers(tidy, rollout.Pruned)
 	}
-	if ctx.Err() != nil || errors.Is(err, kube.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) {
+	switch {
+	case errors.Is(err, kube.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) || errors.Is(ctx.Err(), context.DeadlineExceeded):
 		tidy, cancel = context.WithTimeout(context.WithoutCancel(ctx), hastyTime)
+		defer cancel()
+	case ctx.Err() != nil:
+		tidy, cancel = context.WithTimeout(context.WithoutCancel(ctx), max(hastyTime, min(partingTime, time.Until(r.follower.Deadline()))))
 		defer cancel()
 	}
 	if status.Good() && len(r.where(func(it *item) bool { return it.restores == nil })) == 0 {

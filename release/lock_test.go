@@ -9,8 +9,11 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -83,6 +86,35 @@ func TestAnInterruptedRunFreesTheLockAndOrphansNothing(t *testing.T) {
 	f.apply(shop, stays)
 	f.wantGone("cm/early")
 	f.wantHistory("1 interrupted", "2 healthy")
+}
+
+func TestAnInterruptedRunWaitsForASlowServerToRecordItAndFreeTheLock(t *testing.T) {
+	for _, slow := range []string{"/secrets/", "/leases/"} {
+		t.Run(strings.Trim(slow, "/"), func(t *testing.T) {
+			f := newFixture(t)
+			ctx, interrupt := context.WithCancel(t.Context())
+			defer interrupt()
+			var held atomic.Bool
+			f.relay().Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+				if r.Method == http.MethodPatch && !r.URL.Query().Has("dryRun") && strings.HasSuffix(r.URL.Path, "/conf") {
+					interrupt()
+				}
+				isRenewal := r.Method == http.MethodPut && strings.Contains(r.URL.Path, "/leases/")
+				if ctx.Err() != nil && r.Method != http.MethodGet && !isRenewal && strings.Contains(r.URL.Path, slow) && !held.Swap(true) {
+					delay.For(r.Context(), 3500*time.Millisecond)
+				}
+				next.ServeHTTP(w, r)
+			})
+			if _, err := release.Apply(ctx, f.cluster, f.objects(configMap("conf", "")), shop); !errors.Is(err, context.Canceled) {
+				t.Errorf("got %v", err)
+			}
+			if !held.Load() {
+				t.Error("no request was slowed")
+			}
+			f.wantGone("lease/landfall.shop")
+			f.wantHistory("1 interrupted")
+		})
+	}
 }
 
 func TestARunThatLosesItsLockStopsWriting(t *testing.T) {

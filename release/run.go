@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -85,7 +86,7 @@ func checkName(name string) error {
 func (r *run) close() {
 	r.follower.Close()
 	if r.lock != nil {
-		r.lock.Release()
+		r.lock.Release(time.Until(r.follower.Deadline()))
 	}
 }
 

@@ -51,7 +51,7 @@ func (a *Agent) leadFeed(ctx context.Context, options pipeline.Options) error {
 	if err != nil {
 		return err
 	}
-	defer lock.Release()
+	defer lock.Release(0)
 	// The Lease only chooses who tries. The journal itself shuts an earlier leader out.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

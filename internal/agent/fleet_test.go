@@ -88,7 +88,7 @@ func TestThreeAgentsOnThreeServersLoseNothingWhenKilled(t *testing.T) {
 	for i := range held {
 		lock, err := lease.Acquire(t.Context(), admin, namespace, fmt.Sprint("landfall.r-", i), func(string) {})
 		check(t, err)
-		t.Cleanup(lock.Release)
+		t.Cleanup(func() { lock.Release(time.Minute) })
 		locks = append(locks, lock)
 	}
 	var ids []string
@@ -126,7 +126,7 @@ func TestThreeAgentsOnThreeServersLoseNothingWhenKilled(t *testing.T) {
 	agents[0].Kill()
 	killed := time.Now()
 	for _, lock := range locks {
-		lock.Release()
+		lock.Release(time.Minute)
 	}
 	submitRound(4)
 	agents = append(agents[1:], start())

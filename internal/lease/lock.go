@@ -14,7 +14,7 @@ import (
 	"github.com/landfall-dev/landfall/kube"
 )
 
-const releaseTimeout = 3 * time.Second
+const leastReleaseTime = 3 * time.Second
 
 var errInDoubt = errors.New("the lock could not be renewed in time")
 
@@ -143,8 +143,9 @@ func (l *Lock) awaitTerm(ctx context.Context) (context.Context, error) {
 	}
 }
 
-// Release frees the Lease at once if it can. Otherwise the Lease runs out by itself.
-func (l *Lock) Release() {
+// Release frees the Lease. It bears with a slow server for up to patience, but no longer than the Lease takes
+// to run out by itself.
+func (l *Lock) Release(patience time.Duration) {
 	if l.alive.Err() != nil {
 		l.renewing.Wait()
 		return
@@ -152,7 +153,8 @@ func (l *Lock) Release() {
 	l.end(nil)
 	l.renewing.Wait()
 	l.term.lapse.Stop()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.alive), releaseTimeout)
+	runsOutIn := time.Until(l.term.until) + duration - trustFor
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.alive), max(leastReleaseTime, min(patience, runsOutIn)))
 	defer cancel()
 	for lease := l.lease; holderOf(lease) == holderOf(l.lease); {
 		options := kube.DeleteOptions{UID: lease.UID, ResourceVersion: lease.ResourceVersion}
