@@ -129,13 +129,13 @@ func (r *reporter) gather(ctx context.Context, s *subject, findings []health.Fin
 		err := r.learnSecrets(ctx, r.redactorFor(s), namespace, findings)
 		for _, finding := range findings {
 			log := logs[runOf(finding)]
-			if errors.Is(err, kube.ErrForbidden) {
-				log.warning = fmt.Sprintf("may not list the Secrets %s: if a pod prints their values, they cannot be hidden", where(namespace))
-			} else if err != nil {
+			atRisk := err != nil && len(testimony.SecretsOf(finding.Source)) > 0
+			switch {
+			case atRisk && errors.Is(err, kube.ErrForbidden):
+				log.warning = fmt.Sprintf("may not list the Secrets %s to hide their values: the log of a pod that uses one is withheld", where(namespace))
+			case atRisk:
 				log.retry, log.warning = time.Now().Add(logRetry), fmt.Sprintf("logs are left out, since the Secrets that they may hold cannot be read: %v", err)
-				continue
-			}
-			if finding.HasLog && fetches < mostLogs {
+			case finding.HasLog && fetches < mostLogs:
 				fetches++
 				fetching.Go(func() error { log.fetch(ctx, r.cluster, finding); return nil })
 			}

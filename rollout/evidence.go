@@ -41,8 +41,8 @@ type evidence struct {
 type fetch struct {
 	began time.Time
 	done  chan struct{}
-	// failed is set for a Secret that is worth asking for again, and unanswered if it may exist all the same.
-	failed, unanswered bool
+	// failed is set for a Secret that is worth asking for again, and unread if it may exist all the same.
+	failed, unread bool
 	// lines are those of the last run that had any, up to the one that failures counts.
 	failures int32
 	lines    []string
@@ -149,9 +149,10 @@ func (e *evidence) readSecret(ctx context.Context, f *fetch, id manifest.ID) {
 	case err == nil:
 		e.stream.redactor.Add(secret)
 	case errors.Is(err, kube.ErrForbidden):
-		e.warnf("may not read %s in namespace %s: if a pod prints its values, they cannot be hidden", id.Short(), id.Namespace)
+		f.unread = true
+		e.warnf("may not read %s in namespace %s to hide its values: the log of a pod that uses it is withheld", id.Short(), id.Namespace)
 	default:
-		f.failed, f.unanswered = true, !errors.Is(err, kube.ErrNotFound)
+		f.failed, f.unread = true, !errors.Is(err, kube.ErrNotFound)
 	}
 }
 
@@ -180,7 +181,7 @@ func (e *evidence) attach(finding health.Finding) health.Problem {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, id := range testimony.SecretsOf(finding.Source) {
-		if secret := e.secrets[id]; secret == nil || !secret.isDone() || secret.unanswered {
+		if secret := e.secrets[id]; secret == nil || !secret.isDone() || secret.unread {
 			return problem
 		}
 	}

@@ -77,7 +77,7 @@ func TestAJobsProgressWithholdsALogThatCannotBeCleared(t *testing.T) {
 	form := blind.formOf(scale)
 	form.Set("replicas", "1")
 	job := blind.wantStatus(blind.send(scale, form), http.StatusSeeOther).Header.Get("Location")
-	if text := blind.await(job, "The log is withheld"); strings.Contains(text, password) || !strings.Contains(text, `id="step-1"`) {
+	if text := blind.await(job, "(exit "); strings.Contains(text, password) || !strings.Contains(text, "uses it is withheld") || !strings.Contains(text, `id="step-1"`) {
 		t.Errorf("want the job's steps, without the Secret:\n%s", text)
 	}
 }

@@ -37,7 +37,7 @@ func (v *visit) showProblems(problems []health.Problem, namespace string, urlOf 
 	return problemsView{views[:first], views[first:]}
 }
 
-// concealProblem is stricter than the library, which shows a log even if it could not read the Secrets to hide.
+// concealProblem hides all of the namespace's Secrets, where the library knows only those that the pod uses.
 func (v *visit) concealProblem(problem health.Problem, namespace string) health.Problem {
 	problem.Message = v.concealMessage(problem.Object, namespace, problem.Message)
 	logs, events := problem.Logs, problem.Events
@@ -46,10 +46,7 @@ func (v *visit) concealProblem(problem health.Problem, namespace string) health.
 	}
 	hide, err := v.concealerFor(cmp.Or(problem.Object.Namespace, namespace))
 	if problem.Logs, problem.Events = nil, nil; err == nil {
-		problem.Events = hide.lines(events)
-	}
-	if err == nil && !hide.blind {
-		problem.Logs = hide.lines(logs)
+		problem.Logs, problem.Events = hide.lines(logs), hide.lines(events)
 	}
 	return problem
 }

@@ -121,6 +121,32 @@ func TestSecretsInALogAreHidden(t *testing.T) {
 	}
 }
 
+func TestALogIsWithheldIfItsSecretsMayNotBeRead(t *testing.T) {
+	s := newKubeletStage(t)
+	const value = "swordfish-in-the-cluster"
+	s.kubectl("", "create", "secret", "generic", "standing", "--from-literal=B="+value)
+	s.restrictTo("deployments", "replicasets", "pods", "pods/log", "events")
+	leaky := deployment("web", "", "envFrom: [{secretRef: {name: standing}}], "+shell(`echo "login $B"; exit 5`))
+	applied := s.apply(leaky, "--max-restarts=0", "--settle=1m").exits(1).reports("exit 5").said("secret/standing .* withheld")
+	// A pod that uses no Secret keeps its log.
+	s.apply(deployment("plain", "", shell(crash)), "--max-restarts=0", "--settle=1m").exits(1).reports("FATAL: code 42")
+	// A container that has just been restarted shows no failure.
+	status := func(workload, pattern string) (last *run) {
+		sandboxtest.Eventually(t, "the status of "+workload+" to match "+pattern, func() bool {
+			last = s.start("", "status", workload)
+			<-last.ended
+			return matches(pattern, last.stdout.String())
+		})
+		return last
+	}
+	status("deploy/plain", "FATAL: code 42")
+	for name, run := range map[string]*run{"apply": applied, "status": status("deploy/web", "exit 5")} {
+		if output := run.stdout.String() + run.stderr.String(); strings.Contains(output, value) || !strings.Contains(output, "withheld") {
+			t.Errorf("%s: want the log withheld, and that said:\n%s", name, output)
+		}
+	}
+}
+
 func TestRequestsDoNotGrowWithObjects(t *testing.T) {
 	s := newStage(t)
 	relay := s.cluster.Relay(t)
