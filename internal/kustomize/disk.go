@@ -1,12 +1,17 @@
 package kustomize
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/landfall-dev/landfall/manifest"
@@ -40,14 +45,54 @@ func (d *limitedDisk) ReadFile(path string) ([]byte, error) {
 		d.refusal = fmt.Errorf("%s: the input is larger than the limit of %d MiB", path, maxInputBytes>>20)
 		return nil, d.refusal
 	}
-	// Other faults are for kustomize to judge: the file may be a patch, or no YAML at all.
-	_, err = manifest.Parse(path, data)
+	if d.refusal = checkLimits(path, data, slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))); d.refusal != nil {
+		return nil, d.refusal
+	}
+	return data, nil
+}
+
+// checkLimits leaves other faults for kustomize to judge: the text may be a patch, or no YAML at all.
+func checkLimits(path string, text []byte, isKustomization bool) error {
+	_, err := manifest.Parse(path, text)
 	faults, _ := errors.AsType[manifest.Errors](err)
 	for _, fault := range faults {
 		if strings.Contains(fault.Message, " than the limit of ") {
-			d.refusal = fmt.Errorf("%s: %s", path, fault.Message)
-			return nil, d.refusal
+			return fmt.Errorf("%s: %s", path, fault.Message)
 		}
 	}
-	return data, nil
+	if !isKustomization && !bytes.Contains(text, []byte(konfig.BuiltinPluginApiVersion)) {
+		return nil
+	}
+	// A kustomization and a built-in transformer hold patches and further transformers as strings.
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if decoder.Decode(&document) != nil {
+			return nil
+		}
+		if !isKustomization && !isTransformer(&document) {
+			continue
+		}
+		if err := checkInline(path, &document); err != nil {
+			return err
+		}
+	}
+}
+
+func isTransformer(document *yaml.Node) bool {
+	var head struct {
+		APIVersion string `yaml:"apiVersion"`
+	}
+	return document.Decode(&head) == nil && head.APIVersion == konfig.BuiltinPluginApiVersion
+}
+
+func checkInline(path string, node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode && strings.ContainsAny(node.Value, ":[") {
+		return checkLimits(path, []byte(node.Value), false)
+	}
+	for _, child := range node.Content {
+		if err := checkInline(path, child); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -47,6 +47,21 @@ secretGenerator:
 	}
 }
 
+func TestTextInsideAFileIsLimitedOnlyWhereKustomizeParsesIt(t *testing.T) {
+	const loop = "builtin: &a [*a]"
+	objects, err := kustomize.Build(writeDir(t, `
+resources: [r.yaml]
+patches:
+- patch: "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {b: &value x, c: *value}"
+`, "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {a: '"+loop+"'}\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(map[string]any{"a": loop, "b": "x", "c": "x"}, objects[0].Object["data"]); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestErrorsNameTheCauseAndNoValue(t *testing.T) {
 	const (
 		plain  = "resources: [r.yaml]\n"

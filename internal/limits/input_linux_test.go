@@ -38,6 +38,7 @@ func TestFilesAndStreams(t *testing.T) {
 		values    = "more values than the limit of 2000000"
 		fileSize  = "larger than the limit of 4 MiB"
 	)
+	transformer := fmt.Sprintf("apiVersion: builtin\nkind: PatchTransformer\nmetadata: {name: t}\npatch: %q\n", configMap+aliasBomb(60))
 	for name, test := range map[string]struct {
 		args  string
 		stdin io.Reader
@@ -59,7 +60,13 @@ func TestFilesAndStreams(t *testing.T) {
 		"kustomize resource":  {args: "validate -k .", files: map[string]string{"kustomization.yaml": "resources: [huge]"}, want: inputSize},
 		"kustomize generator": {args: "validate -k .", files: map[string]string{"kustomization.yaml": "configMapGenerator: [{name: a, files: [huge]}]"}, want: inputSize},
 		"kustomize aliases":   {args: "validate -k .", files: map[string]string{"kustomization.yaml": resource, "a.yaml": configMap + aliasBomb(60)}, want: "a.yaml: aliases expand"},
-		"kustomize loop":      {args: "validate -k .", files: map[string]string{"kustomization.yaml": resource, "a.yaml": configMap + "a: &a [*a]"}, want: "a.yaml: aliases expand"},
+		"kustomize inline patch": {args: "validate -k .", want: "kustomization.yaml: aliases expand", files: map[string]string{
+			"kustomization.yaml": fmt.Sprintf("%s\npatches: [{patch: %q}]", resource, configMap+aliasBomb(60)), "a.yaml": configMap}},
+		"kustomize transformer": {args: "validate -k .", want: "t.yaml: aliases expand", files: map[string]string{
+			"kustomization.yaml": resource + "\ntransformers: [t.yaml]", "t.yaml": transformer, "a.yaml": configMap}},
+		"kustomize inline transformer": {args: "validate -k .", want: "kustomization.yaml: aliases expand", files: map[string]string{
+			"kustomization.yaml": fmt.Sprintf("%s\ntransformers: [%q]", resource, transformer), "a.yaml": configMap}},
+		"kustomize loop": {args: "validate -k .", files: map[string]string{"kustomization.yaml": resource, "a.yaml": configMap + "a: &a [*a]"}, want: "a.yaml: aliases expand"},
 
 		"config":            {args: "watch -f huge", want: fileSize},
 		"endless config":    {args: "watch -f -", stdin: endless("# more\n"), want: fileSize},
