@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/landfall-dev/landfall/graph"
@@ -114,8 +115,22 @@ func (f *fixture) install(name, template string, args ...string) {
 	f.helm("helm3", append([]string{"upgrade", "--install", name, f.chart(template)}, args...)...)
 }
 
-// Two Helms that create one CRD at once can trip over each other.
-var firstInstall sync.Mutex
+var definingGadgets sync.Mutex
+
+// defineGadgets installs the chart's CRD. Helm waits only until it is established, and discovery can lag behind that.
+func (f *fixture) defineGadgets() {
+	f.Helper()
+	definingGadgets.Lock()
+	defer definingGadgets.Unlock()
+	f.kubectl("", "apply", "--server-side", "-f", "testdata/shop/crds")
+	sandboxtest.Eventually(f, "discovery to list gadgets", func() bool {
+		_, lists, _ := f.sandbox.Client().Discovery().ServerGroupsAndResources() // another group may be failing
+		return slices.ContainsFunc(lists, func(list *metav1.APIResourceList) bool {
+			return list.GroupVersion == "graph.example.com/v1" &&
+				slices.ContainsFunc(list.APIResources, func(resource metav1.APIResource) bool { return resource.Name == "gadgets" })
+		})
+	})
+}
 
 // installShop returns the release's second namespace.
 func (f *fixture) installShop(tool string) string {
@@ -125,9 +140,8 @@ func (f *fixture) installShop(tool string) string {
 	f.Cleanup(func() {
 		_ = f.cluster.REST().Delete().AbsPath("/apis/rbac.authorization.k8s.io/v1/clusterroles", f.namespace).Do(context.Background())
 	})
-	firstInstall.Lock()
-	defer firstInstall.Unlock()
-	f.helm(tool, "install", "shop", "testdata/shop", "--set", "otherNamespace="+other+",password="+password)
+	f.defineGadgets()
+	f.helm(tool, "install", "shop", "testdata/shop", "--skip-crds", "--set", "otherNamespace="+other+",password="+password)
 	return other
 }
 
