@@ -91,7 +91,7 @@ func (c *controlPlane) start(ctx context.Context) (err error) {
 	if _, err := c.run("scheduler", c.program("kube-scheduler"), common...); err != nil {
 		return err
 	}
-	if _, err := c.run("kwok", c.Programs.Kwok, append(kwokFlags(c.Programs.KwokStages), kubeconfig)...); err != nil {
+	if err := c.startKwok(ctx); err != nil {
 		return err
 	}
 	controllers, err := c.run("controllers", c.program("kube-controller-manager"), append(common,

@@ -19,19 +19,6 @@ const (
 	KwokAnnotation = "kwok.x-k8s.io/node"
 )
 
-func kwokFlags(stages []string) []string {
-	flags := []string{
-		"--manage-all-nodes=false",
-		"--manage-nodes-with-annotation-selector=" + KwokAnnotation + "=fake",
-		"--cidr=10.128.0.0/14",
-		"--node-lease-duration-seconds=200",
-	}
-	for _, stage := range stages {
-		flags = append(flags, "--config="+stage)
-	}
-	return flags
-}
-
 // AddSimulatedNodes creates the nodes GROUP-1 to GROUP-n and waits until pods can be scheduled on them.
 // Reserved nodes take only the pods that PlaceOn sends there.
 func AddSimulatedNodes(ctx context.Context, client kubernetes.Interface, group string, n int, reserved bool) ([]string, error) {

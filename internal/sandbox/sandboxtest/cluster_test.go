@@ -14,6 +14,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/landfall-dev/landfall/internal/sandbox"
 )
 
 func TestMain(m *testing.M) { Main(m) }
@@ -119,6 +122,31 @@ func TestSimulatedNodesTakeOnlyPlacedPods(t *testing.T) {
 	if outcome(t, c, ordinary); slices.Contains(nodes, ordinary.Spec.NodeName) {
 		t.Errorf("an ordinary pod runs on %s", ordinary.Spec.NodeName)
 	}
+}
+
+func TestSimulatedNodesRemoveOnlyTerminatingPods(t *testing.T) {
+	t.Parallel()
+	c := Shared(t)
+	_, place := c.SimulatedNodes(t, 1)
+	pod := createPod(t, c, "any", place)
+	outcome(t, c, pod)
+	config := c.Config()
+	config.Impersonate = rest.ImpersonationConfig{UserName: sandbox.KwokUser, Groups: []string{"system:masters"}}
+	isRefused := func(dryRun ...string) bool {
+		options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), DryRun: dryRun}
+		err := kubernetes.NewForConfigOrDie(config).CoreV1().Pods(pod.Namespace).Delete(t.Context(), pod.Name, options)
+		return err != nil && strings.Contains(err.Error(), "not terminating")
+	}
+	Eventually(t, "the policy to take effect", func() bool { return isRefused(metav1.DryRunAll) })
+	if !isRefused() {
+		t.Fatal("kwok may delete a pod that is not terminating")
+	}
+	pods := c.Client().CoreV1().Pods(pod.Namespace)
+	check(t, pods.Delete(t.Context(), pod.Name, metav1.DeleteOptions{}))
+	Eventually(t, "the terminating pod to go", func() bool {
+		_, err := pods.Get(t.Context(), pod.Name, metav1.GetOptions{})
+		return apierrors.IsNotFound(err)
+	})
 }
 
 func TestKubectlReadsEveryObjectOfItsInput(t *testing.T) {

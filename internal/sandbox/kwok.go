@@ -1,0 +1,61 @@
+package sandbox
+
+import (
+	"context"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+)
+
+// KwokUser is who the simulated nodes act as.
+const KwokUser = "kwok"
+
+func (c *controlPlane) startKwok(ctx context.Context) error {
+	config, kubeconfig := c.config(), c.path("kwok.kubeconfig")
+	config.Impersonate = rest.ImpersonationConfig{UserName: KwokUser, Groups: []string{"system:masters"}}
+	if err := WriteKubeconfig(kubeconfig, config); err != nil {
+		return err
+	}
+	if err := c.spareNamesakes(ctx); err != nil {
+		return err
+	}
+	flags := []string{
+		"--kubeconfig=" + kubeconfig,
+		"--manage-all-nodes=false",
+		"--manage-nodes-with-annotation-selector=" + KwokAnnotation + "=fake",
+		"--cidr=10.128.0.0/14",
+		"--node-lease-duration-seconds=200",
+	}
+	for _, stage := range c.Programs.KwokStages {
+		flags = append(flags, "--config="+stage)
+	}
+	_, err := c.run("kwok", c.Programs.Kwok, flags...)
+	return err
+}
+
+// spareNamesakes lets kwok remove only a pod that is terminating. It deletes by name, where a kubelet gives the UID,
+// so a request that comes late would take the pod's successor.
+func (c *controlPlane) spareNamesakes(ctx context.Context) error {
+	meta, client := metav1.ObjectMeta{Name: "sandbox-spares-namesakes"}, c.api.AdmissionregistrationV1()
+	deletions := admissionv1.RuleWithOperations{
+		Operations: []admissionv1.OperationType{admissionv1.Delete},
+		Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+	}
+	_, err := client.ValidatingAdmissionPolicies().Create(ctx, &admissionv1.ValidatingAdmissionPolicy{
+		ObjectMeta: meta,
+		Spec: admissionv1.ValidatingAdmissionPolicySpec{
+			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: deletions}}},
+			MatchConditions:  []admissionv1.MatchCondition{{Name: "kwok", Expression: "request.userInfo.username == '" + KwokUser + "'"}},
+			Validations:      []admissionv1.Validation{{Expression: "has(oldObject.metadata.deletionTimestamp)", Message: "this pod is not terminating"}},
+		},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	_, err = client.ValidatingAdmissionPolicyBindings().Create(ctx, &admissionv1.ValidatingAdmissionPolicyBinding{
+		ObjectMeta: meta,
+		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: meta.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
+	}, metav1.CreateOptions{})
+	return err
+}
