@@ -129,7 +129,8 @@ func (c container) failedPull(waiting *corev1.ContainerStateWaiting) Finding {
 	if event := c.events.saying("Failed to pull image").latest(); event != nil && pullPreamble.ReplaceAllString(why, "") == "" {
 		why = event.Message
 	}
-	finding := newFinding(Blocked, "ErrImagePull", fmt.Sprintf("%s failed to pull image %q", c.title(), c.spec.Image), pullPreamble.ReplaceAllString(why, ""))
+	explanation := cmp.Or(pullPreamble.ReplaceAllString(why, ""), "no event gives the reason yet")
+	finding := newFinding(Blocked, "ErrImagePull", fmt.Sprintf("%s failed to pull image %q", c.title(), c.spec.Image), explanation)
 	finding.Hint = "Check the image's name, the pod's imagePullSecrets, and the node's way to the registry."
 	noSecret := c.podEvents.withReason("FailedToRetrieveImagePullSecret").latest()
 	switch {

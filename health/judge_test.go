@@ -138,6 +138,7 @@ func TestContainers(t *testing.T) {
 		given("no DNS", "failed; blocked: .*", pull("dial tcp: lookup r.io: no such host")),
 		given("Docker Hub's limit", "progressing; waiting: .*", pull("toomanyrequests: You have reached your pull rate limit")),
 		given("the kubelet's own limit", "progressing; waiting: .*", pull("pull QPS exceeded")),
+		given("back-off before its event", "failed; blocked: .*: no event gives the reason yet", pod("", "", waiting("ImagePullBackOff", `Back-off pulling image "img"`))),
 		given("back-off without its cause", "progressing; waiting: .*: 502 Bad Gateway", pod("", "", waiting("ImagePullBackOff", `Back-off pulling image "img"`)),
 			event("p", "Failed", "T-3", `Failed to pull image "img": 502 Bad Gateway`)),
 		given("a second pull under way", "progressing; waiting: .*", pull("connection reset"), event("p", "Failed", "T-40", "Error: ErrImagePull"), event("p", "Pulling", "T-30", "")),
