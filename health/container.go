@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const (
@@ -16,6 +17,8 @@ const (
 	slowPull = 5 * time.Second
 	// probeSlack covers an event's way to us, and timestamps that are cut to the second.
 	probeSlack = 3 * time.Second
+	// A busy kubelet's events can be minutes late. After eventLag, one that has not come is taken for lost.
+	eventLag = 5 * time.Minute
 )
 
 // These match containerd, CRI-O and Docker. A status code counts only with its text, as an image's name can hold digits.
@@ -129,8 +132,8 @@ func (c container) failedPull(waiting *corev1.ContainerStateWaiting) Finding {
 	if event := c.events.saying("Failed to pull image").latest(); event != nil && pullPreamble.ReplaceAllString(why, "") == "" {
 		why = event.Message
 	}
-	explanation := cmp.Or(pullPreamble.ReplaceAllString(why, ""), "no event gives the reason yet")
-	finding := newFinding(Blocked, "ErrImagePull", fmt.Sprintf("%s failed to pull image %q", c.title(), c.spec.Image), explanation)
+	cause := pullPreamble.ReplaceAllString(why, "")
+	finding := newFinding(Blocked, "ErrImagePull", fmt.Sprintf("%s failed to pull image %q", c.title(), c.spec.Image), cause)
 	finding.Hint = "Check the image's name, the pod's imagePullSecrets, and the node's way to the registry."
 	noSecret := c.podEvents.withReason("FailedToRetrieveImagePullSecret").latest()
 	switch {
@@ -138,6 +141,8 @@ func (c container) failedPull(waiting *corev1.ContainerStateWaiting) Finding {
 		finding.Class, finding.Hint = Waiting, "The registry is busy or down; the node keeps trying."
 	case noSecret != nil:
 		finding.Dependent, finding.Hint = true, noSecret.Message
+	case cause == "" && c.eventsMayBeLate(): // the registry may be only busy
+		finding.Class, finding.explanation = Waiting, "no event gives the reason yet"
 	case imageAbsent.MatchString(why):
 		finding.Class, finding.Hint = Certain, "Check that the image was pushed under this name and tag."
 	}
@@ -146,6 +151,11 @@ func (c container) failedPull(waiting *corev1.ContainerStateWaiting) Finding {
 		finding.Class = Waiting
 	}
 	return finding
+}
+
+func (c container) eventsMayBeLate() bool {
+	isRecent := func(at metav1.Time) bool { return c.now.Sub(at.Time) < eventLag }
+	return !c.eventsUnknown && (isRecent(c.pod.CreationTimestamp) || isRecent(podCondition(c.pod, corev1.PodReady).LastTransitionTime))
 }
 
 func (c container) failingProbe() (Finding, bool) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/rollout"
@@ -63,12 +62,9 @@ func (sc scenario) play(s *stage) {
 	}
 	apply := func(more ...string) *run {
 		last := s.apply(deploy, slices.Concat(flags, more)...).exits(code)
-		// On a loaded machine, a short timeout or patience can pass before the cluster itself shows the cause:
+		// On a loaded machine, a short timeout can pass before the cluster itself shows the cause:
 		// a starved kubelet's events are minutes late.
-		isEarly := func(report string) bool {
-			return !matches(sc.cause, report) && (sc.verdict == rollout.Timeout || strings.Contains(report, "no event gives the reason yet"))
-		}
-		for giveUp := time.Now().Add(5 * time.Minute); isEarly(last.stdout.String()) && time.Now().Before(giveUp); {
+		for tries := 0; sc.verdict == rollout.Timeout && !matches(sc.cause, last.stdout.String()) && tries < 25; tries++ {
 			last = s.apply(deploy, slices.Concat(flags, more)...).exits(code)
 		}
 		return last
