@@ -74,11 +74,11 @@ func Path(ctx context.Context, name string) (string, error) {
 	case "golangci-lint":
 		dir, err = linter(ctx)
 	case "helm3":
-		return packagedOrOnPath(ctx, name, "helm", "kubernetes-helm=3.19")
+		return helm(ctx, name, "kubernetes-helm=3.19")
 	case "helm4":
-		return packagedOrOnPath(ctx, name, "helm", "kubernetes-helm=4.2")
+		return helm(ctx, name, "kubernetes-helm=4.2")
 	case "kcat":
-		return packagedOrOnPath(ctx, name, name, "kafkacat=1.7.1")
+		return kcat(ctx)
 	case "chromium":
 		return chromium(ctx)
 	default:
@@ -112,19 +112,34 @@ func linter(ctx context.Context) (string, error) {
 		map[string]string{"golangci-lint": "github.com/golangci/golangci-lint/v2/cmd/golangci-lint"})
 }
 
-func packagedOrOnPath(ctx context.Context, name, program, spec string) (string, error) {
-	if !hasConda() {
-		path, err := exec.LookPath(name)
-		if err != nil {
-			return "", fmt.Errorf("put %s on PATH as %s, or install micromamba", spec, name)
-		}
-		return path, nil
+func helm(ctx context.Context, name, spec string) (string, error) {
+	if hasConda() {
+		dir, err := fromConda(ctx, strings.ReplaceAll(spec, "=", "-"), spec)
+		return filepath.Join(dir, "helm"), err
 	}
-	dir, err := fromConda(ctx, strings.ReplaceAll(spec, "=", "-"), spec)
+	dir, err := fromModule(ctx, "helm", "", map[string]string{"helm3": "helm.sh/helm/v3/cmd/helm", "helm4": "helm.sh/helm/v4/cmd/helm"})
+	return filepath.Join(dir, name), err
+}
+
+func kcat(ctx context.Context) (string, error) {
+	switch {
+	case hasConda():
+		dir, err := fromConda(ctx, "kafkacat-1.7.1", "kafkacat=1.7.1")
+		return filepath.Join(dir, "kcat"), err
+	case onPath("kcat"):
+		return exec.LookPath("kcat")
+	case !HasRuntime():
+		return "", errors.New("put kcat or micromamba on PATH")
+	}
+	root, err := fromDebian(ctx, "kcat", "kcat")
 	if err != nil {
 		return "", err
 	}
-	return filepath.Join(dir, program), nil
+	dir, err := install(ctx, "kcat-launcher", func(dir string) error {
+		launcher := fmt.Sprintf("#!/bin/sh\nexport LD_LIBRARY_PATH=%q\nexec %q \"$@\"\n", LibraryPath(root), filepath.Join(root, "usr/bin/kcat"))
+		return os.WriteFile(filepath.Join(dir, "kcat"), []byte(launcher), 0o755)
+	})
+	return filepath.Join(dir, "kcat"), err
 }
 
 func chromium(ctx context.Context) (string, error) {
