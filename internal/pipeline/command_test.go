@@ -149,7 +149,8 @@ func TestAFullDiskIsNamedAndLosesNothing(t *testing.T) {
 	}
 	cluster, hook := sandboxtest.Shared(t), newConsumer(t)
 	namespace := cluster.Namespace(t)
-	const script = `mount -t tmpfs -o size=2m tmpfs "$0" && "$@"; echo "exit $?"; "$@"; echo "again $?"; read go; mount -o remount,size=64m "$0" && exec "$@"`
+	// A remount would repeat an ordinary user's uid option, which means nothing inside the namespace.
+	const script = `mount -t tmpfs -o size=2m tmpfs "$0" && "$@"; echo "exit $?"; "$@"; echo "again $?"; read go; mount --options-mode ignore -o remount,size=64m "$0" && exec "$@"`
 	cmd := exec.Command("unshare", "-rm", "sh", "-c", script, state, sandboxtest.Binary(t),
 		"watch", "cm", "-n", namespace, "--prefix", "x", "--state", state, "--sink", hook.URL)
 	proceed, err := cmd.StdinPipe()
