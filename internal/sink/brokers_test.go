@@ -2,9 +2,12 @@ package sink_test
 
 import (
 	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	"net"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -15,6 +18,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/internal/sink"
@@ -115,11 +121,14 @@ func TestKafka(t *testing.T) {
 		})
 	}
 
+	offerOldHandshake(t, broker, ca)
 	out, err := exec.Command(sandboxtest.Tool(t, "kcat"), "-C", "-q", "-b", hosts, "-t", "changes", "-e", "-f", `%p %k %h %s\n`,
 		"-X", "security.protocol=SASL_SSL", "-X", "ssl.ca.location="+ca, "-X", "fetch.wait.max.ms=20",
 		"-X", "sasl.mechanism=PLAIN", "-X", "sasl.username=user", "-X", "sasl.password="+password).Output()
-	if err != nil {
-		t.Fatalf("kcat: %v\n%s", err, out)
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
+		t.Fatalf("kcat: %v\n%s", err, exit.Stderr)
+	} else if err != nil {
+		t.Fatal(err)
 	}
 	byPartitionAndKey := map[string][]string{}
 	for line := range strings.Lines(string(out)) {
@@ -134,4 +143,23 @@ func TestKafka(t *testing.T) {
 	if len(byPartitionAndKey) != len(names) {
 		t.Errorf("want each of %d objects in one partition:\n%s", len(names), out)
 	}
+}
+
+// offerOldHandshake lists version 0 of the SASL handshake, which kfake leaves out. Debian's kcat looks for it, and then uses version 1.
+func offerOldHandshake(t *testing.T, broker *kfake.Cluster, ca string) {
+	t.Helper()
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(sandboxtest.Must(os.ReadFile(ca))(t))
+	client := sandboxtest.Must(kgo.NewClient(kgo.SeedBrokers(broker.ListenAddrs()...), kgo.DialTLSConfig(&tls.Config{RootCAs: roots}),
+		kgo.SASL(plain.Auth{User: "user", Pass: password}.AsMechanism())))(t)
+	defer client.Close()
+	request := &kmsg.ApiVersionsRequest{ClientSoftwareName: "test", ClientSoftwareVersion: "1"}
+	keys := sandboxtest.Must(request.RequestWith(t.Context(), client))(t).ApiKeys
+	keys[slices.IndexFunc(keys, func(key kmsg.ApiVersionsResponseApiKey) bool { return key.ApiKey == kmsg.SASLHandshake.Int16() })].MinVersion = 0
+	broker.ControlKey(kmsg.ApiVersions.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		broker.KeepControl()
+		response := kmsg.NewPtrApiVersionsResponse()
+		response.Version, response.ApiKeys = request.GetVersion(), keys
+		return response, nil, true
+	})
 }
