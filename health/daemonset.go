@@ -12,8 +12,8 @@ func judgeDaemonSet(s Snapshot, set *appsv1.DaemonSet) Status {
 	desired, onDelete := counters.DesiredNumberScheduled, set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
 	if counters.ObservedGeneration < set.Generation {
 		// On older clusters, the controller writes no status while it cannot create pods.
-		if why := s.refusalEvent(); why != "" {
-			return progressing("waiting for its controller", s.refused(why, len(s.Pods)))
+		if refusal := s.refusalEvent(); refusal.why != "" {
+			return progressing("waiting for its controller", s.refused(refusal, len(s.Pods)))
 		}
 		return unobserved()
 	}

@@ -25,13 +25,13 @@ func judgeDeployment(s Snapshot, d *appsv1.Deployment) Status {
 	current := newReplicaSet(d, s.ReplicaSets)
 	if current != nil {
 		r.current = filter(s.Pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, current) })
-		r.refusal = replicaFailure(current)
+		r.refusal = s.replicaFailure(current)
 	} else if failure := deploymentCondition(d, appsv1.DeploymentReplicaFailure); s.PodsUnknown && failure.Reason == ReasonRefused {
-		r.refusal = failure.Message
+		r.refusal.why = failure.Message
 	}
 	progress := deploymentCondition(d, appsv1.DeploymentProgressing)
 	if progress.Reason == "ReplicaSetCreateError" && current == nil {
-		r.refusal = progress.Message
+		r.refusal.why = progress.Message
 	}
 	status := s.judgeReplicas(r)
 	// The condition can be left over from an earlier revision, whose ReplicaSet it then names.
@@ -75,22 +75,13 @@ func deploymentCondition(d *appsv1.Deployment, kind appsv1.DeploymentConditionTy
 	return appsv1.DeploymentCondition{}
 }
 
-func replicaFailure(set *appsv1.ReplicaSet) string {
-	for _, condition := range set.Status.Conditions {
-		if condition.Status == corev1.ConditionTrue && condition.Reason == ReasonRefused {
-			return condition.Message
-		}
-	}
-	return ""
-}
-
 func judgeReplicaSet(s Snapshot, set *appsv1.ReplicaSet) Status {
 	if set.Status.ObservedGeneration < set.Generation {
 		return unobserved()
 	}
 	desired := orOne(set.Spec.Replicas)
 	return s.judgeReplicas(replicas{
-		desired: desired, ready: set.Status.ReadyReplicas, current: s.Pods, refusal: replicaFailure(set),
+		desired: desired, ready: set.Status.ReadyReplicas, current: s.Pods, refusal: s.replicaFailure(set),
 		counted: set.Status.Replicas == desired && set.Status.AvailableReplicas >= desired,
 	})
 }
@@ -102,7 +93,7 @@ func judgeReplicationController(s Snapshot, rc *corev1.ReplicationController) St
 		ReadyReplicas: rc.Status.ReadyReplicas, AvailableReplicas: rc.Status.AvailableReplicas,
 	}
 	for _, c := range rc.Status.Conditions {
-		set.Status.Conditions = append(set.Status.Conditions, appsv1.ReplicaSetCondition{Status: c.Status, Reason: c.Reason, Message: c.Message})
+		set.Status.Conditions = append(set.Status.Conditions, appsv1.ReplicaSetCondition{Status: c.Status, Reason: c.Reason, Message: c.Message, LastTransitionTime: c.LastTransitionTime})
 	}
 	return judgeReplicaSet(s, set)
 }

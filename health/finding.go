@@ -48,6 +48,10 @@ type Finding struct {
 	// Needs is the missing object that the problem comes from, if any, and NeedsKey the key that it must hold.
 	Needs    manifest.ID
 	NeedsKey string
+	// NeedsRoom is set instead if Needs is a ResourceQuota: it is what the refused pod asked of it.
+	NeedsRoom corev1.ResourceList
+	// Tried is when the controller last tried to create the refused pod, by the cluster's clock, if that is known.
+	Tried time.Time
 
 	// A message reads: headline (detail; 2 of 3 new pods): explanation.
 	headline, detail, explanation string

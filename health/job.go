@@ -20,8 +20,8 @@ func judgeJob(s Snapshot, job *batchv1.Job) Status {
 	if job.Spec.Suspend != nil && *job.Spec.Suspend {
 		return Status{State: Suspended, Message: "suspended: it does not run until it is resumed"}
 	}
-	if why := s.refusalEvent(); why != "" && job.Status.Active == 0 {
-		findings = append(findings, s.refused(why, len(s.Pods)))
+	if refusal := s.refusalEvent(); refusal.why != "" && job.Status.Active == 0 {
+		findings = append(findings, s.refused(refusal, len(s.Pods)))
 	}
 	message := fmt.Sprintf("%d active, %d/%d succeeded", job.Status.Active, job.Status.Succeeded, orOne(job.Spec.Completions))
 	if job.Status.Failed > 0 {

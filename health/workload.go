@@ -2,9 +2,7 @@ package health
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -19,8 +17,7 @@ type replicas struct {
 	// current pods are of the revision being rolled out. Kept ones are older, and meant to stay so.
 	current, kept []*corev1.Pod
 	outdated      int32
-	// refusal is why the controller cannot create a pod, if so.
-	refusal string
+	refusal       refusal
 }
 
 func (s Snapshot) judgeReplicas(r replicas) Status {
@@ -52,54 +49,17 @@ func (s Snapshot) judgeReplicas(r replicas) Status {
 			status.Findings = append(status.Findings, finding)
 		}
 	}
-	if r.refusal != "" {
+	// The pod that ends a refusal can reach us before the controller takes it back.
+	if r.refusal.why != "" && int32(len(current)) < max(1, r.desired) {
 		finding := s.refused(r.refusal, len(current))
 		// Old pods give their quota back as they go, which they do when new ones get ready.
 		leaving := filter(s.Pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil && !isFinished(pod) })
-		if strings.Contains(r.refusal, "exceeded quota") && (len(leaving) > 0 || r.outdated > 0 && len(filter(current, isReady)) < len(current)) {
+		if strings.Contains(r.refusal.why, "exceeded quota") && (len(leaving) > 0 || r.outdated > 0 && len(filter(current, isReady)) < len(current)) {
 			finding.Class = Waiting
 		}
 		status.Findings = append(status.Findings, finding)
 	}
 	return status
-}
-
-var refusalPreamble = regexp.MustCompile(`^(\(combined from similar events\): )?(Error creating: |[cC]reate Pod \S+ in StatefulSet \S+ failed error: )?(pods "[^"]*" is forbidden: )?`)
-
-// refused is keyed by the number of pods, so that each one admitted counts as a recovery.
-func (s Snapshot) refused(why string, pods int) Finding {
-	finding := newFinding(Blocked, ReasonRefused, "its pods are refused", refusalPreamble.ReplaceAllString(why, ""))
-	finding.Key = fmt.Sprint(ReasonRefused, pods)
-	switch namespace := s.Object.GetNamespace(); {
-	case finding.needNamed(namespace):
-	case strings.Contains(why, "quota"):
-		finding.Hint = "More: kubectl describe resourcequota -n " + namespace
-	default:
-		finding.Dependent = strings.Contains(why, "webhook")
-		finding.Hint = "Check the pod template against the admission rules of namespace " + namespace + "."
-	}
-	return finding
-}
-
-// refusalEvent is for the controllers that report a refusal only as an event. A pod made since has outdated it.
-func (s Snapshot) refusalEvent() string {
-	event := events(s.Events[s.Object.GetUID()]).withReason(ReasonRefused).latest()
-	if event == nil {
-		return ""
-	}
-	var newest time.Time
-	for _, pod := range s.Pods {
-		if pod.CreationTimestamp.After(newest) {
-			newest = pod.CreationTimestamp.Time
-		}
-	}
-	if created := events(s.Events[s.Object.GetUID()]).withReason("SuccessfulCreate").latest(); created != nil && s.PodsUnknown {
-		newest = lastSeen(created)
-	}
-	if !lastSeen(event).After(newest) {
-		return ""
-	}
-	return event.Message
 }
 
 func filter[T any](items []T, keep func(T) bool) []T {

@@ -105,9 +105,8 @@ func (f *Follower) judge(t *tracked, object mirror.Object) health.Status {
 	}
 	status := health.Judge(snapshot)
 	for i, finding := range slices.Backward(status.Findings) {
-		if f.found[referenceOf(finding)] && !finding.Final {
-			status.Findings[i].Class = health.Waiting
-			status.Findings[i].Hint = finding.Needs.Short() + " is there now; the cluster's next try can be minutes away."
+		if f.met[needOf(finding)] && !finding.Final {
+			status.Findings[i] = awaitingRetry(finding)
 		}
 		if t.ID.GroupKind() == jobs && finding.Failures > 0 && finding.Source.DeletionTimestamp == nil {
 			t.crashedPod = finding.Source

@@ -58,8 +58,8 @@ type Follower struct {
 	tombstones map[manifest.ID]mirror.Object
 	started    map[mirror.Source]bool
 	podsBefore map[manifest.ID]*corev1.Pod
-	// found holds the references that a pod still reports missing, and that are there by now.
-	found map[reference]bool
+	// met holds the needs that the cluster still complains of, and that are met by now.
+	met map[need]bool
 }
 
 // NewFollower starts the clock of Policy.Timeout. A rule that does not compile is a [kube.ErrInvalid].
@@ -85,7 +85,7 @@ func newFollower(ctx context.Context, cluster *kube.Cluster, options Options, go
 		wake: make(chan struct{}, 1), stopJudging: func() {},
 		referee: referee{policy: policy, began: cluster.Now(), writing: true},
 		byID:    map[manifest.ID]*tracked{}, byUID: map[types.UID]*tracked{},
-		tombstones: map[manifest.ID]mirror.Object{}, started: map[mirror.Source]bool{}, found: map[reference]bool{},
+		tombstones: map[manifest.ID]mirror.Object{}, started: map[mirror.Source]bool{}, met: map[need]bool{},
 		podsBefore: map[manifest.ID]*corev1.Pod{},
 	}
 	for kind, source := range policy.Rules {

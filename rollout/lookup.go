@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -69,47 +68,4 @@ func (f *Follower) lookUpUnseen(ctx context.Context) {
 	defer f.mu.Unlock()
 	t.lookedUp = !errors.Is(err, kube.ErrUnreachable) && !errors.Is(err, context.DeadlineExceeded)
 	t.vanished, t.dirty = errors.Is(err, kube.ErrNotFound) || err == nil && object.GetUID() != target.UID, true
-}
-
-// reference is an object that a pod needs, or one key of it.
-type reference struct {
-	id  manifest.ID
-	key string
-}
-
-func referenceOf(finding health.Finding) reference { return reference{finding.Needs, finding.NeedsKey} }
-
-// stillMissing checks the references that a failure is about to be blamed on, and reports whether the failure stands.
-// The kubelet and the controllers retry ever more slowly, so their complaint can be minutes old.
-func (f *Follower) stillMissing(ctx context.Context) bool {
-	needed := map[reference]bool{}
-	f.mu.Lock()
-	for _, t := range f.targets {
-		for _, finding := range t.fatal {
-			if finding.Needs != (manifest.ID{}) && !finding.Final {
-				needed[referenceOf(finding)] = true
-			}
-		}
-	}
-	f.mu.Unlock()
-	for ref := range needed {
-		object, err := get(ctx, f.cluster, ref.id)
-		if err != nil || !holdsKey(object, ref.key) {
-			continue
-		}
-		f.mu.Lock()
-		f.found[ref] = true
-		for _, t := range f.targets {
-			t.dirty = true
-		}
-		f.mu.Unlock()
-		return false
-	}
-	return true
-}
-
-func holdsKey(object *unstructured.Unstructured, key string) bool {
-	_, inData, _ := unstructured.NestedFieldNoCopy(object.Object, "data", key)
-	_, inBinaryData, _ := unstructured.NestedFieldNoCopy(object.Object, "binaryData", key)
-	return key == "" || inData || inBinaryData
 }

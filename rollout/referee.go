@@ -100,7 +100,7 @@ func (r *referee) exhausted(s *subject, finding health.Finding, now time.Time) b
 	case health.Blocked:
 		patience := r.policy.Patience
 		if finding.Reason == health.ReasonRefused && !t.excused.IsZero() {
-			patience = max(patience, t.excused.Sub(t.first)) // the controller's delay doubles
+			patience += t.excused.Sub(t.first) // the controller's delay doubles, so its next try can be that far away
 		}
 		return now.Sub(later(t.blocked, t.excused)) >= patience && !t.excused.Equal(now)
 	}

@@ -194,7 +194,7 @@ func TestReferee(t *testing.T) {
 		{name: "Secret from a Job", actors: []actor{until(50, noSecret), until(40, starting)}, want: "healthy at 50"},
 		{name: "Job that makes no Secret", actors: []actor{always(noSecret), until(40, starting)}, want: "failed at 55"},
 		{name: "a slow stage", writing: 30, actors: []actor{until(40, noSecret)}, want: "healthy at 40"},
-		{name: "quota retried slowly", actors: []actor{quota}, want: "failed at 61"},
+		{name: "quota retried slowly", actors: []actor{quota}, want: "failed at 76"},
 		{name: "progress deadline", actors: []actor{always(suffering(deadline))}, want: "timeout at 0"},
 		{name: "old deadline, new change", actors: []actor{until(30, suffering(old(deadline)))}, want: "healthy at 30"},
 		{name: "old deadline, no change", actors: []actor{unchanged(always(suffering(old(deadline))))}, want: "timeout at 15"},
