@@ -1,13 +1,18 @@
 package feed
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -64,42 +69,84 @@ func newSubjects(ctx context.Context, w *watch, namespace string) *subjects {
 	return s
 }
 
-// match reports whether an Event is about a matching object. An object that was never seen does not match.
+// match reports whether an Event is about a matching object. An object that came and went unseen does not match.
 func (s *subjects) match(ctx context.Context, event []byte, listed bool) (bool, error) {
 	reference := gjson.GetBytes(event, "involvedObject")
 	if !reference.Exists() {
 		reference = gjson.GetBytes(event, "regarding")
 	}
 	gk := schema.FromAPIVersionAndKind(reference.Get("apiVersion").Str, reference.Get("kind").Str).GroupKind()
-	key, name := reference.Get("uid").Str, reference.Get("name").Str
+	key, namespace, name := reference.Get("uid").Str, reference.Get("namespace").Str, reference.Get("name").Str
 	if key == "" || key == name {
-		key = reference.Get("namespace").Str + "/" + name
+		key = namespace + "/" + name
 	}
 	// An old Event is not waited for, or a backlog about objects long gone would take two seconds apiece.
-	deadline := time.Now().Add(subjectPatience)
-	if listed || s.watch.cluster.Now().Sub(createdAt(event)) > 5*subjectPatience {
-		deadline = time.Now()
+	old, deadline := s.watch.cluster.Now().Sub(createdAt(event)) > 5*subjectPatience, time.Now()
+	if !listed && !old {
+		deadline = deadline.Add(subjectPatience)
 	}
+	k, err := s.await(ctx, gk, key, deadline)
+	if err != nil {
+		return false, err
+	}
+	s.mu.Lock()
+	found, known := k.objects[key]
+	failed := !k.failed.IsZero()
+	s.mu.Unlock()
+	if known || failed {
+		return found.matches, nil
+	}
+	found.goneAt = time.Now() // until its watch says otherwise
+	if name != "" && (!listed || !old) {
+		if found.matches, err = s.lookUp(ctx, gk, namespace, name, key); err != nil {
+			return false, err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, known := k.objects[key]; !known {
+		k.objects[key] = found
+	}
+	return k.objects[key].matches, nil
+}
+
+// await returns a kind once its watch has brought an object, has failed, or is current past the deadline.
+func (s *subjects) await(ctx context.Context, gk schema.GroupKind, key string, deadline time.Time) (*subjectKind, error) {
 	for {
 		s.mu.Lock()
 		k, changed := s.kind(gk), s.changed
-		found, known := k.objects[key]
+		_, known := k.objects[key]
 		wait := max(time.Until(deadline), time.Until(k.since.Add(subjectPatience)))
 		settled := known || !k.failed.IsZero() || k.current && wait <= 0
-		if !known && settled && k.failed.IsZero() {
-			k.objects[key] = subject{goneAt: time.Now()}
-		}
 		s.mu.Unlock()
 		if settled {
-			return found.matches, nil
+			return k, nil
 		}
 		select {
 		case <-ctx.Done():
-			return false, context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		case <-changed:
 		case <-time.After(max(wait, 100*time.Millisecond)):
 		}
 	}
+}
+
+// lookUp asks the server whether an object matches, since a watch that is behind looks just like a quiet one.
+// It asks with a list, to need no further permission.
+func (s *subjects) lookUp(ctx context.Context, gk schema.GroupKind, namespace, name, key string) (bool, error) {
+	resource, err := s.watch.cluster.Resource(ctx, gk.WithVersion(""))
+	var objects []*metav1.PartialObjectMetadata
+	if err == nil {
+		selector := kube.Selector{Fields: fields.OneTermEqualSelector("metadata.name", name).String()}
+		objects, err = kube.List[metav1.PartialObjectMetadata](ctx, resource, cmp.Or(s.namespace, namespace), selector)
+	}
+	// Anybody can write an Event that names nonsense, and that must not hold up the feed.
+	if errors.Is(err, kube.ErrUnknownKind) || errors.Is(err, kube.ErrNotFound) || errors.Is(err, kube.ErrForbidden) || errors.Is(err, kube.ErrInvalid) {
+		return false, nil
+	}
+	return slices.ContainsFunc(objects, func(object *metav1.PartialObjectMetadata) bool {
+		return (key == string(object.UID) || key == object.Namespace+"/"+object.Name) && s.watch.about.Matches(labels.Set(object.Labels))
+	}), err
 }
 
 // kind starts a kind's watch when it is first asked for, and again a while after it has failed.

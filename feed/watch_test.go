@@ -3,6 +3,7 @@ package feed_test
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -158,12 +159,39 @@ func TestKindComesAndGoes(t *testing.T) {
 	r.expect(t, "DELETE x2 inferred")
 }
 
+func (p place) eventAbout(event, configMap string) {
+	p.put("events.v1.", event, "", fmt.Sprintf(`"involvedObject":{"apiVersion":"v1","kind":"ConfigMap","namespace":%q,"name":%q}`, p.namespace, configMap))
+}
+
+func TestAnEventIsKeptWhileTheWatchOfItsObjectIsBehind(t *testing.T) {
+	p, r := shared(t)
+	relay := p.sandbox.Relay(t)
+	relay.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.URL.Query().Has("watch") && strings.HasSuffix(r.URL.Path, "/configmaps") {
+			<-r.Context().Done()
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	p.put("cm", "old", `"labels":{"tier":"web"}`, "")
+	p.eventAbout("x-old", "old")
+	options := p.options("events.v1.")
+	options.About = "tier=web"
+	r.run(t, connect(t, relay.Config()), options)
+	r.expect(t, "ADD x-old")
+	p.put("cm", "new", `"labels":{"tier":"web"}`, "")
+	p.put("cm", "db", "", "")
+	p.eventAbout("x-db", "db")
+	p.eventAbout("x-nonsense", "a,b=c/%")
+	p.eventAbout("x-new", "new")
+	p.eventAbout("x-last", "old")
+	r.expect(t, "ADD x-new", "ADD x-last")
+}
+
 func TestEventsByTheLabelsOfTheirObject(t *testing.T) {
 	p, r := shared(t)
 	relay := p.sandbox.Relay(t)
-	about := func(event, object string) {
-		p.put("events.v1.", event, "", fmt.Sprintf(`"involvedObject":{"apiVersion":"v1","kind":"ConfigMap","namespace":%q,"name":%q}`, p.namespace, object))
-	}
+	about := p.eventAbout
 	p.put("cm", "web", `"labels":{"tier":"web"}`, "")
 	p.put("cm", "db", "", "")
 	about("x-db", "db")
@@ -183,14 +211,15 @@ func TestEventsByTheLabelsOfTheirObject(t *testing.T) {
 	p.remove("cm", "web")
 	about("x-late", "web")
 	r.expect(t, "ADD x-late")
-	lookups := 0
+	lookups := map[string]int{}
 	for _, request := range relay.Requests() {
 		if strings.Contains(request.Path, "configmaps") && !request.Watch {
-			lookups++
+			lookups[strings.TrimPrefix(request.Query.Get("fieldSelector"), "metadata.name=")]++
 		}
 	}
-	if lookups != 1 {
-		t.Errorf("%d requests for ConfigMaps besides the watch, want one list", lookups)
+	// A new object is asked for if its watch is slow.
+	if lookups[""] != 1 || lookups["web"]+lookups["db"] > 0 {
+		t.Errorf("requests for ConfigMaps by name: %v; want one list of all, and none for what it held", lookups)
 	}
 }
 
