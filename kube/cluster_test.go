@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -17,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
 )
@@ -64,6 +66,23 @@ func TestFailuresToConnectNameTheirCause(t *testing.T) {
 	if _, err := kube.ConnectKubeconfig(t.Context(), "no-such-file"); err == nil || !strings.Contains(err.Error(), "no-such-file") {
 		t.Errorf("got %v, want the file named", err)
 	}
+}
+
+func TestASlowServerThatStumblesTwiceIsReached(t *testing.T) {
+	t.Parallel()
+	relay := sandboxtest.Shared(t).Relay(t)
+	var struck sync.Map
+	relay.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if _, before := struck.LoadOrStore(r.URL.Path, true); before {
+			next.ServeHTTP(w, r)
+			return
+		}
+		if r.URL.Path == "/apis" {
+			delay.For(r.Context(), 2500*time.Millisecond)
+		}
+		panic(http.ErrAbortHandler)
+	})
+	sandboxtest.Must(kube.ConnectContext(t.Context(), relay.Config()))(t).Close()
 }
 
 func TestErrorsCanBeToldApart(t *testing.T) {

@@ -52,15 +52,17 @@ func (c *Cluster) retry(ctx context.Context, policy retryPolicy, request func(co
 			firstFailure = time.Now()
 		}
 		failingFor, again := time.Since(firstFailure), false
+		// One try can be several requests, as discovery is, and on a slow server outlast a short policy.
+		early := tries < 2 && !isTimeout(err)
 		switch {
 		case isOutage(err):
 			lastOutage = time.Now()
-			again = failingFor < policy.outage && (policy.repeatable || neverSent(err))
+			again = (early || failingFor < policy.outage) && (policy.repeatable || neverSent(err))
 			err = fmt.Errorf("%w: %w", ErrUnreachable, withoutURL(err))
 		case apierrors.IsTooManyRequests(err):
 			again, firstFailure = true, time.Time{}
 		case isServerError(err):
-			again = policy.repeatable && (failingFor < policy.serverError || time.Since(lastOutage) < warmUp)
+			again = policy.repeatable && (early || failingFor < policy.serverError || time.Since(lastOutage) < warmUp)
 		case apierrors.IsUnauthorized(err):
 			again = tries < 2 // a credential plugin renews its token on a 401
 		case apierrors.IsForbidden(err):
@@ -113,6 +115,11 @@ func isOutage(err error) bool {
 	}
 	return errors.As(err, &network) || errors.Is(err, errNoAnswer) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		errors.Is(err, io.EOF) || strings.Contains(err.Error(), "when reading response body")
+}
+
+func isTimeout(err error) bool {
+	var network net.Error
+	return errors.Is(err, errNoAnswer) || errors.As(err, &network) && network.Timeout()
 }
 
 func neverSent(err error) bool {
