@@ -54,7 +54,7 @@ func TestJobsAreAddressedToTwoClustersThroughOneHub(t *testing.T) {
 		agents[name] = s.start()
 	}
 	connect := func(user string) (*nats.Conn, jetstream.JetStream) {
-		conn, err := nats.Connect("nats://" + user + ":" + user[:1] + "@" + hub)
+		conn, err := nats.Connect("nats://"+user+":"+user[:1]+"@"+hub, nats.Timeout(time.Minute))
 		check(t, err)
 		t.Cleanup(conn.Close)
 		js, err := jetstream.New(conn)
@@ -124,7 +124,7 @@ func TestAJobThatCannotBePlannedDoesNotHoldUpTheHub(t *testing.T) {
 		}
 	})
 	agenttest.StartAgent(t, cluster, namespace, nil, "--kubeconfig", relay.Kubeconfig(), "--nats", hub, "--nats-jobs-as", agenttest.NewAccount(t, cluster, namespace).User)
-	conn := sandboxtest.Must(nats.Connect(hub))(t)
+	conn := sandboxtest.Must(nats.Connect(hub, nats.Timeout(time.Minute)))(t)
 	t.Cleanup(conn.Close)
 	results := sandboxtest.Must(conn.SubscribeSync("landfall.default.results.*"))(t)
 	for _, spec := range []job.Spec{{Type: job.Rollback, Namespace: namespace, Target: "deploy/torn"}, applying(namespace, "", agenttest.ConfigMap("conf", 1))} {

@@ -107,6 +107,7 @@ func (j *Journal) connect() (err error) {
 	options := []nats.Option{
 		nats.Name("landfall-" + j.options.Cluster), nats.CustomInboxPrefix(j.Subject("inbox")),
 		nats.MaxReconnects(-1), nats.ReconnectWait(500 * time.Millisecond), nats.PingInterval(5 * time.Second),
+		nats.Timeout(10 * time.Second), // the default of 2 s covers the whole handshake
 		// A message held back for the next connection could land after the one that was sent in its place.
 		nats.ReconnectBufSize(-1),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default prints
@@ -115,7 +116,7 @@ func (j *Journal) connect() (err error) {
 		if j.embedded, err = startEmbedded(j.options.Dir); err != nil {
 			return err
 		}
-		options = append(options, nats.InProcessServer(j.embedded.server), nats.PingInterval(2*time.Minute))
+		options = append(options, nats.InProcessServer(j.embedded.server), nats.PingInterval(2*time.Minute), nats.Timeout(time.Minute))
 	}
 	if j.options.Credentials != "" {
 		options = append(options, nats.UserCredentials(j.options.Credentials))

@@ -36,7 +36,7 @@ func newNATS(a address, options Options) (*natsSink, error) {
 		return nil, err
 	}
 	s := &natsSink{servers: strings.Join(a.hosts, ","), subject: strings.TrimPrefix(a.Path, "/"), options: []nats.Option{
-		nats.Name("landfall"), nats.UserInfo(options.Username, options.Password), nats.Token(options.Token),
+		nats.Name("landfall"), nats.UserInfo(options.Username, options.Password), nats.Token(options.Token), nats.Timeout(10 * time.Second),
 		// A message held back for the next connection could overtake a later one about the same object.
 		nats.NoReconnect(), nats.PingInterval(10 * time.Second),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default prints
