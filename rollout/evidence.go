@@ -85,6 +85,16 @@ func (e *evidence) gather(finding health.Finding) bool {
 }
 
 func (e *evidence) await(ctx context.Context, findings []health.Finding) {
+	ctx, cancel := context.WithTimeout(ctx, evidenceLimit)
+	defer cancel()
+	// A fetch that was under way can come back empty, if the container restarted and its log went meanwhile.
+	if e.awaitFetches(ctx, findings); ctx.Err() == nil {
+		e.awaitFetches(ctx, findings)
+	}
+}
+
+// awaitFetches asks again for what is known to have come to nothing.
+func (e *evidence) awaitFetches(ctx context.Context, findings []health.Finding) {
 	var fetches []*fetch
 	for _, finding := range findings {
 		secrets, log := e.start(finding, true)
@@ -92,8 +102,6 @@ func (e *evidence) await(ctx context.Context, findings []health.Finding) {
 			fetches = append(fetches, log)
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, evidenceLimit)
-	defer cancel()
 	for _, fetch := range fetches {
 		select {
 		case <-fetch.done:

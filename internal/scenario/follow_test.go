@@ -3,13 +3,17 @@ package scenario
 import (
 	"encoding/base64"
 	"fmt"
+	"net/http"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 )
 
@@ -44,9 +48,8 @@ spec:
 	run := s.apply(job+web, "--patience=1s", "--settle=0").shows(`secret "tls" not found`)
 	// By the fifth complaint, the patience is long over and the kubelet's next try is further away than it.
 	sandboxtest.Eventually(t, "the kubelet to back off", func() bool {
-		var count int
-		_, _ = fmt.Sscan(s.kubectl("", "get", "events", "--field-selector=reason=FailedMount", "-o=jsonpath={.items[*].count}"), &count)
-		return count >= 5
+		events := s.kubectl("", "get", "events", "--field-selector=reason=FailedMount", `-o=jsonpath={range .items[*]}{.count} {.message}{"\n"}{end}`)
+		return matches(`(?m)^([5-9]|\d\d+) [^\n]*secret "tls" not found`, events)
 	})
 	s.kubectl("", "wait", "--for=condition=Ready", "--timeout=2m", "pod", "-l", "job-name=make-secret")
 	s.kubectl("", "create", "secret", "generic", "tls", "--from-literal=key=value")
@@ -81,6 +84,22 @@ func TestTemplateReplacedWhileFollowed(t *testing.T) {
 	run := s.apply(deployment("web", "nodeSelector: {disk: unobtainium}", "")).shows("cannot be scheduled")
 	s.kubectl("", "patch", "deployment", "web", "-p", `{"spec":{"replicas":0,"template":{"spec":{"nodeSelector":null}}}}`)
 	run.exits(0).said("someone else changed the pod template of deployment/web")
+}
+
+func TestALogThatIsMissedAtTheVerdictIsAskedForAgain(t *testing.T) {
+	s := newKubeletStage(t)
+	relay := s.cluster.Relay(t)
+	s.kubeconfig = relay.Kubeconfig()
+	var asked sync.Map
+	relay.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if _, before := asked.LoadOrStore(r.URL.String(), true); before || !strings.HasSuffix(r.URL.Path, "/log") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		delay.For(r.Context(), 200*time.Millisecond) // and then an empty log
+	})
+	pod := `{apiVersion: v1, kind: Pod, metadata: {name: once}, spec: {restartPolicy: Never, containers: [{name: app, image: "lab/app:v2", ` + shell(crash) + `}]}}`
+	s.apply("---\n"+pod, "--settle=1m").exits(1).reports("FATAL: code 42")
 }
 
 func TestWithoutLogsOrEvents(t *testing.T) {
@@ -195,7 +214,10 @@ func TestSilenceIsNoSuccess(t *testing.T) {
 			s.apply(deployment("web", "", ""), "--settle=0").exits(0)
 			relay := s.cluster.Relay(t)
 			s.kubeconfig = relay.Kubeconfig()
-			run := s.wait("deployment/web", "--settle=20s", "--timeout=25s").shows("settling")
+			// The settle counts from the container's start, and must end before the timeout.
+			started := s.kubectl("", "get", "pods", "-o=jsonpath={.items[0].status.containerStatuses[0].state.running.startedAt}")
+			settle := time.Since(sandboxtest.Must(time.Parse(time.RFC3339, started))(t)) + 30*time.Second
+			run := s.wait("deployment/web", "--settle="+settle.String(), "--timeout=40s").shows("settling")
 			silence(relay)
 			run.exits(4).said("cannot be reached")
 		})
