@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/mirror"
+	"github.com/landfall-dev/landfall/kube"
 )
 
 // mostCustomKinds bounds a survey on clusters with hundreds of CRDs.
@@ -46,7 +48,8 @@ func (d *drawing) survey(group, namespace string) {
 			continue
 		}
 		source.MetadataOnly = true
-		if d.view.need(surveyed, source).Err(kind, namespace) != nil {
+		// A kind that has just been removed has no objects to miss.
+		if err := d.view.need(surveyed, source).Err(kind, namespace); err != nil && !errors.Is(err, kube.ErrUnknownKind) {
 			d.warnf("some kinds cannot be listed %s: what an operator made there may be left out", where(namespace))
 		}
 	}
