@@ -46,12 +46,12 @@ func as[T any](fields map[string]any, path ...string) (*T, bool) {
 // addLinks draws what an object refers to by name. A replica or a CronJob's run only repeats its owner's template.
 func (d *drawing) addLinks(n *node) {
 	kind := n.ID.GroupKind()
-	if linkers[kind] == nil || n.isReplica() || n.parent != nil && n.parent.ID.GroupKind() == cronJobs {
+	if linkerOf(kind) == nil || n.isReplica() || n.parent != nil && n.parent.ID.GroupKind() == cronJobs {
 		return
 	}
 	// What a finished Job read, such as a hook's Secret, need not outlive it.
 	finished := kind == jobs && n.Health == health.Healthy || hasEnded(n.object)
-	for _, l := range linkers[kind](n.fields(), n.Namespace) {
+	for _, l := range linkerOf(kind)(n.fields(), n.Namespace) {
 		if l.to.Name == "" || l.to.Kind == "" {
 			continue
 		}

@@ -32,7 +32,7 @@ var withoutRecords = kube.Selector{Fields: "type!=helm.sh/release.v1,type!=landf
 // sourceOf says how a kind is listed: whole only if it has a status to judge or fields that give edges.
 func sourceOf(kind schema.GroupKind, namespace string) mirror.Source {
 	source := mirror.Source{Kind: kind, Namespace: namespace}
-	source.MetadataOnly = !health.HasStatus(kind) && linkers[kind] == nil && selectors[kind] == nil && kind != mirror.Events && kind != mirror.Revisions
+	source.MetadataOnly = !health.HasStatus(kind) && linkerOf(kind) == nil && selectors[kind] == nil && kind != mirror.Events && kind != mirror.Revisions
 	if kind == secrets {
 		source.Selector = withoutRecords
 	}

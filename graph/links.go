@@ -27,21 +27,23 @@ type link struct {
 type linker func(fields map[string]any, namespace string) []link
 
 var linkers = map[schema.GroupKind]linker{
-	{Kind: "Pod"}:                       podLinks,
-	{Kind: "ServiceAccount"}:            accountLinks,
-	{Kind: "ReplicationController"}:     templateLinks("spec", "template", "spec"),
-	{Group: "apps", Kind: "Deployment"}: templateLinks("spec", "template", "spec"),
-	{Group: "apps", Kind: "ReplicaSet"}: templateLinks("spec", "template", "spec"),
-	{Group: "apps", Kind: "DaemonSet"}:  templateLinks("spec", "template", "spec"),
-	statefulSets:                        statefulSetLinks,
-	jobs:                                templateLinks("spec", "template", "spec"),
-	cronJobs:                            templateLinks("spec", "jobTemplate", "spec", "template", "spec"),
-	autoscalers:                         autoscalerLinks,
+	{Kind: "Pod"}:            podLinks,
+	{Kind: "ServiceAccount"}: accountLinks,
+	statefulSets:             statefulSetLinks,
+	autoscalers:              autoscalerLinks,
 	{Group: "networking.k8s.io", Kind: "Ingress"}:  ingressLinks,
 	{Group: gatewayGroup, Kind: "HTTPRoute"}:       routeLinks,
 	{Group: gatewayGroup, Kind: "GRPCRoute"}:       routeLinks,
 	{Group: rbacGroup, Kind: "RoleBinding"}:        bindingLinks,
 	{Group: rbacGroup, Kind: "ClusterRoleBinding"}: bindingLinks,
+}
+
+// linkerOf is nil for a kind that names no other object.
+func linkerOf(kind schema.GroupKind) linker {
+	if path := podspec.TemplatePath(kind, "spec"); path != nil && linkers[kind] == nil {
+		return templateLinks(path)
+	}
+	return linkers[kind]
 }
 
 func specLinks(spec *corev1.PodSpec, namespace string) []link {
@@ -56,7 +58,7 @@ func specLinks(spec *corev1.PodSpec, namespace string) []link {
 	return links
 }
 
-func templateLinks(path ...string) linker {
+func templateLinks(path []string) linker {
 	return func(fields map[string]any, namespace string) []link {
 		spec, _ := as[corev1.PodSpec](fields, path...)
 		return specLinks(spec, namespace)
@@ -75,7 +77,7 @@ func podLinks(fields map[string]any, namespace string) []link {
 
 // A claim template takes the place of a volume of its name.
 func statefulSetLinks(fields map[string]any, namespace string) []link {
-	spec, _ := as[corev1.PodSpec](fields, "spec", "template", "spec")
+	spec, _ := as[corev1.PodSpec](fields, podspec.TemplatePath(statefulSets, "spec")...)
 	set, _ := as[struct {
 		Templates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates"`
 	}](fields, "spec")

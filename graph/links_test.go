@@ -26,7 +26,7 @@ subjects: [{kind: ServiceAccount, name: a, namespace: far}, {kind: Group, name: 
 			t.Fatal(err)
 		}
 		var got []string
-		for _, l := range linkers[objects[0].ID().GroupKind()](objects[0].Object, "home") {
+		for _, l := range linkerOf(objects[0].ID().GroupKind())(objects[0].Object, "home") {
 			got = append(got, string(l.edge)+" "+l.to.String())
 		}
 		if diff := cmp.Diff(want, got); diff != "" {

@@ -7,8 +7,8 @@ import (
 	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/ownership"
+	"github.com/landfall-dev/landfall/internal/podspec"
 )
 
 // defaultsManager never reaches the cluster: its entry is merged into ours first.
@@ -47,12 +47,9 @@ func (it *item) staleStrategy() string {
 // staleAccount is the copy that would bring back a ServiceAccount that the file has dropped: the server fills each of
 // serviceAccountName and its deprecated twin, serviceAccount, from the other.
 func (it *item) staleAccount() string {
-	pod := "spec.template.spec."
-	if it.id.Kind == "CronJob" {
-		pod = "spec.jobTemplate." + pod
-	}
-	name, twin := pod+"serviceAccountName", pod+"serviceAccount"
-	if health.IsCustom(it.id.GroupKind()) || it.get(name).Str != "" || gjson.GetBytes(it.live.raw, name).Str == it.get(twin).Str {
+	pod := strings.Join(podspec.TemplatePath(it.id.GroupKind(), "spec"), ".")
+	name, twin := pod+".serviceAccountName", pod+".serviceAccount"
+	if pod == "" || it.get(name).Str != "" || gjson.GetBytes(it.live.raw, name).Str == it.get(twin).Str {
 		return ""
 	}
 	switch {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/mirror"
+	"github.com/landfall-dev/landfall/internal/podspec"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -35,7 +36,7 @@ func SetImage(ctx context.Context, cluster *kube.Cluster, id manifest.ID, images
 		case kind == mirror.Pods:
 			path = path[:1]
 		case kind == cronJobs:
-			path = append([]string{"spec", "jobTemplate"}, path...)
+			path = podspec.TemplatePath(kind, "spec")
 		case !replacesPods(object):
 			return fmt.Errorf("%w: the image of %s cannot be changed; name a Deployment, StatefulSet, DaemonSet, CronJob or Pod", kube.ErrInvalid, id.Short())
 		}

@@ -1,4 +1,4 @@
-// Package podspec finds what a pod's spec refers to.
+// Package podspec finds a workload's pod template, and what a pod's spec refers to.
 package podspec
 
 import corev1 "k8s.io/api/core/v1"

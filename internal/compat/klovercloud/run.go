@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/podspec"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
@@ -80,15 +81,13 @@ func (w *work) updateLive(ctx context.Context, cluster *kube.Cluster, accepted t
 	return rollout.Patch(ctx, cluster, w.target, types.StrategicMergePatchType, body, rollout.Options{Progress: progress})
 }
 
-// templatePath is empty for a kind without a pod template.
+// templatePath is empty for a kind whose pod template is left alone. A ReplicationController's selector
+// defaults to its template's labels, so a label of ours would change it.
 func templatePath(object *unstructured.Unstructured) []string {
-	switch object.GroupVersionKind().GroupKind().String() {
-	case "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "Job.batch":
-		return []string{"spec", "template"}
-	case "CronJob.batch":
-		return []string{"spec", "jobTemplate", "spec", "template"}
+	if object.GetKind() == "ReplicationController" {
+		return nil
 	}
-	return nil
+	return podspec.TemplatePath(object.GroupVersionKind().GroupKind())
 }
 
 func (w *work) label(object *unstructured.Unstructured) {
