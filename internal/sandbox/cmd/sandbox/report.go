@@ -13,6 +13,8 @@ import (
 // excusedSkip is how sandboxtest.SharedDir explains its skip.
 const excusedSkip = "missing ../shared/"
 
+const failureLines = 12
+
 // report turns go test -json back into go test's usual output, adding the skips, which that leaves out.
 type report struct {
 	out     io.Writer
@@ -21,6 +23,8 @@ type report struct {
 
 	passed, failed, skipped int
 	unexcused               []string
+	// failures holds the start of each failed test's output, which a long log would bury.
+	failures strings.Builder
 }
 
 type testEvent struct{ Action, Package, Test, Output string }
@@ -74,6 +78,8 @@ func (r *report) endTest(e testEvent, output string) {
 		return
 	case "fail":
 		r.failed++
+		lines := slices.Collect(strings.Lines(output))
+		fmt.Fprintf(&r.failures, "failed: %s.%s\n%s", e.Package, e.Test, strings.Join(lines[:min(len(lines), failureLines)], ""))
 	case "skip":
 		r.skipped++
 		if !strings.Contains(output, excusedSkip) {
@@ -96,7 +102,7 @@ func (r *report) endPackage(e testEvent, tests map[string]string) {
 }
 
 func (r *report) finish(forbidSkips bool) error {
-	fmt.Fprintf(r.out, "%d passed, %d failed, %d skipped\n", r.passed, r.failed, r.skipped)
+	fmt.Fprintf(r.out, "%s%d passed, %d failed, %d skipped\n", &r.failures, r.passed, r.failed, r.skipped)
 	if forbidSkips && len(r.unexcused) > 0 {
 		return fmt.Errorf("CI is set, so no test may be skipped:\n  %s", strings.Join(r.unexcused, "\n  "))
 	}

@@ -55,6 +55,9 @@ func TestReportOfRealGoTestOutput(t *testing.T) {
 			t.Errorf("the report lacks %q:\n%s", want, &out)
 		}
 	}
+	if _, summary, _ := strings.Cut(out.String(), "failed: sample/bad.TestWrong\n"); !strings.Contains(summary, "got 1, want 2") {
+		t.Errorf("the report does not end with why the test failed:\n%s", &out)
+	}
 	if strings.Contains(out.String(), "chatter") || strings.Contains(out.String(), "=== RUN") {
 		t.Errorf("the report shows what passed:\n%s", &out)
 	}
