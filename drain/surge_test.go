@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/http"
 	"testing"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -108,7 +107,7 @@ func TestASurgeWhoseReplacementsReturnToTheNodeEnds(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
 	s.deploy("pinned", 1, func(spec *appsv1.DeploymentSpec) { spec.Template.Spec.NodeName = s.nodes[0] })
-	got := outcomes(s.drain(drain.Options{Surge: true, Timeout: 2 * time.Minute}, rollout.Failed))
+	got := outcomes(s.drain(drain.Options{Surge: true}, rollout.Failed))
 	// A replacement that is seen before it is ready is evicted, and not surged.
 	if len(got) != 5 || got[1] != "pinned blocked KeepsReturning" {
 		t.Errorf("got %q, want five pods, the first and the last of them blocked", got)

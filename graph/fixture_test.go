@@ -172,7 +172,7 @@ func (f *fixture) watch(options graph.Options) func(what string, holds func(*gra
 	f.Cleanup(func() { <-ended })
 	return func(what string, holds func(*graph.Graph) bool) *graph.Graph {
 		f.Helper()
-		for limit := time.After(2 * time.Minute); ; {
+		for limit := time.After(5 * time.Minute); ; {
 			if g := latest.Load(); g != nil && holds(g) {
 				return g
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -97,7 +98,10 @@ func TestFindsWhatAnOperatorMade(t *testing.T) {
 	f.kubectl(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: brokers.graph.example.com},
 spec: {group: graph.example.com, names: {kind: Broker, plural: brokers}, scope: Namespaced,
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`, "apply", "--server-side", "-f", "-")
-	f.kubectl("", "wait", "--for=condition=Established", "crd/brokers.graph.example.com")
+	sandboxtest.Eventually(t, "discovery to list brokers", func() bool {
+		_, err := f.cluster.ResourceNamed(t.Context(), "brokers.graph.example.com")
+		return err == nil
+	})
 	f.apply("shop", "{apiVersion: graph.example.com/v1, kind: Broker, metadata: {name: main}}")
 	await := f.watch(graph.Options{})
 	await("health", verdictIs(rollout.Healthy))

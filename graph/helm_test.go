@@ -25,7 +25,11 @@ func TestLifeOfAHelmRelease(t *testing.T) {
 			other := f.installShop(tool)
 			await := f.watch(graph.Options{Drift: true})
 			watched := await("health", verdictIs(rollout.Healthy))
-			g := f.status(graph.Options{Drift: true})
+			var g *graph.Graph
+			sandboxtest.Eventually(t, "a survey in which no list is late", func() bool {
+				g = f.status(graph.Options{Drift: true})
+				return !slices.ContainsFunc(g.Warnings, func(w string) bool { return strings.HasPrefix(w, "some kinds cannot be listed") })
+			})
 			f.same("the watch's edges", edges(watched), edges(g))
 			f.same("release", g.Ref(), graph.Ref{Namespace: f.namespace, Name: "shop", Tool: graph.Helm, Driver: driver})
 			f.checkShop(g, other)

@@ -122,7 +122,11 @@ func TestWatchRidesOutFaults(t *testing.T) {
 				}
 				next.ServeHTTP(out, r)
 			})
-			w.expect(kube.WatchOptions{Silence: 5 * time.Second}, "began, listed a, ended, "+c.want, func(step int) error {
+			var options kube.WatchOptions
+			if name == "silence" {
+				options.Silence = 5 * time.Second
+			}
+			w.expect(options, "began, listed a, ended, "+c.want, func(step int) error {
 				if step == 3 {
 					w.create("b")
 				}

@@ -94,10 +94,14 @@ func TestAKindThatIsAboutToBeRegisteredIsWaitedFor(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.removeLater(widgetCRDName)
-			waiting := make(chan struct{}, 1)
+			waiting, served := make(chan struct{}, 1), make(chan struct{})
 			options := release.Options{Name: "shop", Progress: func(event rollout.Event) {
 				if strings.Contains(event.Message, "to serve Widget") {
 					waiting <- struct{}{}
+					select { // or a slow cluster would outlast the wait
+					case <-served:
+					case <-t.Context().Done():
+					}
 				}
 			}}
 			var applying sync.WaitGroup
@@ -112,6 +116,11 @@ func TestAKindThatIsAboutToBeRegisteredIsWaitedFor(t *testing.T) {
 				t.Errorf("written before the kind was known: %v", written)
 			}
 			f.kubectl(strings.Replace(widgetCRD(""), "Namespaced", "Cluster", 1), "create", "-f", "-")
+			f.eventually("the kind to be served", func() bool {
+				_, err := f.admin.ResourceNamed(t.Context(), f.text("widgets.NS.example.com"))
+				return err == nil
+			})
+			close(served)
 			applying.Wait()
 			f.wantField(widgetName, "3", "spec", "size")
 			f.apply(shop, beside)

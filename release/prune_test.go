@@ -216,7 +216,7 @@ func TestAnOperatorOutlivesTheResourcesThatItMustFinalize(t *testing.T) {
 	f.removeLater(widgetCRDName)
 	f.apply(shopFast, widgetCRD(""), widget("v1", ""), deployment("operator", 0, "a"))
 	f.edit(widgetName, `{"metadata":{"finalizers":["example.com/operator"]}}`)
-	options := release.Options{Name: "shop", Policy: rollout.Policy{Timeout: time.Minute}, Progress: func(event rollout.Event) {
+	options := release.Options{Name: "shop", Policy: rollout.Policy{Timeout: 4 * time.Minute}, Progress: func(event rollout.Event) {
 		if strings.Contains(event.Message, "finalizers") && f.find("deploy/operator") != nil {
 			f.edit(widgetName, `{"metadata":{"finalizers":null}}`)
 		}

@@ -42,7 +42,10 @@ func TestWhatGoesWithItsNamespaceOrCRDIsCreatedAgain(t *testing.T) {
 func TestAnOperatorThatFailsIsTheVerdictRatherThanItsMissingKind(t *testing.T) {
 	f := newFixture(t)
 	f.sandbox.NeedKubelet(t)
-	result := f.fail(release.Options{Policy: rollout.Policy{Timeout: 80 * time.Second}}, deployment("operator", 1, badImage), widget("v1", ""))
+	operator := deployment("operator", 1, badImage)
+	f.fail(release.Options{}, operator) // so that a slow kubelet does not race the timeout
+	operator = strings.Replace(operator, "metadata: {", "metadata: {labels: {changed: again}, ", 1)
+	result := f.fail(release.Options{Policy: rollout.Policy{Timeout: 80 * time.Second}}, operator, widget("v1", ""))
 	if result.Problems[0].Reason != "InvalidImageName" || result.Objects[1].Message != "not written" {
 		t.Errorf("%+v", result)
 	}

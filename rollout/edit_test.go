@@ -161,10 +161,16 @@ func TestATimeoutIsTakenBackWithTimeOfItsOwn(t *testing.T) {
 	t.Parallel()
 	w := newWorkshop(t, false)
 	id, options := w.workload("Deployment"), impatient
-	options.Policy.Timeout = 20 * time.Second
 	nowhere := `{"spec":{"template":{"spec":{"nodeSelector":{"room":"none"}}}}}`
-	if back := w.expect(rollout.Timeout, rollout.Configured)(rollout.Patch(t.Context(), w.cluster, id, types.MergePatchType, []byte(nowhere), options)).Rollback; back == nil || back.Verdict != rollout.Healthy {
-		t.Errorf("got the rollback %+v", back)
+	// Slow controllers need a longer timeout. A rollback with no time of its own times out under any.
+	for options.Policy.Timeout = 20 * time.Second; ; options.Policy.Timeout *= 2 {
+		back := w.expect(rollout.Timeout, rollout.Configured)(rollout.Patch(t.Context(), w.cluster, id, types.MergePatchType, []byte(nowhere), options)).Rollback
+		if back != nil && back.Verdict == rollout.Healthy {
+			return
+		}
+		if back == nil || back.Verdict != rollout.Timeout || options.Policy.Timeout > time.Minute {
+			t.Fatalf("got the rollback %+v", back)
+		}
 	}
 }
 

@@ -118,8 +118,29 @@ func TestThreeAgentsOnThreeServersLoseNothingWhenKilled(t *testing.T) {
 	for round := range 4 {
 		submitRound(round)
 	}
+	// Reads can fail while the servers elect a leader.
+	list := func(query string) (jobs []job.Job) {
+		sandboxtest.Eventually(t, "a list of jobs", func() bool {
+			status, answer := api{t, agents[1].URL, token}.call("GET", "/api/v1/jobs?"+query, nil)
+			if status == http.StatusOK {
+				jobs = decode[struct{ Jobs []job.Job }](t, answer).Jobs
+			}
+			return status == http.StatusOK
+		})
+		return jobs
+	}
+	streamInfo := func(options ...jetstream.StreamInfoOpt) (info *jetstream.StreamInfo) {
+		sandboxtest.Eventually(t, "the jobs' stream to have a leader", func() bool {
+			stream, err := store.JetStream().Stream(t.Context(), store.StreamName("JOBS"))
+			if err == nil {
+				info, err = stream.Info(t.Context(), options...)
+			}
+			return err == nil && info.Cluster.Leader != ""
+		})
+		return info
+	}
 	sandboxtest.Eventually(t, "the held jobs to run", func() bool {
-		running := decode[struct{ Jobs []job.Job }](t, api{t, agents[1].URL, token}.want(200, "GET", "/api/v1/jobs?state=running", nil)).Jobs
+		running := list("state=running")
 		return len(slices.DeleteFunc(running, func(j job.Job) bool { return !strings.HasPrefix(j.Target, "release/") })) == held
 	})
 
@@ -136,9 +157,7 @@ func TestThreeAgentsOnThreeServersLoseNothingWhenKilled(t *testing.T) {
 	t.Logf("a standby ran the feed %s after the kill", time.Since(killed).Round(time.Second))
 	submitRound(5)
 	submitRound(6)
-	jobs, err := store.JetStream().Stream(t.Context(), store.StreamName("JOBS"))
-	check(t, err)
-	servers[jobs.CachedInfo().Cluster.Leader].Kill()
+	servers[streamInfo().Cluster.Leader].Kill()
 	submitRound(7)
 	submitRound(8)
 	agents[0].Kill()
@@ -150,11 +169,10 @@ func TestThreeAgentsOnThreeServersLoseNothingWhenKilled(t *testing.T) {
 	})
 	var listed []job.Job
 	sandboxtest.Eventually(t, "every job to be listed as ended", func() bool {
-		listed = decode[struct{ Jobs []job.Job }](t, api{t, agents[1].URL, token}.want(200, "GET", "/api/v1/jobs?limit=1000", nil)).Jobs
+		listed = list("limit=1000")
 		return !slices.ContainsFunc(listed, func(j job.Job) bool { return !j.State.IsFinal() })
 	})
-	info, err := jobs.Info(t.Context(), jetstream.WithSubjectFilter(store.Subject("jobs.run.*.outcome")))
-	check(t, err)
+	info := streamInfo(jetstream.WithSubjectFilter(store.Subject("jobs.run.*.outcome")))
 	heard.mu.Lock()
 	defer heard.mu.Unlock()
 	resumed := 0

@@ -40,7 +40,7 @@ func TestTheAgentFlagLooksAsTheCommandDoesLocally(t *testing.T) {
 	web := writeFile(t, "web.json", agenttest.Deployment("app:1", 0, ""))
 	mistyped := writeFile(t, "mistyped.yaml", "# first\n---\n"+agenttest.ConfigMap("conf", 1)+"  flag: yes\n  size: 010\nimmutible: true\n")
 	refused := writeFile(t, "refused.yaml", "apiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  ports:\n  - name: a\n    port: 70000\n")
-	times := regexp.MustCompile(`[0-9.hm]+m?s\b`)
+	times := regexp.MustCompile(` *[0-9.hm]+m?s\b`)
 	for _, c := range []struct {
 		code int
 		want string

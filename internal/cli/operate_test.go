@@ -43,6 +43,7 @@ func TestWorkloadCommands(t *testing.T) {
 	s.expect(0, "deployment/web configured.*healthy", "set image deployment web app=lab/app:v2 --settle 0")
 	s.expect(2, "it has: app", "set image deploy/web db=lab/app:v2")
 	s.expect(0, `"verdict": "healthy",\s+"revision": 1`, "rollback deploy/web --settle 0 -o json")
+	s.expect(0, `pod/web-.* deleted.*gone after`, "delete pods -l app=web")
 	s.expect(0, `"verdict": "unknown"`, "restart deploy/web --wait=false -o json")
 	s.expect(2, "replicas", "scale deploy/web")
 	s.expect(1, "not found", "scale deploy/none --replicas 1")
@@ -56,7 +57,6 @@ func TestWorkloadCommands(t *testing.T) {
 	s.expect(2, "not empty", "delete deploy -l", "")
 	s.expect(2, "one kind at a time", "delete all -l app=web")
 	s.expect(0, "dry run", "delete --dry-run=server -f", file)
-	s.expect(0, `pod/web-.* deleted.*gone after`, "delete pods -l app=web")
 	s.expect(0, "deployment/web deleted", "delete -f", file)
 	s.expect(0, "no such kind.*already gone", "delete deploy/web widget/a")
 	if left := s.kubectl("get deploy,rs,pods -o name"); left != "" {

@@ -63,13 +63,19 @@ func helmReleaseBreaks(f *fixture, browser context.Context) {
 	b.want(`[window.mark, scrollY > 0, $("#panel .body").scrollTop > 0, Boolean($(".box.handle"))]`, "kept,true,true,true")
 	b.want(fmt.Sprintf("document.activeElement.matches(%q)", deployment), "true")
 
-	b.press("#problems summary")
-	b.await(`!$("#problems details").open`)
-	b.press(`#panel a[href*="tab=logs"]`)
-	b.wantInert("#log")
-	b.want(`$("#problems details").open`, "false")
-	b.press(`#panel a[href*="tab=events"]`)
-	b.awaitText("#events", "ScalingReplicaSet")
+	// The problem goes for a moment if the kubelet is slow to report the container's next exit.
+	sandboxtest.Eventually(f, "a problem to last through a change of tab", func() bool {
+		b.await(`(window.problem = $("#problems details"), problem.open = true)`)
+		b.press("#problems summary")
+		b.await(`!problem.open || !problem.isConnected`)
+		b.press(`#panel a[href*="tab=logs"]`)
+		b.wantInert("#log")
+		b.press(`#panel a[href*="tab=events"]`)
+		b.awaitText("#events", "ScalingReplicaSet")
+		lasted, _ := b.eval("problem.isConnected")
+		return lasted == "true"
+	})
+	b.want("problem.open", "false")
 	b.do(chromedp.KeyEvent(kb.Escape))
 	b.await(fmt.Sprintf(`!$("#panel") && document.activeElement.matches(%q)`, deployment))
 
@@ -138,6 +144,7 @@ func localConsole(f *fixture, browser context.Context) {
 	f.kubectl("", "annotate", "configmap/flags", "note="+markup)
 	b.wantInert("#timeline")
 	b.typeInto("#kind", "pod")
+	b.await(`location.search === "?kind=pod" && !$("#content").hasAttribute("aria-busy")`)
 	b.awaitText("main", "No change matches")
 	b.want(`[location.search, document.activeElement.value]`, "?kind=pod,pod")
 

@@ -99,9 +99,10 @@ func TestViewersShareWatchesButNotRights(t *testing.T) {
 	relay := f.cluster.Relay(t)
 	s := f.agent(relay.Kubeconfig())
 	account, page := f.user("get list watch", "*"), s.release("shop")
+	// A watch begins with one whole list, and is renewed every minute without one.
 	watches := func() (n int) {
 		for _, request := range relay.Requests() {
-			if request.Watch && strings.HasSuffix(request.Path, "/deployments") {
+			if !request.Watch && request.Query.Get("limit") != "1" && strings.HasSuffix(request.Path, "/deployments") {
 				n++
 			}
 		}
