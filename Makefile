@@ -71,13 +71,15 @@ generate:
 lint: bin/sandbox lint-script
 	linter=$$(bin/sandbox tool golangci-lint) && "$$linter" run $(PACKAGES)
 
+WITH_NODE = npm=$$(bin/sandbox tool npm) && export PATH="$$(dirname "$$npm"):$$PATH" &&
+
 # The go tool skips a folder whose name starts with _, and some npm packages hold Go files.
 lint-script: internal/console/_lint/node_modules/.package-lock.json
-	cd internal/console && _lint/node_modules/.bin/eslint --config _lint/eslint.config.js static
-	cd internal/console && _lint/node_modules/.bin/tsc --project _lint
+	$(WITH_NODE) cd internal/console && _lint/node_modules/.bin/eslint --config _lint/eslint.config.js static
+	$(WITH_NODE) cd internal/console && _lint/node_modules/.bin/tsc --project _lint
 
-internal/console/_lint/node_modules/.package-lock.json: internal/console/_lint/package-lock.json
-	cd internal/console/_lint && npm ci --ignore-scripts --no-audit --no-fund
+internal/console/_lint/node_modules/.package-lock.json: internal/console/_lint/package-lock.json | bin/sandbox
+	$(WITH_NODE) cd internal/console/_lint && npm ci --ignore-scripts --no-audit --no-fund
 
 sandbox: build bin/sandbox
 	@bin/sandbox up

@@ -81,8 +81,10 @@ func Path(ctx context.Context, name string) (string, error) {
 		return kcat(ctx)
 	case "chromium":
 		return chromium(ctx)
+	case "npm":
+		return npm(ctx)
 	default:
-		return "", fmt.Errorf("no tool %q: choose chromium, etcd, golangci-lint, helm3, helm4, kcat, kubectl or kwok", name)
+		return "", fmt.Errorf("no tool %q: choose chromium, etcd, golangci-lint, helm3, helm4, kcat, kubectl, kwok or npm", name)
 	}
 	if err != nil {
 		return "", err
@@ -119,6 +121,18 @@ func helm(ctx context.Context, name, spec string) (string, error) {
 	}
 	dir, err := fromModule(ctx, "helm", "", map[string]string{"helm3": "helm.sh/helm/v3/cmd/helm", "helm4": "helm.sh/helm/v4/cmd/helm"})
 	return filepath.Join(dir, name), err
+}
+
+// npm needs its own directory on PATH, where it may have to find node.
+func npm(ctx context.Context) (string, error) {
+	switch {
+	case onPath("npm"):
+		return exec.LookPath("npm")
+	case !hasConda():
+		return "", errors.New("put npm or micromamba on PATH")
+	}
+	dir, err := fromConda(ctx, "nodejs-22", "nodejs=22")
+	return filepath.Join(dir, "npm"), err
 }
 
 func kcat(ctx context.Context) (string, error) {
