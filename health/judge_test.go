@@ -149,6 +149,15 @@ func TestContainers(t *testing.T) {
 	})
 }
 
+func TestAPodThatFailedBeforeItsPhaseSaysSo(t *testing.T) {
+	for _, spec := range []string{"", "ports: [{containerPort: 80}]"} {
+		text := strings.Replace(pod("", spec, "state: {terminated: {exitCode: 3}}"), "spec: {", "spec: {restartPolicy: Never, ", 1)
+		if status := Judge(Snapshot{Object: parse(t, text), Now: now}); status.State != Failed || status.Message != "failed" {
+			t.Errorf("with %q: %s, %q", spec, status.State, status.Message)
+		}
+	}
+}
+
 func TestWorkloads(t *testing.T) {
 	template := func(image string) string {
 		return "template: {spec: {containers: [{name: app, image: " + image + "}]}}"

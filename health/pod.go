@@ -14,10 +14,11 @@ func judgePod(s Snapshot, pod *corev1.Pod) Status {
 	if pod.Status.Phase == corev1.PodSucceeded {
 		return Status{State: Healthy, Message: "completed"}
 	}
-	status := progressing("starting", s.podFindings(pod)...)
+	status, ended := progressing("starting", s.podFindings(pod)...), false
 	for i, finding := range status.Findings {
 		if finding.Class == Crashing && pod.Spec.RestartPolicy == corev1.RestartPolicyNever && !isSidecar(pod, finding.Container) {
 			status.Findings[i].Class, status.Findings[i].Final = Certain, true
+			status.Message, ended = "failed", true // the phase follows a moment later
 		}
 	}
 	switch {
@@ -30,7 +31,7 @@ func judgePod(s Snapshot, pod *corev1.Pod) Status {
 			status.Findings[i].Class, status.Findings[i].Final = Certain, true
 		}
 	case runsToCompletion(pod):
-		if pod.Status.Phase == corev1.PodRunning {
+		if pod.Status.Phase == corev1.PodRunning && !ended {
 			status.Message = fmt.Sprintf("running; with restartPolicy %s it is expected to finish", pod.Spec.RestartPolicy)
 		}
 	default:
