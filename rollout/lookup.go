@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -22,6 +23,8 @@ const (
 	unseenLimit = 5 * time.Second
 	// After a ping this slow, the watches get as long to deliver what was held up with it.
 	slowPing = time.Second
+	// A watch that is reconnecting at the deadline, or a ping that is refused, gets this long to come right.
+	stumbleLimit = 2 * time.Second
 )
 
 // ping proves that the connection which carries the watches is alive. Any answer of the API server's will do.
@@ -35,12 +38,22 @@ func (f *Follower) ping(ctx context.Context) error {
 		return fmt.Errorf("%w: no answer from %s", kube.ErrUnreachable, f.cluster.Config().Host)
 	}
 	if time.Since(began) > slowPing {
-		select {
-		case <-ctx.Done():
-		case <-time.After(slowPing):
-		}
+		delay.For(ctx, slowPing)
 	}
 	return nil
+}
+
+// inSight returns nil if what the watches hold is current. An error costs the run its verdict, and so its rollback.
+func (f *Follower) inSight(ctx context.Context) error {
+	for began := time.Now(); ; {
+		err := f.mirror.Stale()
+		if err == nil {
+			err = f.ping(ctx)
+		}
+		if err == nil || time.Since(began) > stumbleLimit || !delay.For(ctx, stumbleLimit/8) {
+			return err
+		}
+	}
 }
 
 func get(ctx context.Context, cluster *kube.Cluster, id manifest.ID) (*unstructured.Unstructured, error) {

@@ -56,10 +56,7 @@ func (f *Follower) Verdict(ctx context.Context) (*Result, error) {
 }
 
 func (f *Follower) timeUp(ctx context.Context) (*Result, error) {
-	err := f.mirror.Stale()
-	if err == nil {
-		err = f.ping(ctx)
-	}
+	err := f.inSight(ctx)
 	verdict := f.step()
 	if err != nil && f.followsAny() {
 		if !errors.Is(err, kube.ErrUnreachable) {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -201,6 +202,24 @@ func TestCutConnection(t *testing.T) {
 	run.shows("")
 	relay.Restore()
 	run.exits(0)
+}
+
+func TestAStumbleAtTheDeadlineDoesNotCostTheVerdict(t *testing.T) {
+	s := newStage(t)
+	relay := s.cluster.Relay(t)
+	s.kubeconfig = relay.Kubeconfig()
+	var stumbled atomic.Bool
+	relay.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.URL.Path == "/version" && stumbled.CompareAndSwap(false, true) {
+			http.Error(w, "upstream trouble", http.StatusBadGateway)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	s.wait("configmap/late", "--for=exists", "--timeout=20s").exits(3)
+	if !stumbled.Load() {
+		t.Error("the fault never struck")
+	}
 }
 
 // The pod is ready and only has to settle, so silence alone would make it look healthy.
