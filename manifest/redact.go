@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,6 +23,8 @@ var copyAnnotations = []string{
 	lastAppliedAnnotation, "kapp.k14s.io/original", "objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied",
 	"kopf.zalando.org/last-handled-configuration", "openshift.io/token-secret.value",
 }
+
+var passwordInURL = regexp.MustCompile(`://[^/:@\s]*:([^/\s"']+)@`)
 
 // isSecret also holds for a Secret with its kind in the wrong case or a mistaken API version.
 // The group of a custom resource has a dot.
@@ -80,8 +83,8 @@ func (r *Redactor) Add(secret *unstructured.Unstructured) {
 }
 
 // Text returns text with Redacted in place of every known value: plain, in base64 or hexadecimal, escaped for Go,
-// JSON or a URL, or as Go prints bytes. Each line of a value counts by itself too. A value of under six bytes is
-// removed only where it stands as a whole word.
+// JSON or a URL, or as Go prints bytes. Each line of a value, and the password of a URL in it, counts by itself too.
+// A value of under six bytes is removed only where it stands as a whole word.
 func (r *Redactor) Text(text string) string {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
@@ -123,6 +126,7 @@ func (r *Redactor) addPlain(value string) {
 		return
 	}
 	r.addLines(value)
+	r.addPasswords(value)
 	data := []byte(value)
 	r.index.add(base64.StdEncoding.EncodeToString(data))
 	r.index.add(base64.RawStdEncoding.EncodeToString(data))
@@ -134,6 +138,16 @@ func (r *Redactor) addPlain(value string) {
 	r.index.add(strings.TrimPrefix(fmt.Sprintf("%#v", data), "[]byte"))
 	if len(data) >= wordLength { // a shorter one would match ordinary numbers
 		r.index.add(hex.EncodeToString(data))
+	}
+}
+
+// An app takes a connection string apart, and may print it with other parts changed.
+func (r *Redactor) addPasswords(value string) {
+	for _, match := range passwordInURL.FindAllStringSubmatch(value, -1) {
+		r.addEscaped(match[1])
+		if plain, err := url.PathUnescape(match[1]); err == nil {
+			r.addEscaped(plain)
+		}
 	}
 }
 
