@@ -143,11 +143,6 @@ func (s *site) drain(options drain.Options, want rollout.Verdict) *drain.Result 
 func (s *site) timeOut(options drain.Options, text string) *drain.Result {
 	s.Helper()
 	for options.Timeout = 3 * time.Second; options.Timeout < 2*time.Minute; options.Timeout *= 2 {
-		sandboxtest.Eventually(s, "a pod that the last try gave back to be adopted", func() bool {
-			return !slices.ContainsFunc(s.pods("web"), func(pod *corev1.Pod) bool {
-				return metav1.GetControllerOf(pod) == nil && pod.Annotations["landfall.dev/surge"] == ""
-			})
-		})
 		r := s.start(s.Context(), s.cluster, options)
 		if <-r.done; strings.Contains(strings.Join(r.events, "\n"), text) {
 			return r.finish(rollout.Timeout)

@@ -175,32 +175,43 @@ func (d *drainer) missingReplacement(ctx context.Context, pod *corev1.Pod, mark 
 func (n *nodeDrain) abandonSurges(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime)
 	defer cancel()
+	var given []*corev1.Pod
 	for _, tracked := range n.pods {
 		if !tracked.holdsUp() || !n.Surge && !isSurging(tracked.pod) {
 			continue
 		}
-		if err := n.giveBack(ctx, tracked.pod); err != nil && !errors.Is(err, kube.ErrNotFound) {
+		switch relabelled, err := n.giveBack(ctx, tracked.pod); {
+		case relabelled:
+			given = append(given, tracked.pod)
+		case err != nil && !errors.Is(err, kube.ErrNotFound):
 			n.warn(fmt.Sprintf("pod %s/%s may be left without an owner until the next drain: %v", tracked.pod.Namespace, tracked.pod.Name, err))
+		}
+	}
+	// Until its ReplicaSet adopts it, another drain would refuse a pod for having no owner.
+	for _, pod := range given {
+		adopted := func(now *corev1.Pod) bool { return now == nil || metav1.GetControllerOf(now) != nil }
+		if _, err := kube.Wait(ctx, n.cluster, pod.Namespace, pod.Name, adopted); err != nil {
+			n.warn(fmt.Sprintf("pod %s/%s was given back, but its ReplicaSet was not seen to adopt it: %v", pod.Namespace, pod.Name, err))
 		}
 	}
 }
 
-func (d *drainer) giveBack(ctx context.Context, known *corev1.Pod) error {
+func (d *drainer) giveBack(ctx context.Context, known *corev1.Pod) (relabelled bool, err error) {
 	pod, err := kube.Get[corev1.Pod](ctx, d.cluster, known.Namespace, known.Name)
 	if err != nil {
-		return err
+		return false, err
 	}
 	mark, marked := markOf(pod)
 	if !marked || pod.DeletionTimestamp != nil {
-		return nil
+		return false, nil
 	}
 	replicaSet, err := kube.Get[appsv1.ReplicaSet](ctx, d.cluster, pod.Namespace, mark.ReplicaSet)
 	if errors.Is(err, kube.ErrNotFound) || err == nil && *replicaSet.Spec.Replicas == 0 {
 		// Given back, it would be deleted, and it may be the only pod that serves.
-		return errors.New("its Deployment has moved on to another revision")
+		return false, errors.New("its Deployment has moved on to another revision")
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = d.relabel(ctx, pod, &mark.Hash, nil, false)
 	}
-	return d.relabel(ctx, pod, &mark.Hash, nil, false)
+	return err == nil, err
 }

@@ -72,10 +72,11 @@ func TestASurgeThatTimesOutGivesThePodBack(t *testing.T) {
 	s.deploy("web", 1)
 	before := s.pods("web")[0]
 	s.expect(s.timeOut(drain.Options{Surge: true}, "no node has room"), "web pending Surge")
-	s.awaitReady("web", 1)
-	if after := s.pods("web")[0]; after.UID != before.UID || metav1.GetControllerOf(after) == nil || after.Annotations["landfall.dev/surge"] != "" {
+	after := sandboxtest.Must(kube.Get[corev1.Pod](t.Context(), s.cluster, "", before.Name))(t)
+	if after.UID != before.UID || metav1.GetControllerOf(after) == nil || after.Annotations["landfall.dev/surge"] != "" {
 		t.Errorf("got %+v, want the same pod with its owner", after.ObjectMeta)
 	}
+	s.awaitReady("web", 1)
 }
 
 func TestSurgeIsRefusedWhereTwoPodsCannotRun(t *testing.T) {
