@@ -42,6 +42,19 @@ func FuzzKubeletMessages(f *testing.F) {
 	})
 }
 
+func FuzzRefusal(f *testing.F) {
+	f.Add(`Error creating: pods "web-1" is forbidden: exceeded quota: team, requested: limits.cpu=500m,pods=1, used: pods=1, limited: pods=1`)
+	f.Add("status unknown for quota: team, resources: pods,requests.cpu")
+	f.Add(`error looking up service account shop/web: serviceaccount "web" not found`)
+	f.Fuzz(func(t *testing.T, why string) {
+		finding := Snapshot{Object: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop"}}}.refused(refusal{why: why}, 0)
+		needs := finding.Needs
+		if finding.Class != Blocked || (needs.Name == "") != (needs.Kind == "") || (len(finding.NeedsRoom) > 0) != (needs.Kind == "ResourceQuota") {
+			t.Errorf("got %+v", finding)
+		}
+	})
+}
+
 func FuzzCustomStatus(f *testing.F) {
 	f.Add([]byte(`{"observedGeneration":2,"conditions":[{"type":"Ready","status":"True"},{"type":"Stalled","status":false,"observedGeneration":"1"}]}`))
 	f.Add([]byte(`{"phase":"Failed","conditions":{"Ready":null}}`))
