@@ -76,7 +76,7 @@ func chooseTarget(heads []record.Head, number int) (record.Head, error) {
 		return record.Head{}, notFound("%s has no revision %d; 'landfall history %[1]s' lists those that are kept", latest.Release, number)
 	case heads[i].Status == record.Removed || heads[i].ObjectCount == 0:
 		return record.Head{}, fmt.Errorf("%w: revision %d of %s holds no objects; to remove a release, delete it", kube.ErrInvalid, number, latest.Release)
-	case heads[i].Status == record.Pending || heads[i].Status == record.Interrupted:
+	case !heads[i].Status.Complete():
 		return record.Head{}, fmt.Errorf("%w: revision %d of %s never finished, so its record may lack objects", kube.ErrInvalid, number, latest.Release)
 	}
 	return heads[i], nil

@@ -75,8 +75,7 @@ func historyPage(v *visit) (*page, error) {
 
 // canReturnTo is false for the revisions that the library refuses to roll back to.
 func canReturnTo(entry graph.HistoryEntry) bool {
-	status := record.Status(entry.Status)
-	return entry.Objects > 0 && (status.Good() || status == record.Failed || status == record.Timeout)
+	return entry.Objects > 0 && record.Status(entry.Status).Complete()
 }
 
 // recall fetches something from a release's records, and again only when the release has moved on.

@@ -41,6 +41,9 @@ const (
 // Good reports whether a rollback may go to a revision without being told to.
 func (s Status) Good() bool { return s == Healthy || s == Applied }
 
+// Complete reports whether a revision's run ended, so that its record lacks no object.
+func (s Status) Complete() bool { return s.Good() || s == Failed || s == Timeout }
+
 // Head is the part of a revision that a list of metadata gives.
 type Head struct {
 	Release, Namespace string
