@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/landfall-dev/landfall/internal/spelling"
 )
@@ -100,7 +101,11 @@ func (v *validator) check(value any, goType reflect.Type) {
 			v.wrongType(value, "a map")
 		}
 		for key, entry := range entries {
-			v.checkChild(step{key: key, index: -1, freeForm: true}, entry, goType.Elem())
+			if at := (step{key: key, index: -1, freeForm: true}); v.maySpillSecret() && len(validation.IsConfigMapKey(key)) > 0 {
+				v.reportSecretKey(at)
+			} else {
+				v.checkChild(at, entry, goType.Elem())
+			}
 		}
 	case reflect.Struct:
 		v.checkStruct(value, goType)
@@ -127,6 +132,12 @@ func (v *validator) checkString(value any) {
 
 func (v *validator) maySpillSecret() bool {
 	return isSecret(v.object.Unstructured) && v.at[0].key != "metadata"
+}
+
+// The key is not quoted: in {password:value}, it holds the value.
+func (v *validator) reportSecretKey(key step) {
+	v.report(v.at, "", "has a key that is not valid; is a space missing after a colon?")
+	v.errors[len(v.errors)-1].Line, _ = v.object.locate(append(slices.Clone(v.at), key).String())
 }
 
 func (v *validator) wrongScalar(value any, want string, onlyQuoted bool) {

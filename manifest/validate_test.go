@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -31,6 +32,8 @@ func TestValidate(t *testing.T) {
 		{"a.b/v1 Widget", "  annotations:\n    scrape: true", `f:6: Widget a: metadata.annotations["scrape"] must be a string; write "true" in quotes`, ""},
 		{"v1 ConfigMap", "data: {version: 1.10}", `data["version"] must be a string; write "1.10" in quotes`, ""},
 		{"v1 Secret", "stringData: {pin: 1234}", `stringData["pin"] must be a string; write it in quotes`, ""},
+		{"v1 Secret", "stringData: {pin:1234}", `f:5: Secret a: stringData has a key that is not valid; is a space missing after a colon?`, ""},
+		{"v1 Secret", "data:\n  a: YQ==\n  pin=1234: 5", `f:7: Secret a: data has a key that is not valid; is a space missing after a colon?`, ""},
 		{"v1 Secret", "data: {pin: not base64}", `data["pin"] must be a base64 string; plain text belongs in stringData`, ""},
 		{"apps/v1 Deployment", "spec: {replicas: '2'}", "spec.replicas must be a number; remove the quotes", ""},
 		{"apps/v1 Deployment", "spec: {replicas: 1.5}", "must be a whole number", ""},
@@ -83,6 +86,9 @@ func TestValidateAcceptsEveryFieldOfEveryStableKind(t *testing.T) {
 		}
 		filler.Fill(typed)
 		typed.SetName("a")
+		if secret, ok := typed.(*corev1.Secret); ok { // the one kind whose keys are checked
+			secret.Data, secret.StringData = map[string][]byte{"tls.crt": {1}}, map[string]string{".a-B_1": "b"}
+		}
 		typed.(runtime.Object).GetObjectKind().SetGroupVersionKind(gvk)
 		data, err := json.Marshal(typed)
 		if err := errors.Join(err, manifest.Validate(parse(t, string(data)))); err != nil {
