@@ -38,6 +38,9 @@ func ConnectContext(ctx context.Context, config *rest.Config) (*Cluster, error) 
 	if c.http, err = rest.HTTPClientFor(tuned); err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
+	if config.ExecProvider != nil {
+		c.http.Transport = abandonable{c.http.Transport}
+	}
 	if c.rest, err = restClient(config, c.http); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/landfall-dev/landfall/internal/delay"
 	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
@@ -143,6 +145,32 @@ func TestOnlyWhatIsSafeIsRepeated(t *testing.T) {
 		<-r.Context().Done()
 	})
 	if _, err := kube.Get[corev1.ConfigMap](ctx, cluster, "", "a"); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want the context's error", err)
+	}
+}
+
+func TestACredentialPluginThatHangsCanBeGivenUpOn(t *testing.T) {
+	t.Parallel()
+	held := filepath.Join(t.TempDir(), "held") // the plugin ends with the test's folder
+	if err := os.WriteFile(held, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	config := rest.AnonymousClientConfig(sandboxtest.Shared(t).Config())
+	config.ExecProvider = &clientcmdapi.ExecConfig{
+		APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+		Command: "sh", Args: []string{"-c", `touch "$0.asked"; while [ -e "$0" ]; do sleep 0.1; done; exit 1`, held},
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	ended := make(chan error, 1)
+	go func() {
+		_, err := kube.ConnectContext(ctx, config)
+		ended <- err
+	}()
+	sandboxtest.Eventually(t, "the plugin to run", func() bool { _, err := os.Stat(held + ".asked"); return err == nil })
+	cancel()
+	sandboxtest.Eventually(t, "the call to return", func() bool { return len(ended) > 0 })
+	if err := <-ended; !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the context's error", err)
 	}
 }

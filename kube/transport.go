@@ -89,3 +89,33 @@ func (r *clockReader) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (r *clockReader) WrappedRoundTripper() http.RoundTripper { return r.next }
+
+// abandonable returns when a request's context ends. client-go runs a credential plugin without one, and a plugin
+// may wait for ever for a user who is not there.
+type abandonable struct{ next http.RoundTripper }
+
+func (a abandonable) RoundTrip(request *http.Request) (*http.Response, error) {
+	type reply struct {
+		response *http.Response
+		err      error
+	}
+	replies, ended := make(chan reply), request.Context().Done()
+	go func() {
+		response, err := a.next.RoundTrip(request)
+		select {
+		case replies <- reply{response, err}:
+		case <-ended:
+			if err == nil {
+				_ = response.Body.Close()
+			}
+		}
+	}()
+	select {
+	case r := <-replies:
+		return r.response, r.err
+	case <-ended:
+		return nil, request.Context().Err()
+	}
+}
+
+func (a abandonable) WrappedRoundTripper() http.RoundTripper { return a.next }

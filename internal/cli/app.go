@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"time"
 
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // as in kubectl
@@ -19,6 +20,8 @@ type app struct {
 	connection *genericclioptions.ConfigFlags
 	// started is false while an error can only be one of usage.
 	started bool
+	// timeout is the command's --timeout, which bounds connecting as well. Zero means none.
+	timeout time.Duration
 }
 
 // connect reaches the cluster that the flags and the kubeconfig name, with their namespace as the default.
@@ -35,6 +38,11 @@ func (a *app) connect(ctx context.Context) (*kube.Cluster, error) {
 		return nil, fmt.Errorf("read kubeconfig: %w", err)
 	}
 	config.UserAgent = "landfall/" + currentVersion()
+	if a.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, a.timeout, fmt.Errorf("%w within %s", kube.ErrUnreachable, a.timeout))
+		defer cancel()
+	}
 	cluster, err := kube.ConnectContext(ctx, config)
 	if err != nil {
 		return nil, err

@@ -53,6 +53,7 @@ func newRoot(a *app) *cobra.Command {
 				return err
 			}
 			a.started = true
+			a.timeout, _ = cmd.Flags().GetDuration("timeout") // not every command has one
 			return nil
 		},
 	}

@@ -167,6 +167,21 @@ func TestCommandsThatLoseTheClusterForGoodReportNoSuccess(t *testing.T) {
 	}
 }
 
+func TestTheTimeoutCoversConnecting(t *testing.T) {
+	t.Parallel()
+	cluster := sandboxtest.Shared(t)
+	relay := cluster.Relay(t)
+	relay.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		http.Error(w, "too many requests", http.StatusTooManyRequests)
+	})
+	s := stage{t, cluster, "default", relay.Kubeconfig()}
+	for _, args := range [][]string{{"apply", "-f", "-"}, {"diff", "-f", "-"}, {"wait", "cm/a"}, {"restart", "deploy/a"}, {"drain", "a"}} {
+		r := s.start("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}", append(args, "--timeout=1s")...)
+		s.hears(r, "cannot be reached")
+		s.ends(r, 4)
+	}
+}
+
 func TestCommandsRideOutAnAPIServerRestart(t *testing.T) {
 	t.Parallel()
 	cluster := sandboxtest.Private(t)
