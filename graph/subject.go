@@ -124,7 +124,7 @@ func (r *loader) landfallRevision(ctx context.Context, l *ledger, h record.Head)
 			id: entry.ID, apiVersion: entry.APIVersion, incidental: i >= len(revision.Objects),
 			autoscaled: entry.Autoscaled, completed: entry.Job == record.JobCompleted,
 		}
-		if content := (&unstructured.Unstructured{}); json.Unmarshal(entry.Manifest, &content.Object) == nil && content.Object != nil {
+		if content := (&unstructured.Unstructured{}); !m.incidental && json.Unmarshal(entry.Manifest, &content.Object) == nil && content.Object != nil {
 			m.content = content
 		}
 		s.members = append(s.members, m)

@@ -240,6 +240,15 @@ func TestReplicasAreLeftToAnAutoscalerWithoutADip(t *testing.T) {
 			f.wantField("deploy/web", "3", "spec", "replicas")
 		})
 	}
+	t.Run("from no replicas, where an autoscaler is idle", func(t *testing.T) {
+		f := newFixture(t)
+		f.apply(shopFast, deployment("web", 0, "a"), autoscaler)
+		f.apply(shopFast, unscheduled("a"), autoscaler)
+		f.wantField("deploy/web", "3", "spec", "replicas")
+		f.kubectl("", "scale", "deploy/web", "--replicas=0")
+		f.wantText(fmt.Sprint(f.apply(shopFast, unscheduled("b"), autoscaler).Warnings), "stays at 0 replicas")
+		f.wantField("deploy/web", "0", "spec", "replicas")
+	})
 	t.Run("an autoscaler outside the input", func(t *testing.T) {
 		f := newFixture(t)
 		f.apply(release.Options{Policy: noWait}, unscheduled("a"))
@@ -248,6 +257,18 @@ func TestReplicasAreLeftToAnAutoscalerWithoutADip(t *testing.T) {
 		f.apply(release.Options{Policy: noWait}, unscheduled("b"))
 		f.wantField("deploy/web", "5", "spec", "replicas")
 	})
+}
+
+func TestATemplateThatReachesNoRunningPodIsWarnedOf(t *testing.T) {
+	f := newFixture(t)
+	set := func(replicas int, image string) string {
+		return workload("ReplicaSet", "web", replicas, image, "") + "\n      nodeSelector: {zone: none}"
+	}
+	f.apply(shopFast, set(1, "a"))
+	if warnings := f.apply(shopFast, set(2, "a")).Warnings; len(warnings) > 0 {
+		t.Errorf("scaling it gave %v", warnings)
+	}
+	f.wantText(fmt.Sprint(f.apply(shopFast, set(2, "b")).Warnings), "keep the old template")
 }
 
 func TestAUserOfOneNamespaceCanRelease(t *testing.T) {

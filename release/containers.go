@@ -53,6 +53,17 @@ func (r *run) guardContainers(ctx context.Context, containers []*leftover) error
 	return nil
 }
 
+// guardRecord keeps the release's own Namespace for as long as its record has something to track elsewhere.
+func (r *run) guardRecord(own *leftover) {
+	for _, left := range r.leftovers {
+		restoration := r.byID[left.entry.ID]
+		kept := left.action == rollout.Kept || restoration != nil && restoration.action == rollout.Kept
+		if kept && !left.untracked && own.action == "" && !own.untracked {
+			own.keep("it holds the release's record, which still tracks %s", left.entry.ID.Short())
+		}
+	}
+}
+
 func (r *run) isOwnNamespace(id manifest.ID) bool {
 	return id == manifest.ID{Kind: namespaceKind.Kind, Name: r.owner.Namespace}
 }

@@ -97,7 +97,7 @@ func (r *run) beforeAndAfter(id manifest.ID) (before, after *unstructured.Unstru
 		return before, after, err
 	}
 	after, err = decode(it.entry.Manifest)
-	if before != nil && err == nil {
+	if before != nil && it.live != nil && err == nil {
 		// With no dry run to fill in the defaults, the file is shown over the live object.
 		after.Object = r.overlay(it, before, after)
 	}

@@ -129,7 +129,11 @@ func (r *run) inventory() (objects, leftovers []record.Entry) {
 			if listed[entry.ID] {
 				continue
 			}
-			entry.Manifest, entry.Fields = nil, ""
+			entry.Fields, entry.Wanted = "", r.wants(entry.ID)
+			// After a failure the input is likely to be reverted, and must not run its Jobs again.
+			if draft := r.ledger.draft; entry.Job == "" || draft == nil || draft.Status.Good() || draft.Status == record.Removed {
+				entry.Manifest = nil
+			}
 			// No good revision has had it, and this one has not either. So it stays one to put back, never to delete.
 			if draft := r.ledger.draft; draft != nil && entry.Adopted && entry.Since > r.ledger.baseline() {
 				entry.Since = draft.Number + 1
@@ -138,6 +142,14 @@ func (r *run) inventory() (objects, leftovers []record.Entry) {
 		}
 	}
 	return objects, leftovers
+}
+
+// wants reports whether an object is in the input, or was in that of the revision being restored.
+func (r *run) wants(id manifest.ID) bool {
+	if it := r.byID[id]; it != nil {
+		return it.restores == nil
+	}
+	return r.undo != nil && slices.ContainsFunc(r.undo.target.Leftovers, func(entry record.Entry) bool { return entry.ID == id && entry.Wanted })
 }
 
 // changesNothing reports whether the run so far is only a repeat of the latest revision, and that one was good.

@@ -114,6 +114,7 @@ func (r *run) confirmKindGone(ctx context.Context, left *leftover) error {
 func (r *run) prune(ctx context.Context, as rollout.Action) error {
 	remove := func(ctx context.Context, left *leftover) error { return r.remove(ctx, left, as) }
 	isCustom := func(left *leftover) bool { return health.IsCustom(left.entry.ID.GroupKind()) }
+	var own *leftover
 	for now := stageCount - 1; now >= 0; now-- {
 		due := slices.DeleteFunc(slices.Clone(r.leftovers), func(left *leftover) bool {
 			return stageOf(left.entry.ID.GroupKind()) != now || left.action != "" || left.untracked || r.byID[left.entry.ID] != nil
@@ -125,6 +126,9 @@ func (r *run) prune(ctx context.Context, as rollout.Action) error {
 			if err := r.guardContainers(ctx, due); err != nil {
 				return err
 			}
+		}
+		if i := slices.IndexFunc(due, func(left *leftover) bool { return r.isOwnNamespace(left.entry.ID) }); i >= 0 {
+			own, due = due[i], slices.Delete(slices.Clone(due), i, i+1)
 		}
 		custom := slices.DeleteFunc(slices.Clone(due), func(left *leftover) bool { return !isCustom(left) })
 		builtIn := slices.DeleteFunc(due, isCustom)
@@ -138,7 +142,11 @@ func (r *run) prune(ctx context.Context, as rollout.Action) error {
 			return err
 		}
 	}
-	return nil
+	if own == nil {
+		return nil
+	}
+	r.guardRecord(own)
+	return remove(ctx, own)
 }
 
 // remove deletes a leftover if every guard allows it, and only as it was when they did.
@@ -205,6 +213,8 @@ func (r *run) guard(left *leftover) {
 		left.keep("its controller is %s %s", metav1.GetControllerOf(live).Kind, metav1.GetControllerOf(live).Name)
 	case ownership.IsKept(live):
 		left.keep("it is marked %s", ownership.KeepMark(live))
+	case r.wants(left.entry.ID):
+		left.keep("the revision was meant to have it, but could not write it")
 	case left.entry.Adopted && (r.undo != nil || left.entry.Since > r.ledger.baseline()):
 		left.keep("it was there before the release")
 	case holdsData(kind) && !r.mayDeleteData(left):

@@ -161,6 +161,22 @@ func TestDeleteKeepsDataTrackedUntilItIsAskedFor(t *testing.T) {
 	}
 }
 
+func TestTheRecordsNamespaceStaysWhileSomethingElsewhereIsTracked(t *testing.T) {
+	f := newFixture(t)
+	f.removeLater("ns/NS-own")
+	f.cluster = f.cluster.InNamespace(f.namespace + "-own")
+	f.apply(shopFast, namespace("NS-own"), in("NS", stays))
+	f.kubectl("", "annotate", "cm/stays", "landfall.dev/keep=true")
+	result, err := release.Delete(t.Context(), f.cluster, shopWithData)
+	f.must(err)
+	f.wantActions(result.Objects, actions{"namespace/NS-own": kept, "configmap/stays": kept})
+
+	f.kubectl("", "annotate", "cm/stays", "landfall.dev/keep-")
+	result, err = release.Delete(t.Context(), f.cluster, shopWithData)
+	f.must(err)
+	f.wantActions(result.Objects, actions{"namespace/NS-own": deleted, "configmap/stays": deleted})
+}
+
 func TestAnotherReleasesObjectIsRefusedUnlessAdopted(t *testing.T) {
 	f := newFixture(t)
 	f.apply(release.Options{Name: "other"}, configMap("conf", "a: b, theirs: c"))

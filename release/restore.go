@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -25,6 +26,10 @@ func (r *run) addRestorations(after int) error {
 		// With no UID on record, a run was killed as it recreated the object. Otherwise a missing one was deleted by others.
 		gone := left.live == nil || left.live.DeletionTimestamp != nil
 		if left.resource == nil || gone && left.entry.UID != "" || !gone && !r.hasTouched(left.live) {
+			continue
+		}
+		// To put back a Job that was replaced would run it again.
+		if left.entry.ID.GroupKind() == jobKind && (gone || string(left.live.UID) != gjson.GetBytes(left.entry.Before, "metadata.uid").Str) {
 			continue
 		}
 		it, err := r.restoration(left)
@@ -112,7 +117,7 @@ func (r *run) handBack(ctx context.Context, it *item, live *snapshot) (*snapshot
 // ever had it, so it is not the release's to delete.
 func (r *run) restoreAbandoned(ctx context.Context) error {
 	first := len(r.items)
-	if err := r.addRestorations(r.ledger.baseline()); err != nil || r.options.DryRun {
+	if err := r.addRestorations(r.ledger.baseline()); err != nil {
 		return err
 	}
 	added := slices.DeleteFunc(slices.Clone(r.items[first:]), func(it *item) bool { return it.resource == nil })
@@ -123,14 +128,22 @@ func (r *run) restoreAbandoned(ctx context.Context) error {
 		return err
 	}
 	return each(ctx, r, added, func(ctx context.Context, it *item) error {
-		result, err := r.apply(ctx, it)
-		if err == nil {
-			_, err = r.handBack(ctx, it, result)
-		}
+		err := r.putBack(ctx, it)
 		if it.step = settled; err != nil && isAboutTheObject(err) {
 			it.action, it.note = rollout.Kept, "it was there before the release, and cannot be put back: "+serverMessage(err)
 			return nil
 		}
 		return err
 	})
+}
+
+func (r *run) putBack(ctx context.Context, it *item) error {
+	if r.options.DryRun {
+		return r.check(ctx, it)
+	}
+	result, err := r.apply(ctx, it)
+	if err == nil {
+		_, err = r.handBack(ctx, it, result)
+	}
+	return err
 }

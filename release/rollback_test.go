@@ -118,6 +118,14 @@ func TestWhatOnlyAFailedRevisionAdoptedIsPutBackAndNotPruned(t *testing.T) {
 	for name, drop := range map[string]func(*fixture){
 		"apply":  func(f *fixture) { f.apply(shop, stays) },
 		"delete": func(f *fixture) { _, err := release.Delete(f.Context(), f.cluster, shop); f.must(err) },
+		"diff first": func(f *fixture) {
+			plan, err := release.Diff(f.Context(), f.cluster, f.objects(stays), shop)
+			f.must(err)
+			f.wantActions(plan.Objects, actions{"configmap/stays": created, "configmap/theirs": configured, "deployment/web": pruned})
+			f.wantText(fmt.Sprint(plan.Changes), "-  a: two", "+  a: one")
+			f.wantField("cm/theirs", "two", "data", "a")
+			f.apply(shop, stays)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
@@ -177,6 +185,28 @@ func TestACompletedJobIsNeverRunAgain(t *testing.T) {
 			wantNoJobWritten("after a later Job failed")
 		})
 	}
+}
+
+func TestAFailedRevisionDoesNotForgetThatAJobCompleted(t *testing.T) {
+	f := newFixture(t)
+	f.sandbox.NeedKubelet(t)
+	migrate := job("migrate", "true", "ttlSecondsAfterFinished: 0,")
+	f.apply(shop, migrate)
+	f.eventually("the Job to be removed", func() bool { return f.find("job/migrate") == nil })
+	f.failWriting(shop, stays)
+	f.wantActions(f.apply(shop, migrate, stays).Objects, actions{"job/migrate": unchanged, "configmap/stays": unchanged})
+}
+
+func TestARollbackDoesNotRunAnAdoptedJobAgain(t *testing.T) {
+	f := newFixture(t)
+	f.sandbox.NeedKubelet(t)
+	f.kubectl(job("migrate", "echo first", ""), "create", "-f", "-")
+	f.kubectl("", "wait", "--for=condition=Complete", "--timeout=5m", "job/migrate")
+	options := shopSafe
+	options.Recreate = true
+	back := f.fail(options, job("migrate", "echo second; false", "")).Rollback
+	f.wantActions(back.Objects, actions{"job/migrate": kept})
+	f.wantText(f.field("job/migrate", "spec", "template"), "echo second")
 }
 
 func TestAJobThatEndedUnseenIsNotRunAgain(t *testing.T) {
@@ -283,4 +313,13 @@ func TestARollbackDoesNotRecreateUnasked(t *testing.T) {
 	f.wantText(fmt.Sprint(back.Problems), "NotRestored", "--recreate")
 	f.wantField("cm/conf", "one", "data", "a")
 	f.wantField("deploy/web", "web", "spec", "selector", "matchLabels", "app")
+
+	// Revision 3 wanted the Widget too, and so does revision 4, which is made from it.
+	for _, revision := range []int{3, 4} {
+		_, err := release.Rollback(t.Context(), f.cluster, revision, shopFast)
+		f.must(err)
+		f.wantField(widgetName, uid, "metadata", "uid")
+	}
+	f.apply(shopFast, crd, web)
+	f.wantGone(widgetName)
 }

@@ -36,6 +36,9 @@ var (
 	autoscalerKind  = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
 	crdKind         = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	apiServiceKind  = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+
+	replicaSetKind            = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	replicationControllerKind = schema.GroupKind{Kind: "ReplicationController"}
 )
 
 var stageOfKind = map[schema.GroupKind]stage{

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -146,6 +147,7 @@ func (r *run) put(ctx context.Context, it *item) error {
 	}
 	if it.live != nil {
 		r.reportTakenFields(it, result)
+		r.reportUnusedTemplate(it, result)
 		if it.step == unchecked && it.live.raw != nil && result.raw != nil {
 			if same, err := sameContent(it, it.live, result); err == nil && same {
 				it.concludeUnchanged()
@@ -184,7 +186,7 @@ func (r *run) send(ctx context.Context, it *item, dryRun bool) (*snapshot, error
 		return nil, it.fault("spec", "", "spec must be a map")
 	}
 	options := r.writeOptions(it, dryRun)
-	if r.previews || it.live != nil && it.step == unchecked {
+	if r.previews || it.live != nil && (it.step == unchecked || it.keepsItsPods()) {
 		return kube.Patch[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name, types.ApplyYAMLPatchType, body, options)
 	}
 	return patchMetadata(ctx, it, types.ApplyYAMLPatchType, body, options)
@@ -229,5 +231,14 @@ func (r *run) reportTakenFields(it *item, result *snapshot) {
 		if len(paths) > 0 {
 			r.warn(it.id, "the file takes %s from %q", strings.Join(paths, ", "), manager)
 		}
+	}
+}
+
+func (it *item) keepsItsPods() bool { return it.is(replicaSetKind) || it.is(replicationControllerKind) }
+
+func (r *run) reportUnusedTemplate(it *item, result *snapshot) {
+	template := func(object *snapshot) string { return gjson.GetBytes(object.raw, "spec.template").Raw }
+	if it.keepsItsPods() && it.live.UID == result.UID && it.live.raw != nil && template(it.live) != template(result) {
+		r.warn(it.id, "its running pods keep the old template, so the verdict does not test the new one")
 	}
 }

@@ -84,7 +84,8 @@ const (
 type Entry struct {
 	ID         manifest.ID `json:"id"`
 	APIVersion string      `json:"apiVersion"`
-	// Manifest is the object as it is sent. Leftovers have none, nor has a Secret whose namespace was emptied.
+	// Manifest is the object as it is sent. A Secret whose namespace was emptied has none, nor has a leftover,
+	// but for a Job that has ended, until a revision is good.
 	Manifest json.RawMessage `json:"manifest,omitempty"`
 	// UID is empty while the object is yet to be created.
 	UID types.UID `json:"uid,omitempty"`
@@ -98,4 +99,6 @@ type Entry struct {
 	// Autoscaled objects leave spec.replicas to an autoscaler, whatever Manifest says.
 	Autoscaled bool   `json:"autoscaled,omitempty"`
 	Job        JobEnd `json:"job,omitempty"`
+	// Wanted marks a leftover that the revision was meant to have, and could not write.
+	Wanted bool `json:"wanted,omitempty"`
 }
