@@ -59,6 +59,7 @@ type Status struct {
 type Container struct {
 	// Key is also the Key of a finding on its crashes.
 	Key        string
+	Pod, Name  string
 	Restarts   int32
 	PodCreated time.Time
 	// Started is zero unless it is running.

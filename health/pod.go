@@ -88,7 +88,7 @@ func ofPod(pod *corev1.Pod, f Finding) Finding {
 func (s Snapshot) containersOf(pod *corev1.Pod) []Container {
 	var containers []Container
 	for _, c := range s.containers(pod) {
-		container := Container{Key: c.key(), Restarts: c.status.RestartCount, PodCreated: pod.CreationTimestamp.Time}
+		container := Container{Key: c.key(), Pod: pod.Name, Name: c.spec.Name, Restarts: c.status.RestartCount, PodCreated: pod.CreationTimestamp.Time}
 		if running := c.status.State.Running; running != nil && !c.isSetup() {
 			container.Started = running.StartedAt.Time
 			// A simulated node starts no real container, and sends no event.

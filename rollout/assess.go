@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/health"
-	"github.com/landfall-dev/landfall/internal/expr"
 	"github.com/landfall-dev/landfall/internal/mirror"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -81,7 +80,7 @@ func (f *Follower) assess(t *tracked, now time.Time) health.Status {
 	t.noteTemplate(object)
 	var status health.Status
 	if rule := f.rules[t.ID.GroupKind()]; rule != nil {
-		status = f.assessRule(rule, f.policy.Rules[t.ID.GroupKind()], object)
+		status = f.assessRule(rule, object)
 	} else {
 		status = f.judge(t, object)
 	}
@@ -171,7 +170,7 @@ func (f *Follower) assessGoneJob(t *tracked, tombstone mirror.Object) (health.St
 }
 
 // A rule that cannot be evaluated is not true yet: most name a status field that is still to come.
-func (f *Follower) assessRule(rule *expr.Program, source string, object mirror.Object) health.Status {
+func (f *Follower) assessRule(rule *rule, object mirror.Object) health.Status {
 	var fields map[string]any
 	var err error
 	if content, ok := object.(*unstructured.Unstructured); ok {
@@ -182,18 +181,18 @@ func (f *Follower) assessRule(rule *expr.Program, source string, object mirror.O
 	}
 	holds := false
 	if err == nil {
-		holds, err = rule.Eval(map[string]any{"object": fields})
+		holds, err = rule.program.Eval(map[string]any{"object": fields})
 	}
 	observed, dated, _ := unstructured.NestedInt64(fields, "status", "observedGeneration")
 	switch {
 	case err != nil:
-		return health.Status{State: health.Progressing, Message: fmt.Sprintf("waiting for %s (%v)", source, err)}
+		return health.Status{State: health.Progressing, Message: fmt.Sprintf("waiting for %s (%v)", rule.source, err)}
 	case !holds:
-		return health.Status{State: health.Progressing, Message: "waiting for " + source}
+		return health.Status{State: health.Progressing, Message: "waiting for " + rule.source}
 	case dated && observed < object.GetGeneration() && f.goal.condition != ForExpression:
 		return health.Status{State: health.Progressing, Message: "waiting for its controller"}
 	}
-	return health.Status{State: health.Healthy, Message: source, Undated: !dated}
+	return health.Status{State: health.Healthy, Message: rule.source, Undated: !dated}
 }
 
 // ownFinding is a problem that only a follower can see.

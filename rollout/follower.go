@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/landfall-dev/landfall/internal/expr"
 	"github.com/landfall-dev/landfall/internal/mirror"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -38,7 +37,7 @@ type Follower struct {
 	cluster  *kube.Cluster
 	policy   Policy
 	deadline time.Time
-	rules    map[schema.GroupKind]*expr.Program
+	rules    map[schema.GroupKind]*rule
 	goal     goal
 	mirror   *mirror.Mirror
 	stream   *stream
@@ -81,19 +80,16 @@ func newFollower(ctx context.Context, cluster *kube.Cluster, options Options, go
 	policy := options.Policy.resolved()
 	f := &Follower{
 		cluster: cluster, policy: policy, deadline: time.Now().Add(policy.Timeout), goal: goal,
-		rules: map[schema.GroupKind]*expr.Program{}, stream: &stream{progress: options.Progress},
-		wake: make(chan struct{}, 1), stopJudging: func() {},
+		stream: &stream{progress: options.Progress},
+		wake:   make(chan struct{}, 1), stopJudging: func() {},
 		referee: referee{policy: policy, began: cluster.Now(), writing: true},
 		byID:    map[manifest.ID]*tracked{}, byUID: map[types.UID]*tracked{},
 		tombstones: map[manifest.ID]mirror.Object{}, started: map[mirror.Source]bool{}, met: map[need]bool{},
 		podsBefore: map[manifest.ID]*corev1.Pod{},
 	}
-	for kind, source := range policy.Rules {
-		program, err := expr.Compile(source, "object")
-		if err != nil {
-			return nil, fmt.Errorf("%w: the rule for %s: %w", kube.ErrInvalid, kind, err)
-		}
-		f.rules[kind] = program
+	var err error
+	if f.rules, err = compileRules(ctx, cluster, policy.Rules); err != nil {
+		return nil, err
 	}
 	// The report of a timeout is gathered after the caller's deadline.
 	ctx = context.WithoutCancel(ctx)

@@ -22,6 +22,8 @@ type run struct {
 	heard       bool
 	settled     time.Time
 	probeFailed time.Time
+	// late holds if the news of the start was, until the node has been asked about the run.
+	late bool
 }
 
 func (r *referee) newRun(container health.Container, firstSight bool, now, clusterNow time.Time) *run {
@@ -43,7 +45,7 @@ func (r *run) settlesAt(container health.Container, settle time.Duration, now, c
 			return limit.Add(settle)
 		}
 		lag := max(0, clusterNow.Sub(container.Started)-usualLag)
-		r.heard, r.settled = true, now.Add(settle+min(2*lag, 2*settle))
+		r.heard, r.settled, r.late = true, now.Add(settle+min(2*lag, 2*settle)), lag > 0
 	}
 	if container.ProbeFailed.After(r.probeFailed) {
 		r.probeFailed, r.settled = container.ProbeFailed, later(r.settled, now.Add(container.ProbeGap))

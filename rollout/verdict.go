@@ -18,6 +18,9 @@ func (f *Follower) Verdict(ctx context.Context) (*Result, error) {
 	if f.policy.NoWait {
 		return f.Snapshot(), nil
 	}
+	if f.goal.condition == "" || f.goal.condition == ForHealthy {
+		f.warnOfUnusedRules()
+	}
 	f.stopJudging()
 	f.judging.Wait()
 	f.step() // what was excused by the writing is so up to this moment
@@ -48,6 +51,7 @@ func (f *Follower) Verdict(ctx context.Context) (*Result, error) {
 				confirmed = time.Now()
 				continue
 			}
+		case verdict == Healthy && !f.lateNodesAgree(timed):
 		case verdict != Failed || f.stillMissing(timed):
 			return f.conclude(ctx, verdict), nil
 		}

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
@@ -35,7 +36,9 @@ type WaitOptions struct {
 	// Expression is CEL over `object`, for ForExpression.
 	Expression string
 	// UIDs say which objects are meant, where it matters: under ForDeleted, a later namesake is not waited for.
-	UIDs     map[manifest.ID]types.UID
+	UIDs map[manifest.ID]types.UID
+	// Conceal holds Secrets whose values are kept out of events and the result. Other kinds are ignored.
+	Conceal  []*unstructured.Unstructured
 	Policy   Policy
 	Progress func(Event)
 }
@@ -43,8 +46,7 @@ type WaitOptions struct {
 // goal is a Wait's condition. It is zero for a change, which is followed until it is healthy.
 type goal struct {
 	condition Condition
-	source    string
-	program   *expr.Program
+	rule      *rule
 }
 
 // Wait follows objects until each meets the condition, which is the verdict Healthy. It ends as [Follower.Verdict] does.
@@ -59,6 +61,9 @@ func Wait(ctx context.Context, cluster *kube.Cluster, ids []manifest.ID, options
 	}
 	defer f.Close()
 	f.referee.writing = false
+	for _, secret := range options.Conceal {
+		f.Conceal(secret)
+	}
 	for _, id := range ids {
 		// The objects of a kind that is gone are gone too.
 		if _, err := cluster.Resource(ctx, id.GroupKind().WithVersion("")); err != nil && (goal.condition != ForDeleted || !errors.Is(err, kube.ErrUnknownKind)) {
@@ -80,7 +85,7 @@ func (o WaitOptions) goal() (goal, error) {
 		if err != nil {
 			return goal{}, fmt.Errorf("%w: %w", kube.ErrInvalid, err)
 		}
-		return goal{condition: ForExpression, source: o.Expression, program: program}, nil
+		return goal{condition: ForExpression, rule: &rule{o.Expression, program}}, nil
 	}
 	return goal{}, fmt.Errorf("%w: there is no condition %q to wait for", kube.ErrInvalid, o.For)
 }
@@ -109,7 +114,7 @@ func (f *Follower) assessGoal(t *tracked, object mirror.Object) health.Status {
 	case f.goal.condition == ForExists:
 		return health.Status{State: health.Healthy, Message: "exists"}
 	}
-	return f.assessRule(f.goal.program, f.goal.source, object)
+	return f.assessRule(f.goal.rule, object)
 }
 
 func (f *Follower) assessDeletion(t *tracked, object mirror.Object) health.Status {

@@ -43,6 +43,9 @@ func newWait(a *app) *cobra.Command {
 				return err
 			}
 		}
+		for _, object := range objects {
+			options.Conceal = append(options.Conceal, object.Unstructured)
+		}
 		cluster, err := a.connect(ctx)
 		if err != nil {
 			return err

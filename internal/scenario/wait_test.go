@@ -70,6 +70,26 @@ func TestCustomResource(t *testing.T) {
 	s.deleteDefinition("gadgets." + group)
 }
 
+func TestARuleIsNeverIgnoredInSilence(t *testing.T) {
+	s := newStage(t)
+	definition, group := s.widgets()
+	s.apply(definition+widget(group, 1), "--settle=0", "--healthy-when=Wigdet."+group+"=false").exits(0).said("no object is of the kind Wigdet")
+	for mood, kind := range []string{"widgets." + group, "widget." + group} {
+		run := s.wait("widgets."+group+"/w", fmt.Sprintf("--healthy-when=%s=object.status.mood == %d", kind, mood)).shows("waiting for object.status.mood")
+		s.setStatus(group, fmt.Sprintf(`{"mood":%d}`, mood))
+		run.exits(0)
+	}
+}
+
+func TestWaitHidesTheSecretsOfItsInput(t *testing.T) {
+	s := newStage(t)
+	definition, group := s.widgets()
+	input := widget(group, 1) + "---\n{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: hunter2-long}}"
+	s.apply(definition+input, "--settle=0").exits(0)
+	s.setStatus(group, `{"conditions":[{"type":"Stalled","status":"True","message":"no login with hunter2-long"}]}`)
+	s.start(input, "wait", "-f", "-").exits(1).reports(`no login with \[redacted]`)
+}
+
 func TestCustomResourceWithoutAController(t *testing.T) {
 	s := newStage(t)
 	definition, group := s.widgets()

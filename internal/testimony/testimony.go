@@ -56,6 +56,13 @@ func tail(ctx context.Context, cluster *kube.Cluster, finding health.Finding, pr
 	return strings.Split(text, "\n"), err
 }
 
+// HasRestarted reports whether a container's node is seen to know of an earlier run. The kubelet serves that run's
+// log by its own status, which is ahead of the API server's. No line of it is asked for.
+func HasRestarted(ctx context.Context, cluster *kube.Cluster, namespace string, container health.Container) bool {
+	return cluster.REST().Get().AbsPath("/api/v1/namespaces", namespace, "pods", container.Pod, "log").
+		Param("container", container.Name).Param("previous", "true").Param("tailLines", "0").MaxRetries(0).Do(ctx).Error() == nil
+}
+
 // SecretsOf returns the Secrets that a pod could print.
 func SecretsOf(pod *corev1.Pod) []manifest.ID {
 	var ids []manifest.ID
