@@ -23,7 +23,7 @@ func (g gatedWriter) Write(data []byte) (int, error) {
 
 func (g gatedWriter) Unwrap() http.ResponseWriter { return g.ResponseWriter }
 
-// The relay plays a busy node: after a container's start, its reports stay in its queue until it is asked for a log.
+// The relay plays a busy node: from a container's start, no news comes of it until the node is asked for a log.
 func TestALateNodeIsAskedBeforeItsSilenceCounts(t *testing.T) {
 	for name, crashes := range map[string]bool{"crashed": true, "still up": false} {
 		t.Run(name, func(t *testing.T) {
@@ -42,7 +42,7 @@ func TestALateNodeIsAskedBeforeItsSilenceCounts(t *testing.T) {
 					defer release()
 				case r.URL.Query().Has("watch"):
 					w = gatedWriter{w, func() {
-						if resource == "events" || resource == "pods" && started.Load() {
+						if resource == "events" || started.Load() {
 							<-asked.Done()
 						}
 					}}
