@@ -24,7 +24,7 @@ var copyAnnotations = []string{
 	"kopf.zalando.org/last-handled-configuration", "openshift.io/token-secret.value",
 }
 
-var passwordInURL = regexp.MustCompile(`://[^/:@\s]*:([^/\s"']+)@`)
+var passwordInURL = regexp.MustCompile(`://[^/:\s]*:([^/\s"]+@)`)
 
 // isSecret also holds for a Secret with its kind in the wrong case or a mistaken API version.
 // The group of a custom resource has a dot.
@@ -144,9 +144,12 @@ func (r *Redactor) addPlain(value string) {
 // An app takes a connection string apart, and may print it with other parts changed.
 func (r *Redactor) addPasswords(value string) {
 	for _, match := range passwordInURL.FindAllStringSubmatch(value, -1) {
-		r.addEscaped(match[1])
-		if plain, err := url.PathUnescape(match[1]); err == nil {
-			r.addEscaped(plain)
+		// An @ may stand in the password, or in the query after it.
+		for _, end := range []int{strings.IndexByte(match[1], '@'), len(match[1]) - 1} {
+			r.addEscaped(match[1][:end])
+			if plain, err := url.PathUnescape(match[1][:end]); err == nil {
+				r.addEscaped(plain)
+			}
 		}
 	}
 }

@@ -56,6 +56,7 @@ stringData:
   left: abcdefgh
   right: efghijkl
   word: redacted
+  mail: "smtp://me@example.com:it's-mine@host?name=a@b"
   url: "postgres://shop:p%40ss:w0rd@db.shop:5432/orders,amqp://:queue-pass@mq,https://example.com:8443/a@b"
   token: 0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ
   file: "{\n  first line\n  second line\n}\n"
@@ -70,6 +71,7 @@ stringData:
 		"Value:12345678 or 1.2345678e+07":               "Value:X or X",
 		"shop:p%40ss:w0rd@10.0.0.1 password=p@ss:w0rd":  "shop:X@10.0.0.1 password=X",
 		"queue-pass for orders on 8443":                 "X for orders on 8443",
+		"no login with it's-mine":                       "no login with X",
 		"<abcdefghijkl>":                                "<X>",
 		"near 'second line'":                            "near 'X'",
 		"[100 98] and [100 98 1]":                       "X and [100 98 1]",

@@ -243,6 +243,8 @@ func TestReplicasAreLeftToAnAutoscalerWithoutADip(t *testing.T) {
 	t.Run("from no replicas, where an autoscaler is idle", func(t *testing.T) {
 		f := newFixture(t)
 		f.apply(shopFast, deployment("web", 0, "a"), autoscaler)
+		f.failWriting(release.Options{Name: "shop", Policy: noWait, RollbackOnFailure: true}, unscheduled("a"), autoscaler)
+		f.wantField("deploy/web", "0", "spec", "replicas")
 		f.apply(shopFast, unscheduled("a"), autoscaler)
 		f.wantField("deploy/web", "3", "spec", "replicas")
 		f.kubectl("", "scale", "deploy/web", "--replicas=0")
@@ -268,7 +270,9 @@ func TestATemplateThatReachesNoRunningPodIsWarnedOf(t *testing.T) {
 	if warnings := f.apply(shopFast, set(2, "a")).Warnings; len(warnings) > 0 {
 		t.Errorf("scaling it gave %v", warnings)
 	}
-	f.wantText(fmt.Sprint(f.apply(shopFast, set(2, "b")).Warnings), "keep the old template")
+	for _, dryRun := range []bool{true, false} {
+		f.wantText(fmt.Sprint(f.apply(release.Options{Name: "shop", Policy: noWait, DryRun: dryRun}, set(2, "b")).Warnings), "keep the old template")
+	}
 }
 
 func TestAUserOfOneNamespaceCanRelease(t *testing.T) {

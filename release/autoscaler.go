@@ -85,9 +85,14 @@ func (r *run) body(it *item, pinned bool) ([]byte, error) {
 	ours, _ := r.managers(it)
 	count, isOurs := gjson.GetBytes(it.live.raw, "spec.replicas"), ownership.Fields(ours...).Has(replicasPath)
 	// An autoscaler leaves a workload with no replicas alone, so it would never take over from a zero of ours.
-	if idle := count.Exists() && count.Int() == 0; idle && isOurs {
+	idle := count.Exists() && count.Int() == 0
+	switch {
+	case idle && isOurs:
+		it.wasIdle = true
 		return it.entry.Manifest, nil
-	} else if idle && it.get("spec.replicas").Int() > 0 {
+	case r.failed != nil && r.failed.byID[it.id] != nil && r.failed.byID[it.id].wasIdle:
+		return it.entry.Manifest, nil
+	case idle && it.get("spec.replicas").Int() > 0:
 		r.warn(it.id, "it stays at 0 replicas, so no pod tests the change: its count is left to its autoscaler")
 	}
 	return edited(it.entry.Manifest, func(u *unstructured.Unstructured) error {

@@ -48,6 +48,8 @@ type item struct {
 	takeover func(metav1.ManagedFieldsEntry) bool
 	// autoscalersHidden is set if the caller may not list those of the item's namespace.
 	autoscalersHidden bool
+	// wasIdle is set if the run found it at no replicas despite an autoscaler, which its rollback must restore.
+	wasIdle bool
 	// restores is set if the item puts an adopted object back as it was.
 	restores *leftover
 

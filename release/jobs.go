@@ -16,16 +16,17 @@ func (r *run) settleIfJobEnded(it *item) bool {
 	if !it.is(jobKind) || r.ledger == nil {
 		return false
 	}
-	last := r.ledger.entry(it.id)
+	last, gone := r.ledger.entry(it.id), it.live == nil || it.live.DeletionTimestamp != nil
 	ran, good := last, r.ledger.latest != nil && r.ledger.latest.Status.Good()
 	if r.undo != nil {
 		ran, good = r.undo.entries[it.id], r.undo.target.Status.Good()
+	} else if earlier := r.ledger.lastGoodEntries[it.id]; earlier != nil && gone && (last == nil || !bytes.Equal(last.Manifest, it.entry.Manifest)) {
+		ran, good = earlier, true // the input may have been reverted after a failure
 	}
 	if ran == nil || !bytes.Equal(ran.Manifest, it.entry.Manifest) {
 		return false
 	}
 	end := ran.Job
-	gone := it.live == nil || it.live.DeletionTimestamp != nil
 	if end == "" && good && ran.UID != "" && (gone || it.live.UID != ran.UID) {
 		// It was not followed. Running a migration twice is worse than not knowing how it ended.
 		if r.undo != nil || gone && it.get("spec.ttlSecondsAfterFinished").Exists() {

@@ -27,6 +27,8 @@ type ledger struct {
 	heads   []record.Head
 	latest  *record.Revision // nil for a new release
 	entries map[manifest.ID]*record.Entry
+	// lastGoodEntries are those of the last good revision, if failed ones have followed it and there are Jobs.
+	lastGoodEntries map[manifest.ID]*record.Entry
 
 	// draft is this run's revision, once it has one. intentKnown is whether its stored form lists every item.
 	draft       *record.Revision
@@ -53,9 +55,25 @@ func (l *ledger) load(ctx context.Context) (err error) {
 			return err
 		}
 		l.entries = index(l.latest.Objects, l.latest.Leftovers)
+		if err := l.loadLastGood(ctx); err != nil {
+			return err
+		}
 	}
 	l.loaded = true
 	return nil
+}
+
+func (l *ledger) loadLastGood(ctx context.Context) error {
+	head, found := lastGood(l.heads, l.latest.Number)
+	isJob := func(entry record.Entry) bool { return entry.ID.GroupKind() == jobKind }
+	if !found || head.Number != l.baseline() || !slices.ContainsFunc(slices.Concat(l.latest.Objects, l.latest.Leftovers), isJob) {
+		return nil
+	}
+	revision, err := record.Load(ctx, l.cluster, head)
+	if err == nil {
+		l.lastGoodEntries = index(revision.Objects)
+	}
+	return err
 }
 
 func index(lists ...[]record.Entry) map[manifest.ID]*record.Entry {

@@ -87,6 +87,7 @@ func (r *run) check(ctx context.Context, it *item) error {
 	}
 	if r.options.DryRun {
 		r.reportTakenFields(it, result)
+		r.reportUnusedTemplate(it, result)
 	}
 	return err
 }

@@ -31,6 +31,9 @@ func (r *run) mayRecreate(it *item, err error) bool {
 
 // Unasked, only an automatic rollback recreates, and only where nothing that ran before the failure goes with it.
 func (r *run) allowsRecreate(it *item) bool {
+	if it.restores != nil && r.undo == nil { // nor does a prune, to put an adopted object back
+		return false
+	}
 	return r.options.Recreate || r.failed != nil && (it.is(configMapKind) || it.is(secretKind) || r.failed.created(it.id))
 }
 

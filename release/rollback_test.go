@@ -188,13 +188,23 @@ func TestACompletedJobIsNeverRunAgain(t *testing.T) {
 }
 
 func TestAFailedRevisionDoesNotForgetThatAJobCompleted(t *testing.T) {
-	f := newFixture(t)
-	f.sandbox.NeedKubelet(t)
-	migrate := job("migrate", "true", "ttlSecondsAfterFinished: 0,")
-	f.apply(shop, migrate)
-	f.eventually("the Job to be removed", func() bool { return f.find("job/migrate") == nil })
-	f.failWriting(shop, stays)
-	f.wantActions(f.apply(shop, migrate, stays).Objects, actions{"job/migrate": unchanged, "configmap/stays": unchanged})
+	const ttl = "ttlSecondsAfterFinished: 0,"
+	migrate, webFails := job("migrate", "true", ttl), deployment("web", 1, badImage)
+	for name, test := range map[string]struct{ first, failure func(*fixture) }{
+		"dropped":       {func(f *fixture) { f.apply(shop, migrate) }, func(f *fixture) { f.fail(shop, webFails) }},
+		"changed":       {func(f *fixture) { f.apply(shop, migrate) }, func(f *fixture) { f.fail(shop, job("migrate", "false", ttl)) }},
+		"never awaited": {func(f *fixture) { f.apply(shopFast, migrate) }, func(f *fixture) { f.fail(shop, webFails) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.sandbox.NeedKubelet(t)
+			for _, step := range []func(*fixture){test.first, test.failure} {
+				step(f)
+				f.eventually("the Job to be removed", func() bool { return f.find("job/migrate") == nil })
+			}
+			f.wantActions(f.apply(shop, migrate).Objects[:1], actions{"job/migrate": unchanged})
+		})
+	}
 }
 
 func TestARollbackDoesNotRunAnAdoptedJobAgain(t *testing.T) {

@@ -238,7 +238,7 @@ func (it *item) keepsItsPods() bool { return it.is(replicaSetKind) || it.is(repl
 
 func (r *run) reportUnusedTemplate(it *item, result *snapshot) {
 	template := func(object *snapshot) string { return gjson.GetBytes(object.raw, "spec.template").Raw }
-	if it.keepsItsPods() && it.live.UID == result.UID && it.live.raw != nil && template(it.live) != template(result) {
+	if it.keepsItsPods() && it.live.UID == result.UID && it.live.raw != nil && result.raw != nil && template(it.live) != template(result) {
 		r.warn(it.id, "its running pods keep the old template, so the verdict does not test the new one")
 	}
 }

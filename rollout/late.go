@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,14 +12,13 @@ import (
 // reportLimit bounds the wait for a node's report of a restart that it has admitted to.
 const reportLimit = 2 * time.Minute
 
-// lateNodesAgree reports whether a healthy verdict stands. A node that was late with a start may hold a crash in its
-// queue for longer than any settle, but it answers a request at once. The replicas of a workload run the same
-// program, so it is asked once for each container name.
-func (f *Follower) lateNodesAgree(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, lookUpLimit)
+// askLateNodes reports whether it asked any, after which a healthy verdict is out of date. A node that was late with
+// a start may hold a crash in its queue for longer than any settle, but it answers a request at once. The replicas
+// of a workload run the same program, so it is asked once for each container name.
+func (f *Follower) askLateNodes(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, evidenceLimit)
 	defer cancel()
 	var questions []func() error
-	var restarted atomic.Bool
 	f.mu.Lock()
 	for _, t := range f.targets {
 		asked := map[string]bool{}
@@ -37,7 +35,6 @@ func (f *Follower) lateNodesAgree(ctx context.Context) bool {
 			namespace := t.ID.Namespace
 			questions = append(questions, func() error {
 				if testimony.HasRestarted(ctx, f.cluster, namespace, container) {
-					restarted.Store(true)
 					f.mu.Lock()
 					defer f.mu.Unlock()
 					current.settled, t.dirty = time.Now().Add(reportLimit), true
@@ -53,5 +50,5 @@ func (f *Follower) lateNodesAgree(ctx context.Context) bool {
 		asking.Go(question)
 	}
 	_ = asking.Wait() // a node that does not answer leaves the verdict to the watches
-	return !restarted.Load()
+	return len(questions) > 0
 }

@@ -51,7 +51,7 @@ func (f *Follower) Verdict(ctx context.Context) (*Result, error) {
 				confirmed = time.Now()
 				continue
 			}
-		case verdict == Healthy && !f.lateNodesAgree(timed):
+		case verdict == Healthy && f.askLateNodes(timed):
 		case verdict != Failed || f.stillMissing(timed):
 			return f.conclude(ctx, verdict), nil
 		}
