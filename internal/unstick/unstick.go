@@ -4,8 +4,6 @@ package unstick
 import (
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
@@ -35,7 +33,7 @@ func StatefulSet(ctx context.Context, cluster *kube.Cluster, id manifest.ID) err
 			})
 		})
 	}
-	finished := false
+	finished, stuck := false, stuckPods{}
 	group.Go(func() error {
 		sets, err := cluster.Resource(watchCtx, appsv1.SchemeGroupVersion.WithKind("StatefulSet"))
 		if err != nil {
@@ -57,7 +55,7 @@ func StatefulSet(ctx context.Context, cluster *kube.Cluster, id manifest.ID) err
 			case <-watchCtx.Done():
 				return nil
 			case <-changed:
-				finished, err = step(watchCtx, cluster, id, ours)
+				finished, err = step(watchCtx, cluster, id, ours, stuck)
 			}
 		}
 		if finished {
@@ -71,45 +69,23 @@ func StatefulSet(ctx context.Context, cluster *kube.Cluster, id manifest.ID) err
 	return nil
 }
 
-func step(ctx context.Context, cluster *kube.Cluster, id manifest.ID, ours kube.Selector) (finished bool, err error) {
-	// Pods are read first, so that none can be of a revision newer than the set that they are held against.
-	pods, err := kube.List[corev1.Pod](ctx, cluster, id.Namespace, ours)
-	if err != nil {
-		return false, err
-	}
+func step(ctx context.Context, cluster *kube.Cluster, id manifest.ID, ours kube.Selector, stuck stuckPods) (finished bool, err error) {
+	// The pods are read between two reads of the set. They then show what its controller did about this very
+	// generation, and none can be of a newer revision.
 	set, err := kube.Get[appsv1.StatefulSet](ctx, cluster, id.Namespace, id.Name)
 	if err != nil || set.Status.ObservedGeneration < set.Generation {
 		return false, err
 	}
-	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !metav1.IsControlledBy(pod, set) || !isAbandoned(set, pod) })
-	if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }) {
-		return false, nil
+	pods, err := kube.List[corev1.Pod](ctx, cluster, id.Namespace, ours)
+	if err != nil {
+		return false, err
 	}
-	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return ordinal(b) - ordinal(a) })
-	if i := slices.IndexFunc(pods, isUnready); i >= 0 {
-		return false, kube.Delete[corev1.Pod](ctx, cluster, id.Namespace, pods[i].Name, kube.DeleteOptions{UID: pods[i].UID})
+	if again, err := kube.Get[appsv1.StatefulSet](ctx, cluster, id.Namespace, id.Name); err != nil || again.Generation != set.Generation {
+		return false, err
 	}
-	return len(pods) == 0, nil
-}
-
-func isAbandoned(set *appsv1.StatefulSet, pod *corev1.Pod) bool {
-	revision, strategy := pod.Labels[appsv1.StatefulSetRevisionLabel], set.Spec.UpdateStrategy
-	first := 0
-	if set.Spec.Ordinals != nil {
-		first = int(set.Spec.Ordinals.Start)
+	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !metav1.IsControlledBy(pod, set) })
+	if pod := stuck.next(set, pods); pod != nil {
+		return false, kube.Delete[corev1.Pod](ctx, cluster, id.Namespace, pod.Name, kube.DeleteOptions{UID: pod.UID})
 	}
-	mayStay := strategy.Type == appsv1.OnDeleteStatefulSetStrategyType ||
-		strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil && ordinal(pod)-first < int(*strategy.RollingUpdate.Partition)
-	return revision != set.Status.UpdateRevision && (!mayStay || revision != set.Status.CurrentRevision)
-}
-
-func isUnready(pod *corev1.Pod) bool {
-	return !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}
-
-func ordinal(pod *corev1.Pod) int {
-	number, _ := strconv.Atoi(pod.Name[strings.LastIndex(pod.Name, "-")+1:])
-	return number
+	return !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return isAbandoned(set, pod) }), nil
 }
