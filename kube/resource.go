@@ -80,6 +80,18 @@ func (c *Cluster) Resources() []*Resource {
 	return resources
 }
 
+// Discover reads discovery again, and returns what [Cluster.Resources] then would. If an aggregated API does not
+// answer, it returns all the other kinds and [ErrBrokenAPI].
+func (c *Cluster) Discover(ctx context.Context) ([]*Resource, error) {
+	if err := c.retry(ctx, safeToRepeat, c.catalog.refresh); err != nil {
+		return nil, fmt.Errorf("discover the cluster's kinds: %w", err)
+	}
+	for gv := range c.catalog.current.Load().broken {
+		return c.Resources(), fmt.Errorf("discover %s: %w", gv, ErrBrokenAPI)
+	}
+	return c.Resources(), nil
+}
+
 func (c *Cluster) find(ctx context.Context, name, group string, matches func(*Resource) bool) (*Resource, error) {
 	for refreshed := false; ; refreshed = true {
 		known := c.catalog.current.Load()

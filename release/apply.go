@@ -84,7 +84,7 @@ func (r *run) execute(ctx context.Context) (*rollout.Result, error) {
 	if r.ledger == nil {
 		return r.compose(result), err
 	}
-	r.noteCompletedJobs(result)
+	r.noteEndedJobs(result)
 	return r.finish(ctx, result, err)
 }
 
@@ -114,6 +114,10 @@ func (r *run) finish(ctx context.Context, followed *rollout.Result, err error) (
 	if status.Good() {
 		err = r.dropLeftovers(tidy, rollout.Pruned)
 	}
+	// A rollback that an error stopped, even as it pruned, must be known as unfinished, so that the next one finishes it.
+	if err != nil && r.undo != nil && r.failed == nil && status != record.Timeout {
+		status = record.Interrupted
+	}
 	switch {
 	case errors.Is(err, kube.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) || errors.Is(ctx.Err(), context.DeadlineExceeded):
 		tidy, cancel = context.WithTimeout(context.WithoutCancel(ctx), hastyTime)
@@ -140,7 +144,7 @@ func (r *run) dropLeftovers(ctx context.Context, as rollout.Action) error {
 			return err
 		}
 	}
-	return r.prune(ctx, as)
+	return r.prune(ctx, as, false)
 }
 
 func (r *run) statusOf(ctx context.Context, verdict rollout.Verdict, err error) record.Status {

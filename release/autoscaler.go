@@ -19,53 +19,75 @@ import (
 
 var replicasPath = ownership.Path("spec", "replicas")
 
-// findAutoscalers notes which items an autoscaler targets, be it in the input or only in the cluster.
-func (r *run) findAutoscalers(ctx context.Context, items []*item) error {
-	scalable := slices.DeleteFunc(slices.Clone(items), func(it *item) bool {
-		return it.id.Namespace == "" || !it.resource.HasSubresource("scale")
-	})
+// liveAutoscalers holds those of each namespace. A namespace where they may not be listed is absent.
+type liveAutoscalers map[string][]*autoscalingv1.HorizontalPodAutoscaler
+
+func (it *item) isScalable() bool {
+	return it.id.Namespace != "" && it.resource.HasSubresource("scale")
+}
+
+// listAutoscalers looks in the namespaces of the items that can be scaled.
+func (r *run) listAutoscalers(ctx context.Context, items []*item) (liveAutoscalers, error) {
 	var namespaces []string
-	for _, it := range scalable {
-		namespaces = append(namespaces, it.id.Namespace)
+	for _, it := range items {
+		if it.isScalable() {
+			namespaces = append(namespaces, it.id.Namespace)
+		}
 	}
 	slices.Sort(namespaces)
-
 	var mu sync.Mutex
-	targets, unlisted := map[manifest.ID]bool{}, map[string]bool{}
-	target := func(namespace, apiVersion, kind, name string) {
+	found := liveAutoscalers{}
+	err := each(ctx, r, slices.Compact(namespaces), func(ctx context.Context, namespace string) error {
+		live, err := kube.List[autoscalingv1.HorizontalPodAutoscaler](ctx, r.cluster, namespace, kube.Selector{})
+		if apierrors.IsForbidden(err) {
+			return nil
+		}
 		mu.Lock()
 		defer mu.Unlock()
+		found[namespace] = live
+		return err
+	})
+	return found, err
+}
+
+// noteAutoscalers notes which items an autoscaler targets, be it in the input or only in the cluster.
+func (r *run) noteAutoscalers(items []*item, live liveAutoscalers) {
+	targets := map[manifest.ID]bool{}
+	target := func(namespace, apiVersion, kind, name string) {
 		targets[manifest.ID{Group: schema.FromAPIVersionAndKind(apiVersion, kind).Group, Kind: kind, Namespace: namespace, Name: name}] = true
 	}
 	for _, it := range r.where(func(it *item) bool { return it.is(autoscalerKind) }) {
 		ref := it.get("spec.scaleTargetRef")
 		target(it.id.Namespace, ref.Get("apiVersion").Str, ref.Get("kind").Str, ref.Get("name").Str)
 	}
-	err := each(ctx, r, slices.Compact(namespaces), func(ctx context.Context, namespace string) error {
-		live, err := kube.List[autoscalingv1.HorizontalPodAutoscaler](ctx, r.cluster, namespace, kube.Selector{})
-		for _, autoscaler := range live {
+	for namespace, autoscalers := range live {
+		for _, autoscaler := range autoscalers {
 			if ref := autoscaler.Spec.ScaleTargetRef; r.outlastsRun(autoscaler) {
 				target(namespace, ref.APIVersion, ref.Kind, ref.Name)
 			}
 		}
-		if apierrors.IsForbidden(err) {
-			mu.Lock()
-			defer mu.Unlock()
-			unlisted[namespace] = true
-			return nil
-		}
-		return err
-	})
-	for _, it := range scalable {
-		it.entry.Autoscaled, it.autoscalersHidden = targets[it.id], unlisted[it.id.Namespace]
 	}
-	return err
+	for _, it := range items {
+		if _, listed := live[it.id.Namespace]; it.isScalable() {
+			it.entry.Autoscaled, it.autoscalersHidden = targets[it.id], !listed
+		}
+	}
 }
 
-// outlastsRun reports whether a live autoscaler is neither rewritten by this run nor about to be pruned.
+// outlastsRun reports whether a live autoscaler is neither rewritten by this run nor about to be pruned. The release's
+// mark does not tell: an operator such as KEDA copies it from its own resource to the autoscaler that it makes.
 func (r *run) outlastsRun(autoscaler *autoscalingv1.HorizontalPodAutoscaler) bool {
-	pruned := r.owner.Name != "" && ownership.Of(autoscaler) == r.owner && !ownership.IsKept(autoscaler)
-	return r.byID[manifest.IDOf(autoscaler)] == nil && autoscaler.DeletionTimestamp == nil && !pruned
+	id := manifest.IDOf(autoscaler)
+	if r.byID[id] != nil || autoscaler.DeletionTimestamp != nil {
+		return false
+	}
+	entry := r.ledger.entry(id)
+	if entry == nil {
+		return true
+	}
+	left := &leftover{entry: *entry, live: &snapshot{ObjectMeta: autoscaler.ObjectMeta}}
+	r.guard(left)
+	return !left.undecided()
 }
 
 // wasScaledByAutoscaler is the evidence that is left to a caller who may not list autoscalers.
@@ -90,7 +112,7 @@ func (r *run) body(it *item, pinned bool) ([]byte, error) {
 	case idle && isOurs:
 		it.wasIdle = true
 		return it.entry.Manifest, nil
-	case r.failed != nil && r.failed.byID[it.id] != nil && r.failed.byID[it.id].wasIdle:
+	case r.failed != nil && r.failed.idle[it.id]:
 		return it.entry.Manifest, nil
 	case idle && it.get("spec.replicas").Int() > 0:
 		r.warn(it.id, "it stays at 0 replicas, so no pod tests the change: its count is left to its autoscaler")

@@ -11,22 +11,40 @@ import (
 	"github.com/landfall-dev/landfall/internal/podspec"
 )
 
-// defaultsManager never reaches the cluster: its entry is merged into ours first.
-const defaultsManager = ownership.PlainManager + "/defaults"
+// removalManager stands for the fields that an apply is to remove although they are not ours. It never reaches the
+// cluster: its entry is merged into ours first.
+const removalManager = ownership.PlainManager + "/removal"
 
-// managedFields is the live object's, with entries for the defaults that stand in the file's way. The server fills
-// those in for nobody, so no apply removes them.
+func isRemoval(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == removalManager }
+
+// managedFields is the live object's, with entries for what must be removed: the seized fields of other managers,
+// and the defaults that stand in the file's way. The server fills those in for nobody, so no apply removes them.
 func (it *item) managedFields() []metav1.ManagedFieldsEntry {
-	entries := slices.Clip(it.live.ManagedFields)
+	entries := it.liveManagers()
+	removal := metav1.ManagedFieldsEntry{Manager: removalManager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: it.entry.APIVersion, FieldsType: "FieldsV1"}
+	if it.seized != nil {
+		for i, entry := range entries {
+			if entry.Subresource == "" && !ownership.Fields(entry).Intersection(it.seized).Empty() {
+				entries[i] = ownership.WithFields(entry, ownership.Fields(entry).Difference(it.seized))
+			}
+		}
+		entries = append(entries, ownership.WithFields(removal, it.seized))
+	}
 	for _, fields := range []string{it.staleStrategy(), it.staleAccount()} {
 		if fields != "" {
-			entries = append(entries, metav1.ManagedFieldsEntry{
-				Manager: defaultsManager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: it.entry.APIVersion,
-				FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(fields),
-			})
+			removal.FieldsV1 = metav1.NewFieldsV1(fields)
+			entries = append(entries, removal)
 		}
 	}
 	return entries
+}
+
+// liveManagers returns a copy of the live object's managedFields.
+func (it *item) liveManagers() []metav1.ManagedFieldsEntry {
+	if it.is(secretKind) {
+		return ownership.WithStringData(it.live.ManagedFields)
+	}
+	return slices.Clone(it.live.ManagedFields)
 }
 
 // staleStrategy is a rollingUpdate that the server would refuse beside the file's strategy.

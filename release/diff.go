@@ -11,7 +11,7 @@ import (
 	"github.com/landfall-dev/landfall/rollout"
 )
 
-// Plan is what an apply would do.
+// Plan is what an apply or a rollback would do.
 type Plan struct {
 	rollout.Result
 	// Changes has an entry for each object that would be created, configured, recreated or pruned.
@@ -29,6 +29,18 @@ type Change struct {
 
 // Diff asks the server, by a dry run, what [Apply] would do with the same arguments. It writes nothing.
 func Diff(ctx context.Context, cluster *kube.Cluster, objects []manifest.Object, options Options) (*Plan, error) {
+	return preview(ctx, cluster, options, func(r *run) (*rollout.Result, error) { return r.applyInput(ctx, objects) })
+}
+
+// DiffRollback is [Diff] for a [Rollback].
+func DiffRollback(ctx context.Context, cluster *kube.Cluster, revision int, options Options) (*Plan, error) {
+	if err := checkName(options.Name); err != nil {
+		return nil, err
+	}
+	return preview(ctx, cluster, options, func(r *run) (*rollout.Result, error) { return r.rollBackTo(ctx, revision) })
+}
+
+func preview(ctx context.Context, cluster *kube.Cluster, options Options, dryRun func(*run) (*rollout.Result, error)) (*Plan, error) {
 	options.DryRun = true
 	r, err := newRun(ctx, cluster, options)
 	if err != nil {
@@ -36,7 +48,7 @@ func Diff(ctx context.Context, cluster *kube.Cluster, objects []manifest.Object,
 	}
 	defer r.close()
 	r.previews = true
-	result, err := r.applyInput(ctx, objects)
+	result, err := dryRun(r)
 	if err != nil {
 		return nil, r.redacted(err)
 	}

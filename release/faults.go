@@ -67,6 +67,17 @@ func isAboutTheObject(err error) bool {
 	}
 }
 
+// isVersionUnserved tells the 404 for a path that the server does not have from that for a missing object.
+func isVersionUnserved(err error) bool {
+	return apierrors.IsNotFound(err) && strings.Contains(err.Error(), "could not find the requested resource")
+}
+
+// isRefusal reports whether the cluster was reached, and would not or could not answer this one request.
+func isRefusal(err error) bool {
+	var status apierrors.APIStatus
+	return isUnserved(err) || errors.As(err, &status) && !errors.Is(err, kube.ErrUnreachable)
+}
+
 func causes(err error) []metav1.StatusCause {
 	var status apierrors.APIStatus
 	if apierrors.IsInvalid(err) && errors.As(err, &status) && status.Status().Details != nil {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/landfall-dev/landfall/internal/ownership"
+	"github.com/landfall-dev/landfall/internal/podspec"
 	"github.com/landfall-dev/landfall/internal/record"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -94,6 +95,11 @@ func (r *run) addItem(object manifest.Object, served servedKind) error {
 	if err := r.mark(desired); err != nil {
 		return it.fault("metadata.annotations", "", "metadata.annotations must be a map")
 	}
+	for _, repeat := range podspec.Repeats(it.id.GroupKind(), desired.Object) {
+		r.warn(it.id, "%s; it runs as it would after kubectl apply, where the last value of a variable wins", repeat)
+	}
+	podspec.DropIdleRepeats(it.id.GroupKind(), desired.Object)
+	it.noteRepeats(desired)
 	sent, err := json.Marshal(desired.Object)
 	if err != nil {
 		return it.fault("", "", "cannot be written as JSON")

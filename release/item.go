@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/landfall-dev/landfall/internal/record"
 	"github.com/landfall-dev/landfall/kube"
@@ -46,6 +47,16 @@ type item struct {
 	existed bool
 	// takeover is set while the fields of earlier managers are yet to become ours.
 	takeover func(metav1.ManagedFieldsEntry) bool
+	// seized are single fields of other managers that the takeover includes, so that the apply removes them.
+	seized *fieldpath.Set
+	// hasRepeats is set if a list of the manifest repeats a key, which server-side apply refuses.
+	hasRepeats bool
+	// changesTemplate is set once the server has shown that the write changes a workload's pod template.
+	changesTemplate bool
+	// changedKeys are those of a ConfigMap or Secret whose values the write changes.
+	changedKeys []string
+	// warnedOfFields is set once the fields that the write takes from others have been named.
+	warnedOfFields bool
 	// autoscalersHidden is set if the caller may not list those of the item's namespace.
 	autoscalersHidden bool
 	// wasIdle is set if the run found it at no replicas despite an autoscaler, which its rollback must restore.

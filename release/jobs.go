@@ -3,6 +3,7 @@ package release
 import (
 	"bytes"
 	"context"
+	"slices"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/ownership"
@@ -10,6 +11,32 @@ import (
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
+
+// learnJobEnds looks at the recorded Jobs that are gone or are about to be replaced, and whose ends are not known.
+func (r *run) learnJobEnds(ctx context.Context, items []*item) error {
+	unknown := slices.DeleteFunc(slices.Clone(items), func(it *item) bool {
+		last := r.ledger.entry(it.id)
+		return !it.is(jobKind) || last == nil || last.Job != "" ||
+			it.live != nil && it.live.DeletionTimestamp == nil && bytes.Equal(last.Manifest, it.entry.Manifest)
+	})
+	return each(ctx, r, unknown, func(ctx context.Context, it *item) error {
+		if it.live != nil {
+			if err := r.refresh(ctx, it); err != nil {
+				return err
+			}
+		}
+		return r.learnJobEnd(ctx, r.ledger.entry(it.id), it.live)
+	})
+}
+
+// recordStartedJobs stores at once that Jobs with a TTL were created. If the run is killed, they may be gone before
+// the next one looks, and it must be able to tell that from Jobs that never ran.
+func (r *run) recordStartedJobs(ctx context.Context, written []*item) error {
+	if r.ledger == nil || !slices.ContainsFunc(written, func(it *item) bool { return it.entry.Running && hasTTL(it.entry.Manifest) }) {
+		return nil
+	}
+	return r.save(ctx, record.Pending)
+}
 
 // settleIfJobEnded settles a Job that has had its run, whatever has become of the live object since.
 func (r *run) settleIfJobEnded(it *item) bool {
@@ -24,13 +51,18 @@ func (r *run) settleIfJobEnded(it *item) bool {
 		ran, good = earlier, true // the input may have been reverted after a failure
 	}
 	if ran == nil || !bytes.Equal(ran.Manifest, it.entry.Manifest) {
-		return false
+		ran = &record.Entry{Since: r.ledger.nextNumber()}
 	}
 	end := ran.Job
 	if end == "" && good && ran.UID != "" && (gone || it.live.UID != ran.UID) {
 		// It was not followed. Running a migration twice is worse than not knowing how it ended.
-		if r.undo != nil || gone && it.get("spec.ttlSecondsAfterFinished").Exists() {
+		if r.undo != nil || gone && hasTTL(it.entry.Manifest) {
 			end = record.JobUnseen
+		}
+	}
+	if end == "" && gone {
+		if end = r.ledger.ended.endOf(&it.entry); end == record.JobUnseen {
+			r.warn(it.id, "its TTL removed it before any run saw how it ended, and it is not run again; to run it, change it or its name")
 		}
 	}
 	if end == "" {
@@ -69,10 +101,17 @@ func (r *run) discardLaterJobs(ctx context.Context) error {
 	})
 }
 
-func (r *run) noteCompletedJobs(result *rollout.Result) {
+func (r *run) noteEndedJobs(result *rollout.Result) {
 	for _, object := range result.Objects {
-		if it := r.byID[object.ID]; it != nil && it.is(jobKind) && it.entry.Job == "" && object.Health == health.Healthy {
-			it.entry.Job = record.JobCompleted
+		it := r.byID[object.ID]
+		if it == nil || !it.is(jobKind) || it.entry.Job != "" {
+			continue
+		}
+		switch object.Health {
+		case health.Healthy:
+			it.entry.Job, it.entry.Running = record.JobCompleted, false
+		case health.Failed:
+			it.entry.Running = false
 		}
 	}
 }

@@ -2,6 +2,7 @@ package release
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,7 @@ type ledger struct {
 	entries map[manifest.ID]*record.Entry
 	// lastGoodEntries are those of the last good revision, if failed ones have followed it and there are Jobs.
 	lastGoodEntries map[manifest.ID]*record.Entry
+	ended           endedJobs
 
 	// draft is this run's revision, once it has one. intentKnown is whether its stored form lists every item.
 	draft       *record.Revision
@@ -55,6 +57,10 @@ func (l *ledger) load(ctx context.Context) (err error) {
 			return err
 		}
 		l.entries = index(l.latest.Objects, l.latest.Leftovers)
+		l.ended.jobs = slices.Clone(l.latest.EndedJobs)
+		for _, entry := range slices.Concat(l.latest.Objects, l.latest.Leftovers) {
+			l.ended.add(&entry, entry.Job)
+		}
 		if err := l.loadLastGood(ctx); err != nil {
 			return err
 		}
@@ -149,7 +155,7 @@ func (r *run) inventory() (objects, leftovers []record.Entry) {
 			}
 			entry.Fields, entry.Wanted = "", r.wants(entry.ID)
 			// After a failure the input is likely to be reverted, and must not run its Jobs again.
-			if draft := r.ledger.draft; entry.Job == "" || draft == nil || draft.Status.Good() || draft.Status == record.Removed {
+			if draft := r.ledger.draft; entry.ID.GroupKind() != jobKind || draft == nil || draft.Status.Good() || draft.Status == record.Removed {
 				entry.Manifest = nil
 			}
 			// No good revision has had it, and this one has not either. So it stays one to put back, never to delete.
@@ -188,8 +194,30 @@ func (r *run) save(ctx context.Context, status record.Status) error {
 		l.draft = &record.Revision{Head: record.Head{Release: l.owner.Name, Namespace: l.owner.Namespace, Number: l.nextNumber(), Description: r.description()}}
 	}
 	l.draft.Status = status
-	l.draft.Objects, l.draft.Leftovers = r.inventory()
+	r.fill(l.draft)
 	return r.write(ctx, func(ctx context.Context) error { return record.Save(ctx, r.cluster, l.draft) })
+}
+
+// fill writes into a revision, whose status is set, all that the run knows.
+func (r *run) fill(revision *record.Revision) {
+	revision.Objects, revision.Leftovers = r.inventory()
+	revision.EndedJobs = r.endedJobsBeside(revision.Objects, revision.Status)
+	revision.History = cmp.Or(r.options.History, historyOf(r.ledger.heads))
+}
+
+// historyOf returns how many revisions a release keeps. An older record does not say, but a longer history than
+// the default shows that the setting was at least that long.
+func historyOf(heads []record.Head) int {
+	length := 0
+	for i, head := range slices.Backward(heads) {
+		if head.History > 0 {
+			return head.History
+		}
+		if head.Number == heads[len(heads)-1].Number-(len(heads)-1-i) {
+			length++
+		}
+	}
+	return max(length, DefaultHistory)
 }
 
 func (r *run) description() string {
@@ -201,7 +229,7 @@ func (r *run) description() string {
 	case r.undo.target.Number == 0:
 		return "rollback to before the release"
 	default:
-		return fmt.Sprintf("rollback to %d", r.undo.target.Number)
+		return fmt.Sprintf(rollbackDescription, r.undo.target.Number)
 	}
 }
 
@@ -217,11 +245,12 @@ func (r *run) conclude(ctx context.Context, status record.Status) (int, error) {
 	}
 	// What was learnt of the same revision is noted in place, and a revision that was good stays so.
 	amended := record.Revision{Head: l.latest.Head}
-	amended.Objects, amended.Leftovers = r.inventory()
 	if status == record.Healthy {
 		amended.Status = status
 	}
-	if amended.Status == l.latest.Status && sameEntries(amended.Objects, l.latest.Objects) && sameEntries(amended.Leftovers, l.latest.Leftovers) {
+	r.fill(&amended)
+	if amended.Status == l.latest.Status && amended.History == historyOf(l.heads) && slices.Equal(amended.EndedJobs, l.latest.EndedJobs) &&
+		sameEntries(amended.Objects, l.latest.Objects) && sameEntries(amended.Leftovers, l.latest.Leftovers) {
 		return amended.Number, nil
 	}
 	if err := r.write(ctx, func(ctx context.Context) error { return record.Save(ctx, r.cluster, &amended) }); err != nil {
@@ -235,12 +264,13 @@ func sameEntries(a, b []record.Entry) bool {
 	return reflect.DeepEqual(index(a), index(b))
 }
 
-// trim drops the oldest revisions, but never the last good one or the baseline. Failing to is no reason to fail the run.
+// trim drops the oldest revisions, but never the last good one, the baseline, or the target of an unfinished rollback.
+// Failing to is no reason to fail the run.
 func (r *run) trim(ctx context.Context, heads []record.Head) {
 	good, _ := lastGood(heads, heads[len(heads)-1].Number+1)
 	var keep, drop []record.Head
 	for i, head := range heads {
-		if i >= len(heads)-r.options.History || head.Number == good.Number || head.Number == baselineOf(heads) {
+		if i >= len(heads)-historyOf(heads) || slices.Contains([]int{good.Number, baselineOf(heads), unfinishedTarget(heads)}, head.Number) {
 			keep = append(keep, head)
 		} else {
 			drop = append(drop, head)

@@ -34,9 +34,12 @@ type Options struct {
 	DeleteData bool
 	// RestartOnConfigChange rolls the workloads that use a ConfigMap or Secret whose data this run changes.
 	RestartOnConfigChange bool
+	// RevertEdits makes an apply also remove the fields that kubectl or Landfall's edit commands added.
+	RevertEdits bool
 	// Concurrency is how many requests may be under way at once.
 	Concurrency int
-	// History is how many revisions to keep. The last good one is kept as well.
+	// History is how many revisions to keep. The last good one is kept as well. The release remembers it, so zero
+	// means as before.
 	History  int
 	Progress func(rollout.Event)
 }

@@ -66,7 +66,7 @@ func (r *run) patienceFor(it *item, err error) (window time.Duration, awaited st
 	}
 	message := err.Error()
 	switch {
-	case isUnserved(err) || apierrors.IsNotFound(err) && strings.Contains(message, "could not find the requested resource"):
+	case isUnserved(err) || isVersionUnserved(err):
 		return window, "the cluster to serve " + it.gvk.Kind + " in " + it.gvk.GroupVersion().String()
 	case isWebhookDown(err):
 		return window, "a webhook: " + serverMessage(err)

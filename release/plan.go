@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -24,9 +25,17 @@ func (r *run) plan(ctx context.Context, items []*item) error {
 	groups := groupsOf(items)
 	looking, lookCtx := errgroup.WithContext(ctx)
 	looking.Go(func() error { return r.observe(lookCtx, groups) })
-	looking.Go(func() error { return r.findAutoscalers(lookCtx, items) })
+	var autoscalers liveAutoscalers
+	looking.Go(func() (err error) {
+		autoscalers, err = r.listAutoscalers(lookCtx, items)
+		return err
+	})
 	looking.Go(func() error { return r.ledger.load(lookCtx) })
 	if err := looking.Wait(); err != nil {
+		return err
+	}
+	r.noteAutoscalers(items, autoscalers)
+	if err := r.learnJobEnds(ctx, items); err != nil {
 		return err
 	}
 	for _, it := range items {
@@ -53,11 +62,34 @@ func (r *run) plan(ctx context.Context, items []*item) error {
 		if !it.pending() {
 			continue
 		}
-		if err := gather(&faults, r.explainOrRefuse(it, r.claim(it))); err != nil {
+		if err := gather(&faults, r.explainOrRefuse(it, r.prepare(it))); err != nil {
 			return err
 		}
 	}
 	return joinFaults(faults)
+}
+
+// prepare readies an item that may need writing, and warns of what the write would overwrite.
+func (r *run) prepare(it *item) error {
+	if err := r.claim(it); err != nil {
+		return err
+	}
+	if err := r.keepNewerCRD(it); err != nil || !it.pending() {
+		return err
+	}
+	r.revertEdits(it)
+	return r.warnOfHandChanges(it)
+}
+
+// fingerprint changes whenever anyone may have changed what the release applied. Field managers alone miss two things:
+// a list whose items were only reordered, and a Secret's data that was written as stringData. The generation covers
+// the first, and the resource version the kinds that have no generation and no status to keep changing it.
+func (r *run) fingerprint(it *item, live *snapshot) string {
+	version := strconv.FormatInt(live.Generation, 10)
+	if live.Generation == 0 && !it.resource.HasSubresource("status") {
+		version = live.ResourceVersion
+	}
+	return ownership.Fingerprint(live.ManagedFields, r.owner.Manager(), version)
 }
 
 // settleIfProven settles an item that was applied just as it is now, if nobody has touched its fields since.
@@ -68,7 +100,11 @@ func (r *run) settleIfProven(it *item) {
 	last, live := r.ledger.entry(it.id), it.live
 	if last == nil || live == nil || live.DeletionTimestamp != nil || live.UID != last.UID || last.Fields == "" ||
 		last.Autoscaled != it.entry.Autoscaled || !bytes.Equal(last.Manifest, it.entry.Manifest) ||
-		last.Fields != ownership.Fingerprint(live.ManagedFields, r.owner.Manager()) || ownership.Of(live) != r.owner {
+		last.Fields != r.fingerprint(it, live) || ownership.Of(live) != r.owner {
+		return
+	}
+	// These two options remove fields of other managers, which the fingerprint does not cover.
+	if added, _ := r.findEdits(it); len(added) > 0 || r.options.Adopt && r.predecessors(it) != nil {
 		return
 	}
 	it.entry, it.step, it.action = *last, settled, rollout.Unchanged
@@ -76,11 +112,11 @@ func (r *run) settleIfProven(it *item) {
 
 // claim decides whether the release may have the object, and notes how it came by it.
 func (r *run) claim(it *item) error {
-	it.entry.UID, it.entry.Fields, it.entry.Job = "", "", ""
+	it.entry.UID, it.entry.Fields, it.entry.Job, it.entry.Running = "", "", "", false
 	it.entry.Since, it.entry.Adopted, it.entry.Before = r.ledger.nextNumber(), false, nil
 	last, live := r.ledger.entry(it.id), it.live
 	if it.restores != nil {
-		it.takeover = func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == defaultsManager }
+		it.takeover = func(entry metav1.ManagedFieldsEntry) bool { return isRemoval(entry) || r.isOwnUpdate(entry) }
 		return nil
 	}
 	if live == nil || live.DeletionTimestamp != nil {
@@ -89,6 +125,7 @@ func (r *run) claim(it *item) error {
 		return nil
 	}
 	it.action, it.entry.UID = rollout.Configured, live.UID
+	it.entry.Running = last != nil && last.Running && last.UID == live.UID && bytes.Equal(last.Manifest, it.entry.Manifest)
 	owner := ownership.Of(live)
 	if foreign := owner != r.owner && owner != (ownership.Owner{}); foreign {
 		if !r.options.Adopt || r.failed != nil {
@@ -100,6 +137,7 @@ func (r *run) claim(it *item) error {
 			r.warn(it.id, "taken from %s", owner)
 		}
 	}
+	r.warnOfGitOps(it)
 	it.takeover = r.predecessors(it)
 
 	// A run that was killed between the takeover and the apply has left its entry and no mark.
@@ -146,17 +184,22 @@ func (r *run) predecessors(it *item) func(metav1.ManagedFieldsEntry) bool {
 		switch {
 		case entry.Subresource != "" || entry.Manager == r.owner.Manager() && ownership.IsLandfall(entry):
 			return false
-		case ownership.IsLandfall(entry), entry.Manager == "kubectl-client-side-apply":
+		case ownership.IsLandfall(entry), r.isOwnUpdate(entry), entry.Manager == "kubectl-client-side-apply":
 			return true
 		case entry.Operation == metav1.ManagedFieldsOperationUpdate && clientSide &&
 			ownership.Fields(entry).Has(ownership.Path("metadata", "annotations", corev1.LastAppliedConfigAnnotation)):
 			return true // client-side apply under another name, or kubectl create --save-config
 		}
-		// Helm's manager is named after its program, which may be Flux's or a Terraform provider.
-		return owner.Helm && (entry.Manager == "helm" || ownership.ManagesHelmMark(entry))
+		// People remove Helm's label and annotations by hand before they move an object, which leaves its fields.
+		return (owner.Helm || r.options.Adopt) && ownership.IsHelm(entry)
 	}
 	if !slices.ContainsFunc(it.managedFields(), isPredecessor) {
 		return nil
 	}
 	return isPredecessor
+}
+
+// isOwnUpdate recognises the entry that is left if a run is killed while it writes an object with repeated keys.
+func (r *run) isOwnUpdate(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Manager == r.owner.Manager() && entry.Operation == metav1.ManagedFieldsOperationUpdate
 }

@@ -14,9 +14,11 @@ import (
 	"github.com/landfall-dev/landfall/rollout"
 )
 
+func (r *run) preflights() bool { return !r.options.SkipPreflight || r.options.DryRun }
+
 // preflight dry-runs every unchecked item that can be, whatever its stage, before the stage now is written.
 func (r *run) preflight(ctx context.Context, now stage) error {
-	if r.options.SkipPreflight && !r.options.DryRun {
+	if !r.preflights() {
 		return nil
 	}
 	due := r.where(func(it *item) bool {
@@ -60,8 +62,11 @@ func (r *run) check(ctx context.Context, it *item) error {
 			result, err = r.send(ctx, it, true)
 		}
 	}
-	if it.takeover != nil && it.live != nil && (err == nil && r.previews || apierrors.IsInvalid(err)) {
+	if it.takeover != nil && it.live != nil && r.checkHeadless(it) == nil && (err == nil && r.previews || apierrors.IsInvalid(err)) {
 		result, err = r.rehearseTakeover(ctx, it)
+	}
+	if apierrors.IsInvalid(err) {
+		result, err = r.resolveClash(ctx, it, err)
 	}
 	if r.mayRecreate(it, err) {
 		if err = r.checkRecreate(ctx, it); err == nil {
@@ -75,19 +80,20 @@ func (r *run) check(ctx context.Context, it *item) error {
 	if it.step, it.note = checked, ""; r.previews {
 		it.preview = result
 	}
+	it.noteTemplateChange(result)
 	if it.live == nil || it.takeover != nil || it.restores != nil {
 		return nil
 	}
 	same, err := sameContent(it, it.live, result)
 	if same {
 		it.concludeUnchanged()
-		if manager := r.owner.Manager(); sameFields(it.live, result, manager) {
-			it.step, it.entry.Fields = settled, ownership.Fingerprint(it.live.ManagedFields, manager)
+		if sameFields(it.live, result, r.owner.Manager()) {
+			it.step, it.entry.Fields = settled, r.fingerprint(it, it.live)
 		}
 	}
 	if r.options.DryRun {
 		r.reportTakenFields(it, result)
-		r.reportUnusedTemplate(it, result)
+		r.reportUnusedTemplate(it)
 	}
 	return err
 }

@@ -8,14 +8,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/mirror"
-	"github.com/landfall-dev/landfall/internal/ownership"
 	"github.com/landfall-dev/landfall/internal/record"
 	"github.com/landfall-dev/landfall/kube"
-	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -30,9 +27,9 @@ type leftover struct {
 	untracked bool
 	// refused is set if the server would not let it be read or deleted.
 	refused bool
-	// claim is one that it owns, if it is a custom resource.
-	claim manifest.ID
 }
+
+func (left *leftover) undecided() bool { return left.action == "" && !left.untracked }
 
 func (left *leftover) keep(format string, args ...any) {
 	left.action, left.message = rollout.Kept, fmt.Sprintf(format, args...)
@@ -48,48 +45,33 @@ func (r *run) findLeftovers(ctx context.Context) error {
 	if r.ledger == nil || r.ledger.latest == nil {
 		return nil
 	}
-	var (
-		found []*leftover
-		ids   []manifest.ID
-	)
+	var found []*leftover
 	for _, entry := range slices.Concat(r.ledger.latest.Objects, r.ledger.latest.Leftovers) {
-		if it := r.byID[entry.ID]; it == nil {
-			found, ids = append(found, &leftover{entry: entry}), append(ids, entry.ID)
+		if r.byID[entry.ID] == nil {
+			found = append(found, &leftover{entry: entry})
 		}
 	}
 	if err := each(ctx, r, found, r.lookAt); err != nil {
 		return err
-	}
-	owners, err := r.claimOwners(ctx, ids...)
-	if err != nil {
-		return err
-	}
-	for _, left := range found {
-		if left.live != nil {
-			left.claim = owners[left.live.UID]
-		}
 	}
 	r.leftovers = append(r.leftovers, found...)
 	return nil
 }
 
 func (r *run) lookAt(ctx context.Context, left *leftover) (err error) {
-	id := left.entry.ID
-	left.resource, err = r.cluster.Resource(ctx, schema.GroupVersionKind{Group: id.Group, Kind: id.Kind})
-	if err == nil {
-		left.live, err = kube.Get[snapshot](ctx, left.resource, id.Namespace, id.Name)
-	}
+	left.resource, left.live, err = getByID[snapshot](ctx, r.cluster, left.entry.ID)
 	switch {
-	case errors.Is(err, kube.ErrUnknownKind):
+	case errors.Is(err, kube.ErrUnknownKind), isVersionUnserved(err):
 		return r.confirmKindGone(ctx, left)
 	case apierrors.IsNotFound(err):
 		left.untracked = true
 	case errors.Is(err, kube.ErrBrokenAPI), apierrors.IsForbidden(err), apierrors.IsServiceUnavailable(err):
 		left.refuse("it cannot be read: %s", serverMessage(err))
+		return nil
 	case err != nil:
 		return err
 	}
-	return nil
+	return r.learnJobEnd(ctx, &left.entry, left.live)
 }
 
 // confirmKindGone stops tracking an object whose kind has gone. An API server that has just started
@@ -110,19 +92,36 @@ func (r *run) confirmKindGone(ctx context.Context, left *leftover) error {
 	return nil
 }
 
-// prune removes the leftovers in the reverse of the order in which they were written.
-func (r *run) prune(ctx context.Context, as rollout.Action) error {
+// prune removes the leftovers in the reverse of the order in which they were written. Before a verdict, one that
+// pods still use is left undecided, for the prune after the verdict: those pods are about to be replaced.
+func (r *run) prune(ctx context.Context, as rollout.Action, beforeVerdict bool) error {
 	remove := func(ctx context.Context, left *leftover) error { return r.remove(ctx, left, as) }
 	isCustom := func(left *leftover) bool { return health.IsCustom(left.entry.ID.GroupKind()) }
+	open := slices.DeleteFunc(slices.Clone(r.leftovers), func(left *leftover) bool { return !left.undecided() || r.byID[left.entry.ID] != nil })
+	for _, left := range open {
+		r.guard(left)
+	}
+	if err := r.guardDependents(ctx, open); err != nil {
+		return err
+	}
 	var own *leftover
 	for now := stageCount - 1; now >= 0; now-- {
-		due := slices.DeleteFunc(slices.Clone(r.leftovers), func(left *leftover) bool {
-			return stageOf(left.entry.ID.GroupKind()) != now || left.action != "" || left.untracked || r.byID[left.entry.ID] != nil
-		})
-		if now == stageFoundation {
-			for _, left := range due {
-				r.guard(left)
+		// By this stage it is known which workloads stay, and so whose pods count.
+		if now == stageWorkloads-1 {
+			users, err := r.findUsers(ctx, open)
+			if err != nil {
+				return err
 			}
+			for left, reason := range users {
+				if beforeVerdict {
+					open = slices.DeleteFunc(open, func(other *leftover) bool { return other == left })
+				} else {
+					left.keep("%s", reason)
+				}
+			}
+		}
+		due := slices.DeleteFunc(slices.Clone(open), func(left *leftover) bool { return stageOf(left.entry.ID.GroupKind()) != now })
+		if now == stageFoundation {
 			if err := r.guardContainers(ctx, due); err != nil {
 				return err
 			}
@@ -154,7 +153,7 @@ func (r *run) remove(ctx context.Context, left *leftover, as rollout.Action) (er
 	id := left.entry.ID
 	for range maxConflicts {
 		err = nil
-		if r.guard(left); left.action != "" || left.untracked {
+		if r.guard(left); !left.undecided() {
 			break
 		}
 		if r.options.DryRun || r.isOwnNamespace(id) { // it holds the record, so Delete sees to it last
@@ -187,46 +186,4 @@ func (r *run) remove(ctx context.Context, left *leftover, as rollout.Action) (er
 		r.follower.Report(rollout.Event{Type: rollout.EventAction, Object: id, Action: left.action, Message: left.message})
 	}
 	return err
-}
-
-// guard keeps or lets go of a leftover that must not be deleted, as far as the object itself tells.
-func (r *run) guard(left *leftover) {
-	if left.action != "" || left.untracked {
-		return
-	}
-	live, kind := left.live, left.entry.ID.GroupKind()
-	owner := ownership.Of(live)
-	switch {
-	case slices.ContainsFunc(r.items, func(it *item) bool { return it.entry.UID == live.UID }):
-		left.untracked = true // one object under two API groups
-	case owner == (ownership.Owner{}) && left.entry.Adopted && left.entry.Since > r.ledger.baseline():
-		left.untracked = true // its adoption was recorded and never happened, or has been undone
-	case owner == (ownership.Owner{}):
-		left.keep("it does not bear the release's mark, so it is no longer tracked")
-		left.untracked = true
-	case owner != r.owner:
-		left.keep("it now belongs to %s, so it is no longer tracked", owner)
-		left.untracked = true
-	case left.entry.UID != "" && left.entry.UID != live.UID:
-		left.keep("someone has replaced it with another of the same name")
-	case metav1.GetControllerOf(live) != nil:
-		left.keep("its controller is %s %s", metav1.GetControllerOf(live).Kind, metav1.GetControllerOf(live).Name)
-	case ownership.IsKept(live):
-		left.keep("it is marked %s", ownership.KeepMark(live))
-	case r.wants(left.entry.ID):
-		left.keep("the revision was meant to have it, but could not write it")
-	case left.entry.Adopted && (r.undo != nil || left.entry.Since > r.ledger.baseline()):
-		left.keep("it was there before the release")
-	case holdsData(kind) && !r.mayDeleteData(left):
-		left.keep("it holds data; --delete-data would delete it")
-	case deletesClaims(kind == statefulSetKind, live) && !r.mayDeleteData(left):
-		left.keep("its claims would go with it; --delete-data would delete it")
-	case left.claim != (manifest.ID{}) && !r.mayDeleteData(left):
-		left.keep("%s would go with it; --delete-data would delete it", left.claim.Short())
-	}
-}
-
-// A rollback deletes only the data of the revisions that it undoes.
-func (r *run) mayDeleteData(left *leftover) bool {
-	return r.options.DeleteData && (r.undo == nil || left.entry.Since > r.undo.after)
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/ownership"
 	"github.com/landfall-dev/landfall/kube"
-	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -34,11 +33,7 @@ func (r *run) allowsRecreate(it *item) bool {
 	if it.restores != nil && r.undo == nil { // nor does a prune, to put an adopted object back
 		return false
 	}
-	return r.options.Recreate || r.failed != nil && (it.is(configMapKind) || it.is(secretKind) || r.failed.created(it.id))
-}
-
-func (r *run) created(id manifest.ID) bool {
-	return r.byID[id] != nil && r.byID[id].action == rollout.Created
+	return r.options.Recreate || r.failed != nil && (it.is(configMapKind) || it.is(secretKind) || r.failed.created[it.id])
 }
 
 // checkRecreate makes sure that the live object may go, and that the server would take the new one.
@@ -52,12 +47,13 @@ func (r *run) checkRecreate(ctx context.Context, it *item) error {
 	case ownership.IsKept(it.live):
 		return it.fault("spec", ReasonImmutable, refused+"it is marked %s, so it is not recreated", ownership.KeepMark(it.live))
 	}
-	owners, err := r.claimOwners(ctx, it.id)
+	doomed := &leftover{entry: it.entry, live: it.live}
+	losses, err := r.findLosses(ctx, []*leftover{doomed}, func(*leftover) bool { return false })
 	if err != nil {
 		return err
 	}
-	if claim, ok := owners[it.live.UID]; ok {
-		return it.fault("spec", ReasonImmutable, refused+"to recreate it would delete %s, which it owns", claim.Short())
+	if loss, ok := losses[doomed]; ok {
+		return it.fault("spec", ReasonImmutable, refused+"it is not recreated: %s", loss.reason)
 	}
 	// The server validates and admits an object before it looks for the name.
 	if _, err := kube.Create(ctx, it.resource, new(json.RawMessage(it.entry.Manifest)), r.writeOptions(it, true)); !apierrors.IsAlreadyExists(err) && err != nil {

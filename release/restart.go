@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -30,26 +31,32 @@ func (it *item) rolls() bool {
 // keepRestartMarker prefers the record's marker to the live one: a killed run may have changed the
 // configuration and not yet the workload.
 func (r *run) keepRestartMarker(it *item) error {
-	if last := r.ledger.entry(it.id); r.undo == nil && it.restores == nil && it.rolls() && last != nil {
+	// A rollback takes the marker of its target, unless it repeats one that may have placed its own.
+	repeats := r.undo == nil || r.failed == nil && targetOf(r.ledger.latest.Head) == r.undo.target.Number
+	if last := r.ledger.entry(it.id); repeats && it.restores == nil && it.rolls() && last != nil {
 		return it.setRestartMarker(gjson.GetBytes(last.Manifest, restartMarkerPath).Str)
 	}
 	return nil
 }
 
 func (r *run) placeRestartMarkers(items []*item) error {
-	if r.undo != nil {
-		return nil
-	}
 	changed := map[manifest.ID]bool{}
 	for _, it := range items {
-		changed[it.id] = r.options.RestartOnConfigChange && (it.is(configMapKind) || it.is(secretKind)) && r.changesData(it)
+		if it.pending() && (it.is(configMapKind) || it.is(secretKind)) {
+			it.changedKeys = r.findChangedKeys(it)
+			changed[it.id] = r.options.RestartOnConfigChange && (len(it.changedKeys) > 0 || r.isNewConfig(it))
+		}
+	}
+	// An automatic rollback brings back the earlier marker, and with it the pods that read the earlier values.
+	if r.failed != nil {
+		return nil
 	}
 	for _, it := range items {
 		if !it.rolls() || it.live == nil || it.restores != nil {
 			continue
 		}
 		marker := ""
-		if last := r.ledger.entry(it.id); last == nil || last.Manifest == nil {
+		if last := r.ledger.entry(it.id); r.undo == nil && (last == nil || last.Manifest == nil) {
 			marker = gjson.GetBytes(it.live.raw, restartMarkerPath).Str
 		}
 		if cause, ok := it.firstUseOf(changed); ok {
@@ -76,20 +83,23 @@ func (it *item) firstUseOf(changed map[manifest.ID]bool) (manifest.ID, bool) {
 	return manifest.ID{}, false
 }
 
-// changesData reports whether writing a ConfigMap or Secret changes what a pod would read from it.
-func (r *run) changesData(it *item) bool {
-	if !it.pending() {
-		return false
-	}
+// isNewConfig reports whether a ConfigMap or Secret is created, other than as a repair of one that someone deleted.
+func (r *run) isNewConfig(it *item) bool {
+	last := r.ledger.entry(it.id)
+	return it.live == nil && (last == nil || !bytes.Equal(last.Manifest, it.entry.Manifest))
+}
+
+// findChangedKeys lists the keys of a live ConfigMap or Secret that the write adds, changes or removes.
+func (r *run) findChangedKeys(it *item) (keys []string) {
 	if it.live == nil {
-		last := r.ledger.entry(it.id)
-		return last == nil || !bytes.Equal(last.Manifest, it.entry.Manifest)
+		return nil
 	}
 	isPredecessor := r.predecessors(it)
-	_, others := ownership.Partition(it.live.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+	_, others := ownership.Partition(it.liveManagers(), func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == r.owner.Manager() || isPredecessor != nil && isPredecessor(entry)
 	})
-	theirs := ownership.Fields(others...)
+	reverted, _ := r.findEdits(it)
+	theirs := ownership.Fields(others...).RecursiveDifference(ownership.Set(reverted...))
 	for _, field := range []string{"data", "binaryData"} {
 		wanted, live := it.get(field).Map(), gjson.GetBytes(it.live.raw, field).Map()
 		for key, value := range wanted {
@@ -98,16 +108,17 @@ func (r *run) changesData(it *item) bool {
 				text = strings.Join(strings.Fields(text), "")
 			}
 			if current, ok := live[key]; !ok || current.Str != text {
-				return true
+				keys = append(keys, strings.Clone(key))
 			}
 		}
 		for key := range live {
 			if _, ok := wanted[key]; !ok && !theirs.Has(ownership.Path(field, key)) {
-				return true
+				keys = append(keys, strings.Clone(key))
 			}
 		}
 	}
-	return false
+	slices.Sort(keys)
+	return keys
 }
 
 func (it *item) setRestartMarker(marker string) (err error) {

@@ -70,6 +70,7 @@ func (r *run) restoration(left *leftover) (*item, error) {
 	if it.entry.Manifest, err = json.Marshal(object.Object); err != nil {
 		return nil, err
 	}
+	it.noteRepeats(object.Unstructured)
 	served := r.cluster.Resources()
 	if i := slices.IndexFunc(served, func(resource *kube.Resource) bool { return resource.GroupVersionKind == it.gvk }); i >= 0 {
 		it.resource = served[i]

@@ -3,13 +3,14 @@ package release
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/record"
+	"github.com/landfall-dev/landfall/internal/resume"
 	"github.com/landfall-dev/landfall/internal/unstick"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -27,8 +28,46 @@ type undo struct {
 	after int
 }
 
+// failure is what an automatic rollback needs to know of the run that it undoes.
+type failure struct {
+	began time.Time
+	// created are the objects that the run made, and idle those that it found at no replicas despite an autoscaler.
+	created, idle map[manifest.ID]bool
+}
+
+func failureOf(result *rollout.Result) *failure {
+	f := &failure{created: map[manifest.ID]bool{}, idle: map[manifest.ID]bool{}}
+	for _, object := range result.Objects {
+		f.created[object.ID] = object.Action == rollout.Created
+	}
+	return f
+}
+
+func (r *run) failure(result *rollout.Result) *failure {
+	f := failureOf(result)
+	f.began = r.began.Truncate(time.Second)
+	for _, it := range r.items {
+		f.idle[it.id] = it.wasIdle
+	}
+	return f
+}
+
+// resumedFailure returns nil unless the rollback goes on with an automatic one that was cut off.
+func resumedFailure(ctx context.Context) (*failure, error) {
+	memory := resume.From(ctx)
+	if memory == nil || memory.Failure == nil {
+		return nil, nil
+	}
+	var result rollout.Result
+	if err := json.Unmarshal(memory.Failure, &result); err != nil {
+		return nil, fmt.Errorf("read the failure to roll back: %w", err)
+	}
+	return failureOf(&result), nil
+}
+
 // Rollback applies an earlier revision of the release options.Name as a new one, and follows it to a verdict.
-// Revision 0 means the last good one before the latest. Jobs that completed are not run again.
+// Revision 0 means the last good one before the latest, or the target of the latest if that is a rollback that
+// reached no verdict. Jobs that completed are not run again, and a CRD keeps its newer schema.
 func Rollback(ctx context.Context, cluster *kube.Cluster, revision int, options Options) (*rollout.Result, error) {
 	if err := checkName(options.Name); err != nil {
 		return nil, err
@@ -38,6 +77,9 @@ func Rollback(ctx context.Context, cluster *kube.Cluster, revision int, options 
 		return nil, err
 	}
 	defer r.close()
+	if r.failed, err = resumedFailure(ctx); err != nil {
+		return nil, err
+	}
 	result, err := r.rollBackTo(ctx, revision)
 	if result != nil && options.RollbackOnFailure && !options.DryRun && r.warrantsRollback(ctx, result, err) {
 		result, err = r.rollBackFailure(ctx, result, err)
@@ -56,30 +98,13 @@ func (r *run) rollBackTo(ctx context.Context, number int) (*rollout.Result, erro
 		return nil, err
 	}
 	r.info(manifest.ID{}, "rolling %s back to revision %d", r.owner.Name, target.Number)
+	if number == 0 && unfinishedTarget(r.ledger.heads) != 0 {
+		r.info(manifest.ID{}, "this finishes the rollback that revision %d began", r.ledger.latest.Number)
+	}
 	if err := r.aimAt(timed, target, target.Number); err != nil {
 		return nil, err
 	}
 	return r.execute(ctx)
-}
-
-func chooseTarget(heads []record.Head, number int) (record.Head, error) {
-	latest := heads[len(heads)-1]
-	if number == 0 {
-		if good, ok := lastGood(heads, latest.Number); ok {
-			return good, nil
-		}
-		return record.Head{}, notFound("%s has no good revision before %d to go back to", latest.Release, latest.Number)
-	}
-	i := slices.IndexFunc(heads, func(head record.Head) bool { return head.Number == number })
-	switch {
-	case i < 0:
-		return record.Head{}, notFound("%s has no revision %d; 'landfall history %[1]s' lists those that are kept", latest.Release, number)
-	case heads[i].Status == record.Removed || heads[i].ObjectCount == 0:
-		return record.Head{}, fmt.Errorf("%w: revision %d of %s holds no objects; to remove a release, delete it", kube.ErrInvalid, number, latest.Release)
-	case !heads[i].Status.Complete():
-		return record.Head{}, fmt.Errorf("%w: revision %d of %s never finished, so its record may lack objects", kube.ErrInvalid, number, latest.Release)
-	}
-	return heads[i], nil
 }
 
 // aimAt makes the run's items those of a revision, and of the adopted objects that joined later.
@@ -100,6 +125,7 @@ func (r *run) aimAt(ctx context.Context, head record.Head, after int) (err error
 			return err
 		}
 	}
+	r.announceTarget()
 	if err := r.findLeftovers(ctx); err != nil {
 		return err
 	}
@@ -114,6 +140,7 @@ func (r *run) addRecorded(ctx context.Context, entry record.Entry, source string
 	r.follower.Conceal(object)
 	it := &item{source: manifest.Object{Unstructured: object, File: source}, id: entry.ID, gvk: object.GroupVersionKind()}
 	it.entry = record.Entry{ID: entry.ID, APIVersion: entry.APIVersion, Manifest: entry.Manifest}
+	it.noteRepeats(object)
 	it.stage = it.firstStage()
 	if it.resource, err = r.cluster.Resource(ctx, it.gvk); err != nil && !isUnserved(err) {
 		return err
@@ -131,7 +158,7 @@ func (r *run) startUndoing(ctx context.Context) error {
 	if err := r.recordIntent(ctx); err != nil {
 		return err
 	}
-	return r.prune(ctx, rollout.Pruned)
+	return r.prune(ctx, rollout.Pruned, true)
 }
 
 // awaitVerdict follows the items. In a rollback it meanwhile frees the StatefulSets that are stuck.
@@ -178,8 +205,8 @@ func (r *run) warrantsRollback(ctx context.Context, result *rollout.Result, err 
 }
 
 // rollBackFailure restores the last good revision under the same lock, with a timeout of its own.
-func (r *run) rollBackFailure(ctx context.Context, result *rollout.Result, failure error) (*rollout.Result, error) {
-	r.blame(result, failure)
+func (r *run) rollBackFailure(ctx context.Context, result *rollout.Result, cause error) (*rollout.Result, error) {
+	r.blame(result, cause)
 	target, _ := lastGood(r.ledger.heads, r.ledger.draft.Number)
 	message := fmt.Sprintf("rolling %s back to revision %d", r.owner.Name, target.Number)
 	if target.Number == 0 {
@@ -193,7 +220,7 @@ func (r *run) rollBackFailure(ctx context.Context, result *rollout.Result, failu
 		return result, err
 	}
 	defer back.follower.Close()
-	back.failed, back.lock, back.ledger = r, r.lock, &ledger{cluster: r.cluster, owner: r.owner}
+	back.failed, back.lock, back.ledger = r.failure(result), r.lock, &ledger{cluster: r.cluster, owner: r.owner}
 	for _, it := range r.where(func(it *item) bool { return it.is(secretKind) }) {
 		back.follower.Conceal(it.source.Unstructured)
 	}
@@ -202,7 +229,7 @@ func (r *run) rollBackFailure(ctx context.Context, result *rollout.Result, failu
 	back.blame(undone, err)
 	result.Rollback = &rollout.Rollback{Revision: target.Number, Verdict: undone.Verdict, Objects: undone.Objects, Problems: undone.Problems}
 	result.Warnings = append(result.Warnings, undone.Warnings...)
-	return result, cmp.Or(failure, ctx.Err())
+	return result, cmp.Or(cause, ctx.Err())
 }
 
 func (r *run) restore(ctx context.Context, target record.Head) (*rollout.Result, error) {

@@ -269,13 +269,24 @@ func TestRollbackGoesToTheChosenRevision(t *testing.T) {
 // failWriting has a run write all of the documents, and fail on one more. It returns the rollback, if any.
 func (f *fixture) failWriting(options release.Options, documents ...string) *rollout.Rollback {
 	f.Helper()
+	return f.failWritingAll(options, documents...).Rollback
+}
+
+// failWritingSafely does that with a rollback that is not followed.
+func (f *fixture) failWritingSafely(documents ...string) *rollout.Result {
+	f.Helper()
+	return f.failWritingAll(release.Options{Name: "shop", Policy: noWait, RollbackOnFailure: true}, documents...)
+}
+
+func (f *fixture) failWritingAll(options release.Options, documents ...string) *rollout.Result {
+	f.Helper()
 	const refused = "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: refused}, spec: {maxReplicas: -1}}"
 	options.SkipPreflight = true
 	result, err := f.try(options, append(documents, refused)...)
 	if err == nil || result == nil {
 		f.Fatalf("got %+v and %v, want both a result and an error", result, err)
 	}
-	return result.Rollback
+	return result
 }
 
 func TestAnAdoptedObjectThatWasNotPutBackIsNeverPruned(t *testing.T) {

@@ -35,11 +35,12 @@ type run struct {
 	leftovers []*leftover
 	// undo is set in a rollback, and failed in an automatic one, which restores what it can and has nobody to ask.
 	undo     *undo
-	failed   *run
+	failed   *failure
 	deleting bool
 	// previews makes a dry run keep each object as it would be.
 	previews bool
 	wrote    atomic.Bool
+	began    time.Time // by the cluster's clock
 }
 
 func newRun(ctx context.Context, cluster *kube.Cluster, options Options) (*run, error) {
@@ -47,13 +48,12 @@ func newRun(ctx context.Context, cluster *kube.Cluster, options Options) (*run, 
 		return nil, err
 	}
 	options.Concurrency = cmp.Or(options.Concurrency, DefaultConcurrency)
-	options.History = cmp.Or(options.History, DefaultHistory)
 	options.Policy.NoWait = options.Policy.NoWait || options.DryRun
 	follower, err := rollout.NewFollower(ctx, cluster, rollout.Options{Policy: options.Policy, Progress: options.Progress})
 	if err != nil {
 		return nil, err
 	}
-	r := &run{cluster: cluster, options: options, follower: follower, byID: map[manifest.ID]*item{}}
+	r := &run{cluster: cluster, options: options, follower: follower, byID: map[manifest.ID]*item{}, began: cluster.Now()}
 	if options.Name != "" {
 		r.owner = ownership.Owner{Namespace: cluster.Namespace(), Name: options.Name}
 	}

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/landfall-dev/landfall/internal/ownership"
 	"github.com/landfall-dev/landfall/kube"
@@ -46,8 +47,19 @@ func (r *run) takeOver(ctx context.Context, it *item) error {
 		}
 		it.live = live
 	}
-	it.takeover = nil
+	it.takeover, it.seized = nil, nil
 	return nil
+}
+
+// seize adds single fields of other managers to an item's takeover.
+func (it *item) seize(fields *fieldpath.Set) {
+	if it.seized != nil {
+		fields = fields.Union(it.seized)
+	}
+	it.seized = fields
+	if it.takeover == nil {
+		it.takeover = isRemoval
+	}
 }
 
 // metadataPatch replaces an object's field managers and sets or removes annotations, unless the object has moved on.
@@ -85,21 +97,22 @@ func (r *run) rehearseTakeover(ctx context.Context, it *item) (*snapshot, error)
 	if err != nil {
 		return nil, err
 	}
-	return r.dryRunReplace(ctx, it, patch)
+	return r.replace(ctx, it, it.live, patch, true)
 }
 
-// dryRunReplace uses a JSON patch, which needs no more rights than an apply and no current resourceVersion.
-func (r *run) dryRunReplace(ctx context.Context, it *item, object []byte) (*snapshot, error) {
+// replace updates an object by a JSON patch, which needs no more rights than an apply.
+func (r *run) replace(ctx context.Context, it *item, current *snapshot, object []byte, dryRun bool) (*snapshot, error) {
 	type operation struct {
 		Op    string          `json:"op"`
 		Path  string          `json:"path"`
+		From  string          `json:"from,omitempty"`
 		Value json.RawMessage `json:"value,omitempty"`
 	}
 	var wanted, live map[string]json.RawMessage
 	if err := json.Unmarshal(object, &wanted); err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(it.live.raw, &live); err != nil {
+	if err := json.Unmarshal(current.raw, &live); err != nil {
 		return nil, err
 	}
 	var patch []operation
@@ -111,9 +124,15 @@ func (r *run) dryRunReplace(ctx context.Context, it *item, object []byte) (*snap
 	for field, value := range wanted {
 		patch = append(patch, operation{Op: "add", Path: "/" + field, Value: value})
 	}
+	// A dry run has nothing to lose if the object has moved on, but many kinds take no update without a
+	// resourceVersion. So the server's own is set aside while the metadata is replaced.
+	if dryRun {
+		const version, aside = "/metadata/resourceVersion", "/resourceVersion"
+		patch = slices.Concat([]operation{{Op: "move", From: version, Path: aside}}, patch, []operation{{Op: "move", From: aside, Path: version}})
+	}
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return nil, err
 	}
-	return kube.Patch[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name, types.JSONPatchType, body, r.writeOptions(it, true))
+	return kube.Patch[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name, types.JSONPatchType, body, r.writeOptions(it, dryRun))
 }

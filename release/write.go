@@ -3,10 +3,8 @@ package release
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -39,14 +37,23 @@ func (r *run) converge(ctx context.Context) error {
 		if err := gather(&faults, r.preflight(ctx, now)); err != nil {
 			return err
 		}
-		if len(faults) > 0 || r.options.DryRun {
+		if len(faults) > 0 {
 			return joinFaults(faults)
+		}
+		// Which pods are replaced shows in the dry runs, and without those only once all is written.
+		if now == stageFoundation && r.preflights() {
+			if err := r.warnOfStalePods(ctx); err != nil || r.options.DryRun {
+				return err
+			}
 		}
 		if err := r.writeStage(ctx, now); err != nil {
 			return err
 		}
 	}
-	return nil
+	if r.preflights() {
+		return nil
+	}
+	return r.warnOfStalePods(ctx)
 }
 
 // scheduleUnserved decides when to wait for each kind that is not served yet. If nothing in the input could
@@ -110,9 +117,13 @@ func (r *run) writeStage(ctx context.Context, now stage) error {
 	for _, it := range idle {
 		r.follow(it, it.live)
 	}
-	return each(ctx, r, due, func(ctx context.Context, it *item) error {
+	err := each(ctx, r, due, func(ctx context.Context, it *item) error {
 		return r.explainOrRefuse(it, r.persist(ctx, it, func() error { return r.put(ctx, it) }))
 	})
+	if err != nil {
+		return err
+	}
+	return r.recordStartedJobs(ctx, due)
 }
 
 func (r *run) follow(it *item, written *snapshot) {
@@ -136,6 +147,11 @@ func (r *run) put(ctx context.Context, it *item) error {
 	if it.action != rollout.Recreated {
 		result, err = r.apply(ctx, it)
 	}
+	if apierrors.IsInvalid(err) {
+		if _, err = r.resolveClash(ctx, it, err); err == nil {
+			result, err = r.apply(ctx, it)
+		}
+	}
 	if it.action == rollout.Recreated || r.mayRecreate(it, err) {
 		result, err = r.recreate(ctx, it)
 	}
@@ -147,14 +163,16 @@ func (r *run) put(ctx context.Context, it *item) error {
 	}
 	if it.live != nil {
 		r.reportTakenFields(it, result)
-		r.reportUnusedTemplate(it, result)
+		it.noteTemplateChange(result)
+		r.reportUnusedTemplate(it)
 		if it.step == unchecked && it.live.raw != nil && result.raw != nil {
 			if same, err := sameContent(it, it.live, result); err == nil && same {
 				it.concludeUnchanged()
 			}
 		}
 	}
-	it.entry.UID, it.entry.Fields = result.UID, ownership.Fingerprint(result.ManagedFields, r.owner.Manager())
+	it.entry.UID, it.entry.Fields = result.UID, r.fingerprint(it, result)
+	it.entry.Running = it.is(jobKind)
 	it.step, it.writtenAt = settled, time.Now()
 	r.follow(it, result)
 	return nil
@@ -185,8 +203,14 @@ func (r *run) send(ctx context.Context, it *item, dryRun bool) (*snapshot, error
 	if err != nil {
 		return nil, it.fault("spec", "", "spec must be a map")
 	}
+	if err := r.checkHeadless(it); err != nil {
+		return nil, err
+	}
+	if it.hasRepeats {
+		return r.sendWithRepeats(ctx, it, body, dryRun)
+	}
 	options := r.writeOptions(it, dryRun)
-	if r.previews || it.live != nil && (it.step == unchecked || it.keepsItsPods()) {
+	if r.previews || it.live != nil && it.step == unchecked {
 		return kube.Patch[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name, types.ApplyYAMLPatchType, body, options)
 	}
 	return patchMetadata(ctx, it, types.ApplyYAMLPatchType, body, options)
@@ -212,33 +236,41 @@ func (r *run) awaitDeletion(ctx context.Context, it *item) error {
 func (it *item) awaitGone(ctx context.Context) error {
 	err := awaitGone(ctx, it.resource, it.id, it.live)
 	if err == nil {
-		it.live, it.takeover = nil, nil
+		it.live, it.takeover, it.seized = nil, nil, nil
 	}
 	return err
 }
 
 func (r *run) reportTakenFields(it *item, result *snapshot) {
-	if it.restores != nil || it.live.UID != result.UID {
+	if it.restores != nil || it.warnedOfFields || it.live.UID != result.UID {
 		return
 	}
 	taken := ownership.Taken(it.live.ManagedFields, result.ManagedFields, r.owner.Manager())
-	for _, manager := range slices.Sorted(maps.Keys(taken)) {
-		const shown = 5
-		paths := taken[manager]
-		if len(paths) > shown {
-			paths = append(paths[:shown:shown], fmt.Sprintf("%d more fields", len(paths)-shown))
+	// The server notes no conflict with someone who wrote a Secret's key as stringData.
+	for _, entry := range it.liveManagers() {
+		for _, key := range it.changedKeys {
+			path := ownership.Path("data", key)
+			theirs := it.is(secretKind) && entry.Manager != r.owner.Manager() && ownership.Fields(entry).Has(path)
+			if theirs && !slices.Contains(taken[entry.Manager], path.String()) {
+				taken[entry.Manager] = append(taken[entry.Manager], path.String())
+			}
 		}
-		if len(paths) > 0 {
-			r.warn(it.id, "the file takes %s from %q", strings.Join(paths, ", "), manager)
+	}
+	for _, manager := range slices.Sorted(maps.Keys(taken)) {
+		if len(taken[manager]) > 0 {
+			r.warn(it.id, "the file takes %s from %q", listSome(taken[manager], "fields"), manager)
 		}
 	}
 }
 
-func (it *item) keepsItsPods() bool { return it.is(replicaSetKind) || it.is(replicationControllerKind) }
+func (it *item) noteTemplateChange(result *snapshot) {
+	if it.live != nil && it.live.UID == result.UID && it.live.raw != nil && result.raw != nil {
+		it.changesTemplate = gjson.GetBytes(it.live.raw, "spec.template").Raw != gjson.GetBytes(result.raw, "spec.template").Raw
+	}
+}
 
-func (r *run) reportUnusedTemplate(it *item, result *snapshot) {
-	template := func(object *snapshot) string { return gjson.GetBytes(object.raw, "spec.template").Raw }
-	if it.keepsItsPods() && it.live.UID == result.UID && it.live.raw != nil && result.raw != nil && template(it.live) != template(result) {
+func (r *run) reportUnusedTemplate(it *item) {
+	if it.changesTemplate && (it.is(replicaSetKind) || it.is(replicationControllerKind)) {
 		r.warn(it.id, "its running pods keep the old template, so the verdict does not test the new one")
 	}
 }

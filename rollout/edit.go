@@ -11,13 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/internal/conflict"
+	"github.com/landfall-dev/landfall/internal/ownership"
 	"github.com/landfall-dev/landfall/internal/resume"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
-
-// editManager is not a release's field manager, so that an edit shows as drift.
-const editManager = "landfall-edit"
 
 // edit is one change to one object.
 type edit struct {
@@ -136,7 +134,7 @@ func (e *editor) read(ctx context.Context) (*unstructured.Unstructured, error) {
 }
 
 func (e *editor) write(ctx context.Context, f *Follower) error {
-	options := kube.WriteOptions{FieldManager: editManager, DryRun: e.options.DryRun, Subresource: e.subresource, Warn: func(message string) {
+	options := kube.WriteOptions{FieldManager: ownership.EditManager, DryRun: e.options.DryRun, Subresource: e.subresource, Warn: func(message string) {
 		f.Report(Event{Type: EventWarning, Object: e.id, Message: message})
 	}}
 	var tried, landedOn *unstructured.Unstructured
@@ -178,5 +176,5 @@ func differ(a, b *unstructured.Unstructured) bool {
 }
 
 func editsOf(object *unstructured.Unstructured) []metav1.ManagedFieldsEntry {
-	return slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager != editManager })
+	return slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager != ownership.EditManager })
 }

@@ -8,9 +8,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/landfall-dev/landfall/internal/objectdiff"
+	"github.com/landfall-dev/landfall/internal/podspec"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -57,6 +60,7 @@ func Undo(ctx context.Context, cluster *kube.Cluster, id manifest.ID, revision i
 			return nil, err
 		}
 	}
+	announced := false
 	result, err := edit{id: id, goesBack: true, patch: byChanging(func(ctx context.Context, workload *unstructured.Unstructured) error {
 		history, err := historyOf(ctx, cluster, workload)
 		if err != nil {
@@ -69,12 +73,36 @@ func Undo(ctx context.Context, cluster *kube.Cluster, id manifest.ID, revision i
 		if err := refusePaused(workload); err != nil {
 			return err
 		}
+		if !announced && options.Progress != nil {
+			announced = true
+			if err := announceUndo(workload, past, revision, options); err != nil {
+				return err
+			}
+		}
 		return restoreRevision(workload, past, revision)
 	})}.run(ctx, cluster, options)
 	if result != nil {
 		result.Revision = revision
 	}
 	return result, err
+}
+
+// announceUndo names the revision and its images. In a dry run the diff of the pod template follows, a line an event.
+func announceUndo(workload *unstructured.Unstructured, past pastRevision, number int, options Options) error {
+	spec, err := json.Marshal(past.template["spec"])
+	if err != nil {
+		return err
+	}
+	message := fmt.Sprintf("rolling back to revision %d, which has %s", number, strings.Join(podspec.Images(string(spec)), ", "))
+	options.Progress(Event{Time: time.Now(), Type: EventInfo, Object: manifest.IDOf(workload), Message: message})
+	if !options.DryRun {
+		return nil
+	}
+	diff, err := objectdiff.Unified(&unstructured.Unstructured{Object: templateOf(workload)}, &unstructured.Unstructured{Object: past.template}, "live", "planned")
+	for line := range strings.Lines(diff) {
+		options.Progress(Event{Time: time.Now(), Type: EventInfo, Message: strings.TrimSuffix(line, "\n")})
+	}
+	return err
 }
 
 func findRevision(workload *unstructured.Unstructured, history []pastRevision, number int) (pastRevision, error) {

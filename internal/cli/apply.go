@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -64,18 +65,21 @@ applied, prunes what the manifests no longer have, and can roll back.`,
 func addPlanFlags(cmd *cobra.Command, options *release.Options) {
 	flags := cmd.Flags()
 	flags.StringVar(&options.Name, "release", "", "the `NAME` of the release that the objects make up")
-	flags.BoolVar(&options.RestartOnConfigChange, "restart-on-config-change", false, "roll the workloads whose ConfigMaps or Secrets change")
+	flags.BoolVar(&options.RevertEdits, "revert-edits", false, "also remove the fields that kubectl or Landfall's edit commands added")
 	addWriteFlags(cmd, options)
 }
 
 func addHistoryFlag(cmd *cobra.Command, options *release.Options) {
-	cmd.Flags().IntVar(&options.History, "history", release.DefaultHistory, "how many revisions of the release to keep")
+	cmd.Flags().IntVar(&options.History, "history", 0, "how many revisions of the release to keep")
+	// Left at zero, the release keeps as many as it was last told to, and this many if it never was.
+	cmd.Flags().Lookup("history").DefValue = strconv.Itoa(release.DefaultHistory)
 }
 
 // addWriteFlags adds those of them that a rollback shares as well.
 func addWriteFlags(cmd *cobra.Command, options *release.Options) {
 	flags := cmd.Flags()
 	flags.BoolVar(&options.Recreate, "recreate", false, "delete and create again an object whose immutable field changed")
+	flags.BoolVar(&options.RestartOnConfigChange, "restart-on-config-change", false, "roll the workloads whose ConfigMaps or Secrets change")
 	flags.BoolVar(&options.Adopt, "adopt", false, "take objects over from another Landfall or Helm release")
 	flags.BoolVar(&options.DeleteData, "delete-data", false, "also prune claims, volumes, Namespaces and CRDs")
 	flags.IntVar(&options.Concurrency, "concurrency", release.DefaultConcurrency, "how many requests to have under way at once")

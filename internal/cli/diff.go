@@ -56,9 +56,9 @@ func newDiff(a *app) *cobra.Command {
 	return cmd
 }
 
-func printPlan(c *console, plan *release.Plan) {
+func printChanges(c *console, changes []release.Change) {
 	lineStyles := map[byte]ansi.Style{'+': good, '-': bad, '@': accent}
-	for _, change := range plan.Changes {
+	for _, change := range changes {
 		where := ""
 		if change.ID.Namespace != "" {
 			where = " in " + change.ID.Namespace
@@ -77,6 +77,10 @@ func printPlan(c *console, plan *release.Plan) {
 		}
 		c.printf("\n")
 	}
+}
+
+func printPlan(c *console, plan *release.Plan) {
+	printChanges(c, plan.Changes)
 	for _, object := range plan.Objects {
 		if object.Action == rollout.Kept {
 			c.printf("%s would be %s: %s\n", inert(object.ID.Short()), c.paint(caution, "kept"), inert(object.Message))

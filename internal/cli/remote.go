@@ -107,7 +107,7 @@ func (a *app) applyRemotely(ctx context.Context, remote *remoteFlags, input *inp
 	spec := job.Spec{
 		Type: job.Apply, Release: options.Name, RollbackOnFailure: options.RollbackOnFailure, DryRun: options.DryRun, Preflight: new(!options.SkipPreflight),
 		Recreate: options.Recreate, Adopt: options.Adopt, DeleteData: options.DeleteData, RestartOnConfigChange: options.RestartOnConfigChange,
-		Concurrency: options.Concurrency,
+		RevertEdits: options.RevertEdits, Concurrency: options.Concurrency,
 	}.WithPolicy(options.Policy)
 	if spec.Release != "" {
 		spec.History = options.History

@@ -9,9 +9,12 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/landfall-dev/landfall/internal/ownership"
 )
 
 // Field is one difference. Wanted or Live is nil if that side lacks the field.
@@ -22,12 +25,18 @@ type Field struct {
 	By           string
 	At           time.Time
 	ByAutoscaler bool
+	// ByOutsider is set unless that manager is the release's tool, the object's creator or the control plane.
+	ByOutsider bool
 }
+
+// The order of these lists has a meaning: a variable expands only earlier ones, and init containers run in turn.
+var ordered = []string{".env", ".initContainers"}
 
 // The server, Helm or kubectl write these, whatever the manifest says.
 var ignored = []string{
 	"apiVersion", "kind", "status", `metadata.labels["app.kubernetes.io/managed-by"]`,
 	`metadata.annotations["kubectl.kubernetes.io/last-applied-configuration"]`,
+	`spec.template.metadata.annotations["` + ownership.RestartedAtAnnotation + `"]`,
 }
 
 // Compare takes a manifest as it is sent, and the live object in the same API version with its managedFields.
@@ -77,7 +86,7 @@ type differences []Field
 func (d *differences) add(at place, wanted, live any) {
 	field := Field{Path: at.path, Wanted: wanted, Live: live}
 	if w := at.writers.last(); w != nil && live != nil {
-		field.By, field.At, field.ByAutoscaler = w.Manager, w.time(), w.isAutoscaler()
+		field.By, field.At, field.ByAutoscaler, field.ByOutsider = w.Manager, w.time(), w.isAutoscaler(), w.outsider
 	}
 	*d = append(*d, field)
 }
@@ -115,6 +124,9 @@ func (d *differences) compareLists(at place, wanted, live []any) {
 		d.compareInOrder(at, wanted, live)
 		return
 	}
+	if slices.ContainsFunc(ordered, func(name string) bool { return strings.HasSuffix(at.path, name) }) {
+		d.compareOrder(at, wantedKeys, liveKeys)
+	}
 	for i, key := range wantedKeys {
 		if j := slices.Index(liveKeys, key); j >= 0 {
 			d.compare(at.item(key, live[j]), wanted[i], live[j])
@@ -126,6 +138,21 @@ func (d *differences) compareLists(at place, wanted, live []any) {
 		if item := at.item(key, live[j]); !slices.Contains(wantedKeys, key) && item.writers.hasOutsider() {
 			d.add(item, nil, live[j])
 		}
+	}
+}
+
+// compareOrder looks at the items that both lists have. Kubernetes does not record who changed their order.
+func (d *differences) compareOrder(at place, wanted, live []string) {
+	shared := func(keys, others []string) (names []any) {
+		for _, key := range keys {
+			if slices.Contains(others, key) {
+				names = append(names, strings.TrimPrefix(key, "name="))
+			}
+		}
+		return names
+	}
+	if inFile, inCluster := shared(wanted, live), shared(live, wanted); !slices.Equal(inFile, inCluster) {
+		*d = append(*d, Field{Path: at.path, Wanted: inFile, Live: inCluster})
 	}
 }
 

@@ -13,6 +13,7 @@ func TestCompare(t *testing.T) {
 	const (
 		custom  = "apiVersion: example.com/v1, kind: Widget"
 		service = "apiVersion: v1, kind: Service"
+		pod     = "apiVersion: v1, kind: Pod"
 		secret  = "apiVersion: v1, kind: Secret"
 		role    = "apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole"
 		helm    = `{manager: helm, operation: Update, time: "2026-01-02T00:00:00Z", fieldsV1: {"f:spec": {"f:a": {}}}}`
@@ -24,21 +25,26 @@ func TestCompare(t *testing.T) {
 		kind, wanted, live, managers string
 		want                         []string
 	}{
-		"a custom quantity":          {custom, `spec: {limits: {cpu: 1000m}, tag: "1.0"}`, `spec: {limits: {cpu: "1"}, tag: "1"}`, "", []string{"spec.tag"}},
-		"a custom list by name":      {custom, `spec: {l: [{name: a, v: 1}, {name: b}]}`, `spec: {l: [{name: b}, {name: a, v: 2}]}`, "", []string{"spec.l[name=a].v"}},
-		"empty and null":             {custom, `spec: {a: {}, b: [], c: null, d: "", e: false}`, `spec: {c: 5}`, "", nil},
-		"a custom zero":              {custom, `spec: {a: 0}`, `spec: {a: 1}`, "", []string{"spec.a"}},
-		"another type":               {custom, `spec: {a: {b: 1}, c: [1]}`, `spec: {a: 1, c: {d: 1}}`, "", []string{"spec.a", "spec.c"}},
-		"one port in two protocols":  {service, `spec: {ports: [{port: 53, name: t}, {port: 53, protocol: UDP, name: u}]}`, `spec: {ports: [{port: 53, protocol: UDP, name: x}, {port: 53, protocol: TCP, name: t}]}`, "", []string{"spec.ports[port=53/UDP].name"}},
-		"a zero that means unset":    {service, `spec: {clusterIP: "", ports: [{port: 1, nodePort: 0}]}`, `spec: {clusterIP: 10.0.0.1, ports: [{port: 1, nodePort: 30000}]}`, "", nil},
-		"a field that was dropped":   {service, `spec: {misspelt: {a: 1}}`, `spec: {}`, "", nil},
-		"wrapped base64":             {secret, `data: {a: "YWJj\nZGVm\n", b: YQ==}`, `data: {a: YWJjZGVm, b: Yg==}`, "", []string{"data.b"}},
-		"aggregated rules":           {role, `aggregationRule: {}, rules: [{verbs: [get]}]`, `aggregationRule: {}, rules: [{verbs: [list]}]`, "", nil},
-		"an addition":                {custom, `spec: {a: 1}`, `spec: {a: 1, b: 1, c: 1}`, owner("edit", "3", `{"f:b": {}}`), []string{"spec.b"}},
-		"a controller's addition":    {custom, `spec: {a: 1}`, `spec: {a: 1, b: 1}`, owner("kube-controller-manager", "3", `{"f:b": {}}`), nil},
-		"an adopted object":          {custom, `spec: {a: 1}`, `spec: {a: 1, b: 1}`, owner("kubectl-create", "1", `{"f:b": {}}`), nil},
-		"the manager of a bare map":  {custom, `spec: {a: 1}`, `spec: {a: 1, b: 1}`, owner("edit", "3", `{".": {}}`), nil},
-		"an addition to a whole map": {custom, `spec: {m: {x: 1}}`, `spec: {m: {x: 1, z: 1}}`, owner("edit", "3", `{"f:m": {}}`), []string{"spec.m.z"}},
+		"a custom quantity":            {custom, `spec: {limits: {cpu: 1000m}, tag: "1.0"}`, `spec: {limits: {cpu: "1"}, tag: "1"}`, "", []string{"spec.tag"}},
+		"a custom list by name":        {custom, `spec: {l: [{name: a, v: 1}, {name: b}]}`, `spec: {l: [{name: b}, {name: a, v: 2}]}`, "", []string{"spec.l[name=a].v"}},
+		"reordered env":                {pod, `spec: {containers: [{name: a, env: [{name: HOST}, {name: URL}]}]}`, `spec: {containers: [{name: a, env: [{name: URL}, {name: HOST}]}]}`, "", []string{"spec.containers[name=a].env"}},
+		"an injected variable between": {pod, `spec: {containers: [{name: a, env: [{name: HOST}, {name: URL}]}]}`, `spec: {containers: [{name: a, env: [{name: HOST}, {name: X}, {name: URL}]}]}`, "", nil},
+		"reordered init containers":    {pod, `spec: {initContainers: [{name: a}, {name: b}]}`, `spec: {initContainers: [{name: b}, {name: a}]}`, "", []string{"spec.initContainers"}},
+		"a restart":                    {custom, `spec: {a: 1}`, `spec: {a: 1, template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}}}}`, owner("edit", "3", `{"f:template": {}}`), nil},
+		"a key added as stringData":    {secret, `data: {a: YQ==}`, `data: {a: YQ==, b: Yg==}`, `{manager: rotator, operation: Apply, fieldsV1: {"f:stringData": {"f:b": {}}}}, `, []string{"data.b"}},
+		"empty and null":               {custom, `spec: {a: {}, b: [], c: null, d: "", e: false}`, `spec: {c: 5}`, "", nil},
+		"a custom zero":                {custom, `spec: {a: 0}`, `spec: {a: 1}`, "", []string{"spec.a"}},
+		"another type":                 {custom, `spec: {a: {b: 1}, c: [1]}`, `spec: {a: 1, c: {d: 1}}`, "", []string{"spec.a", "spec.c"}},
+		"one port in two protocols":    {service, `spec: {ports: [{port: 53, name: t}, {port: 53, protocol: UDP, name: u}]}`, `spec: {ports: [{port: 53, protocol: UDP, name: x}, {port: 53, protocol: TCP, name: t}]}`, "", []string{"spec.ports[port=53/UDP].name"}},
+		"a zero that means unset":      {service, `spec: {clusterIP: "", ports: [{port: 1, nodePort: 0}]}`, `spec: {clusterIP: 10.0.0.1, ports: [{port: 1, nodePort: 30000}]}`, "", nil},
+		"a field that was dropped":     {service, `spec: {misspelt: {a: 1}}`, `spec: {}`, "", nil},
+		"wrapped base64":               {secret, `data: {a: "YWJj\nZGVm\n", b: YQ==}`, `data: {a: YWJjZGVm, b: Yg==}`, "", []string{"data.b"}},
+		"aggregated rules":             {role, `aggregationRule: {}, rules: [{verbs: [get]}]`, `aggregationRule: {}, rules: [{verbs: [list]}]`, "", nil},
+		"an addition":                  {custom, `spec: {a: 1}`, `spec: {a: 1, b: 1, c: 1}`, owner("edit", "3", `{"f:b": {}}`), []string{"spec.b"}},
+		"a controller's addition":      {custom, `spec: {a: 1}`, `spec: {a: 1, b: 1}`, owner("kube-controller-manager", "3", `{"f:b": {}}`), nil},
+		"an adopted object":            {custom, `spec: {a: 1}`, `spec: {a: 1, b: 1}`, owner("kubectl-create", "1", `{"f:b": {}}`), nil},
+		"the manager of a bare map":    {custom, `spec: {a: 1}`, `spec: {a: 1, b: 1}`, owner("edit", "3", `{".": {}}`), nil},
+		"an addition to a whole map":   {custom, `spec: {m: {x: 1}}`, `spec: {m: {x: 1, z: 1}}`, owner("edit", "3", `{"f:m": {}}`), []string{"spec.m.z"}},
 	} {
 		parse := func(metadata, fields string) map[string]any {
 			objects, err := manifest.Parse(name, []byte("{"+c.kind+", metadata: {name: x, "+metadata+"}, "+fields+"}"))

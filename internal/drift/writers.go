@@ -3,10 +3,10 @@ package drift
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
@@ -29,16 +29,19 @@ type writer struct {
 
 type writers []writer
 
-func writersOf(object metav1.Object) writers {
+func writersOf(object *unstructured.Unstructured) writers {
 	var all writers
 	var released time.Time
-	for _, entry := range object.GetManagedFields() {
+	entries := object.GetManagedFields()
+	if object.GetAPIVersion() == "v1" && object.GetKind() == "Secret" {
+		entries = ownership.WithStringData(entries)
+	}
+	for _, entry := range entries {
 		if entry.Subresource == "status" {
 			continue
 		}
 		w := writer{ManagedFieldsEntry: &entry, fields: ownership.Fields(entry)}
-		// Helm's manager is named for its program, which may be helm3, or anything that embeds Helm.
-		if ownership.IsLandfall(entry) || strings.Contains(entry.Manager, "helm") || w.fields.Has(ownership.Path("metadata", "annotations", "meta.helm.sh/release-name")) {
+		if ownership.IsLandfall(entry) || ownership.IsHelm(entry) {
 			released = w.time()
 		} else {
 			w.outsider = !slices.Contains(controlPlane, entry.Manager)

@@ -28,9 +28,9 @@ func Applied(entries []metav1.ManagedFieldsEntry, manager string) *metav1.Manage
 	return nil
 }
 
-// Fingerprint changes whenever the manager applies a change, or anyone changes or removes one of its fields.
-// It is empty if the manager has applied nothing. It holds the names of fields and nothing of their values.
-func Fingerprint(entries []metav1.ManagedFieldsEntry, manager string) string {
+// Fingerprint changes whenever the manager applies a change, anyone changes or removes one of its fields, or the
+// version changes. It is empty if the manager has applied nothing. It holds nothing of the fields' values.
+func Fingerprint(entries []metav1.ManagedFieldsEntry, manager, version string) string {
 	entry := Applied(entries, manager)
 	if entry == nil || entry.FieldsV1 == nil || entry.Time == nil {
 		return ""
@@ -40,7 +40,7 @@ func Fingerprint(entries []metav1.ManagedFieldsEntry, manager string) string {
 	if json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
 		return ""
 	}
-	canonical, err := json.Marshal([]any{entry.APIVersion, entry.Time.Unix(), fields})
+	canonical, err := json.Marshal([]any{entry.APIVersion, entry.Time.Unix(), fields, version})
 	if err != nil {
 		return ""
 	}
@@ -67,6 +67,31 @@ func Fields(entries ...metav1.ManagedFieldsEntry) *fieldpath.Set {
 		}
 	}
 	return all
+}
+
+// WithStringData returns the entries of a Secret with each key of stringData counted under data. The server
+// moves those keys only after it has noted their manager.
+func WithStringData(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
+	entries = slices.Clone(entries)
+	for i, entry := range entries {
+		fields := Fields(entry)
+		keys := fields.WithPrefix(Path("stringData")[0])
+		if keys.Empty() {
+			continue
+		}
+		for key := range keys.All() {
+			fields.Insert(append(Path("data"), key...))
+		}
+		entries[i] = WithFields(entry, fields.RecursiveDifference(Set(Path("stringData"))))
+	}
+	return entries
+}
+
+// WithFields returns a copy of an entry that manages other fields.
+func WithFields(entry metav1.ManagedFieldsEntry, fields *fieldpath.Set) metav1.ManagedFieldsEntry {
+	encoded, _ := fields.ToJSON() // A set that was read from JSON, or made from names, can be written as JSON.
+	entry.FieldsType, entry.FieldsV1 = "FieldsV1", metav1.NewFieldsV1(string(encoded))
+	return entry
 }
 
 // Partition separates the entries that matches accepts from the rest.
@@ -98,11 +123,10 @@ func SameManager(a, b metav1.ManagedFieldsEntry) bool {
 
 // Taken lists, by their former manager, the fields that manager took from others in one apply.
 func Taken(before, after []metav1.ManagedFieldsEntry, manager string) map[string][]string {
-	ours := Applied(after, manager)
+	ours, taken := Applied(after, manager), map[string][]string{}
 	if ours == nil {
-		return nil
+		return taken
 	}
-	taken := map[string][]string{}
 	for _, entry := range before {
 		if SameManager(entry, *ours) || entry.Subresource == "status" {
 			continue

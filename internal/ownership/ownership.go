@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
 const (
@@ -66,6 +67,11 @@ func KeepMark(object metav1.Object) string {
 		return helmPolicyKey + ": keep"
 	}
 	return ""
+}
+
+// KeepPaths lists the places where a keep mark can be.
+func KeepPaths() []fieldpath.Path {
+	return []fieldpath.Path{Path("metadata", "annotations", keepKey), Path("metadata", "labels", keepKey), Path("metadata", "annotations", helmPolicyKey)}
 }
 
 // Mark is the value of [MarkAnnotation] on the release's objects.

@@ -1,7 +1,11 @@
 // Package podspec finds a workload's pod template, and what a pod's spec refers to.
 package podspec
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // Use is how a pod uses an object.
 type Use string
@@ -21,6 +25,8 @@ type Reference struct {
 	Key      string
 	Use      Use
 	Optional bool
+	// SubPath is set for a volume that a container mounts by subPath, whose files are never refreshed.
+	SubPath bool
 }
 
 // References lists them in the order of the spec, with repeats.
@@ -32,15 +38,29 @@ func References(spec *corev1.PodSpec) []Reference {
 	for _, secret := range spec.ImagePullSecrets {
 		found.add("Secret", secret.Name, "", Pull, nil)
 	}
-	for i := range spec.Volumes {
-		found.addVolume(&spec.Volumes[i].VolumeSource)
+	containers := slices.Concat(spec.InitContainers, spec.Containers)
+	for _, container := range spec.EphemeralContainers {
+		containers = append(containers, corev1.Container(container.EphemeralContainerCommon))
 	}
-	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-		for i := range containers {
-			found.addEnv(&containers[i])
+	for i, volume := range spec.Volumes {
+		first := len(found)
+		found.addVolume(&spec.Volumes[i].VolumeSource)
+		for j := first; j < len(found); j++ {
+			found[j].SubPath = hasSubPath(containers, volume.Name)
 		}
 	}
+	for i := range containers {
+		found.addEnv(&containers[i])
+	}
 	return found
+}
+
+func hasSubPath(containers []corev1.Container, volume string) bool {
+	return slices.ContainsFunc(containers, func(container corev1.Container) bool {
+		return slices.ContainsFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool {
+			return mount.Name == volume && mount.SubPath+mount.SubPathExpr != ""
+		})
+	})
 }
 
 type references []Reference

@@ -1,6 +1,11 @@
 package podspec
 
-import "k8s.io/apimachinery/pkg/runtime/schema"
+import (
+	"slices"
+
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
 
 // TemplatePath is where a built-in kind keeps its pod template, followed by the given fields. It is nil for other kinds.
 func TemplatePath(kind schema.GroupKind, fields ...string) []string {
@@ -11,4 +16,26 @@ func TemplatePath(kind schema.GroupKind, fields ...string) []string {
 		return append([]string{"spec", "jobTemplate", "spec", "template"}, fields...)
 	}
 	return nil
+}
+
+// SpecPath is where a built-in kind keeps the spec of its pods. It is nil for other kinds.
+func SpecPath(kind schema.GroupKind) []string {
+	switch kind.String() {
+	case "Pod":
+		return []string{"spec"}
+	case "PodTemplate":
+		return []string{"template", "spec"}
+	}
+	return TemplatePath(kind, "spec")
+}
+
+// Images lists the images of a pod's spec, given as JSON, each once.
+func Images(spec string) []string {
+	var images []string
+	for _, image := range gjson.Get(spec, "[containers.#.image,initContainers.#.image]|@flatten").Array() {
+		if !slices.Contains(images, image.Str) {
+			images = append(images, image.Str)
+		}
+	}
+	return images
 }

@@ -1,7 +1,9 @@
 package record
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -25,6 +27,8 @@ const (
 	annotationUpdated     = "landfall.dev/updated"
 	annotationDescription = "landfall.dev/description"
 	annotationObjects     = "landfall.dev/objects"
+	annotationHistory     = "landfall.dev/history"
+	annotationEndedJobs   = "landfall.dev/ended-jobs"
 
 	roleHead = "head"
 	rolePart = "part"
@@ -55,6 +59,7 @@ func (h *Head) labels(role string) map[string]string {
 
 func (h *Head) metadata() (metav1.ObjectMeta, error) {
 	parts, err := json.Marshal(h.parts)
+	jobs, jobsErr := json.Marshal(append([]EndedJob{}, h.EndedJobs...))
 	labels := h.labels(roleHead)
 	labels[labelStatus] = string(h.Status)
 	return metav1.ObjectMeta{
@@ -65,8 +70,10 @@ func (h *Head) metadata() (metav1.ObjectMeta, error) {
 			annotationUpdated:     h.Updated.UTC().Format(time.RFC3339),
 			annotationDescription: h.Description,
 			annotationObjects:     strconv.Itoa(h.ObjectCount),
+			annotationHistory:     strconv.Itoa(h.History),
+			annotationEndedJobs:   string(jobs),
 		},
-	}, err
+	}, errors.Join(err, jobsErr)
 }
 
 func headOf(meta *metav1.ObjectMeta) Head {
@@ -77,13 +84,15 @@ func headOf(meta *metav1.ObjectMeta) Head {
 	}
 	h.Number, _ = strconv.Atoi(meta.Labels[labelRevision])
 	h.ObjectCount, _ = strconv.Atoi(meta.Annotations[annotationObjects])
+	h.History, _ = strconv.Atoi(meta.Annotations[annotationHistory])
 	h.Updated, _ = time.Parse(time.RFC3339, meta.Annotations[annotationUpdated])
 	format, _ := strconv.Atoi(meta.Annotations[annotationFormat])
 	switch {
 	case format > Format:
 		h.Err = fmt.Errorf("%w: Secret %s/%s has format %d, and this version reads up to %d; upgrade Landfall",
 			ErrNewer, meta.Namespace, meta.Name, format, Format)
-	case format < 1 || h.Number < 1 || meta.Name != h.secretName() || h.save == "" ||
+	case format < 1 || h.Number < 1 || meta.Name != h.secretName() || h.save == "" || h.History < 0 ||
+		json.Unmarshal([]byte(cmp.Or(meta.Annotations[annotationEndedJobs], "[]")), &h.EndedJobs) != nil ||
 		json.Unmarshal([]byte(meta.Annotations[annotationParts]), &h.parts) != nil || !h.hasSaneParts():
 		h.Err = damaged(meta.Namespace, meta.Name, "its labels or annotations were changed")
 	}

@@ -52,6 +52,10 @@ type Head struct {
 	Description        string
 	Updated            time.Time
 	ObjectCount        int
+	// History is how many revisions the release keeps, or 0 if the record does not say.
+	History int
+	// EndedJobs have had their run, and are not among the revision's objects. The oldest is first.
+	EndedJobs []EndedJob
 	// Err is set if the revision cannot be read.
 	Err error
 
@@ -80,16 +84,23 @@ const (
 	JobUnseen JobEnd = "unseen"
 )
 
+// EndedJob identifies a Job by a hash of its manifest.
+type EndedJob struct {
+	ID     manifest.ID `json:"id"`
+	Digest string      `json:"digest"`
+	End    JobEnd      `json:"end"`
+}
+
 // Entry is one tracked object.
 type Entry struct {
 	ID         manifest.ID `json:"id"`
 	APIVersion string      `json:"apiVersion"`
 	// Manifest is the object as it is sent. A Secret whose namespace was emptied has none, nor has a leftover,
-	// but for a Job that has ended, until a revision is good.
+	// but for a Job, until a revision is good.
 	Manifest json.RawMessage `json:"manifest,omitempty"`
 	// UID is empty while the object is yet to be created.
 	UID types.UID `json:"uid,omitempty"`
-	// Fields is a hash of the release's managedFields entry, once Manifest is known to have been applied.
+	// Fields is a hash of the release's managedFields entry and the object's version, once Manifest is known to have been applied.
 	Fields string `json:"fields,omitempty"`
 	// Since is the revision in which the object joined the release. An adopted leftover that no good revision had is yet to.
 	Since int `json:"since"`
@@ -99,6 +110,8 @@ type Entry struct {
 	// Autoscaled objects leave spec.replicas to an autoscaler, whatever Manifest says.
 	Autoscaled bool   `json:"autoscaled,omitempty"`
 	Job        JobEnd `json:"job,omitempty"`
+	// Running marks a Job that was written, and was not seen to complete or fail.
+	Running bool `json:"running,omitempty"`
 	// Wanted marks a leftover that the revision was meant to have, and could not write.
 	Wanted bool `json:"wanted,omitempty"`
 }

@@ -1,5 +1,6 @@
-// Package resume lets a run take up an edit where a run that was cut off left it. A repeated edit finds nothing to
-// change, and so would have nothing to take back. It travels in the context, since only the agent has a use for it.
+// Package resume lets a run take up an edit, or the automatic rollback of a release, where a run that was cut off left
+// it. A repeated edit finds nothing to change, and so would have nothing to take back. The memory travels in the
+// context, since only the agent has a use for it.
 package resume
 
 import (
@@ -11,7 +12,7 @@ import (
 type Memory struct {
 	// Saved is what an earlier run last gave to Save.
 	Saved json.RawMessage
-	// Failure is the result that an earlier run had begun to take the edit back for.
+	// Failure is the result that an earlier run had begun to roll back.
 	Failure json.RawMessage
 	// Save returns once the value is safe.
 	Save func(json.RawMessage) error

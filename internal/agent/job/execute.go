@@ -78,6 +78,7 @@ func (a *attempt) changeRelease(ctx context.Context, cluster *kube.Cluster, spec
 		Name: spec.Release, Policy: common.Policy, RollbackOnFailure: common.RollbackOnFailure, DryRun: common.DryRun, Progress: common.Progress,
 		SkipPreflight: spec.Preflight != nil && !*spec.Preflight, Recreate: spec.Recreate, Adopt: spec.Adopt, DeleteData: spec.DeleteData,
 		RestartOnConfigChange: spec.RestartOnConfigChange, Concurrency: min(spec.Concurrency, release.DefaultConcurrency), History: spec.History,
+		RevertEdits: spec.RevertEdits,
 	}
 	if failure := a.notes.Failure; failure != nil {
 		if result, err := finishRollback(ctx, cluster, *failure, options); result != nil {

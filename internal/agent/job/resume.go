@@ -55,8 +55,11 @@ func finishRollback(ctx context.Context, cluster *kube.Cluster, failure rollout.
 	if good == 0 {
 		return nil, nil
 	}
-	options.RollbackOnFailure, options.Recreate = false, true
-	undone, err := release.Rollback(ctx, cluster, good, options)
+	// Told of the failure, the library follows the rules of an automatic rollback, such as what it may recreate.
+	memory := &resume.Memory{}
+	memory.Failure, _ = json.Marshal(failure) // a result is plain data
+	options.RollbackOnFailure = false
+	undone, err := release.Rollback(resume.With(ctx, memory), cluster, good, options)
 	failure.Rollback = &rollout.Rollback{Revision: good, Verdict: rollout.Failed}
 	if undone != nil {
 		failure.Rollback.Objects, failure.Rollback.Problems = undone.Objects, undone.Problems

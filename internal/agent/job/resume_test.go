@@ -11,6 +11,8 @@ import (
 	"github.com/landfall-dev/landfall/internal/agent/agenttest"
 	"github.com/landfall-dev/landfall/internal/journal"
 	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -53,6 +55,21 @@ func TestARollbackOnFailureSurvivesBeingCutOffTwice(t *testing.T) {
 				t.Errorf("the image was %v in turn, want one change and one return", got)
 			}
 		})
+	}
+}
+
+func TestAResumedRollbackDoesNotRecreateUnasked(t *testing.T) {
+	s := newSite(t)
+	options := release.Options{Name: "shop", Policy: rollout.Policy{NoWait: true}, Recreate: true}
+	web := agenttest.Deployment("app:good", 0, "")
+	for _, content := range []string{web, strings.ReplaceAll(web, `"app": "web"`, `"app": "new"`)} {
+		sandboxtest.Must(release.Apply(t.Context(), s.cluster, sandboxtest.Must(manifest.Parse("web", []byte(content)))(t), options))(t)
+	}
+	options.Recreate = false
+	result := sandboxtest.Must(finishRollback(t.Context(), s.cluster, rollout.Result{Revision: 2}, options))(t)
+	live := sandboxtest.Must(s.sandbox.Client().AppsV1().Deployments(s.namespace).Get(t.Context(), "web", metav1.GetOptions{}))(t)
+	if live.Spec.Selector.MatchLabels["app"] != "new" || len(result.Rollback.Problems) != 1 || result.Rollback.Problems[0].Reason != "NotRestored" {
+		t.Errorf("the selector is %v, and the rollback %+v", live.Spec.Selector, result.Rollback)
 	}
 }
 

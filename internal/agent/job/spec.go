@@ -57,6 +57,7 @@ type Spec struct {
 	Adopt                 bool  `json:"adopt,omitempty" for:"apply rollback"`
 	DeleteData            bool  `json:"deleteData,omitempty" for:"apply rollback"`
 	RestartOnConfigChange bool  `json:"restartOnConfigChange,omitempty" for:"apply rollback"`
+	RevertEdits           bool  `json:"revertEdits,omitempty" for:"apply"`
 	Concurrency           int   `json:"concurrency,omitempty" for:"apply rollback"`
 	History               int   `json:"history,omitempty" for:"apply rollback"`
 

@@ -1,0 +1,44 @@
+package ownership
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// EditManager writes for set image, scale, restart and patch. It is no release's manager, so that an edit shows as drift.
+	EditManager = "landfall-edit"
+	// RestartedAtAnnotation is what kubectl and Landfall put on a pod template to restart its pods.
+	RestartedAtAnnotation = "kubectl.kubernetes.io/restartedAt"
+)
+
+// IsEdit reports whether an entry comes from kubectl or from one of Landfall's edit commands. The kubectl commands
+// that create an object are left out: they also manage its defaults, and values that were never meant to be in a file.
+func IsEdit(entry metav1.ManagedFieldsEntry) bool {
+	isKubectl := entry.Manager == "kubectl" || strings.HasPrefix(entry.Manager, "kubectl-")
+	creates := slices.Contains([]string{"kubectl-create", "kubectl-run", "kubectl-expose", "kubectl-autoscale"}, entry.Manager)
+	return entry.Subresource == "" && (entry.Manager == EditManager || isKubectl && !creates)
+}
+
+// IsHelm reports whether Helm wrote an entry. Its manager is named after its program, which may be helm3,
+// Flux's helm-controller, a Terraform provider, or anything else that embeds Helm.
+func IsHelm(entry metav1.ManagedFieldsEntry) bool {
+	return !IsLandfall(entry) && (strings.Contains(entry.Manager, "helm") || ManagesHelmMark(entry))
+}
+
+// GitOpsOwner names the Argo CD or Flux resource whose mark an object bears, if any.
+func GitOpsOwner(object metav1.Object) string {
+	// The annotation reads APPLICATION:GROUP/KIND:NAMESPACE/NAME.
+	if application, _, _ := strings.Cut(object.GetAnnotations()["argocd.argoproj.io/tracking-id"], ":"); application != "" {
+		return fmt.Sprintf("the Argo CD Application %q", application)
+	}
+	for _, flux := range []struct{ kind, prefix string }{{"HelmRelease", "helm.toolkit.fluxcd.io/"}, {"Kustomization", "kustomize.toolkit.fluxcd.io/"}} {
+		if name := object.GetLabels()[flux.prefix+"name"]; name != "" {
+			return fmt.Sprintf("the Flux %s %q", flux.kind, strings.TrimPrefix(object.GetLabels()[flux.prefix+"namespace"]+"/"+name, "/"))
+		}
+	}
+	return ""
+}

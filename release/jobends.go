@@ -1,0 +1,155 @@
+package release
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/landfall-dev/landfall/internal/delay"
+	"github.com/landfall-dev/landfall/internal/ownership"
+	"github.com/landfall-dev/landfall/internal/record"
+	"github.com/landfall-dev/landfall/kube"
+)
+
+const (
+	// mostEndedJobs bounds the list, which is stored in an annotation.
+	mostEndedJobs = 200
+	// eventBurst is how many events about one object a controller may send before it starts to drop them.
+	eventBurst = 25
+	// eventLag is how long an event may take to be stored.
+	eventLag = 3 * time.Second
+	// clockSlack allows for timestamps in whole seconds, and for our estimate of the cluster's clock.
+	clockSlack = 2 * time.Second
+)
+
+// endedJobs remembers the Jobs that have had their run, also once they have left the release.
+type endedJobs struct {
+	mu   sync.Mutex
+	jobs []record.EndedJob // oldest first
+}
+
+func digestOf(entry *record.Entry) string {
+	sum := sha256.Sum256(entry.Manifest)
+	return hex.EncodeToString(sum[:12])
+}
+
+func (e *endedJobs) add(entry *record.Entry, end record.JobEnd) {
+	if end == "" || entry.Manifest == nil {
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	digest := digestOf(entry)
+	if !slices.ContainsFunc(e.jobs, func(job record.EndedJob) bool { return job.Digest == digest }) {
+		e.jobs = append(e.jobs, record.EndedJob{ID: entry.ID, Digest: digest, End: end})
+	}
+}
+
+// endOf returns how the very same Job ended, or nothing.
+func (e *endedJobs) endOf(entry *record.Entry) record.JobEnd {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	digest := digestOf(entry)
+	if i := slices.IndexFunc(e.jobs, func(job record.EndedJob) bool { return job.Digest == digest }); i >= 0 {
+		return e.jobs[i].End
+	}
+	return ""
+}
+
+// endedJobsBeside lists the ended Jobs that a revision's own objects do not show. A good apply of a Job supersedes
+// the earlier Jobs of that name, so that to change a Job and later change it back runs it each time.
+func (r *run) endedJobsBeside(objects []record.Entry, status record.Status) []record.EndedJob {
+	if r.deleting {
+		return nil
+	}
+	own, supersedes := index(objects), r.undo == nil && status.Good()
+	jobs := slices.DeleteFunc(slices.Clone(r.ledger.ended.jobs), func(job record.EndedJob) bool {
+		entry := own[job.ID]
+		return entry != nil && (supersedes || entry.Job != "" && digestOf(entry) == job.Digest)
+	})
+	return jobs[max(0, len(jobs)-mostEndedJobs):]
+}
+
+// learnJobEnd finds out whether a recorded Job has ended while no run was following it. live is nil if it is gone.
+func (r *run) learnJobEnd(ctx context.Context, entry *record.Entry, live *snapshot) error {
+	if entry == nil || entry.ID.GroupKind() != jobKind || entry.Manifest == nil || entry.Job != "" {
+		return nil
+	}
+	if live != nil {
+		complete := gjson.GetBytes(live.raw, `status.conditions.#(type=="Complete").status`).Str == string(corev1.ConditionTrue)
+		// Without a UID on record, the live Job is this one only if it was created after the record was written.
+		same := live.UID == entry.UID || entry.UID == "" && ownership.Of(live) == r.owner && r.isAfterLatest(live.UID, live.CreationTimestamp.Time, entry)
+		if complete && same {
+			r.ledger.ended.add(entry, record.JobCompleted)
+		}
+		return nil
+	}
+	end, halfWay, err := r.endOfGoneJob(ctx, entry)
+	// The controller sends its last event after the Job has ended, so a TTL of 0 can remove the Job first.
+	if halfWay && delay.For(ctx, eventLag) {
+		end, _, err = r.endOfGoneJob(ctx, entry)
+	}
+	r.ledger.ended.add(entry, end)
+	return err
+}
+
+func (r *run) endOfGoneJob(ctx context.Context, entry *record.Entry) (end record.JobEnd, halfWay bool, err error) {
+	events, err := kube.List[corev1.Event](ctx, r.cluster, entry.ID.Namespace, kube.Selector{
+		Fields: fields.Set{"involvedObject.kind": jobKind.Kind, "involvedObject.name": entry.ID.Name}.String(),
+	})
+	if err != nil && !isRefusal(err) {
+		return "", false, err
+	}
+	uid := entry.UID
+	for _, event := range events {
+		if uid == "" && event.Reason == "SuccessfulCreate" && r.isAfterLatest(event.InvolvedObject.UID, event.FirstTimestamp.Time, entry) {
+			uid = event.InvolvedObject.UID
+		}
+	}
+	end, halfWay = endByEvents(entry, slices.DeleteFunc(events, func(event *corev1.Event) bool { return event.InvolvedObject.UID != uid }))
+	return end, halfWay, nil
+}
+
+// isAfterLatest reports whether a Job can be the one that the latest revision was about to create when it was cut off.
+func (r *run) isAfterLatest(uid types.UID, created time.Time, entry *record.Entry) bool {
+	earlier := r.ledger.lastGoodEntries[entry.ID]
+	return !created.Before(r.ledger.latest.Updated.Add(-clockSlack)) && (earlier == nil || earlier.UID != uid)
+}
+
+// endByEvents returns no end for a Job that is to run again: one that failed, or that someone deleted half way.
+// Events tell for about an hour. After that, a Job that was last seen running and has a TTL has most likely ended,
+// and to run a migration twice is worse than not to know how it went.
+func endByEvents(entry *record.Entry, events []*corev1.Event) (end record.JobEnd, halfWay bool) {
+	var sent int32
+	failed := false
+	for _, event := range events {
+		if event.Reason == "Completed" {
+			return record.JobCompleted, false
+		}
+		sent += max(event.Count, 1)
+		failed = failed || slices.Contains([]string{
+			batchv1.JobReasonBackoffLimitExceeded, batchv1.JobReasonDeadlineExceeded, batchv1.JobReasonPodFailurePolicy,
+			batchv1.JobReasonFailedIndexes, batchv1.JobReasonMaxFailedIndexesExceeded,
+		}, event.Reason)
+	}
+	switch {
+	case failed || !hasTTL(entry.Manifest):
+		return "", false
+	case sent > 0 && sent < eventBurst:
+		return "", true
+	case entry.Running:
+		return record.JobUnseen, false
+	}
+	return "", false
+}
+
+func hasTTL(job []byte) bool { return gjson.GetBytes(job, "spec.ttlSecondsAfterFinished").Exists() }

@@ -1,0 +1,91 @@
+package release
+
+import (
+	"context"
+	"encoding/json"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/landfall-dev/landfall/internal/ownership"
+	"github.com/landfall-dev/landfall/internal/podspec"
+	"github.com/landfall-dev/landfall/kube"
+)
+
+func (it *item) noteRepeats(desired *unstructured.Unstructured) {
+	it.hasRepeats = len(podspec.Repeats(it.id.GroupKind(), desired.Object)) > 0
+}
+
+// sendWithRepeats stands in for a server-side apply, which refuses a list that repeats a key, where the repeat
+// matters: two names for one port, or PATH=$(PATH):/bin after an earlier PATH. The server works out the apply without
+// the repeats, they are put back into its answer, and that is written as a plain update.
+func (r *run) sendWithRepeats(ctx context.Context, it *item, body []byte, dryRun bool) (*snapshot, error) {
+	file, err := decode(body)
+	if err != nil {
+		return nil, err
+	}
+	unique, err := edited(body, func(u *unstructured.Unstructured) error {
+		podspec.DropRepeats(it.id.GroupKind(), u.Object)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	applied, err := kube.Patch[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name, types.ApplyYAMLPatchType, unique, r.writeOptions(it, true))
+	if err != nil {
+		return nil, err
+	}
+	var result *snapshot
+	if applied.ResourceVersion == "" { // There is no such object yet.
+		result, err = r.create(ctx, it, body, dryRun)
+	} else {
+		result, err = r.updateWithRepeats(ctx, it, applied, file, dryRun)
+	}
+	if err != nil || dryRun {
+		return result, err
+	}
+	return r.recordAsApplied(ctx, it, result, applied)
+}
+
+func (r *run) create(ctx context.Context, it *item, body []byte, dryRun bool) (*snapshot, error) {
+	created, err := kube.Create(ctx, it.resource, new(json.RawMessage(body)), r.writeOptions(it, dryRun))
+	if err != nil {
+		return nil, err
+	}
+	result := &snapshot{}
+	return result, result.UnmarshalJSON(*created)
+}
+
+func (r *run) updateWithRepeats(ctx context.Context, it *item, applied *snapshot, file *unstructured.Unstructured, dryRun bool) (*snapshot, error) {
+	object, err := edited(applied.raw, func(u *unstructured.Unstructured) error {
+		podspec.RestoreRepeats(it.id.GroupKind(), u.Object, file.Object)
+		delete(u.Object, "status")
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.replace(ctx, it, applied, object, dryRun)
+}
+
+// recordAsApplied leaves the field managers as the apply would have, so that the next one removes what the file drops.
+func (r *run) recordAsApplied(ctx context.Context, it *item, live, applied *snapshot) (*snapshot, error) {
+	isOurs := func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == r.owner.Manager() }
+	ours, _ := ownership.Partition(applied.ManagedFields, isOurs)
+	for tries := 1; ; tries++ {
+		_, others := ownership.Partition(live.ManagedFields, isOurs)
+		patch, err := metadataPatch(live, append(others, ours...), nil)
+		if err != nil {
+			return nil, err
+		}
+		result, err := kube.Patch[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name, types.MergePatchType, patch, r.writeOptions(it, false))
+		if !apierrors.IsConflict(err) || tries == maxConflicts {
+			return result, err
+		}
+		if live, err = kube.Get[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name); err != nil {
+			return nil, err
+		}
+	}
+}
