@@ -55,14 +55,15 @@ func (r *run) warnOfHandChanges(it *item) error {
 	if err != nil {
 		return err
 	}
-	removed := map[string]bool{}
+	// Kubernetes records no manager for a field that was removed or a list that was reordered.
+	byNobody := map[string]bool{}
 	if last != nil && last.Fields != "" && last.Manifest != nil && last.APIVersion == it.entry.APIVersion {
 		applied, err := decode(last.Manifest)
 		if err != nil {
 			return err
 		}
 		for _, field := range drift.Compare(applied.Object, live.Object) {
-			removed[field.Path] = field.Live == nil
+			byNobody[field.Path] = field.By == ""
 		}
 	}
 	for _, field := range drift.Compare(wanted.Object, live.Object) {
@@ -71,8 +72,10 @@ func (r *run) warnOfHandChanges(it *item) error {
 		case field.ByOutsider:
 			it.warnedOfFields = true
 			r.warn(it.id, "the rollback overwrites %s, which %q changed%s", field.Path, field.By, r.fromTo(it, field))
-		case removed[field.Path]:
+		case byNobody[field.Path] && field.Live == nil:
 			r.warn(it.id, "the rollback restores %s, which someone removed", field.Path)
+		case byNobody[field.Path]:
+			r.warn(it.id, "the rollback overwrites %s, which someone changed%s", field.Path, r.fromTo(it, field))
 		}
 	}
 	return nil

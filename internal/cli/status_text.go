@@ -128,7 +128,11 @@ func driftLines(c *console, drift []graph.Drift, namespace string) []string {
 		case field.Live != nil:
 			what += " " + shown(field.Live)
 		}
-		if field.By != "" {
+		switch {
+		case field.By == "":
+		case field.At.IsZero(): // The server notes no time for a write to the scale subresource.
+			what += c.paint(faint, fmt.Sprintf(" (by %s)", field.By))
+		default:
 			what += c.paint(faint, fmt.Sprintf(" (by %s, %s)", field.By, field.At.Local().Format(time.DateTime)))
 		}
 		lines = append(lines, fmt.Sprintf("  %s %s: %s", c.paint(caution, placedName(field.Object, namespace)), inert(field.Path), what))
