@@ -62,18 +62,41 @@ func (r *run) resolveClash(ctx context.Context, it *item, refusal error) (*snaps
 	if it.seized, it.takeover = seized, takeover; valid == nil {
 		return nil, refusal
 	}
-	for i := len(clashing) - 1; i >= 0 && len(clashing) > 1; i-- {
-		fewer := slices.Delete(slices.Clone(clashing), i, i+1)
-		if passes, err := passesWithout(fewer); err != nil {
-			return nil, err
-		} else if passes {
-			clashing = fewer
-		}
+	if clashing, err = narrow(clashing, ownership.Fields(others...), passesWithout); err != nil {
+		return nil, err
 	}
 	it.seized, it.takeover = seized, takeover
 	it.seize(ownership.Within(ownership.Fields(others...), clashing))
 	r.warnOfRemoval(it, others, clashing, "removing %s, set by %q, which cannot stand beside the file's fields")
 	return valid, nil
+}
+
+// narrow shrinks a list of paths for as long as it passes: it drops a path, or takes one of its children in its place,
+// such as one request of a container's or one mount of a sidecar's.
+func narrow(paths []fieldpath.Path, fields *fieldpath.Set, passes func([]fieldpath.Path) (bool, error)) ([]fieldpath.Path, error) {
+	for i := len(paths) - 1; i >= 0; i-- {
+		var smaller [][]fieldpath.Path
+		if len(paths) > 1 {
+			smaller = append(smaller, slices.Delete(slices.Clone(paths), i, i+1))
+		}
+		for _, child := range ownership.Children(fields, paths[i]) {
+			smaller = append(smaller, slices.Replace(slices.Clone(paths), i, i+1, child))
+		}
+		for _, candidate := range smaller {
+			ok, err := passes(candidate)
+			if err != nil {
+				return nil, err
+			}
+			if ok {
+				if len(candidate) == len(paths) {
+					i++ // The child may have children of its own.
+				}
+				paths = candidate
+				break
+			}
+		}
+	}
+	return paths, nil
 }
 
 // sharedDepth is how many field names a path has in common, from the top, with the nearest of the refused fields.

@@ -55,6 +55,12 @@ func covers(wanted, live gjson.Result) bool {
 		return reflect.DeepEqual(wanted.Value(), live.Value()) || !wanted.Exists() && live.Type == gjson.False
 	}
 	fields := wanted.Map()
+	// Where the live schema keeps unknown fields, to describe more of them turns pruning back on below.
+	if live.Get("x-kubernetes-preserve-unknown-fields").Bool() && slices.ContainsFunc([]string{"properties", "items", "additionalProperties"}, func(name string) bool {
+		return fields[name].Exists() && !covers(live.Get(name), fields[name])
+	}) {
+		return false
+	}
 	for name, value := range live.Map() {
 		if !covers(fields[name], value) {
 			return false

@@ -2,46 +2,45 @@ package release
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"sync"
-	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/ownership"
-	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
-
-// listLimit bounds a guard's list of one kind. A kind whose conversion webhook is down never answers.
-const listLimit = 20 * time.Second
-
-// Controllers make these in great numbers, and copy their owner's marks onto them.
-var generatedKinds = []string{
-	"Event", "Event.events.k8s.io", "Pod", "ReplicaSet.apps", "ControllerRevision.apps", "Endpoints", "EndpointSlice.discovery.k8s.io",
-}
 
 // dependent is an object with owners, which the garbage collector must not take along with them.
 type dependent struct {
 	*metav1.PartialObjectMetadata
-	// protection completes "which ...". It is empty if the object is protected only because it holds data.
-	protection string
+	// protection says why, unless that is only because it holds data.
+	protection loss
 }
 
-// loss is why deleting an object would destroy more than that object.
+// loss is why deleting an object would destroy more than the release means to.
 type loss struct {
 	reason string
-	// isData is set if --delete-data would allow the deletion.
-	isData bool
+	// isData is set if --delete-data would allow the deletion, and inUse if the end of some pods would.
+	isData, inUse bool
+}
+
+func (l loss) String() string {
+	switch {
+	case l.isData:
+		return l.reason + "; --delete-data would delete it"
+	case l.inUse:
+		return l.reason + "; a later run will prune it"
+	}
+	return l.reason
 }
 
 // findLosses says which of the objects must stay because of what the garbage collector would delete with them.
-func (r *run) findLosses(ctx context.Context, doomed []*leftover, mayDeleteData func(*leftover) bool) (map[*leftover]loss, error) {
+// No flag lets a recreation delete data.
+func (r *run) findLosses(ctx context.Context, doomed []*leftover, recreating bool) (map[*leftover]loss, error) {
 	losses, byNamespace := map[*leftover]loss{}, map[string][]*leftover{}
 	for _, left := range doomed {
 		// A cluster-scoped object can own objects in every namespace, and the empty one stands for all of them.
@@ -50,18 +49,19 @@ func (r *run) findLosses(ctx context.Context, doomed []*leftover, mayDeleteData 
 	isDeleted := func(ref metav1.OwnerReference) bool {
 		return slices.ContainsFunc(doomed, func(left *leftover) bool { return left.takes(ref) })
 	}
+	mayDeleteData := func(left *leftover) bool { return !recreating && r.mayDeleteData(left) }
 	for namespace, here := range byNamespace {
-		dependents, doubt, err := r.listDependents(ctx, namespace, slices.ContainsFunc(here, (*leftover).hasOperator))
+		owned, refusal, err := r.listOwned(ctx, namespace, slices.ContainsFunc(here, (*leftover).hasOperator))
 		if err != nil {
 			return nil, err
 		}
-		objects := make([]metav1.Object, len(dependents))
-		for i, d := range dependents {
-			objects[i] = d
-		}
-		graph, err := r.traceOwners(ctx, objects, isDeleted)
+		dependents, graph, err := r.traceProtected(ctx, owned, isDeleted, recreating)
 		if err != nil {
 			return nil, err
+		}
+		doubt := ""
+		if refusal != nil {
+			doubt = "not all data can be listed: " + serverMessage(refusal)
 		}
 		for _, d := range dependents {
 			collected, _ := graph.collect(d.OwnerReferences, isDeleted)
@@ -76,14 +76,50 @@ func (r *run) findLosses(ctx context.Context, doomed []*leftover, mayDeleteData 
 				}
 			}
 		}
+		// No controller of Kubernetes makes a built-in object own data unseen. If a lack of rights were enough to keep
+		// one, an account that may not list claims could not even prune a ConfigMap.
+		keepsBuiltIn := refusal != nil && !apierrors.IsForbidden(refusal)
 		for _, left := range here {
-			if doubt != "" && losses[left] == (loss{}) && left.hasOperator() && !mayDeleteData(left) {
+			if doubt != "" && losses[left] == (loss{}) && (left.hasOperator() || keepsBuiltIn) && !mayDeleteData(left) {
 				losses[left] = loss{reason: "data may go with it, since " + doubt, isData: true}
 			}
 		}
 	}
 	maps.DeleteFunc(losses, func(_ *leftover, l loss) bool { return l == loss{} })
 	return losses, nil
+}
+
+// traceProtected picks the objects that must not be collected, and reads their owners.
+func (r *run) traceProtected(ctx context.Context, owned []*metav1.PartialObjectMetadata, isDeleted func(metav1.OwnerReference) bool, recreating bool) ([]dependent, ownerGraph, error) {
+	var ids []manifest.ID
+	if !recreating { // An operator makes the Secrets of a recreated resource again.
+		for _, object := range owned {
+			ids = append(ids, manifest.IDOf(object))
+		}
+	}
+	users, err := r.findUsers(ctx, ids)
+	if err != nil {
+		return nil, nil, err
+	}
+	var (
+		dependents []dependent
+		objects    []metav1.Object
+	)
+	for _, object := range owned {
+		d := dependent{object, loss{reason: r.protectionOf(object)}}
+		if user := users[manifest.IDOf(object)]; d.protection.reason == "" && user != "" && !isEphemeralClaim(object) {
+			d.protection = loss{reason: user, inUse: true}
+		}
+		if d.protection.reason != "" || holdsData(object.GroupVersionKind().GroupKind()) && !isEphemeralClaim(object) {
+			dependents, objects = append(dependents, d), append(objects, object)
+		}
+	}
+	graph, err := r.traceOwners(ctx, objects, isDeleted)
+	// Objects are recreated side by side, and others pruned after, so no other owner can be counted on to stay.
+	for _, node := range graph {
+		node.gone = node.gone || recreating && len(node.owners) == 0 && node.unreadable == ""
+	}
+	return dependents, graph, err
 }
 
 // takes reports whether deleting the leftover deletes an owner: it is that owner, or the CRD of its kind.
@@ -101,8 +137,8 @@ func (left *leftover) hasOperator() bool {
 func (r *run) lossOf(ctx context.Context, d dependent, mayDeleteData bool) (loss, error) {
 	id := manifest.IDOf(d)
 	switch {
-	case d.protection != "":
-		return loss{reason: fmt.Sprintf("%s would go with it, and that %s", id.Short(), d.protection)}, nil
+	case d.protection.reason != "":
+		return loss{reason: fmt.Sprintf("%s would go with it, and %s", id.Short(), d.protection.reason), inUse: d.protection.inUse}, nil
 	case !mayDeleteData:
 		return loss{reason: id.Short() + " would go with it", isData: true}, nil
 	case id.GroupKind() != namespaceKind && id.GroupKind() != crdKind:
@@ -115,77 +151,24 @@ func (r *run) lossOf(ctx context.Context, d dependent, mayDeleteData bool) (loss
 	return loss{reason: fmt.Sprintf("%s would go with it, and %s", id.Short(), reason)}, err
 }
 
-// listDependents returns the protected objects of a namespace that have owners. It looks at the kinds that hold data,
-// at Secrets and ConfigMaps, and at the others only if asked, since that takes a request for each. doubt names a kind
-// that holds data and cannot be listed. Few users may list every kind, so the others are looked at as far as allowed.
-func (r *run) listDependents(ctx context.Context, namespace string, everyKind bool) (found []dependent, doubt string, err error) {
-	served := r.cluster.Resources()
-	if everyKind {
-		if served, err = r.cluster.Discover(ctx); err != nil && !errors.Is(err, kube.ErrBrokenAPI) {
-			return nil, "", err
-		}
-	}
-	kinds := deletableKinds(served, func(resource *kube.Resource) bool {
-		kind := resource.GroupKind()
-		wanted := holdsData(kind) || kind == secretKind || kind == configMapKind || everyKind && !slices.Contains(generatedKinds, kind.String())
-		return wanted && (resource.Namespaced || namespace == "")
-	})
-	var mu sync.Mutex
-	err = each(ctx, r, kinds, func(ctx context.Context, kind *kube.Resource) error {
-		objects, refusal, err := listForGuard(ctx, kind, namespace)
-		mu.Lock()
-		defer mu.Unlock()
-		if refusal != nil && holdsData(kind.GroupKind()) {
-			doubt = max(doubt, kind.Plural+" cannot be listed")
-		}
-		for _, object := range objects {
-			if protection, protected := r.protectionOf(object); protected {
-				found = append(found, dependent{object, protection})
-			}
-		}
-		return err
-	})
-	slices.SortFunc(found, func(a, b dependent) int { return strings.Compare(manifest.IDOf(a).String(), manifest.IDOf(b).String()) })
-	return found, doubt, err
-}
-
-func (r *run) protectionOf(object *metav1.PartialObjectMetadata) (protection string, protected bool) {
-	if len(object.OwnerReferences) == 0 || object.DeletionTimestamp != nil {
-		return "", false
-	}
-	controller := metav1.GetControllerOf(object)
+// protectionOf says why an owned object must stay whatever the flags, or nothing.
+func (r *run) protectionOf(object *metav1.PartialObjectMetadata) string {
 	// Operators copy a resource's annotations to what they make, and some install it with Helm. On such an object
 	// the mark of a release counts only if Landfall itself wrote it.
-	if controller == nil || ownership.IsKept(object) || slices.ContainsFunc(object.ManagedFields, ownership.IsLandfall) {
-		if protection = r.whyItStays(object); protection == "" && r.byID[manifest.IDOf(object)] != nil {
-			protection = "is still part of the release"
-		}
+	if metav1.GetControllerOf(object) != nil && !ownership.IsKept(object) && !slices.ContainsFunc(object.ManagedFields, ownership.IsLandfall) {
+		return ""
 	}
-	kind := object.GroupVersionKind().GroupKind()
-	// A claim that a pod controls is an ephemeral volume, which is meant to end with the pod.
-	ephemeral := kind == claimKind && controller != nil && kindOfOwner(*controller) == podKind
-	return protection, protection != "" || holdsData(kind) && !ephemeral
+	if why := r.whyItStays(object); why != "" {
+		return "that " + why
+	}
+	if r.byID[manifest.IDOf(object)] != nil {
+		return "the release still has that"
+	}
+	return ""
 }
 
-// deletableKinds returns, in their preferred versions, the wanted kinds that can be listed and deleted.
-func deletableKinds(served []*kube.Resource, wanted func(*kube.Resource) bool) []*kube.Resource {
-	var kinds []*kube.Resource
-	seen := map[string]bool{}
-	for _, resource := range served {
-		if kind := resource.GroupKind().String(); !seen[kind] && resource.Supports("list") && resource.Supports("delete") && wanted(resource) {
-			kinds, seen[kind] = append(kinds, resource), true
-		}
-	}
-	return kinds
-}
-
-// listForGuard tells a list that the server will not give, which is a refusal, from a failure that ends the run.
-func listForGuard(ctx context.Context, kind *kube.Resource, namespace string) (objects []*metav1.PartialObjectMetadata, refusal, err error) {
-	limited, cancel := context.WithTimeout(ctx, listLimit)
-	defer cancel()
-	objects, err = kube.List[metav1.PartialObjectMetadata](limited, kind, namespace, kube.Selector{})
-	if isRefusal(err) || err != nil && limited.Err() != nil && ctx.Err() == nil {
-		return nil, err, nil
-	}
-	return objects, nil, err
+// isEphemeralClaim recognises a pod's own volume, which is meant to end with the pod.
+func isEphemeralClaim(object *metav1.PartialObjectMetadata) bool {
+	controller := metav1.GetControllerOf(object)
+	return object.GroupVersionKind().GroupKind() == claimKind && controller != nil && kindOfOwner(*controller) == podKind
 }

@@ -87,6 +87,23 @@ func TestWhatMustStayIsNotLeftToTheGarbageCollector(t *testing.T) {
 	f.wantResult(objects, "clusterrole/NS", kept, "configmap/inside")
 }
 
+func TestAnOwnerThatIsGoingTooDoesNotMakeAClaimSafe(t *testing.T) {
+	f := newFixture(t)
+	frozen := func(name, value string) string {
+		return strings.Replace(configMap(name, "a: "+value), " data:", " immutable: true, data:", 1)
+	}
+	f.apply(shopFast, frozen("first", "one"), frozen("second", "one"), configMap("old", ""))
+	f.create(claim("data"), claim("other"), configMap("ending", ""))
+	f.own("pvc/data", "cm/first", "cm/second")
+	f.refuse(shopRecreate, []string{"persistentvolumeclaim/data"}, frozen("first", "two"), frozen("second", "two"))
+
+	f.own("pvc/other", "cm/old", "cm/ending")
+	f.edit("cm/ending", `{"metadata":{"finalizers":["example.com/slow"]}}`)
+	f.remove("cm/ending")
+	f.wantResult(f.apply(shopFast, frozen("first", "one"), frozen("second", "one")).Objects, "configmap/old", kept, "persistentvolumeclaim/other")
+	f.edit("cm/ending", `{"metadata":{"finalizers":null}}`)
+}
+
 func TestAResourceIsKeptIfItsClaimsCannotBeSeen(t *testing.T) {
 	for name, readable := range map[string]string{"claims cannot be listed": "services", "an owner between cannot be read": "persistentvolumeclaims"} {
 		t.Run(name, func(t *testing.T) {
@@ -101,7 +118,7 @@ func TestAResourceIsKeptIfItsClaimsCannotBeSeen(t *testing.T) {
 				APIGroups: []string{"", "coordination.k8s.io", f.text("NS.example.com")}, Resources: []string{"secrets", "configmaps", "leases", "widgets", readable}, Verbs: []string{"*"},
 			}))
 			objects := f.apply(shopFast, stays).Objects
-			f.wantResult(objects, "widget/w", kept, "cannot be", "--delete-data")
+			f.wantResult(objects, "widget/w", kept, "data may go with it", "--delete-data")
 			f.wantResult(objects, "configmap/old", pruned)
 			f.wantResult(f.apply(shopWithData, stays).Objects, "widget/w", pruned)
 		})

@@ -53,15 +53,6 @@ func preview(ctx context.Context, cluster *kube.Cluster, options Options, dryRun
 		return nil, r.redacted(err)
 	}
 	plan := &Plan{Result: *result, Changes: []Change{}}
-	for _, left := range r.leftovers {
-		if left.live != nil && left.entry.ID.GroupKind() == secretKind {
-			secret, err := left.live.content(left.resource.GroupVersionKind)
-			if err != nil {
-				return nil, err
-			}
-			r.follower.Conceal(secret)
-		}
-	}
 	for _, object := range result.Objects {
 		if object.Action == rollout.Unchanged || object.Action == rollout.Kept {
 			continue

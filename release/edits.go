@@ -40,8 +40,20 @@ func (r *run) findEdits(it *item) (added []fieldpath.Path, editors []metav1.Mana
 
 // revertEdits marks those fields for removal.
 func (r *run) revertEdits(it *item) {
-	if added, editors := r.findEdits(it); len(added) > 0 {
-		it.seize(ownership.Within(ownership.Fields(editors...), added))
-		r.warnOfRemoval(it, editors, added, "removing %s, which %q added")
+	added, editors := r.findEdits(it)
+	if len(added) == 0 {
+		return
 	}
+	fields := ownership.Within(ownership.Fields(editors...), added)
+	it.seize(fields)
+	// Others may have entries in the same list or map, and those stay, so the warning names the entries.
+	var named []fieldpath.Path
+	for _, path := range added {
+		if entries := ownership.Children(fields, path); len(entries) > 0 && path[len(path)-1].FieldName != nil {
+			named = append(named, entries...)
+		} else {
+			named = append(named, path)
+		}
+	}
+	r.warnOfRemoval(it, editors, named, "removing %s, which %q added")
 }

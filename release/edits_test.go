@@ -74,7 +74,9 @@ func TestAChangeThatLeavesTheFieldManagersAloneIsSeen(t *testing.T) {
 	}{
 		"stringData": {secret("db", "password: ours"), secret("db", "password: theirs"), []string{"apply", "--server-side", "--field-manager=rotator", "-f", "-"},
 			"secret/db", ".data.password", "b3Vycw==", `.data.password from "rotator"`},
-		"the order of env":             {web, "", move("containers/0/env"), "deploy/web", container + ".env[*].name", "HOST URL", ""},
+		"the order of env": {web, "", move("containers/0/env"), "deploy/web", container + ".env[*].name", "HOST URL", ""},
+		"the order of ports": {service("ports: [{name: a, port: 1}, {name: b, port: 2}]"), "", []string{"patch", "svc/web", "--type=json", "-p", `[{"op":"move","from":"/spec/ports/0","path":"/spec/ports/1"}]`},
+			"svc/web", ".spec.ports[*].name", "a b", ""},
 		"the order of init containers": {web, "", move("initContainers"), "deploy/web", ".spec.template.spec.initContainers[*].name", "first second", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -165,6 +167,14 @@ func TestTheFileWinsOverAFieldThatCannotStandBesideIt(t *testing.T) {
 			}
 		})
 	}
+	t.Run("and no more goes than is in the way", func(t *testing.T) {
+		f := newFixture(t)
+		limited := workload("Deployment", "web", 0, "a", ", resources: {limits: {cpu: 100m}}")
+		f.apply(shopFast, limited)
+		f.kubectl("", "set", "resources", "deploy/web", "--limits=cpu=1", "--requests=cpu=500m,memory=1Mi")
+		f.apply(shopFast, limited)
+		f.wantJSONPath("deploy/web", container+".resources", `{"limits":{"cpu":"100m"},"requests":{"memory":"1Mi"}}`)
+	})
 	t.Run("in a custom resource", func(t *testing.T) {
 		f := newFixture(t)
 		f.removeLater(widgetCRDName)
@@ -185,10 +195,11 @@ func TestTheFileWinsOverAFieldThatCannotStandBesideIt(t *testing.T) {
 
 func TestRepeatedKeysRunAsAfterKubectlApply(t *testing.T) {
 	for name, test := range map[string]struct{ fields, path, want string }{
-		"the last value wins":    {`env: [{name: A, value: one}, {name: B, value: b}, {name: A, value: two}]`, ".env[*].value", "b two"},
-		"an earlier one is read": {`env: [{name: A, value: one}, {name: A, value: "$(A):two"}]`, ".env[*].value", "one $(A):two"},
-		"the same port twice":    {`ports: [{containerPort: 80}, {containerPort: 80}, {containerPort: 80, protocol: UDP}]`, ".ports[*].protocol", "TCP UDP"},
-		"two names for one port": {`ports: [{containerPort: 80, name: http}, {containerPort: 80, name: metrics}]`, ".ports[*].name", "http metrics"},
+		"the last value wins":     {`env: [{name: A, value: one}, {name: B, value: b}, {name: A, value: two}]`, ".env[*].value", "b two"},
+		"an earlier one is read":  {`env: [{name: A, value: one}, {name: A, value: "$(A):two"}]`, ".env[*].value", "one $(A):two"},
+		"the last may be missing": {`env: [{name: A, value: one}, {name: A, valueFrom: {configMapKeyRef: {name: c, key: k, optional: true}}}]`, ".env[*].name", "A A"},
+		"the same port twice":     {`ports: [{containerPort: 80}, {containerPort: 80}, {containerPort: 80, protocol: UDP}]`, ".ports[*].protocol", "TCP UDP"},
+		"two names for one port":  {`ports: [{containerPort: 80, name: http}, {containerPort: 80, name: metrics}]`, ".ports[*].name", "http metrics"},
 	} {
 		web := func(image string) string { return workload("Deployment", "web", 0, image, ", "+test.fields) }
 		t.Run(name, func(t *testing.T) {
@@ -219,6 +230,28 @@ func TestRepeatedKeysRunAsAfterKubectlApply(t *testing.T) {
 					t.Errorf("(-before +after):\n%s", diff)
 				}
 			}
+		})
+	}
+}
+
+func TestAJobWithRepeatedKeysIsUnchangedTheSecondTime(t *testing.T) {
+	migrate := func(value string) string {
+		return strings.Replace(job("migrate", "true", "suspend: true,"), "name: app,", `name: app, env: [{name: A, value: one}, {name: A, value: "`+value+`"}],`, 1)
+	}
+	for name, first := range map[string]func(*fixture){
+		"from Landfall": func(*fixture) {},
+		"from kubectl":  func(f *fixture) { f.kubectl(migrate("two"), "apply", "-f", "-") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			first(f)
+			options := release.Options{Policy: noWait}
+			f.apply(options, migrate("two"))
+			f.wantActions(f.apply(options, migrate("two")).Objects, actions{"job/migrate": unchanged})
+			f.refuse(options, []string{"--recreate"}, migrate("three"))
+			options.Recreate = true
+			f.wantActions(f.apply(options, migrate("three")).Objects, actions{"job/migrate": recreated})
+			f.wantJSONPath("job/migrate", container+".env[*].value", "one three")
 		})
 	}
 }
@@ -268,7 +301,7 @@ func TestRevertEditsRemovesWhatWasAddedByHand(t *testing.T) {
 	revert := shopFast
 	revert.RevertEdits = true
 	f.wantText(f.diff(revert, input...), "-        - name: DEBUG", "-  extra:")
-	f.wantText(fmt.Sprint(f.apply(revert, input...).Warnings), `.env, which "kubectl-set" added`, `.spec.minReadySeconds, which "landfall-edit" added`)
+	f.wantText(fmt.Sprint(f.apply(revert, input...).Warnings), `.env[name="DEBUG"], which "kubectl-set" added`, `.spec.minReadySeconds, which "landfall-edit" added`)
 	f.wantJSONPath("deploy/web", container+".env", "")
 	f.wantField("deploy/web", "<nil>", "spec", "minReadySeconds")
 	f.wantField("deploy/web", "map[by-controller:stays landfall.dev/keep:true]", "metadata", "labels")

@@ -1,7 +1,6 @@
 package release
 
 import (
-	"context"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -54,17 +53,4 @@ func (r *run) mayDeleteData(left *leftover) bool {
 func deletesClaims(isStatefulSet bool, live *snapshot) bool {
 	return isStatefulSet && gjson.GetBytes(live.raw, "spec.volumeClaimTemplates.#").Int() > 0 &&
 		gjson.GetBytes(live.raw, "spec.persistentVolumeClaimRetentionPolicy.whenDeleted").Str == "Delete"
-}
-
-// guardDependents keeps each leftover that the garbage collector would not let go alone.
-func (r *run) guardDependents(ctx context.Context, leftovers []*leftover) error {
-	doomed := slices.DeleteFunc(slices.Clone(leftovers), func(left *leftover) bool { return !left.undecided() })
-	losses, err := r.findLosses(ctx, doomed, r.mayDeleteData)
-	for left, loss := range losses {
-		if loss.isData {
-			loss.reason += "; --delete-data would delete it"
-		}
-		left.keep("%s", loss.reason)
-	}
-	return err
 }

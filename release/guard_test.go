@@ -185,35 +185,28 @@ func TestARecordThatDoesNotNameItsHistoryKeepsWhatItHas(t *testing.T) {
 	}
 }
 
-func TestWhetherAGoneJobRunsAgain(t *testing.T) {
-	const ttl, lasting = `{"spec":{"ttlSecondsAfterFinished":0}}`, `{}`
-	for _, test := range []struct {
-		job, events string
-		running     bool
-		want        record.JobEnd
-	}{
-		{ttl, "SuccessfulCreate Completed", false, record.JobCompleted},
-		{lasting, "Completed", true, record.JobCompleted},
-		{ttl, "SuccessfulCreate BackoffLimitExceeded", true, ""},
-		{ttl, "DeadlineExceeded", true, ""},
-		{ttl, "SuccessfulCreate", true, ""},
-		{ttl, strings.Repeat("SuccessfulCreate ", 25), true, record.JobUnseen},
-		{ttl, "", true, record.JobUnseen},
-		{ttl, "", false, ""},
-		{lasting, "", true, ""},
+func TestWhatEventsSayOfAGoneJob(t *testing.T) {
+	for reasons, want := range map[string]jobOutcome{
+		"SuccessfulCreate Completed":            jobCompleted,
+		"Completed":                             jobCompleted,
+		"SuccessfulCreate BackoffLimitExceeded": jobFailed,
+		"DeadlineExceeded":                      jobFailed,
+		"SuccessfulCreate":                      jobStoppedHalfWay,
+		strings.Repeat("SuccessfulCreate ", 25): jobOutcomeUnknown,
+		"":                                      jobOutcomeUnknown,
 	} {
 		var events []*corev1.Event
-		for reason := range strings.FieldsSeq(test.events) {
+		for reason := range strings.FieldsSeq(reasons) {
 			events = append(events, &corev1.Event{Reason: reason})
 		}
-		if got, _ := endByEvents(&record.Entry{Manifest: []byte(test.job), Running: test.running}, events); got != test.want {
-			t.Errorf("%+v: %q", test, got)
+		if got := outcomeOf(events); got != want {
+			t.Errorf("%q: %d, want %d", reasons, got, want)
 		}
 	}
 }
 
 func TestWhichSchemaMayReplaceTheLiveOne(t *testing.T) {
-	const live = `[{"name":"v1","served":true,"storage":false,"schema":{"properties":{"a":{"type":"string","enum":["x","y"]}}}}]`
+	const live = `[{"name":"v1","served":true,"storage":false,"schema":{"properties":{"a":{"type":"string","enum":["x","y"]},"any":{"x-kubernetes-preserve-unknown-fields":true}}}}]`
 	for _, test := range []struct {
 		from, to string
 		want     bool
@@ -224,6 +217,8 @@ func TestWhichSchemaMayReplaceTheLiveOne(t *testing.T) {
 		{`[{`, `[{"name":"v0"},{`, true},
 		{`"a":`, `"b":`, false},
 		{`"v1"`, `"v2"`, false},
+		{`"any":{`, `"any":{"description":"free",`, true},
+		{`"any":{`, `"any":{"properties":{"db":{"type":"object"}},`, false},
 		{`"string"`, `"object"`, false},
 		{`,"y"`, "", false},
 		{`"served":true`, `"served":false`, false},

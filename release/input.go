@@ -98,7 +98,9 @@ func (r *run) addItem(object manifest.Object, served servedKind) error {
 	for _, repeat := range podspec.Repeats(it.id.GroupKind(), desired.Object) {
 		r.warn(it.id, "%s; it runs as it would after kubectl apply, where the last value of a variable wins", repeat)
 	}
-	podspec.DropIdleRepeats(it.id.GroupKind(), desired.Object)
+	if !it.hasFixedPods() { // The live one may have the repeats, and could not lose them.
+		podspec.DropIdleRepeats(it.id.GroupKind(), desired.Object)
+	}
 	it.noteRepeats(desired)
 	sent, err := json.Marshal(desired.Object)
 	if err != nil {

@@ -32,13 +32,29 @@ func objectsUsedBy(pod *corev1.Pod) []manifest.ID {
 	return ids
 }
 
-// findUsers says, of each leftover that a live pod of the release refers to, which pod that is. Such pods outlive
-// a healthy rollout below a StatefulSet's partition, under the OnDelete strategy, or in a workload that is kept.
-func (r *run) findUsers(ctx context.Context, leftovers []*leftover) (map[*leftover]string, error) {
-	candidates := map[manifest.ID]*leftover{}
+// findInUse says which of the leftovers must stay because pods use them.
+func (r *run) findInUse(ctx context.Context, leftovers []*leftover) (map[*leftover]loss, error) {
+	ids := make([]manifest.ID, len(leftovers))
+	for i, left := range leftovers {
+		ids[i] = left.entry.ID
+	}
+	users, err := r.findUsers(ctx, ids)
+	losses := map[*leftover]loss{}
 	for _, left := range leftovers {
-		if left.undecided() && slices.Contains(kindsThatPodsUse, left.entry.ID.GroupKind()) {
-			candidates[left.entry.ID] = left
+		if reason := users[left.entry.ID]; reason != "" {
+			losses[left] = loss{reason: reason, inUse: true}
+		}
+	}
+	return losses, err
+}
+
+// findUsers says, of each of the objects that a live pod of the release refers to, which pod that is. Such pods outlive
+// a healthy rollout below a StatefulSet's partition, under the OnDelete strategy, or in a workload that is kept.
+func (r *run) findUsers(ctx context.Context, ids []manifest.ID) (map[manifest.ID]string, error) {
+	candidates := map[manifest.ID]bool{}
+	for _, id := range ids {
+		if slices.Contains(kindsThatPodsUse, id.GroupKind()) {
+			candidates[id] = true
 		}
 	}
 	// A custom resource may or may not run pods, so the value is whether the namespace surely has a workload.
@@ -48,26 +64,26 @@ func (r *run) findUsers(ctx context.Context, leftovers []*leftover) (map[*leftov
 			namespaces[id.Namespace] = namespaces[id.Namespace] || !health.IsCustom(id.GroupKind())
 		}
 	}
-	users := map[*leftover]string{}
+	users := map[manifest.ID]string{}
 	for namespace, hasWorkload := range namespaces {
-		var inReach []*leftover
-		for id, left := range candidates {
+		var inReach []manifest.ID
+		for id := range candidates {
 			if id.Namespace == namespace || id.Namespace == "" {
-				inReach = append(inReach, left)
+				inReach = append(inReach, id)
 			}
 		}
 		if len(inReach) == 0 {
 			continue
 		}
 		pods, err := r.livePods(ctx, namespace, func(pod *corev1.Pod) bool {
-			return slices.ContainsFunc(objectsUsedBy(pod), func(id manifest.ID) bool { return candidates[id] != nil })
+			return slices.ContainsFunc(objectsUsedBy(pod), func(id manifest.ID) bool { return candidates[id] })
 		})
 		if err != nil && !isRefusal(err) {
 			return nil, err
 		}
 		if err != nil && hasWorkload {
-			for _, left := range inReach {
-				users[left] = fmt.Sprintf("the pods in %s cannot be listed, to see whether one uses it", namespace)
+			for _, id := range inReach {
+				users[id] = fmt.Sprintf("the pods in %s, which cannot be listed, may use it", namespace)
 			}
 		}
 		for _, pod := range slices.Backward(pods) {
@@ -76,8 +92,8 @@ func (r *run) findUsers(ctx context.Context, leftovers []*leftover) (map[*leftov
 				continue
 			}
 			for _, id := range objectsUsedBy(pod.Pod) {
-				if left := candidates[id]; left != nil {
-					users[left] = fmt.Sprintf("pod/%s still uses it; a later run will prune it", pod.Name)
+				if candidates[id] {
+					users[id] = "pod/" + pod.Name + " still uses it"
 				}
 			}
 		}

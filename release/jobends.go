@@ -35,6 +35,8 @@ const (
 type endedJobs struct {
 	mu   sync.Mutex
 	jobs []record.EndedJob // oldest first
+	// failed holds the digests of Jobs that are gone or going, and are known not to have completed.
+	failed []string
 }
 
 func digestOf(entry *record.Entry) string {
@@ -52,6 +54,18 @@ func (e *endedJobs) add(entry *record.Entry, end record.JobEnd) {
 	if !slices.ContainsFunc(e.jobs, func(job record.EndedJob) bool { return job.Digest == digest }) {
 		e.jobs = append(e.jobs, record.EndedJob{ID: entry.ID, Digest: digest, End: end})
 	}
+}
+
+func (e *endedJobs) addFailed(entry *record.Entry) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.failed = append(e.failed, digestOf(entry))
+}
+
+func (e *endedJobs) hasFailed(entry *record.Entry) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Contains(e.failed, digestOf(entry))
 }
 
 // endOf returns how the very same Job ended, or nothing.
@@ -90,24 +104,34 @@ func (r *run) learnJobEnd(ctx context.Context, entry *record.Entry, live *snapsh
 		same := live.UID == entry.UID || entry.UID == "" && ownership.Of(live) == r.owner && r.isAfterLatest(live.UID, live.CreationTimestamp.Time, entry)
 		if complete && same {
 			r.ledger.ended.add(entry, record.JobCompleted)
+		} else if same && live.DeletionTimestamp != nil {
+			r.ledger.ended.addFailed(entry)
 		}
 		return nil
 	}
-	end, halfWay, err := r.endOfGoneJob(ctx, entry)
+	outcome, err := r.readJobEvents(ctx, entry)
 	// The controller sends its last event after the Job has ended, so a TTL of 0 can remove the Job first.
-	if halfWay && delay.For(ctx, eventLag) {
-		end, _, err = r.endOfGoneJob(ctx, entry)
+	if outcome == jobStoppedHalfWay && hasTTL(entry.Manifest) && delay.For(ctx, eventLag) {
+		outcome, err = r.readJobEvents(ctx, entry)
 	}
-	r.ledger.ended.add(entry, end)
+	switch {
+	case outcome == jobCompleted:
+		r.ledger.ended.add(entry, record.JobCompleted)
+	case outcome != jobOutcomeUnknown:
+		r.ledger.ended.addFailed(entry)
+	case entry.Running && hasTTL(entry.Manifest):
+		// It has most likely ended, and to run a migration twice is worse than not to know how it went.
+		r.ledger.ended.add(entry, record.JobUnseen)
+	}
 	return err
 }
 
-func (r *run) endOfGoneJob(ctx context.Context, entry *record.Entry) (end record.JobEnd, halfWay bool, err error) {
+func (r *run) readJobEvents(ctx context.Context, entry *record.Entry) (jobOutcome, error) {
 	events, err := kube.List[corev1.Event](ctx, r.cluster, entry.ID.Namespace, kube.Selector{
 		Fields: fields.Set{"involvedObject.kind": jobKind.Kind, "involvedObject.name": entry.ID.Name}.String(),
 	})
 	if err != nil && !isRefusal(err) {
-		return "", false, err
+		return jobOutcomeUnknown, err
 	}
 	uid := entry.UID
 	for _, event := range events {
@@ -115,8 +139,7 @@ func (r *run) endOfGoneJob(ctx context.Context, entry *record.Entry) (end record
 			uid = event.InvolvedObject.UID
 		}
 	}
-	end, halfWay = endByEvents(entry, slices.DeleteFunc(events, func(event *corev1.Event) bool { return event.InvolvedObject.UID != uid }))
-	return end, halfWay, nil
+	return outcomeOf(slices.DeleteFunc(events, func(event *corev1.Event) bool { return event.InvolvedObject.UID != uid })), nil
 }
 
 // isAfterLatest reports whether a Job can be the one that the latest revision was about to create when it was cut off.
@@ -125,31 +148,35 @@ func (r *run) isAfterLatest(uid types.UID, created time.Time, entry *record.Entr
 	return !created.Before(r.ledger.latest.Updated.Add(-clockSlack)) && (earlier == nil || earlier.UID != uid)
 }
 
-// endByEvents returns no end for a Job that is to run again: one that failed, or that someone deleted half way.
-// Events tell for about an hour. After that, a Job that was last seen running and has a TTL has most likely ended,
-// and to run a migration twice is worse than not to know how it went.
-func endByEvents(entry *record.Entry, events []*corev1.Event) (end record.JobEnd, halfWay bool) {
+// jobOutcome is what the events of a Job that is gone say of its end. Events last about an hour.
+type jobOutcome int
+
+const (
+	jobOutcomeUnknown jobOutcome = iota
+	jobCompleted
+	jobFailed
+	jobStoppedHalfWay // someone deleted it as it ran
+)
+
+var jobFailureReasons = []string{
+	batchv1.JobReasonBackoffLimitExceeded, batchv1.JobReasonDeadlineExceeded, batchv1.JobReasonPodFailurePolicy,
+	batchv1.JobReasonFailedIndexes, batchv1.JobReasonMaxFailedIndexesExceeded,
+}
+
+func outcomeOf(events []*corev1.Event) jobOutcome {
 	var sent int32
-	failed := false
 	for _, event := range events {
-		if event.Reason == "Completed" {
-			return record.JobCompleted, false
+		switch sent += max(event.Count, 1); {
+		case event.Reason == "Completed":
+			return jobCompleted
+		case slices.Contains(jobFailureReasons, event.Reason):
+			return jobFailed
 		}
-		sent += max(event.Count, 1)
-		failed = failed || slices.Contains([]string{
-			batchv1.JobReasonBackoffLimitExceeded, batchv1.JobReasonDeadlineExceeded, batchv1.JobReasonPodFailurePolicy,
-			batchv1.JobReasonFailedIndexes, batchv1.JobReasonMaxFailedIndexesExceeded,
-		}, event.Reason)
 	}
-	switch {
-	case failed || !hasTTL(entry.Manifest):
-		return "", false
-	case sent > 0 && sent < eventBurst:
-		return "", true
-	case entry.Running:
-		return record.JobUnseen, false
+	if sent > 0 && sent < eventBurst {
+		return jobStoppedHalfWay
 	}
-	return "", false
+	return jobOutcomeUnknown
 }
 
 func hasTTL(job []byte) bool { return gjson.GetBytes(job, "spec.ttlSecondsAfterFinished").Exists() }

@@ -56,7 +56,7 @@ func (r *run) settleIfJobEnded(it *item) bool {
 	end := ran.Job
 	if end == "" && good && ran.UID != "" && (gone || it.live.UID != ran.UID) {
 		// It was not followed. Running a migration twice is worse than not knowing how it ended.
-		if r.undo != nil || gone && hasTTL(it.entry.Manifest) {
+		if r.undo != nil || gone && hasTTL(it.entry.Manifest) && !r.ledger.ended.hasFailed(&it.entry) {
 			end = record.JobUnseen
 		}
 	}

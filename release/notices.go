@@ -1,8 +1,6 @@
 package release
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,28 +66,36 @@ func (r *run) warnOfHandChanges(it *item) error {
 	}
 	for _, field := range drift.Compare(wanted.Object, live.Object) {
 		switch {
+		case field.Wanted == nil && field.ByOutsider && it.takesOverFrom(field.By):
+			r.warn(it.id, "the rollback removes %s, which %q added", field.Path, field.By)
 		case field.Wanted == nil, field.Path == "spec.replicas" && (it.entry.Autoscaled || field.ByAutoscaler):
 		case field.ByOutsider:
 			it.warnedOfFields = true
-			r.warn(it.id, "the rollback overwrites %s, which %q changed%s", field.Path, field.By, r.fromTo(it, field))
+			r.warn(it.id, "the rollback overwrites %s, which %q changed%s", field.Path, field.By, fromTo(field))
 		case byNobody[field.Path] && field.Live == nil:
 			r.warn(it.id, "the rollback restores %s, which someone removed", field.Path)
 		case byNobody[field.Path]:
-			r.warn(it.id, "the rollback overwrites %s, which someone changed%s", field.Path, r.fromTo(it, field))
+			r.warn(it.id, "the rollback overwrites %s, which someone changed%s", field.Path, fromTo(field))
 		}
 	}
 	return nil
 }
 
-// fromTo shows both values of a field, unless they are a Secret's or too long for one line.
-func (r *run) fromTo(it *item, field drift.Field) string {
-	const longest = 120
-	live, liveErr := json.Marshal(field.Live)
-	wanted, wantedErr := json.Marshal(field.Wanted)
-	if it.is(secretKind) || cmp.Or(liveErr, wantedErr) != nil || max(len(live), len(wanted)) > longest {
-		return ""
+func (it *item) takesOverFrom(manager string) bool {
+	return it.takeover != nil && slices.ContainsFunc(it.live.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == manager && it.takeover(entry)
+	})
+}
+
+// fromTo shows both values of a number or an image. Any other text may be a password that someone pasted in.
+func fromTo(field drift.Field) string {
+	if _, isNumber := field.Live.(int64); isNumber {
+		return fmt.Sprintf(": %v becomes %v", field.Live, field.Wanted)
 	}
-	return fmt.Sprintf(": %s becomes %s", live, wanted)
+	if strings.HasSuffix(field.Path, "].image") {
+		return fmt.Sprintf(": %q becomes %q", field.Live, field.Wanted)
+	}
+	return ""
 }
 
 // warnOfGitOps names the controller that will fight over an object that Landfall is about to write for the first time.

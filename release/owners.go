@@ -63,7 +63,8 @@ func (r *run) traceOwners(ctx context.Context, objects []metav1.Object, known fu
 func (r *run) readOwner(ctx context.Context, node *ownerNode) error {
 	resource, live, err := getByID[metav1.PartialObjectMetadata](ctx, r.cluster, node.id)
 	switch {
-	case err == nil && live.UID == node.uid:
+	// An owner that is being deleted will not keep anything alive.
+	case err == nil && live.UID == node.uid && live.DeletionTimestamp == nil:
 		node.id, node.owners = resource.ID(node.id.Namespace, node.id.Name), live.OwnerReferences
 	case err == nil, apierrors.IsNotFound(err) && !isVersionUnserved(err):
 		node.gone = true

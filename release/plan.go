@@ -82,11 +82,11 @@ func (r *run) prepare(it *item) error {
 }
 
 // fingerprint changes whenever anyone may have changed what the release applied. Field managers alone miss two things:
-// a list whose items were only reordered, and a Secret's data that was written as stringData. The generation covers
-// the first, and the resource version the kinds that have no generation and no status to keep changing it.
+// a list whose items were only reordered, and a Secret's data that was written as stringData. The generation shows
+// those, or without one the resource version, unless the kind has a status that would keep changing it.
 func (r *run) fingerprint(it *item, live *snapshot) string {
 	version := strconv.FormatInt(live.Generation, 10)
-	if live.Generation == 0 && !it.resource.HasSubresource("status") {
+	if live.Generation == 0 && (!it.resource.HasSubresource("status") || it.is(serviceKind)) {
 		version = live.ResourceVersion
 	}
 	return ownership.Fingerprint(live.ManagedFields, r.owner.Manager(), version)

@@ -132,23 +132,40 @@ func TestAJobThatCompletedInAFailedRevisionIsNotRunAgain(t *testing.T) {
 }
 
 func TestAJobThatNeverCompletedRunsAgain(t *testing.T) {
+	afterAFailure := func(f *fixture, migrate string) { f.failWriting(shop, migrate) }
+	notWaitedFor := func(f *fixture, migrate string) { f.apply(shopFast, migrate) }
 	for name, test := range map[string]struct {
 		script string
-		end    func(*fixture)
+		start  func(*fixture, string)
 	}{
-		"it failed unseen":    {"false", func(*fixture) {}},
-		"it was deleted live": {"sleep 999", func(f *fixture) { f.remove("job/migrate") }},
+		"it failed after its run had": {"false", afterAFailure},
+		"it failed with no wait":      {"false", notWaitedFor},
+		"it was deleted as it ran":    {"sleep 999", afterAFailure},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.sandbox.NeedKubelet(t)
-			migrate := job("migrate", test.script, "ttlSecondsAfterFinished: 0, suspend: true,")
-			f.failWriting(shop, migrate)
-			f.edit("job/migrate", `{"spec":{"suspend":false}}`)
+			migrate := job("migrate", test.script, "ttlSecondsAfterFinished: 0,")
+			test.start(f, migrate)
 			f.eventually("the Job to start", func() bool { return strings.Contains(f.kubectl("", "get", "events"), "Created pod") })
-			test.end(f)
+			if test.script != "false" {
+				f.remove("job/migrate")
+			}
 			f.eventually("the Job to be removed", func() bool { return f.find("job/migrate") == nil })
 			f.wantResult(f.apply(shopFast, migrate).Objects, "job/migrate", created)
 		})
 	}
+}
+
+func TestTheOwnerOfWhatALivePodUsesIsPrunedOnlyLater(t *testing.T) {
+	f := newFixture(t)
+	db := func(secret string, partition int) string {
+		return workload("StatefulSet", "db", 1, "lab/app:v1", ", envFrom: [{secretRef: {name: "+secret+"}}]") +
+			fmt.Sprintf("\n  updateStrategy: {rollingUpdate: {partition: %d}}", partition)
+	}
+	f.create(secret("one", ""), secret("two", ""))
+	f.apply(shop, db("one", 0), configMap("maker", ""))
+	f.own("secret/one", "cm/maker")
+	f.wantResult(f.apply(shop, db("two", 1)).Objects, "configmap/maker", kept, "secret/one", "pod/db-0")
+	f.wantResult(f.apply(shop, db("two", 0)).Objects, "configmap/maker", pruned)
 }

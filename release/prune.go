@@ -31,6 +31,10 @@ type leftover struct {
 
 func (left *leftover) undecided() bool { return left.action == "" && !left.untracked }
 
+func undecided(leftovers []*leftover) []*leftover {
+	return slices.DeleteFunc(slices.Clone(leftovers), func(left *leftover) bool { return !left.undecided() })
+}
+
 func (left *leftover) keep(format string, args ...any) {
 	left.action, left.message = rollout.Kept, fmt.Sprintf(format, args...)
 }
@@ -70,6 +74,12 @@ func (r *run) lookAt(ctx context.Context, left *leftover) (err error) {
 		return nil
 	case err != nil:
 		return err
+	case left.entry.ID.GroupKind() == secretKind:
+		secret, err := left.live.content(left.resource.GroupVersionKind)
+		if err != nil {
+			return err
+		}
+		r.follower.Conceal(secret)
 	}
 	return r.learnJobEnd(ctx, &left.entry, left.live)
 }
@@ -101,24 +111,28 @@ func (r *run) prune(ctx context.Context, as rollout.Action, beforeVerdict bool) 
 	for _, left := range open {
 		r.guard(left)
 	}
-	if err := r.guardDependents(ctx, open); err != nil {
+	keep := func(losses map[*leftover]loss) {
+		for left, loss := range losses {
+			if loss.inUse && beforeVerdict {
+				open = slices.DeleteFunc(open, func(other *leftover) bool { return other == left })
+			} else {
+				left.keep("%s", loss)
+			}
+		}
+	}
+	losses, err := r.findLosses(ctx, undecided(open), false)
+	if err != nil {
 		return err
 	}
+	keep(losses)
 	var own *leftover
 	for now := stageCount - 1; now >= 0; now-- {
 		// By this stage it is known which workloads stay, and so whose pods count.
 		if now == stageWorkloads-1 {
-			users, err := r.findUsers(ctx, open)
-			if err != nil {
+			if losses, err = r.findInUse(ctx, undecided(open)); err != nil {
 				return err
 			}
-			for left, reason := range users {
-				if beforeVerdict {
-					open = slices.DeleteFunc(open, func(other *leftover) bool { return other == left })
-				} else {
-					left.keep("%s", reason)
-				}
-			}
+			keep(losses)
 		}
 		due := slices.DeleteFunc(slices.Clone(open), func(left *leftover) bool { return stageOf(left.entry.ID.GroupKind()) != now })
 		if now == stageFoundation {

@@ -48,7 +48,7 @@ func (r *run) checkRecreate(ctx context.Context, it *item) error {
 		return it.fault("spec", ReasonImmutable, refused+"it is marked %s, so it is not recreated", ownership.KeepMark(it.live))
 	}
 	doomed := &leftover{entry: it.entry, live: it.live}
-	losses, err := r.findLosses(ctx, []*leftover{doomed}, func(*leftover) bool { return false })
+	losses, err := r.findLosses(ctx, []*leftover{doomed}, true)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,9 @@ func (it *item) noteRepeats(desired *unstructured.Unstructured) {
 	it.hasRepeats = len(podspec.Repeats(it.id.GroupKind(), desired.Object)) > 0
 }
 
+// hasFixedPods reports whether the kind's pod spec cannot change.
+func (it *item) hasFixedPods() bool { return it.is(jobKind) || it.is(podKind) }
+
 // sendWithRepeats stands in for a server-side apply, which refuses a list that repeats a key, where the repeat
 // matters: two names for one port, or PATH=$(PATH):/bin after an earlier PATH. The server works out the apply without
 // the repeats, they are put back into its answer, and that is written as a plain update.
@@ -25,6 +28,9 @@ func (r *run) sendWithRepeats(ctx context.Context, it *item, body []byte, dryRun
 	file, err := decode(body)
 	if err != nil {
 		return nil, err
+	}
+	if it.hasFixedPods() && it.live != nil {
+		return r.updateFixedPods(ctx, it, file, dryRun)
 	}
 	unique, err := edited(body, func(u *unstructured.Unstructured) error {
 		podspec.DropRepeats(it.id.GroupKind(), u.Object)
@@ -47,6 +53,22 @@ func (r *run) sendWithRepeats(ctx context.Context, it *item, body []byte, dryRun
 		return result, err
 	}
 	return r.recordAsApplied(ctx, it, result, applied)
+}
+
+// updateFixedPods works the apply out itself, since the server would refuse even a dry run without the repeats.
+func (r *run) updateFixedPods(ctx context.Context, it *item, file *unstructured.Unstructured, dryRun bool) (*snapshot, error) {
+	object, err := edited(it.live.raw, func(live *unstructured.Unstructured) error {
+		live.Object = r.overlay(it, live, file)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	result, err := r.updateWithRepeats(ctx, it, &snapshot{raw: object}, file, dryRun)
+	if err != nil || dryRun {
+		return result, err
+	}
+	return r.recordAsApplied(ctx, it, result, result)
 }
 
 func (r *run) create(ctx context.Context, it *item, body []byte, dryRun bool) (*snapshot, error) {
@@ -74,9 +96,16 @@ func (r *run) updateWithRepeats(ctx context.Context, it *item, applied *snapshot
 func (r *run) recordAsApplied(ctx context.Context, it *item, live, applied *snapshot) (*snapshot, error) {
 	isOurs := func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == r.owner.Manager() }
 	ours, _ := ownership.Partition(applied.ManagedFields, isOurs)
+	if len(ours) == 0 {
+		return live, nil
+	}
+	merged, err := ownership.Merge(ours, r.owner.Manager())
+	if err != nil {
+		return nil, err
+	}
 	for tries := 1; ; tries++ {
 		_, others := ownership.Partition(live.ManagedFields, isOurs)
-		patch, err := metadataPatch(live, append(others, ours...), nil)
+		patch, err := metadataPatch(live, append(others, merged), nil)
 		if err != nil {
 			return nil, err
 		}

@@ -87,7 +87,8 @@ func TestARollbackSaysWhatItWillDoAndTheHistoryStaysLong(t *testing.T) {
 	f.kubectl("", "set", "image", "deploy/web", "app=app:hotfix")
 	f.kubectl("", "scale", "deploy/web", "--replicas=3")
 	f.edit("secret/db", `{"stringData":{"password":"rotated-by-hand"}}`)
-	notices := []string{"back to revision 11", "revision 11 has app:v11", `.image, which "kubectl-set" changed: "app:hotfix" becomes "app:v11"`,
+	f.kubectl(secret("db", "hotfix: by-hand"), "apply", "-f", "-")
+	notices := []string{`removes data.hotfix, which "kubectl-client-side-apply" added`, "back to revision 11", "revision 11 has app:v11", `.image, which "kubectl-set" changed: "app:hotfix" becomes "app:v11"`,
 		`spec.replicas, which "kubectl" changed: 3 becomes 1`, `data.password, which "someone" changed`}
 
 	preview := landfall("", "rollback", "shop", "--dry-run")

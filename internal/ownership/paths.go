@@ -20,6 +20,17 @@ func Within(set *fieldpath.Set, paths []fieldpath.Path) *fieldpath.Set {
 	return within
 }
 
+// Children returns the paths of a set, or on the way to its members, that are one step below path.
+func Children(set *fieldpath.Set, path fieldpath.Path) []fieldpath.Path {
+	var children []fieldpath.Path
+	for member := range set.All() {
+		if len(member) > len(path) && startsWith(member, path) && !slices.ContainsFunc(children, member[:len(path)+1].Equals) {
+			children = append(children, member[:len(path)+1].Copy())
+		}
+	}
+	return children
+}
+
 func startsWith(path, prefix fieldpath.Path) bool {
 	return len(path) >= len(prefix) && path[:len(prefix)].Equals(prefix)
 }

@@ -75,11 +75,18 @@ func (l keyedList) repeats() map[int]int {
 }
 
 // matters reports whether a pod would run differently without item i, whose key comes again at j. The last value of
-// a variable wins, unless one on the way expands the earlier value. Of the other lists every item counts.
+// a variable wins, unless one on the way expands the earlier value, or its source is optional and so may be missing.
+// Of the other lists every item counts.
 func (l keyedList) matters(i, j int) bool {
 	items := l.items()
 	if l.field != "env" {
 		return !reflect.DeepEqual(items[i], items[j])
+	}
+	later, _ := items[j].(map[string]any)
+	for _, source := range []string{"configMapKeyRef", "secretKeyRef", "fileKeyRef"} {
+		if optional, _, _ := unstructured.NestedBool(later, "valueFrom", source, "optional"); optional {
+			return true
+		}
 	}
 	return slices.ContainsFunc(items[i+1:j+1], func(item any) bool {
 		fields, _ := item.(map[string]any)
