@@ -21,6 +21,9 @@ import (
 // DirVariable is the environment variable that names the state directory of a running cluster.
 const DirVariable = "LANDFALL_SANDBOX"
 
+// TierVariable is the environment variable that, set to "api", keeps the tests to what make test-api offers.
+const TierVariable = "LANDFALL_TIER"
+
 // Options describe a cluster. The zero value is a control plane without nodes.
 type Options struct {
 	// Dir holds the cluster's state until Stop removes it. The default is a new temporary directory.
@@ -38,8 +41,11 @@ func WithNodes() Options {
 	if kubeletPossible() {
 		return Options{Kubelet: true}
 	}
-	return Options{SimulatedNodes: 3}
+	return WithSimulatedNodes()
 }
+
+// WithSimulatedNodes returns the options for a cluster that any user can start. Its pods are ready, but do not run.
+func WithSimulatedNodes() Options { return Options{SimulatedNodes: 3} }
 
 func kubeletPossible() bool {
 	return runtime.GOOS == "linux" && os.Geteuid() == 0 && toolbox.HasRuntime()

@@ -27,6 +27,7 @@ import (
 type Cluster struct {
 	cluster *sandbox.Cluster
 	client  kubernetes.Interface
+	kubelet *semaphore
 }
 
 func wrap(cluster *sandbox.Cluster, err error) (*Cluster, error) {
@@ -34,7 +35,7 @@ func wrap(cluster *sandbox.Cluster, err error) (*Cluster, error) {
 		return nil, err
 	}
 	client, err := kubernetes.NewForConfig(cluster.Config())
-	return &Cluster{cluster, client}, err
+	return &Cluster{cluster, client, &semaphore{dir: cluster.Dir(), slots: kubeletTestsAtOnce}}, err
 }
 
 // Config returns a new copy of the administrator's configuration, with no client-side rate limit.
@@ -55,19 +56,6 @@ func (c *Cluster) PushImage(t testing.TB, tag string, image v1.Image) string {
 	reference, err := c.cluster.Push(t.Context(), tag, image)
 	check(t, err)
 	return reference
-}
-
-// NeedKubelet skips the test if pods do not really run. Where $CI is set it fails instead.
-func (c *Cluster) NeedKubelet(t testing.TB) {
-	t.Helper()
-	if c.cluster.HasKubelet() {
-		return
-	}
-	const reason = "this test needs a real kubelet, which needs root on Linux"
-	if os.Getenv("CI") != "" {
-		t.Fatal(reason)
-	}
-	t.Skip(reason)
 }
 
 // Namespace returns a new namespace that is ready for pods. The test's end deletes it, without waiting.

@@ -36,6 +36,7 @@ var binary = sync.OnceValues(func() (string, error) {
 // Binary returns the path of a static landfall: $LANDFALL_BINARY, or else one built for this process.
 func Binary(t testing.TB) string {
 	t.Helper()
+	skipBelow(t, apiTier, "needs another program")
 	path, err := binary()
 	check(t, err)
 	return path
@@ -44,6 +45,10 @@ func Binary(t testing.TB) string {
 // Tool returns the path of kubectl, helm3, helm4, kcat or chromium, installing it first if need be.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
+	if name == "chromium" {
+		skipBelow(t, fullTier, "needs a browser")
+	}
+	skipBelow(t, apiTier, "needs another program")
 	path, err := toolbox.Path(t.Context(), name)
 	check(t, err)
 	return path

@@ -79,6 +79,9 @@ var shared = sync.OnceValues(func() (*Cluster, error) {
 	if !inMain.Load() {
 		return nil, errors.New("this package's TestMain must call sandboxtest.Main")
 	}
+	if currentTier() == apiTier {
+		return start(sandbox.WithSimulatedNodes())
+	}
 	return start(sandbox.WithNodes())
 })
 
@@ -86,6 +89,7 @@ var shared = sync.OnceValues(func() (*Cluster, error) {
 // time: stay in a Namespace, and give cluster-scoped objects names of their own.
 func Shared(t testing.TB) *Cluster {
 	t.Helper()
+	skipBelow(t, apiTier, "needs a cluster")
 	cluster, err := shared()
 	check(t, err)
 	return cluster
@@ -94,6 +98,7 @@ func Shared(t testing.TB) *Cluster {
 // Private returns an empty cluster without nodes for this test alone. It costs several seconds of CPU.
 func Private(t testing.TB) *Cluster {
 	t.Helper()
+	skipBelow(t, fullTier, "needs a private cluster")
 	cluster, err := start(sandbox.Options{})
 	check(t, err)
 	t.Cleanup(func() { check(t, cluster.cluster.Stop()) })
