@@ -12,6 +12,7 @@ RACE_PACKAGES ?= ./kube ./podio ./rollout ./feed ./release ./drain ./graph ./int
   ./internal/journal ./internal/sink ./internal/agent/... ./internal/console ./internal/compat/... ./internal/faults
 VERSIONS ?= 1.30 1.34 1.37
 MAIN_FLOWS ?= ./internal/scenario ./release ./rollout ./podio ./drain ./graph ./feed
+SCENARIO ?= .*
 FUZZ ?= .
 FUZZTIME ?= 10s
 FUZZ_PACKAGES ?= $(sort $(dir $(shell find . -name fuzz_test.go)))
@@ -19,7 +20,7 @@ BENCH ?= .
 BENCH_PACKAGES ?= ./internal/bench ./graph ./internal/pipeline
 
 .PHONY: build demo test lint lint-script sandbox sandbox-down bin/sandbox
-.PHONY: bench dist fuzz generate test-race test-versions
+.PHONY: bench dist fuzz generate record test-api test-race test-short test-versions
 
 build:
 	go build -ldflags "$(LDFLAGS)" -o bin/landfall ./cmd/landfall
@@ -27,8 +28,19 @@ build:
 demo: build bin/sandbox
 	@bin/sandbox run -- demo/run
 
+test-short: bin/sandbox
+	bin/sandbox test --tier short -- $(TESTFLAGS) $(PACKAGES)
+
+test-api: build bin/sandbox
+	LANDFALL_BINARY="$(CURDIR)/bin/landfall" bin/sandbox test --tier api -- -count=1 $(TESTFLAGS) $(PACKAGES)
+
 test: build bin/sandbox
 	LANDFALL_BINARY="$(CURDIR)/bin/landfall" bin/sandbox test -- -count=1 $(TESTFLAGS) $(PACKAGES)
+
+# Records the rollout scenarios on a real kubelet, and then replays what it recorded.
+record: build bin/sandbox
+	CI=true LANDFALL_BINARY="$(CURDIR)/bin/landfall" bin/sandbox test -- -count=1 -timeout 45m ./internal/scenario -run '^TestRollouts$$/^($(SCENARIO))$$' -record
+	go test ./internal/scenario -run '^TestReplay$$/^($(SCENARIO))$$'
 
 # The race detector needs a C compiler. The program that the tests run is built with it too. Reports go to files,
 # since a test may kill that program or never read its output. An image cannot hold it, as it is not static,

@@ -71,6 +71,8 @@ func Path(ctx context.Context, name string) (string, error) {
 		dir, err = fromModule(ctx, "etcd", "", map[string]string{name: "go.etcd.io/etcd/server/v3"})
 	case "kwok":
 		dir, err = fromModule(ctx, "kwok", "", map[string]string{name: "sigs.k8s.io/kwok/cmd/kwok"})
+	case "gotestsum":
+		dir, err = fromModule(ctx, "gotestsum", "", map[string]string{name: "gotest.tools/gotestsum"})
 	case "golangci-lint":
 		dir, err = linter(ctx)
 	case "helm3":
@@ -84,7 +86,7 @@ func Path(ctx context.Context, name string) (string, error) {
 	case "npm":
 		return npm(ctx)
 	default:
-		return "", fmt.Errorf("no tool %q: choose chromium, etcd, golangci-lint, helm3, helm4, kcat, kubectl, kwok or npm", name)
+		return "", fmt.Errorf("no tool %q: choose chromium, etcd, golangci-lint, gotestsum, helm3, helm4, kcat, kubectl, kwok or npm", name)
 	}
 	if err != nil {
 		return "", err

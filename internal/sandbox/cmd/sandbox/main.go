@@ -21,7 +21,7 @@ const usage = `Usage:
   sandbox kubeconfig [--dir DIR]     print the path of that cluster's kubeconfig
   sandbox serve [flags]              run a cluster until interrupted
   sandbox run   [flags] -- COMMAND   run a command beside a new cluster, and exit with its code
-  sandbox test  [flags] -- ARGS      run go test beside a new cluster
+  sandbox test  [flags] -- ARGS      run go test, beside a new cluster unless the tier is short
   sandbox tool  NAME                 install a program and print its path
 
 Flags:
@@ -58,6 +58,7 @@ func dispatch(ctx context.Context, args []string) (code int, err error) {
 	flags.StringVar(&options.Version, "kubernetes", "", "1.30, 1.34 or 1.37 (default: $LANDFALL_KUBERNETES, else 1.34 with micromamba and 1.37 without)")
 	flags.BoolVar(&options.Kubelet, "kubelet", options.Kubelet, "run a real node, which needs root on Linux")
 	flags.IntVar(&options.SimulatedNodes, "nodes", -1, "simulated nodes; -1 means three without a kubelet and none with one")
+	tier := flags.String("tier", "full", "which tests to run: short, api or full")
 	flags.Usage = func() {
 		fmt.Fprint(os.Stderr, usage)
 		flags.PrintDefaults()
@@ -69,8 +70,11 @@ func dispatch(ctx context.Context, args []string) (code int, err error) {
 	if err := flags.Parse(args); err != nil {
 		return 0, err
 	}
+	if *tier == "api" {
+		options.Kubelet = false
+	}
 	if options.SimulatedNodes < 0 && !options.Kubelet {
-		options.SimulatedNodes = 3
+		options.SimulatedNodes = sandbox.WithSimulatedNodes().SimulatedNodes
 	}
 	if options.Dir == "" && verb != "run" && verb != "test" {
 		cache, err := os.UserCacheDir()
@@ -95,7 +99,7 @@ func dispatch(ctx context.Context, args []string) (code int, err error) {
 	case verb == "run" && len(operands) > 0:
 		return run(ctx, options, operands)
 	case verb == "test":
-		return test(ctx, options, operands)
+		return test(ctx, *tier, options, operands)
 	case verb == "tool" && len(operands) == 1:
 		path, err := toolbox.Path(ctx, operands[0])
 		if err == nil {

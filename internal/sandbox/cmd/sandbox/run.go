@@ -22,7 +22,7 @@ func run(ctx context.Context, options sandbox.Options, command []string) (int, e
 	})
 }
 
-// beside runs a command while a cluster is up, and returns its exit code as a shell would report it.
+// beside runs a command while a cluster is up, and returns its exit code.
 func beside(ctx context.Context, options sandbox.Options, command func() *exec.Cmd) (code int, err error) {
 	cluster, err := sandbox.Start(ctx, options)
 	if err != nil {
@@ -39,9 +39,13 @@ func beside(ctx context.Context, options sandbox.Options, command func() *exec.C
 	if err != nil {
 		return 0, err
 	}
-	cmd := command()
+	return exitCode(ctx, command())
+}
+
+// exitCode runs a command, and returns its exit code as a shell would report it.
+func exitCode(ctx context.Context, cmd *exec.Cmd) (int, error) {
 	cmd.WaitDelay = 10 * time.Second
-	err = cmd.Run()
+	err := cmd.Run()
 	if ctx.Err() != nil {
 		return 130, nil
 	}
