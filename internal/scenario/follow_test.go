@@ -151,16 +151,8 @@ func TestALogIsWithheldIfItsSecretsMayNotBeRead(t *testing.T) {
 	// A pod that uses no Secret keeps its log.
 	s.apply(deployment("plain", "", shell(crash)), "--max-restarts=0", "--settle=1m").exits(1).reports("FATAL: code 42")
 	// A container that has just been restarted shows no failure.
-	status := func(workload, pattern string) (last *run) {
-		sandboxtest.Eventually(t, "the status of "+workload+" to match "+pattern, func() bool {
-			last = s.start("", "status", workload)
-			<-last.ended
-			return matches(pattern, last.stdout.String())
-		})
-		return last
-	}
-	status("deploy/plain", "FATAL: code 42")
-	for name, run := range map[string]*run{"apply": applied, "status": status("deploy/web", "exit 5")} {
+	s.awaitStatus("deploy/plain", "FATAL: code 42")
+	for name, run := range map[string]*run{"apply": applied, "status": s.awaitStatus("deploy/web", "exit 5")} {
 		if output := run.stdout.String() + run.stderr.String(); strings.Contains(output, value) || !strings.Contains(output, "withheld") {
 			t.Errorf("%s: want the log withheld, and that said:\n%s", name, output)
 		}

@@ -35,15 +35,20 @@ type stage struct {
 func newStage(t *testing.T) *stage {
 	t.Helper()
 	t.Parallel()
-	cluster := sandboxtest.Shared(t)
-	return &stage{T: t, cluster: cluster, namespace: cluster.Namespace(t), kubeconfig: cluster.Kubeconfig()}
+	return stageOn(t, sandboxtest.Shared(t))
 }
 
 func newKubeletStage(t *testing.T) *stage {
 	t.Helper()
-	s := newStage(t)
-	s.cluster.NeedKubelet(t)
-	return s
+	t.Parallel()
+	cluster := sandboxtest.Shared(t)
+	cluster.NeedKubelet(t)
+	return stageOn(t, cluster)
+}
+
+func stageOn(t *testing.T, cluster *sandboxtest.Cluster) *stage {
+	t.Helper()
+	return &stage{T: t, cluster: cluster, namespace: cluster.Namespace(t), kubeconfig: cluster.Kubeconfig()}
 }
 
 func (s *stage) kubectl(stdin string, args ...string) string {

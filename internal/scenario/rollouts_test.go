@@ -1,79 +1,49 @@
 package scenario
 
 import (
-	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
-type scenario struct {
-	dir     string
-	verdict rollout.Verdict
-	cause   string
-	flags   []string
-}
-
 func TestRollouts(t *testing.T) {
 	t.Parallel()
-	for _, set := range []string{"testdata/rollouts", "testdata/more"} {
-		table, err := os.ReadFile(filepath.Join(set, "expected.tsv"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, row := range strings.Split(strings.TrimSpace(string(table)), "\n")[1:] {
-			cells := strings.Split(row, "\t")
-			sc := scenario{dir: filepath.Join(set, cells[0]), verdict: rollout.Verdict(cells[1]), cause: strings.TrimPrefix(cells[3], "-")}
-			if len(cells) > 4 && cells[4] != "-" {
-				sc.flags = strings.Fields(cells[4])
-			}
-			t.Run(cells[0], func(t *testing.T) { sc.play(newKubeletStage(t)) })
-		}
+	for _, sc := range readScenarios(t) {
+		t.Run(sc.name, func(t *testing.T) { sc.play(newKubeletStage(t)) })
 	}
 }
 
-func (sc scenario) read(s *stage, name string) string {
-	data, err := os.ReadFile(filepath.Join(sc.dir, name))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		s.Fatal(err)
-	}
-	return strings.NewReplacer("REGISTRY", s.cluster.Registry(), "NAMESPACE", s.namespace).Replace(string(data))
+func (s *stage) fillIn(manifests string) string {
+	return strings.NewReplacer("REGISTRY", s.cluster.Registry(), "NAMESPACE", s.namespace).Replace(manifests)
 }
 
 func (sc scenario) play(s *stage) {
-	switch before := sc.read(s, "before.yaml"); {
+	switch before := s.fillIn(sc.before); {
 	case strings.HasPrefix(before, "# ends: failed"):
 		s.apply(before, "--max-restarts=1", "--settle=1m").exits(1)
 	case before != "":
 		s.apply(before, "--settle=0").exits(0)
 	}
-	deploy, flags, code := sc.read(s, "deploy.yaml"), sc.flags, exitCodes[sc.verdict]
+	deploy, flags := s.fillIn(sc.deploy), sc.flags
 	if strings.Contains(deploy, "kind: StorageClass") {
 		defer s.kubectl("", "delete", "storageclass", s.namespace)
 	}
+	apply := func(more ...string) *run {
+		return s.apply(deploy, slices.Concat(flags, more)...).exits(exitCodes[sc.verdict])
+	}
+
+	finishRecording := sc.recordIfAsked(s)
 	if sc.verdict == rollout.Timeout {
+		sc.applyUntilTheCauseShows(s, deploy)
 		flags = append([]string{"--timeout=12s"}, flags...)
 	}
-	apply := func(more ...string) *run {
-		last := s.apply(deploy, slices.Concat(flags, more)...).exits(code)
-		// On a loaded machine, a short timeout can pass before the cluster itself shows the cause:
-		// a starved kubelet's events are minutes late.
-		for tries := 0; sc.verdict == rollout.Timeout && !matches(sc.cause, last.stdout.String()) && tries < 25; tries++ {
-			last = s.apply(deploy, slices.Concat(flags, more)...).exits(code)
-		}
-		return last
-	}
 	result := apply("-o", "json").reports(sc.cause).result()
-	blames := slices.ContainsFunc(result.Problems, func(p health.Problem) bool { return p.Severity == health.SeverityError && p.Hint != "" })
-	if result.Verdict != sc.verdict || blames == (sc.verdict == rollout.Healthy) {
-		s.Errorf("verdict %s with problems %+v, want %s", result.Verdict, result.Problems, sc.verdict)
-	}
+	sc.checkVerdict(s.T, result)
+	finishRecording()
 
 	if strings.Contains(deploy, "ttlSecondsAfterFinished: 0") { // a Job that is just going has lost its log
 		s.kubectl("", "wait", "--for=delete", "--timeout=5m", "job/"+result.Objects[0].Name)
@@ -84,4 +54,32 @@ func (sc scenario) play(s *stage) {
 	if sc.verdict != rollout.Healthy && !matches("kind: Job.*OnFailure", deploy) {
 		again.reports(sc.cause)
 	}
+}
+
+// applyUntilTheCauseShows gives the cluster as long as it needs to show the cause, so that a run with a short timeout
+// can then rely on finding it.
+func (sc scenario) applyUntilTheCauseShows(s *stage, deploy string) {
+	s.Helper()
+	first := s.apply(deploy, sc.flags...)
+	if !strings.Contains(deploy, "progressDeadlineSeconds") {
+		if err := first.shows(sc.cause).cmd.Process.Signal(os.Interrupt); err != nil {
+			s.Fatal(err)
+		}
+		first.exits(130)
+		return
+	}
+	// The Deployment's own deadline ends the run, whether or not the cause has shown by then.
+	first.exits(exitCodes[rollout.Timeout])
+	s.awaitStatus(parse(s.T, deploy)[0].ID().Short(), sc.cause)
+}
+
+// awaitStatus returns the first run of landfall status whose output matches the pattern.
+func (s *stage) awaitStatus(object, pattern string) (last *run) {
+	s.Helper()
+	sandboxtest.Eventually(s, "the status of "+object+" to match "+pattern, func() bool {
+		last = s.start("", "status", object)
+		<-last.ended
+		return matches(pattern, last.stdout.String())
+	})
+	return last
 }
