@@ -142,6 +142,15 @@ func TestWaitingNamesTheBlockerAndTakesLateArrivals(t *testing.T) {
 	s.expect(r.finish(rollout.Healthy), "dns gone", "late gone", "web gone")
 }
 
+// The other tests of a timeout end the drain themselves, with the cause that the option is shown to give here.
+func TestTheTimeoutOptionEndsADrain(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	if _, err := drain.Nodes(t.Context(), s.cluster, s.nodes, drain.Options{Timeout: time.Nanosecond}); !errors.Is(err, drain.ErrTimeout) {
+		t.Errorf("got %v, want the drain timed out", err)
+	}
+}
+
 func TestTimeoutNamesTheBudget(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -139,17 +138,15 @@ func (s *site) drain(options drain.Options, want rollout.Verdict) *drain.Result 
 	return s.start(s.Context(), s.cluster, options).finish(want)
 }
 
-// timeOut returns a drain that timed out after it had said text. A slow machine needs a longer timeout to get that far.
+// timeOut returns a drain whose time ran out once it had said text.
 func (s *site) timeOut(options drain.Options, text string) *drain.Result {
 	s.Helper()
-	for options.Timeout = 3 * time.Second; options.Timeout < 2*time.Minute; options.Timeout *= 2 {
-		r := s.start(s.Context(), s.cluster, options)
-		if <-r.done; strings.Contains(strings.Join(r.events, "\n"), text) {
-			return r.finish(rollout.Timeout)
-		}
-	}
-	s.Fatalf("no drain said %q", text)
-	return nil
+	ctx, end := context.WithCancelCause(s.Context())
+	defer end(nil)
+	r := s.start(ctx, s.cluster, options)
+	r.await(text)
+	end(drain.ErrTimeout)
+	return r.finish(rollout.Timeout)
 }
 
 // run is a drain of the first node that is under way.

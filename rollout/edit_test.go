@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/kube"
@@ -157,21 +158,18 @@ func TestOnlyOurOwnChangeIsTakenBack(t *testing.T) {
 	w.expectField(id, "spec.template.spec.serviceAccountName", "theirs")
 }
 
+// A ConfigMap that a rule judges needs no controller, so the rollback has nothing to wait for but the API server.
 func TestATimeoutIsTakenBackWithTimeOfItsOwn(t *testing.T) {
 	t.Parallel()
 	w := newWorkshop(t, false)
-	id, options := w.workload("Deployment"), impatient
-	nowhere := `{"spec":{"template":{"spec":{"nodeSelector":{"room":"none"}}}}}`
-	// Slow controllers need a longer timeout. A rollback with no time of its own times out under any.
-	for options.Policy.Timeout = 20 * time.Second; ; options.Policy.Timeout *= 2 {
-		back := w.expect(rollout.Timeout, rollout.Configured)(rollout.Patch(t.Context(), w.cluster, id, types.MergePatchType, []byte(nowhere), options)).Rollback
-		if back != nil && back.Verdict == rollout.Healthy {
-			return
-		}
-		if back == nil || back.Verdict != rollout.Timeout || options.Policy.Timeout > time.Minute {
-			t.Fatalf("got the rollback %+v", back)
-		}
+	id, options := w.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {state: good}}"), impatient
+	options.Policy.Timeout = 10 * time.Second
+	options.Policy.Rules = map[schema.GroupKind]string{id.GroupKind(): "object.data.state == 'good'"}
+	back := w.expect(rollout.Timeout, rollout.Configured)(rollout.Patch(t.Context(), w.cluster, id, types.MergePatchType, []byte(`{"data":{"state":"bad"}}`), options)).Rollback
+	if back == nil || back.Verdict != rollout.Healthy {
+		t.Errorf("got the rollback %+v", back)
 	}
+	w.expectField(id, "data.state", "good")
 }
 
 func TestUndoIsRepeatable(t *testing.T) {

@@ -1,0 +1,4 @@
+package drain
+
+// ErrTimeout is the cause with which Options.Timeout ends a drain's context.
+var ErrTimeout = errTimeout
