@@ -150,6 +150,7 @@ func (c *crashTest) kubeconfig(relay *sandboxtest.Relay) string {
 }
 
 func TestTheRunAfterACrashEndsWithExactlyTheWantedObjects(t *testing.T) {
+	sandboxtest.Slow(t)
 	t.Parallel()
 	for seed := range uint64(crashSeeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

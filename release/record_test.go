@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	standard "github.com/landfall-dev/landfall/internal/workload"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/release"
@@ -74,6 +75,7 @@ func TestJoiningAReleaseRestartsNoPod(t *testing.T) {
 }
 
 func TestARecordHoldsTwentyMegabytes(t *testing.T) {
+	sandboxtest.Slow(t)
 	f := newFixture(t)
 	noise := rand.NewChaCha8([32]byte{1})
 	var input []string

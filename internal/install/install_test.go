@@ -69,6 +69,7 @@ func deploysTheDemo(t *testing.T, env []string, program string, args ...string) 
 }
 
 func TestArchive(t *testing.T) {
+	sandboxtest.Slow(t)
 	t.Parallel()
 	dist, unpacked, plugins := t.TempDir(), t.TempDir(), t.TempDir()
 	run(t, checkout(t), nil, "go", "run", "./internal/dist", "-trimpath=false", "-version", "v1.2.3",
@@ -116,6 +117,7 @@ func TestArchive(t *testing.T) {
 }
 
 func TestGoInstallFromGit(t *testing.T) {
+	sandboxtest.Slow(t)
 	t.Parallel()
 	repository, fetched, bin := t.TempDir(), t.TempDir(), t.TempDir()
 	git := []string{
@@ -155,6 +157,7 @@ func TestGoInstallFromGit(t *testing.T) {
 }
 
 func TestAnotherModuleImportsTheLibrary(t *testing.T) {
+	sandboxtest.Slow(t)
 	t.Parallel()
 	root, dir := checkout(t), t.TempDir()
 	imports := "package main\n"

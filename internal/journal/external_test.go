@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 )
 
 // startServers starts a NATS cluster on loopback.
@@ -42,6 +44,7 @@ func startServers(t *testing.T, count int, tune func(*server.Options)) (servers 
 }
 
 func TestAStandbyTakesOverThroughAServerFailure(t *testing.T) {
+	sandboxtest.Slow(t)
 	t.Parallel()
 	servers, urls := startServers(t, 3, func(*server.Options) {})
 	options := Options{URL: urls, Replicas: 3}

@@ -35,6 +35,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestKilledOwnerLeavesNothingBehind(t *testing.T) {
+	needPrivateCluster(t)
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "cluster")
 	owner := exec.Command(os.Args[0])
@@ -108,6 +109,7 @@ func TestOtherFilesAreNeverRemoved(t *testing.T) {
 }
 
 func TestCancelledStartRemovesItsDirectory(t *testing.T) {
+	needPrivateCluster(t)
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "cluster")
 	ctx, cancel := context.WithCancel(t.Context())
@@ -120,6 +122,14 @@ func TestCancelledStartRemovesItsDirectory(t *testing.T) {
 	cancel()
 	if err := <-failed; err == nil || exists(dir) || processesNaming(dir) > 0 {
 		t.Errorf("got error %v, directory left: %t, processes left: %d", err, exists(dir), processesNaming(dir))
+	}
+}
+
+// needPrivateCluster skips as sandboxtest.Private does. That package imports this one, so it cannot be used here.
+func needPrivateCluster(t *testing.T) {
+	t.Helper()
+	if testing.Short() || os.Getenv(TierVariable) == "api" {
+		t.Skip("needs a private cluster: make test runs it")
 	}
 }
 

@@ -42,7 +42,7 @@ func Binary(t testing.TB) string {
 	return path
 }
 
-// Tool returns the path of kubectl, helm3, helm4, kcat or chromium, installing it first if need be.
+// Tool returns the path of a program such as kubectl, helm4, kcat or chromium, installing it first if need be.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
 	if name == "chromium" {

@@ -40,7 +40,7 @@ func skipBelow(t testing.TB, needed tier, reason string) {
 }
 
 // Slow leaves a test to make test. Call it first in a test that takes more than about 20 s with the shared cluster,
-// or more than about 3 s without one.
+// or more than about 5 s without one.
 func Slow(t testing.TB) {
 	t.Helper()
 	skipBelow(t, fullTier, "is slow")

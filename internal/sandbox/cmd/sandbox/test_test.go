@@ -5,12 +5,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 )
 
 func TestARunReportsFailuresSkipsAndSlowTests(t *testing.T) {
-	if testing.Short() {
-		t.Skip("needs another program: make test-api runs it")
-	}
+	sandboxtest.Tool(t, "gotestsum")
 	t.Parallel()
 	dir := t.TempDir()
 	for name, content := range map[string]string{
