@@ -21,6 +21,7 @@ import (
 )
 
 func TestUnchangedObjectsCostNoRequestOfTheirOwn(t *testing.T) {
+	sandboxtest.Slow(t)
 	f := newFixture(t)
 	input := string(standard.Manifests(100, 1, 0))
 	f.apply(shop, input)

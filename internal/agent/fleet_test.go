@@ -56,6 +56,7 @@ func (r *receiver) count() (results, changes int) {
 }
 
 func TestThreeAgentsOnThreeServersLoseNothingWhenKilled(t *testing.T) {
+	sandboxtest.Slow(t)
 	t.Parallel()
 	const targets, rounds, held = 20, 10, 7
 	cluster := sandboxtest.Shared(t)

@@ -120,6 +120,7 @@ var flows = map[string]func(stage){
 }
 
 func TestCommandsEndRightThroughPassingFaults(t *testing.T) {
+	sandboxtest.Slow(t)
 	t.Parallel()
 	for faultName, fault := range faults {
 		for flowName, flow := range flows {
@@ -138,6 +139,7 @@ func TestCommandsEndRightThroughPassingFaults(t *testing.T) {
 
 // The change itself succeeds each time, but the program cannot see that.
 func TestCommandsThatLoseTheClusterForGoodReportNoSuccess(t *testing.T) {
+	sandboxtest.Slow(t)
 	t.Parallel()
 	for _, how := range []string{"cut", "stall"} {
 		for _, verb := range []string{"apply", "wait", "drain"} {

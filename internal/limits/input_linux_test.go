@@ -7,6 +7,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 )
 
 const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n"
@@ -21,6 +23,7 @@ func aliasBomb(levels int) string {
 }
 
 func TestFilesAndStreams(t *testing.T) {
+	sandboxtest.Slow(t)
 	t.Parallel()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if request.URL.Path == "/loop" {

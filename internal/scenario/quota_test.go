@@ -45,6 +45,7 @@ func TestQuotaThatHasRoomByNow(t *testing.T) {
 
 // The ReplicaSet's condition keeps the first refusal, whatever the later ones say.
 func TestRefusalForANewReason(t *testing.T) {
+	sandboxtest.Slow(t)
 	s := newStage(t)
 	web := s.refusedForLong()
 	s.apply(quota("pods: 1, requests.cpu: 1")).exits(0)

@@ -17,6 +17,7 @@ import (
 )
 
 func TestARollbackOnFailureSurvivesBeingCutOffTwice(t *testing.T) {
+	sandboxtest.Slow(t)
 	t.Parallel()
 	for name, spec := range map[string]Spec{
 		"set image": {Type: SetImage, Target: "deploy/web", Images: []Image{{Image: "app:bad"}}},
