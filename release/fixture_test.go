@@ -1,13 +1,11 @@
 package release_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"os/exec"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -95,34 +93,14 @@ func (f *fixture) try(options release.Options, documents ...string) (*rollout.Re
 // tryBriefly is for a run that ends only at its deadline. The deadline comes once the run has said what it waits for.
 func (f *fixture) tryBriefly(options release.Options, documents ...string) error {
 	f.Helper()
-	expiring, expire := sandboxtest.ManualDeadline(f)
-	ctx := &nearingDeadline{Context: expiring, far: time.Now().Add(rollout.DefaultTimeout / 2)}
+	ctx, expire := sandboxtest.ManualDeadline(f)
 	options.Progress = func(event rollout.Event) {
-		switch {
-		case strings.Contains(event.Message, "is locked by"):
+		if strings.Contains(event.Message, "waiting") {
 			expire()
-		case strings.Contains(event.Message, "waiting up to"):
-			// A run that repeats a request gives up by itself just before its deadline, to keep the request's error.
-			ctx.near.Store(true)
 		}
 	}
 	_, err := release.Apply(ctx, f.cluster, f.objects(documents...), options)
 	return err
-}
-
-// nearingDeadline is a context whose deadline is a second away for as long as near is set. Before that it is far,
-// which must be earlier than the run's own timeout: a derived context then keeps asking this one for the deadline.
-type nearingDeadline struct {
-	context.Context
-	far  time.Time
-	near atomic.Bool
-}
-
-func (d *nearingDeadline) Deadline() (time.Time, bool) {
-	if d.near.Load() {
-		return time.Now().Add(time.Second), true
-	}
-	return d.far, true
 }
 
 // apply expects success.

@@ -31,17 +31,24 @@ var errRolloutFailed = errors.New("the writing stopped at a failure that has sin
 // persist repeats a request, for a bounded time, while its failure is of a kind that passes by itself.
 func (r *run) persist(ctx context.Context, it *item, request func() error) error {
 	began, told := time.Now(), false
+	// At the deadline the error that was being waited out says more than a bare timeout would.
+	var waitedOut error
+	cause := func(err error) error {
+		if waitedOut != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return waitedOut
+		}
+		return err
+	}
 	for backOff := 25 * time.Millisecond; ; backOff = min(2*backOff, time.Second) {
 		err := request()
 		if err == nil {
 			return nil
 		}
 		window, awaited := r.patienceFor(it, err)
-		deadline, bounded := ctx.Deadline()
-		// Giving up just before the deadline keeps the cause, which a bare timeout would lose.
-		if time.Since(began) >= window || bounded && time.Until(deadline) < 2*backOff {
-			return err
+		if time.Since(began) >= window {
+			return cause(err)
 		}
+		waitedOut = err
 		if r.failed == nil && time.Since(began) > quietWindow && r.rolloutHasFailed() {
 			return errRolloutFailed
 		}
@@ -50,7 +57,7 @@ func (r *run) persist(ctx context.Context, it *item, request func() error) error
 			r.info(it.id, "waiting up to %s for %s", window, awaited)
 		}
 		if !delay.For(ctx, backOff) {
-			return context.Cause(ctx)
+			return cause(context.Cause(ctx))
 		}
 	}
 }

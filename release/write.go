@@ -3,6 +3,7 @@ package release
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -34,7 +35,8 @@ func (r *run) converge(ctx context.Context) error {
 				return err
 			}
 		}
-		if err := gather(&faults, r.preflight(ctx, now)); err != nil {
+		// Faults that took until the deadline to show are reported, though no time is left to look for more.
+		if err := gather(&faults, r.preflight(ctx, now)); err != nil && (len(faults) == 0 || !errors.Is(err, context.DeadlineExceeded)) {
 			return err
 		}
 		if len(faults) > 0 {

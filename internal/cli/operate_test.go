@@ -58,7 +58,7 @@ func TestWorkloadCommands(t *testing.T) {
 	s.expect(2, "one kind at a time", "delete all -l app=web")
 	s.expect(0, "dry run", "delete --dry-run=server -f", file)
 	s.expect(0, "deployment/web deleted", "delete -f", file)
-	s.expect(0, "no such kind.*already gone", "delete deploy/web widget/a")
+	s.expect(0, "no such kind.*already gone", "delete deploy/web nosuchkind/a")
 	if left := s.kubectl("get deploy,rs,pods -o name"); left != "" {
 		t.Errorf("left over: %s", left)
 	}
