@@ -15,8 +15,11 @@ type Cursor struct {
 	writer *Writer
 	name   string
 	place  place // guarded by the writer's lock
-	// Missed is how many changes left the log while no cursor of this name was open.
+	// Missed is how many changes left the start of the log before the cursor had passed them, as they do while no
+	// cursor of this name is open.
 	Missed int64
+	// Lost is how many changes of the Writer's Loss the cursor had not passed.
+	Lost int64
 }
 
 type place struct {
@@ -34,16 +37,24 @@ type Lag struct {
 }
 
 // Cursor opens a sink's place. A new name starts at the log's end, or at its start if it has no change yet.
-// Open every cursor before the first commit.
+// After a Loss it starts at the start too, since its place may be among what was lost. Open every cursor before the
+// first commit.
 func (w *Writer) Cursor(ctx context.Context, name string) (*Cursor, error) {
 	c, key := &Cursor{writer: w, name: name}, cursorPrefix+name
 	saved := w.Load(cursorPrefix)
 	var err error
-	if saved[key] != nil {
-		if json.Unmarshal(saved[key], &c.place) != nil {
-			return nil, fmt.Errorf("read the position of the sink %s: %w", name, errDamaged)
+	if saved[key] != nil || w.loss != (Loss{}) {
+		known := json.Unmarshal(saved[key], &c.place) == nil
+		if !known {
+			c.place = place{}
 		}
+		w.update(func() {
+			c.Lost = w.gaps.between(c.place.Totals, w.stored).Events - w.reported.between(c.place.Totals, w.stored).Events
+		})
 		err = w.journal.persist(ctx, func() error { return c.skipTrimmed(ctx) })
+		if !known {
+			c.Missed = 0
+		}
 	} else if c.place.Totals = w.totals(); c.place.Totals.Events > 0 {
 		err = w.journal.persist(ctx, func() (err error) {
 			c.place.After, err = w.journal.End(ctx)
@@ -66,26 +77,72 @@ func (w *Writer) totals() totals {
 	return w.stored
 }
 
+// skipTrimmed moves the cursor up to the first change that can be read.
 func (c *Cursor) skipTrimmed(ctx context.Context) error {
-	next, err := c.writer.journal.log.fetch(ctx, subjectChanges, c.place.After.record(), 1)
+	oldest := c.writer.totals()
+	err := c.writer.journal.log.scan(ctx, subjectChanges, c.place.After.record(), func(r record) (bool, error) {
+		if !r.isReadable() {
+			return true, nil
+		}
+		oldest = r.before
+		return false, nil
+	})
 	if err != nil {
 		return err
 	}
-	oldest := c.writer.totals()
-	if len(next) > 0 {
-		oldest = next[0].before
-	}
 	if oldest.Events > c.place.Totals.Events {
-		c.Missed, c.place.Totals = oldest.Events-c.place.Totals.Events, oldest
+		c.Missed, c.place.Totals = c.writer.unexplained(c.place.Totals, oldest), oldest
 	}
+	c.place.Totals = c.writer.gaps.skip(c.place.Totals)
 	return nil
 }
 
+// unexplained counts the changes between two totals that are in none of the gaps.
+func (w *Writer) unexplained(from, to totals) int64 {
+	return max(0, to.Events-from.Events-w.gaps.between(from, to).Events)
+}
+
 // Read hands over the events that are not done, in order and a few at a time, until the context ends or handle fails.
+// It steps over the gaps that Lead found, and ends with ErrDamaged at any other.
 func (c *Cursor) Read(ctx context.Context, handle func([]Event) error) error {
+	w := c.writer
 	var start place
-	c.writer.update(func() { start = c.place })
-	return c.writer.journal.tail(ctx, start.After, handle)
+	w.update(func() { start = c.place })
+	passed, stored := start.Totals, w.totals()
+	return w.journal.tail(ctx, start.After.record(), func(records []record) error {
+		// The server skips a damaged message without a word. An external one may only be behind with the newest.
+		if len(records) == 0 && w.journal.embedded != nil && w.unexplained(passed, stored) > 0 {
+			return w.journal.suspectDamage()
+		}
+		for _, r := range records {
+			events, err := r.events()
+			if err != nil && (w.gaps.hold(r.sequence) || r.subject != subjectChanges && r.sequence == start.After.record()) {
+				continue
+			} else if err != nil || r.counted && w.unexplained(passed, r.before) > 0 {
+				return w.journal.suspectDamage()
+			}
+			if r.counted && len(events) > 0 {
+				passed = events[len(events)-1].progress
+			}
+			if events = slices.DeleteFunc(events, func(e Event) bool { return e.Sequence <= start.After }); len(events) > 0 {
+				if err := handle(events); err != nil {
+					return err
+				}
+			}
+		}
+		stored = w.totals()
+		return nil
+	})
+}
+
+// suspectDamage has the next Lead read all of the log, and the next Restart check the files.
+func (j *Journal) suspectDamage() error {
+	j.suspect.Store(true)
+	if run := j.run(); run != nil {
+		run.fail(ErrDamaged)
+		return j.embedded.failure(run)
+	}
+	return fmt.Errorf("the stream %s: %w", j.log.name, ErrDamaged)
 }
 
 // IsDone reports whether an event was done out of turn before a restart.
@@ -104,7 +161,7 @@ func (c *Cursor) Advance(events []Event, done []bool) {
 			case inTurn:
 				c.place.After = event.Sequence
 				if event.progress != (totals{}) {
-					c.place.Totals = event.progress
+					c.place.Totals = c.writer.gaps.skip(event.progress)
 				}
 			case done[i] && !slices.Contains(c.place.Done, event.Sequence):
 				c.place.Done = append(c.place.Done, event.Sequence)
@@ -129,8 +186,8 @@ func (c *Cursor) Lag() Lag {
 }
 
 func (w *Writer) lag(p place) Lag {
-	bytes := max(0, w.stored.Bytes-p.Totals.Bytes)
-	return Lag{Events: max(0, w.stored.Events-p.Totals.Events), Bytes: bytes, Full: bytes >= w.journal.options.Backlog}
+	bytes := max(0, w.stored.Bytes-p.Totals.Bytes-w.gaps.between(p.Totals, w.stored).Bytes)
+	return Lag{Events: w.unexplained(p.Totals, w.stored), Bytes: bytes, Full: bytes >= w.journal.options.Backlog}
 }
 
 // Abandoned returns how many changes wait for each sink that has a place but no open cursor.

@@ -62,7 +62,8 @@ func (j *Journal) DeadLetters(ctx context.Context, visit func(DeadLetter) error)
 			return json.Unmarshal(head, &letter.Event)
 		})
 		if err != nil {
-			return false, err
+			j.options.Log.Error(fmt.Sprintf("dead letter %d is damaged, and is left out", r.sequence))
+			return true, nil
 		}
 		return true, visit(letter)
 	})
@@ -80,7 +81,9 @@ func (j *Journal) Resend(ctx context.Context, letter DeadLetter) error {
 // Discard removes a dead letter.
 func (j *Journal) Discard(ctx context.Context, letter DeadLetter) error {
 	for _, sequence := range append([]uint64{letter.Number}, letter.parts...) {
-		if err := j.dead.handle.DeleteMsg(ctx, sequence); err != nil {
+		ctx, cancel := j.limit(ctx)
+		err := j.dead.handle.DeleteMsg(ctx, sequence)
+		if cancel(); err != nil {
 			return j.explain(fmt.Errorf("remove dead letter %d: %w", letter.Number, err))
 		}
 	}

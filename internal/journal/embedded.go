@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
+	"net"
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,65 +18,109 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 )
 
-// ErrLocked is returned for a state folder that another process has open.
-var ErrLocked = errors.New("another landfall process is using it")
+// Errors of a state folder.
+var (
+	// ErrLocked is returned for a state folder that another process has open.
+	ErrLocked   = errors.New("another landfall process is using it")
+	ErrDiskFull = errors.New("the disk is full")
+)
 
 // syncInterval bounds what a power cut can lose. Syncing every write costs several times the CPU.
 const syncInterval = time.Second
 
+// embedded is a state folder, and the server on it. A server that has failed is replaced by a new one.
 type embedded struct {
-	dir    string
-	lock   *flock.Flock
-	server *server.Server
-	log    serverLog
+	dir   string
+	log   *slog.Logger
+	lock  *flock.Flock
+	marks *marks
+
+	// serving is the run that requests go by. It stays a failed one until the next is ready for them.
+	serving atomic.Pointer[serverRun]
+	// newest is the run that connections go to.
+	newest atomic.Pointer[serverRun]
+	// refusedBytes is the size of the largest message that the serving run has failed to store.
+	refusedBytes atomic.Int64
+
+	restarting sync.Mutex
+	closed     bool
 }
 
-func startEmbedded(dir string) (*embedded, error) {
+// serverRun is one server, from its start to its stop.
+type serverRun struct {
+	server *server.Server
+	log    serverLog
+	// failed ends, with the cause, once the server cannot be relied on.
+	failed context.Context
+	fail   context.CancelCauseFunc
+}
+
+func startEmbedded(dir string, log *slog.Logger) (*embedded, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("state folder: %w", err)
 	}
-	e := &embedded{dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
-	e.log.diskFull, e.log.setDiskFull = context.WithCancel(context.Background())
+	e := &embedded{dir: dir, log: log, lock: flock.New(filepath.Join(dir, "lock"))}
 	if locked, err := e.lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("state folder %s: %w", dir, err)
 	} else if !locked {
 		return nil, fmt.Errorf("state folder %s: %w", dir, ErrLocked)
 	}
-	err := e.start()
-	if err != nil {
-		e.stop()
+	e.marks = loadMarks(dir)
+	run, err := e.start()
+	if e.serving.Store(run); err != nil {
+		e.close()
 		return nil, e.explain(err)
 	}
 	return e, nil
 }
 
-func (e *embedded) start() (err error) {
+// start returns a run even if it fails.
+func (e *embedded) start() (run *serverRun, err error) {
+	run = &serverRun{}
+	run.failed, run.fail = context.WithCancelCause(context.Background())
+	run.log.fail = run.fail
 	// The server's own folders are open to the group, and the state folder may have been made by the user.
 	if err := os.MkdirAll(filepath.Join(e.dir, server.JetStreamStoreDir), 0o700); err != nil {
-		return err
+		return run, err
 	}
-	e.server, err = server.NewServer(&server.Options{
+	if err := e.repair(); err != nil {
+		return run, err
+	}
+	run.server, err = server.NewServer(&server.Options{
 		ServerName: "landfall", DontListen: true, NoSigs: true, DisableJetStreamBanner: true,
 		JetStream: true, StoreDir: e.dir, SyncInterval: syncInterval,
 		// By default the limit follows the free space at each start, and streams that exceed it do not load.
 		JetStreamMaxStore: math.MaxInt64 / 2, JetStreamMaxMemory: 64 << 20,
 	})
 	if err != nil {
-		return err
+		return run, err
 	}
-	e.server.SetLogger(&e.log, false, false)
-	e.server.Start()
-	if !e.server.JetStreamEnabled() || !e.server.ReadyForConnections(time.Minute) {
-		return errors.New("the store did not start")
+	run.server.SetLogger(&run.log, false, false)
+	run.server.Start()
+	if !run.server.JetStreamEnabled() || !run.server.ReadyForConnections(time.Minute) {
+		run.stop()
+		return run, errors.New("the store did not start")
 	}
-	return nil
+	e.newest.Store(run)
+	return run, nil
 }
 
-func (e *embedded) stop() {
-	if e.server != nil {
-		e.server.Shutdown()
-		e.server.WaitForShutdown()
+func (r *serverRun) stop() {
+	if r != nil {
+		r.server.Shutdown()
+		r.server.WaitForShutdown()
 	}
+}
+
+// InProcessConn lets the client reconnect to the server that has replaced a failed one.
+func (e *embedded) InProcessConn() (net.Conn, error) { return e.newest.Load().server.InProcessConn() }
+
+func (e *embedded) close() {
+	e.restarting.Lock()
+	defer e.restarting.Unlock()
+	e.closed = true
+	e.newest.Load().stop()
+	e.marks.close()
 	_ = e.lock.Unlock() // the process's end would do the same
 }
 
@@ -87,38 +133,27 @@ func (e *embedded) explain(err error) error {
 	if errors.As(err, &folderError{}) {
 		return err
 	}
-	if e.log.diskFull.Err() != nil || saysDiskFull(err.Error()) {
-		err = errors.New("the disk is full; free some space and start again, and the feed goes on where it was")
-	} else if fault := e.log.fault.Load(); fault != nil {
+	run := e.serving.Load()
+	if saysDiskFull(err.Error()) {
+		run.fail(ErrDiskFull)
+	}
+	if run.failed.Err() != nil {
+		return e.failure(run)
+	}
+	if fault := run.log.fault.Load(); fault != nil {
 		err = fmt.Errorf("%w (the store said: %s)", err, *fault)
 	}
 	return folderError{fmt.Errorf("state folder %s: %w", e.dir, err)}
 }
 
-// The server passes errors on as text. These are the words of Unix, for a disk and a quota, and of Windows.
-func saysDiskFull(text string) bool {
-	return strings.Contains(text, "no space left") || strings.Contains(text, "quota exceeded") || strings.Contains(text, "not enough space")
-}
+// storeFailure is the error of every request from a server's failure until its restart.
+type storeFailure struct{ error }
 
-// serverLog keeps the server's first error. Clients learn only that JetStream does not answer.
-type serverLog struct {
-	fault       atomic.Pointer[string]
-	diskFull    context.Context
-	setDiskFull func()
-}
+func (e storeFailure) Unwrap() error { return e.error }
 
-func (l *serverLog) Errorf(format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	if l.fault.CompareAndSwap(nil, &text); saysDiskFull(text) {
-		l.setDiskFull()
-	}
+func (e *embedded) failure(run *serverRun) error {
+	return folderError{fmt.Errorf("state folder %s: %w", e.dir, storeFailure{context.Cause(run.failed)})}
 }
-
-func (l *serverLog) Fatalf(format string, args ...any) { l.Errorf(format, args...) }
-func (*serverLog) Warnf(string, ...any)                {}
-func (*serverLog) Noticef(string, ...any)              {}
-func (*serverLog) Debugf(string, ...any)               {}
-func (*serverLog) Tracef(string, ...any)               {}
 
 // WithoutURL drops the URL that an error quotes, which may hold credentials.
 func WithoutURL(err error) error {

@@ -81,7 +81,7 @@ func (l *JobLog) fetch(ctx context.Context, subject string, from uint64) (entrie
 	var records []record
 	err = l.journal.persist(ctx, func() error {
 		records, err = l.stream.fetch(ctx, subject, from, 256)
-		if errors.Is(err, jetstream.ErrMsgNotFound) || errors.Is(err, errDamaged) {
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			// A server lags behind, or an entry is junk. That must not hide the entries after it.
 			records, err = l.fetchFromLeader(ctx, subject, from)
 		}

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -148,7 +147,7 @@ func (l *JobLog) Harden() error {
 	if l.IsShared() {
 		return nil
 	}
-	dir := filepath.Join(l.journal.embedded.dir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", l.stream.name, "msgs")
+	dir := filepath.Join(l.journal.embedded.streamsDir(), l.stream.name, "msgs")
 	files, err := os.ReadDir(dir)
 	if err != nil {
 		return l.journal.explain(err)

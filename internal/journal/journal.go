@@ -9,9 +9,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -22,6 +26,8 @@ const (
 	// format is the version of all that this package stores.
 	format    = 1
 	formatKey = "landfall.dev/format"
+
+	streamPrefix = "LANDFALL_"
 
 	// DefaultCluster names a cluster that was given no name.
 	DefaultCluster = "default"
@@ -50,6 +56,8 @@ type Options struct {
 	Replicas int
 	// Backlog is how many compressed bytes of events one sink may have waiting.
 	Backlog int64
+	// Log gets whole sentences about damage, and about an embedded server's failures.
+	Log *slog.Logger
 }
 
 // Journal is an open connection. It is safe for concurrent use.
@@ -60,8 +68,11 @@ type Journal struct {
 	js       jetstream.JetStream
 	log      *stream
 	dead     *stream
+	// suspect is set once a cursor has met damage, until the next Lead has read all of the log.
+	suspect atomic.Bool
 
 	mu       sync.Mutex
+	opened   map[string]jetstream.StreamConfig
 	appended chan struct{}
 	size     uint64
 	sizedAt  time.Time
@@ -71,13 +82,14 @@ type Journal struct {
 func Open(ctx context.Context, options Options) (*Journal, error) {
 	options.Cluster = cmp.Or(options.Cluster, DefaultCluster)
 	options.Backlog = cmp.Or(options.Backlog, DefaultBacklog)
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	if !clusterName.MatchString(options.Cluster) {
 		return nil, fmt.Errorf("%q cannot name a cluster: use lower-case letters, digits and hyphens", options.Cluster)
 	}
 	if (options.Dir == "") == (options.URL == "") {
 		return nil, errors.New("the journal needs either a state folder or a NATS URL")
 	}
-	j := &Journal{options: options, appended: make(chan struct{})}
+	j := &Journal{options: options, opened: map[string]jetstream.StreamConfig{}, appended: make(chan struct{})}
 	if err := j.open(ctx); err != nil {
 		err = j.explain(err)
 		j.Close()
@@ -113,10 +125,11 @@ func (j *Journal) connect() (err error) {
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default prints
 	}
 	if j.options.Dir != "" {
-		if j.embedded, err = startEmbedded(j.options.Dir); err != nil {
+		if j.embedded, err = startEmbedded(j.options.Dir, j.options.Log); err != nil {
 			return err
 		}
-		options = append(options, nats.InProcessServer(j.embedded.server), nats.PingInterval(2*time.Minute), nats.Timeout(time.Minute))
+		options = append(options, nats.InProcessServer(j.embedded), nats.PingInterval(2*time.Minute), nats.Timeout(time.Minute),
+			nats.ReconnectWait(awaitEvery), nats.ReconnectJitter(0, 0))
 	}
 	if j.options.Credentials != "" {
 		options = append(options, nats.UserCredentials(j.options.Credentials))
@@ -147,9 +160,7 @@ func (j *Journal) ensure(ctx context.Context, name, token string, maxBytes int64
 	err := j.persist(ctx, func() (err error) {
 		ctx, cancel := j.limit(ctx)
 		defer cancel()
-		if handle, err = j.js.Stream(ctx, config.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
-			handle, err = j.js.CreateStream(ctx, config)
-		}
+		handle, err = j.openStream(ctx, config)
 		return err
 	})
 	if err != nil {
@@ -165,7 +176,33 @@ func (j *Journal) ensure(ctx context.Context, name, token string, maxBytes int64
 			return nil, fmt.Errorf("give the stream %s %d replicas: %w", config.Name, found.Replicas, err)
 		}
 	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.opened[config.Name] = config
 	return &stream{journal: j, handle: handle, name: config.Name, prefix: j.Subject(token) + "."}, nil
+}
+
+func (j *Journal) openStream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	handle, err := j.js.Stream(ctx, config.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return j.js.CreateStream(ctx, config)
+	}
+	return handle, err
+}
+
+// configs returns those of the streams that are in use.
+func (j *Journal) configs() []jetstream.StreamConfig {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Collect(maps.Values(j.opened))
+}
+
+// run returns the embedded server that requests go by, or nil.
+func (j *Journal) run() *serverRun {
+	if j.embedded == nil {
+		return nil
+	}
+	return j.embedded.serving.Load()
 }
 
 // JetStream and Conn serve other state that lives beside the feed's. Name it with StreamName and Subject.
@@ -181,7 +218,9 @@ func (j *Journal) Cluster() string { return j.options.Cluster }
 func (j *Journal) Replicas() int { return max(1, j.options.Replicas) }
 
 // StreamName returns LANDFALL_CLUSTER_NAME. LOG and DEAD are taken.
-func (j *Journal) StreamName(name string) string { return "LANDFALL_" + j.options.Cluster + "_" + name }
+func (j *Journal) StreamName(name string) string {
+	return streamPrefix + j.options.Cluster + "_" + name
+}
 
 // Subject returns landfall.CLUSTER.REST. The tokens log, dead, inbox and appended are taken.
 func (j *Journal) Subject(rest string) string { return "landfall." + j.options.Cluster + "." + rest }
@@ -192,7 +231,7 @@ func (j *Journal) Close() {
 		j.conn.Close()
 	}
 	if j.embedded != nil {
-		j.embedded.stop()
+		j.embedded.close()
 	}
 }
 

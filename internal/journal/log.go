@@ -92,59 +92,6 @@ func (j *Journal) End(ctx context.Context) (Sequence, error) {
 	return sequenceOf(state.LastSeq+1, 0), j.explain(err)
 }
 
-// Follow calls handle for each matching change after a sequence, in order, and waits for more until the context
-// ends or handle fails. Zero starts at the oldest change that the log still has.
-func (j *Journal) Follow(ctx context.Context, after Sequence, filter Filter, handle func(Event) error) error {
-	return j.tail(ctx, after, func(events []Event) error {
-		for _, event := range events {
-			if !filter.matches(event) {
-				continue
-			}
-			if err := handle(event); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// tail hands over every event after a sequence, a record at a time.
-func (j *Journal) tail(ctx context.Context, after Sequence, handle func([]Event) error) error {
-	for from := after.record(); ; {
-		j.mu.Lock()
-		appended := j.appended
-		j.mu.Unlock()
-		var records []record
-		err := j.persist(ctx, func() (err error) {
-			records, err = j.log.fetch(ctx, anyEvents, from, 256)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		for _, r := range records {
-			events, err := r.events()
-			if err != nil {
-				return j.explain(err)
-			}
-			if events = slices.DeleteFunc(events, func(e Event) bool { return e.Sequence <= after }); len(events) > 0 {
-				if err := handle(events); err != nil {
-					return err
-				}
-			}
-			from = r.sequence + 1
-		}
-		if len(records) == 0 {
-			select {
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			case <-appended:
-			case <-time.After(time.Second):
-			}
-		}
-	}
-}
-
 // Recent returns up to limit matching changes from before a sequence, the newest first. Zero means the log's end.
 func (j *Journal) Recent(ctx context.Context, before Sequence, filter Filter, limit int) ([]Event, error) {
 	state, err := j.log.state(ctx)
@@ -163,7 +110,7 @@ func (j *Journal) Recent(ctx context.Context, before Sequence, filter Filter, li
 			if r.sequence >= to {
 				return false, nil
 			}
-			events, err := r.events()
+			events, _ := r.events() // a damaged record has none, and the Writer reports it
 			for _, event := range events {
 				if event.Sequence < before && filter.matches(event) {
 					event.Data = slices.Clone(event.Data) // or it would keep its whole record in memory
@@ -171,7 +118,7 @@ func (j *Journal) Recent(ctx context.Context, before Sequence, filter Filter, li
 				}
 			}
 			newest = newest[max(0, len(newest)-(limit-len(found))):]
-			return true, err
+			return true, nil
 		})
 		if err != nil {
 			return nil, j.explain(err)

@@ -16,7 +16,8 @@ const (
 	frameRemove = 'R' // a key
 )
 
-var errDamaged = errors.New("it is damaged")
+// ErrDamaged ends a Cursor's reading at damage that its Writer did not know of. Call Restart and Lead to go on.
+var ErrDamaged = errors.New("it is damaged")
 
 // totals count what a Writer has appended since the journal began. Only records with events count.
 type totals struct {
@@ -48,8 +49,27 @@ type record struct {
 	body     []byte
 	// parts are the earlier messages that the start of the body was in.
 	parts []uint64
-	// before is the Writer's totals without this record.
-	before totals
+	// before is the Writer's totals without this record. Only a record that is counted has them.
+	before  totals
+	counted bool
+	// damaged is set, and the body is nil, if a part is gone or the header cannot be read.
+	damaged bool
+}
+
+func (r record) beginsSnapshot() bool {
+	return r.subject == subjectState && r.counted && len(r.body) == 1 // no frames, compressed
+}
+
+func (r record) isReadable() bool {
+	if r.damaged {
+		return false
+	}
+	switch r.subject {
+	case subjectChanges, subjectOthers, subjectState:
+		_, err := r.events()
+		return err == nil
+	}
+	return true
 }
 
 func (r record) frames(visit func(tag byte, first, second []byte) error) error {
@@ -61,7 +81,7 @@ func (r record) frames(visit func(tag byte, first, second []byte) error) error {
 		for i := range fields {
 			length, used := binary.Uvarint(rest)
 			if used <= 0 || length > uint64(len(rest)-used) {
-				return fmt.Errorf("read record %d: %w", r.sequence, errDamaged)
+				return fmt.Errorf("read record %d: %w", r.sequence, ErrDamaged)
 			}
 			end := used + int(length)
 			fields[i], rest = rest[used:end:end], rest[end:]
@@ -83,11 +103,14 @@ func (r record) events() ([]Event, error) {
 		events = append(events, Event{Data: data, Sequence: sequenceOf(r.sequence, len(events)+1)})
 		return json.Unmarshal(head, &events[len(events)-1])
 	})
+	if err != nil {
+		return nil, err
+	}
 	if r.subject == subjectChanges {
 		for i := range events {
 			done := int64(i + 1)
 			events[i].progress = totals{r.before.Events + done, r.before.Bytes + int64(len(r.body))*done/int64(len(events))}
 		}
 	}
-	return events, err
+	return events, nil
 }

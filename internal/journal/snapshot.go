@@ -1,10 +1,8 @@
 package journal
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -26,6 +24,8 @@ const (
 type checkpoint struct {
 	Begin  uint64 `json:"begin"`
 	Totals totals `json:"totals"`
+	// Gaps are those whose loss has been reported.
+	Gaps gaps `json:"gaps,omitempty"`
 }
 
 func (w *Writer) hasManyRecords(ctx context.Context) bool {
@@ -33,7 +33,7 @@ func (w *Writer) hasManyRecords(ctx context.Context) bool {
 	return err == nil && state.LastSeq > w.checkpoint+mostRecordsPerGap
 }
 
-func (w *Writer) snapshot(ctx context.Context, values map[string][]byte) error {
+func (w *Writer) snapshot(ctx context.Context, values map[string][]byte, reported gaps) error {
 	// An empty record marks the beginning: the last one of this writer's may be far back.
 	if err := w.store(ctx, subjectState, s2.Encode(nil, nil)); err != nil {
 		return err
@@ -50,7 +50,7 @@ func (w *Writer) snapshot(ctx context.Context, values map[string][]byte) error {
 			frames, size = frames[:0], size+len(packed)
 		}
 	}
-	mark, _ := json.Marshal(checkpoint{Begin: begin, Totals: w.stored}) // numbers always encode
+	mark, _ := json.Marshal(checkpoint{Begin: begin, Totals: w.stored, Gaps: reported}) // numbers always encode
 	w.checkpoint, w.grown, w.snapshotAt = begin, 0, max(leastSnapshotGap, 2*size)
 	return w.store(ctx, subjectCheckpoint, mark)
 }
@@ -61,28 +61,28 @@ func (w *Writer) trim(ctx context.Context) error {
 	log, needed := w.journal.log, uint64(math.MaxUint64)
 	if slowest, found := w.slowest(); found {
 		err := log.scan(ctx, anyEvents, slowest.record(), func(r record) (bool, error) {
-			events, err := r.events()
+			events, _ := r.events() // a damaged record has none
 			if len(events) > 0 && events[len(events)-1].Sequence > slowest {
 				needed = append(r.parts, r.sequence)[0]
 			}
-			return needed == math.MaxUint64, err
+			return needed == math.MaxUint64, nil
 		})
 		if err != nil {
 			return err
 		}
 	}
 	var cut uint64
-	err := log.scan(ctx, subjectCheckpoint, 0, func(r record) (bool, error) {
-		var c checkpoint
-		err := json.Unmarshal(r.body, &c)
-		if err == nil && c.Begin < w.checkpoint && c.Begin <= needed {
+	checkpoints, err := w.checkpoints(ctx)
+	for _, c := range checkpoints {
+		if c.Begin < w.checkpoint && c.Begin <= needed {
 			cut = c.Begin
 		}
-		return true, err
-	})
+	}
 	if err != nil || cut <= w.trimmed {
 		return err
 	}
+	ctx, cancel := w.journal.limit(ctx)
+	defer cancel()
 	if err := log.handle.Purge(ctx, jetstream.WithPurgeSequence(cut)); err != nil {
 		return err
 	}
@@ -100,6 +100,7 @@ func (w *Writer) recover(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("recover the feed: %w", err)
 	}
+	w.markTotals()
 	return nil
 }
 
@@ -122,56 +123,4 @@ func (w *Writer) claim(ctx context.Context) error {
 		}
 		last = named
 	}
-}
-
-func (w *Writer) replay(ctx context.Context) error {
-	log := w.journal.log
-	newest, err := log.last(ctx, subjectCheckpoint)
-	if err != nil {
-		return err
-	}
-	var from checkpoint
-	if newest.Sequence != 0 && json.Unmarshal(newest.Data, &from) != nil {
-		return fmt.Errorf("read record %d: %w", newest.Sequence, errDamaged)
-	}
-	w.checkpoint, w.stored, w.values, w.grown = from.Begin, from.Totals, map[string][]byte{}, 0
-	var reached uint64
-	size := 0
-	err = log.scan(ctx, anyOfWriter, from.Begin, func(r record) (bool, error) {
-		reached = r.sequence
-		if r.subject != subjectChanges && r.subject != subjectState {
-			return true, nil
-		}
-		if r.sequence < newest.Sequence {
-			size += len(r.body)
-		} else {
-			w.grown += len(r.body)
-		}
-		return r.sequence < w.last, w.apply(r)
-	})
-	w.snapshotAt = max(leastSnapshotGap, 2*size)
-	if err == nil && reached < w.last {
-		return errors.New("the replica that answered is behind")
-	}
-	return err
-}
-
-func (w *Writer) apply(r record) error {
-	if r.subject == subjectChanges {
-		if r.before != w.stored {
-			return fmt.Errorf("the log lacks events before record %d: %w", r.sequence, errDamaged)
-		}
-		w.stored.Bytes += int64(len(r.body))
-	}
-	return r.frames(func(tag byte, key, value []byte) error {
-		switch tag {
-		case frameEvent:
-			w.stored.Events++
-		case frameSet:
-			w.values[string(key)] = bytes.Clone(value)
-		case frameRemove:
-			delete(w.values, string(key))
-		}
-		return nil
-	})
 }

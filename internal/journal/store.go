@@ -43,12 +43,15 @@ func (w *Writer) run(ctx context.Context) error {
 			next     batch
 			accepted int64
 			values   map[string][]byte
+			reported gaps
+			due      bool
 		)
 		w.update(func() {
 			next, accepted = w.batch, w.accepted
 			w.batch = batch{frames: spare[:0], small: map[string][]byte{}}
-			if snapshot {
-				values = maps.Clone(w.values)
+			due, w.snapshotDue = w.snapshotDue, false
+			if snapshot = snapshot || due; snapshot {
+				values, reported = maps.Clone(w.values), w.reported
 			}
 		})
 		for key, value := range next.small {
@@ -60,11 +63,14 @@ func (w *Writer) run(ctx context.Context) error {
 				return err
 			}
 		}
-		w.update(func() { w.safe = accepted })
+		if !due {
+			w.update(func() { w.safe = accepted })
+		}
 		if snapshot {
-			if err := w.snapshot(ctx, values); err != nil {
+			if err := w.snapshot(ctx, values, reported); err != nil {
 				return err
 			}
+			w.update(func() { w.safe = accepted })
 		}
 		if snapshot || tidy {
 			_ = w.trim(ctx) // the next round tries again
@@ -85,8 +91,13 @@ func (w *Writer) storeBatch(ctx context.Context, body []byte, events int) error 
 		return err
 	}
 	w.update(func() { w.stored = totals{w.stored.Events + int64(events), w.stored.Bytes + int64(len(body))} })
+	w.markTotals()
 	w.journal.announce()
 	return nil
+}
+
+func (w *Writer) markTotals() {
+	w.journal.log.updateMark(func(m *mark) { m.Counted, m.Totals = true, w.stored })
 }
 
 func (w *Writer) store(ctx context.Context, subject string, body []byte) error {
@@ -118,6 +129,8 @@ func (w *Writer) send(ctx context.Context, message *nats.Msg) (uint64, error) {
 		case newest.Header.Get(headerWriter) == mark:
 			w.last = newest.Sequence
 			return nil
+		case newest.Sequence < w.last && w.journal.embedded != nil: // the server has lost this writer's last message
+			return w.journal.suspectDamage()
 		case newest.Sequence > w.last || conflicts > 10: // a replica that lags may not show it at first
 			return ErrTakenOver
 		}

@@ -55,9 +55,27 @@ func (s *stream) publish(ctx context.Context, message *nats.Msg, options ...jets
 	defer cancel()
 	ack, err := s.journal.js.PublishMsg(ctx, message, options...)
 	if err != nil {
+		if e := s.journal.embedded; e != nil && s.journal.Err() != nil {
+			e.refusedBytes.Store(max(e.refusedBytes.Load(), int64(len(message.Data))))
+		}
 		return 0, err
 	}
+	s.updateMark(func(m *mark) { m.Last = max(m.Last, ack.Sequence) })
 	return ack.Sequence, nil
+}
+
+// mark returns the zero mark with external servers.
+func (s *stream) mark() mark {
+	if s.journal.embedded == nil {
+		return mark{}
+	}
+	return s.journal.embedded.marks.get(s.name)
+}
+
+func (s *stream) updateMark(change func(*mark)) {
+	if s.journal.embedded != nil {
+		s.journal.embedded.marks.update(s.name, change)
+	}
 }
 
 // fetch returns some of the records on a subject, from a sequence on, or none if there are none yet.
@@ -85,7 +103,7 @@ func (s *stream) fetch(ctx context.Context, subject string, from uint64, limit i
 		}
 		switch status := message.Header.Get("Status"); {
 		case status == "204" || status == "404":
-			return records, nil
+			return records, s.journal.Err() // a server that has failed may have skipped some
 		case status != "":
 			return nil, fmt.Errorf("read the stream %s: %s %s", s.name, status, message.Header.Get("Description"))
 		case lastValue(message.Header, "Nats-Last-Sequence") != previous:
@@ -114,14 +132,19 @@ func (s *stream) assemble(ctx context.Context, last *nats.Msg) (r record, err er
 	if r.sequence, err = strconv.ParseUint(lastValue(last.Header, jetstream.SequenceHeader), 10, 64); err != nil {
 		return r, err
 	}
-	if text := last.Header.Get(headerTotals); text != "" && json.Unmarshal([]byte(text), &r.before) != nil {
-		return r, fmt.Errorf("read record %d: %w", r.sequence, errDamaged)
+	damaged := record{sequence: r.sequence, subject: r.subject, damaged: true}
+	if text := last.Header.Get(headerTotals); text != "" {
+		if r.counted = json.Unmarshal([]byte(text), &r.before) == nil; !r.counted {
+			return damaged, nil
+		}
 	}
 	var start []byte
 	for text := range strings.FieldsSeq(last.Header.Get(headerParts)) {
 		sequence, _ := strconv.ParseUint(text, 10, 64)
 		part, err := s.handle.GetMsg(ctx, sequence)
-		if err != nil {
+		if errors.Is(err, jetstream.ErrMsgNotFound) && s.isGone(ctx, sequence) {
+			return damaged, nil
+		} else if err != nil {
 			return r, fmt.Errorf("read part %s of record %d: %w", text, r.sequence, err)
 		}
 		start, r.parts = append(start, part.Data...), append(r.parts, sequence)
@@ -130,6 +153,15 @@ func (s *stream) assemble(ctx context.Context, last *nats.Msg) (r record, err er
 		r.body = append(start, r.body...)
 	}
 	return r, nil
+}
+
+// isGone tells a message that is lost from one that the server which was asked does not have yet.
+func (s *stream) isGone(ctx context.Context, sequence uint64) bool {
+	if s.journal.embedded != nil {
+		return true
+	}
+	state, err := s.stateWithHoles(ctx)
+	return err == nil && (sequence < state.FirstSeq || slices.Contains(state.Deleted, sequence))
 }
 
 // scan visits the records on a subject from a sequence on, until visit says to stop or the stream ends.
@@ -159,6 +191,24 @@ func (s *stream) state(ctx context.Context) (jetstream.StreamState, error) {
 	return handle.CachedInfo().State, nil
 }
 
+// stateWithHoles also lists the sequences between the first and the last that have no message, in order.
+func (s *stream) stateWithHoles(ctx context.Context) (jetstream.StreamState, error) {
+	ctx, cancel := s.journal.limit(ctx)
+	defer cancel()
+	handle, err := s.journal.js.Stream(ctx, s.name)
+	if err != nil {
+		return jetstream.StreamState{}, err
+	}
+	info := handle.CachedInfo()
+	if info.State.NumDeleted > 0 {
+		if info, err = handle.Info(ctx, jetstream.WithDeletedDetails(true)); err != nil {
+			return jetstream.StreamState{}, err
+		}
+	}
+	slices.Sort(info.State.Deleted)
+	return info.State, nil
+}
+
 // last returns the newest message on a subject, or an empty one.
 func (s *stream) last(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
 	ctx, cancel := s.journal.limit(ctx)
@@ -170,29 +220,38 @@ func (s *stream) last(ctx context.Context, subject string) (*jetstream.RawStream
 	return message, err
 }
 
-// limit bounds one request. An embedded server that is slow to answer is only busy, unless its disk is full:
+// limit bounds one request. An embedded server that is slow to answer is only busy, unless it has failed:
 // then it answers no more.
 func (j *Journal) limit(ctx context.Context) (context.Context, func()) {
 	if j.embedded == nil {
 		return context.WithTimeout(ctx, requestTimeout)
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	stop := context.AfterFunc(j.embedded.log.diskFull, cancel)
+	failed := j.run().failed
+	if failed.Err() != nil {
+		cancel()
+	}
+	stop := context.AfterFunc(failed, cancel)
 	return ctx, func() {
 		stop()
 		cancel()
 	}
 }
 
-// persist repeats a request until external servers answer it. An embedded server's failure does not pass.
+// persist repeats a request until external servers answer it. An embedded server's failure lasts until Restart.
 func (j *Journal) persist(ctx context.Context, request func() error) error {
 	for backOff := 50 * time.Millisecond; ; backOff = min(2*backOff, time.Second) {
-		err := request()
+		if err := j.Err(); err != nil {
+			return err
+		}
+		run, err := j.run(), request()
 		switch {
 		case err == nil:
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case run != nil && run.failed.Err() != nil:
+			return j.embedded.failure(run)
 		case j.embedded != nil || j.conn.IsClosed() || isFinal(err):
 			return j.explain(err)
 		}
@@ -213,5 +272,5 @@ var finalCodes = []jetstream.ErrorCode{
 func isFinal(err error) bool {
 	var refusal *jetstream.APIError
 	return errors.As(err, &refusal) && slices.Contains(finalCodes, refusal.ErrorCode) ||
-		errors.Is(err, ErrTakenOver) || errors.Is(err, errDamaged)
+		errors.Is(err, ErrTakenOver) || errors.Is(err, ErrDamaged)
 }

@@ -17,6 +17,8 @@ const (
 	// A commit waits while this much is queued for the next record.
 	batchBytes  = 512 << 10
 	batchEvents = 1<<indexBits - 1
+	// Damage to a file takes whole records, so a state folder has small ones. A write to external servers costs more.
+	embeddedBatchEvents = 32
 )
 
 // Writer is the one process's hold on the feed's state: a map of values, and the events that come with their changes.
@@ -28,6 +30,10 @@ type Writer struct {
 	// queued says that there is something to store, and hurry that somebody waits for it.
 	queued, hurry chan struct{}
 	done          chan struct{}
+
+	// gaps and loss are what Lead found.
+	gaps gaps
+	loss Loss
 
 	// Only the goroutine that stores uses these.
 	last       uint64 // the newest message under feed
@@ -43,6 +49,9 @@ type Writer struct {
 	cursors map[string]*Cursor
 	batch   batch
 	stored  totals
+	// reported holds the gaps for the next checkpoint, and snapshotDue asks for one at once.
+	reported    gaps
+	snapshotDue bool
 	// accepted counts commits, and safe those that are stored.
 	accepted, safe int64
 	err            error
@@ -64,11 +73,16 @@ func (j *Journal) Lead(ctx context.Context) (*Writer, error) {
 		values: map[string][]byte{}, cursors: map[string]*Cursor{}, batch: batch{small: map[string][]byte{}},
 	}
 	w.changed = sync.NewCond(&w.mu)
+	run := j.run()
 	if err := w.recover(ctx); err != nil {
 		return nil, err
 	}
 	ctx, w.abort = context.WithCancelCause(context.WithoutCancel(ctx))
 	go func() {
+		if run != nil {
+			// The next server may find less in the files than this Writer remembers.
+			defer context.AfterFunc(run.failed, func() { w.abort(j.embedded.failure(run)) })()
+		}
 		err := w.run(ctx)
 		w.update(func() { w.err = err })
 		close(w.done)
@@ -94,8 +108,12 @@ func (w *Writer) Load(prefix string) map[string][]byte {
 func (w *Writer) Commit(ctx context.Context, event *Event, writes map[string][]byte) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	mostEvents := batchEvents
+	if w.journal.embedded != nil {
+		mostEvents = embeddedBatchEvents
+	}
 	err := w.await(ctx, func() bool {
-		return len(w.batch.frames) < batchBytes && w.batch.events < batchEvents && (event == nil || !w.isFull())
+		return len(w.batch.frames) < batchBytes && w.batch.events < mostEvents && (event == nil || !w.isFull())
 	})
 	if err != nil {
 		return err
