@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -133,7 +134,7 @@ func (a *app) openForDeadLetters(ctx context.Context, where journal.Options) (*j
 	if _, err := os.Stat(filepath.Join(where.Dir, "jetstream")); where.Dir != "" && err != nil {
 		return nil, usageErrorf("%s is not a state folder", where.Dir)
 	}
-	where.Cluster = *a.connection.ClusterName
+	where.Cluster, where.Log = *a.connection.ClusterName, slog.New(sentenceLog{a.err})
 	j, err := journal.Open(ctx, where)
 	if errors.Is(err, journal.ErrLocked) {
 		return nil, fmt.Errorf("%w; stop it for a moment, which loses nothing", err)

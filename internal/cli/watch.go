@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"runtime/debug"
@@ -60,8 +61,8 @@ func (a *app) watch(ctx context.Context, flags *watchFlags, plan *config.Config)
 		options.Watches = flags.watches(ctx, cluster)
 	}
 	if flags.state != "" {
-		if options.Journal, err = journal.Open(ctx, journal.Options{Dir: flags.state, Backlog: plan.Backlog}); err != nil {
-			return err
+		if options.Journal, err = journal.Open(ctx, journal.Options{Dir: flags.state, Backlog: plan.Backlog, Log: options.Log}); err != nil {
+			return adviseOnFullDisk(err)
 		}
 		defer options.Journal.Close()
 		options.SecretKey = userSecretKey()
@@ -73,5 +74,13 @@ func (a *app) watch(ctx context.Context, flags *watchFlags, plan *config.Config)
 		}
 		defer stop()
 	}
-	return pipeline.Run(ctx, cluster, options)
+	return adviseOnFullDisk(pipeline.Run(ctx, cluster, options))
+}
+
+// adviseOnFullDisk is for a command that ends. A running agent goes on by itself.
+func adviseOnFullDisk(err error) error {
+	if errors.Is(err, journal.ErrDiskFull) {
+		return fmt.Errorf("%w; free some space and start again, and the feed goes on where it was", err)
+	}
+	return err
 }

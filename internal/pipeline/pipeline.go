@@ -89,7 +89,7 @@ func Run(ctx context.Context, cluster *kube.Cluster, options Options) error {
 	switch {
 	case p.Journal != nil:
 		p.name = p.Journal.Cluster()
-		err = p.runJournaled(ctx, false)
+		err = p.runRepairing(ctx, false)
 	case len(p.Targets) == 1 && p.Targets[0].Local:
 		err = abandon(ctx, grace, func() error { return p.runDirect(ctx) })
 	default:
@@ -124,11 +124,11 @@ func (p *pipeline) runTemporary(ctx context.Context) error {
 		return fmt.Errorf("make a folder for the backlog: %w", err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if p.Journal, err = journal.Open(ctx, journal.Options{Dir: dir, Backlog: p.Backlog}); err != nil {
+	if p.Journal, err = journal.Open(ctx, journal.Options{Dir: dir, Backlog: p.Backlog, Log: p.Log}); err != nil {
 		return err
 	}
 	defer p.Journal.Close()
-	return p.runJournaled(ctx, true)
+	return p.runRepairing(ctx, true)
 }
 
 func (p *pipeline) runJournaled(ctx context.Context, temporary bool) error {
@@ -137,6 +137,9 @@ func (p *pipeline) runJournaled(ctx context.Context, temporary bool) error {
 		return err
 	}
 	deliveries, err := p.openDeliveries(ctx, writer)
+	if err == nil {
+		err = p.reportLoss(ctx, writer, deliveries)
+	}
 	if err == nil {
 		err = p.runBoth(ctx, writer, deliveries, temporary)
 	}
@@ -163,7 +166,8 @@ func (p *pipeline) openDeliveries(ctx context.Context, writer *journal.Writer) (
 			return nil, err
 		}
 		if d.cursor.Missed > 0 {
-			d.log.Error(fmt.Sprintf("sink %s has lost %d events, which left the log while it was not configured", d.Name, d.cursor.Missed))
+			d.metrics.lost.Add(float64(d.cursor.Missed))
+			d.log.Error(fmt.Sprintf("sink %s has lost %d events, which left the log while it was not configured or by damage", d.Name, d.cursor.Missed), "lost", d.cursor.Missed)
 		}
 		deliveries = append(deliveries, d)
 	}
