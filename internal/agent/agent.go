@@ -35,10 +35,10 @@ type Options struct {
 	Watches []pipeline.Watch
 	Targets []pipeline.Target
 
-	// Concurrency, Queue, Grace and Runners are as in job.Options.
-	Concurrency, Queue int
-	Grace              time.Duration
-	Runners            map[job.Type]job.Runner
+	// Concurrency, Share, Queue, Grace and Runners are as in job.Options.
+	Concurrency, Share, Queue int
+	Grace                     time.Duration
+	Runners                   map[job.Type]job.Runner
 	// HubIdentity, if set, is who the jobs run as that arrive over NATS. Without it none are taken.
 	HubIdentity *access.Identity
 
@@ -68,6 +68,7 @@ type Agent struct {
 // default namespace. Call Run or Serve next, and Close last.
 func Open(ctx context.Context, cluster *kube.Cluster, options Options) (*Agent, error) {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	options.Journal.Log = options.Log
 	a := &Agent{
 		options: options, cluster: cluster, authority: access.NewAuthority(cluster, options.Audiences),
 		registry: prometheus.NewRegistry(), routes: http.NewServeMux(), limits: newLimits(),
@@ -96,7 +97,7 @@ func (a *Agent) open(ctx context.Context) (err error) {
 	}
 	options := job.Options{
 		Key: a.keys.seal, Local: a.options.Local, Tickets: a.ownName() + "-jobs",
-		Concurrency: a.options.Concurrency, Queue: a.options.Queue, Grace: a.options.Grace, Runners: a.options.Runners,
+		Concurrency: a.options.Concurrency, Share: a.options.Share, Queue: a.options.Queue, Grace: a.options.Grace, Runners: a.options.Runners,
 		Announce: slices.ContainsFunc(a.options.Targets, func(t pipeline.Target) bool { return t.Appended }),
 		Log:      a.options.Log, Registry: a.registry,
 	}
@@ -140,6 +141,7 @@ func (a *Agent) Run(ctx context.Context) {
 	feeding, stopFeeding := context.WithCancel(context.WithoutCancel(ctx))
 	var parts sync.WaitGroup
 	parts.Go(func() { a.keepFeed(feeding) })
+	parts.Go(func() { a.journal.Supervise(feeding) })
 	if a.hub != nil {
 		parts.Go(func() { a.hub.run(ctx) })
 	}

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"path"
 	"reflect"
@@ -13,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/journal"
 )
 
 const apiRoot = "/api/v1"
@@ -70,7 +72,11 @@ type answer[T any] struct{ Body T }
 func (a *Agent) addHealthRoutes() {
 	a.routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 	a.routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !a.running.Load() || !a.journal.Conn().IsConnected() {
+		if errors.Is(a.journal.Err(), journal.ErrDiskFull) {
+			http.Error(w, "not ready: the disk is full", http.StatusServiceUnavailable)
+			return
+		}
+		if !a.running.Load() || a.journal.Err() != nil || !a.journal.Conn().IsConnected() {
 			http.Error(w, "not ready", http.StatusServiceUnavailable)
 			return
 		}

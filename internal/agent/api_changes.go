@@ -39,6 +39,12 @@ type loggedChange struct {
 	Event    json.RawMessage `json:"event" doc:"The CloudEvent that landfall watch prints."`
 }
 
+// changeGap is the data of an event named gap.
+type changeGap struct {
+	Reason string `json:"reason"`
+	Detail string `json:"detail"`
+}
+
 type changeEventsRequest struct {
 	ChangeQuery
 	After string `query:"after" pattern:"^[0-9]+$" doc:"A sequence, or 0 for the oldest change that is kept. By default, now."`
@@ -58,7 +64,8 @@ func (a *Agent) addChangeRoutes(api huma.API) {
 	})
 	route(api, huma.Operation{
 		OperationID: "follow-changes", Method: http.MethodGet, Path: "/changes/events", Summary: "Follow the change log",
-		Responses: streamOf(`Events named "change", whose id is a sequence and whose data is a CloudEvent.`),
+		Responses: streamOf(`Events named "change", whose id is a sequence and whose data is a CloudEvent.` +
+			` An event named "gap" says that changes may be missing there, with the reason trimmed, damaged or unknown.`),
 	}, a.followChanges)
 }
 
@@ -82,6 +89,8 @@ func (a *Agent) followChanges(ctx context.Context, in *changeEventsRequest) (*hu
 		}
 		return a.eachChange(ctx, caller, after, in.filter(), func(event journal.Event) error {
 			return events.send("change", id(event.Sequence), json.RawMessage(event.CloudEvent()))
+		}, func(gap *journal.GapError) error {
+			return events.send("gap", id(gap.Resume), changeGap{Reason: gap.Reason, Detail: gap.Error()})
 		})
 	}), nil
 }

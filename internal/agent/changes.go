@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 
 	"golang.org/x/sync/errgroup"
 
@@ -58,17 +59,31 @@ func (a *Agent) Changes(ctx context.Context, caller *access.Caller, before journ
 func (a *Agent) ChangesEnd(ctx context.Context) (journal.Sequence, error) { return a.journal.End(ctx) }
 
 // eachChange calls handle for each change after a sequence that the caller may see, until the context ends,
-// handle fails or the caller's token lapses. Zero starts at the oldest change that the log still has.
-func (a *Agent) eachChange(ctx context.Context, caller *access.Caller, after journal.Sequence, filter journal.Filter, handle func(journal.Event) error) error {
+// a handler fails or the caller's token lapses. Zero starts at the oldest change that the log still has. Where the
+// log may lack changes it calls atGap, and goes on.
+func (a *Agent) eachChange(ctx context.Context, caller *access.Caller, after journal.Sequence, filter journal.Filter,
+	handle func(journal.Event) error, atGap func(*journal.GapError) error,
+) error {
 	ctx, cancel := caller.WhileValid(ctx)
 	defer cancel()
-	return a.journal.Follow(ctx, after, filter, func(event journal.Event) error {
+	show := func(event journal.Event) error {
 		// A right that cannot be checked ends the stream, since skipping would leave a hole.
 		if allowed, err := maySee(ctx, caller, rightToSee(event)); err != nil || !allowed {
 			return err
 		}
 		return handle(event)
-	})
+	}
+	for {
+		err := a.journal.Follow(ctx, after, filter, show)
+		gap, isGap := errors.AsType[*journal.GapError](err)
+		if !isGap {
+			return err
+		}
+		if err := atGap(gap); err != nil {
+			return err
+		}
+		after = gap.Resume
+	}
 }
 
 func rightToSee(event journal.Event) access.Right {

@@ -35,7 +35,10 @@ func (a *Agent) keepFeed(ctx context.Context) {
 		if err != nil && ctx.Err() == nil {
 			a.options.Log.Error("the feed has stopped; trying again", "error", err)
 		}
-		if !delay.For(ctx, backOff) {
+		if a.journal.Err() != nil {
+			backOff = time.Second / 2 // the wait for the store takes the place of a longer one
+		}
+		if !delay.For(ctx, backOff) || !a.journal.Await(ctx) {
 			return
 		}
 	}

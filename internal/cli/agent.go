@@ -66,7 +66,7 @@ func (a *app) runAgent(ctx context.Context, flags *agentFlags, options agent.Opt
 	defer cluster.Close()
 	service, err := agent.Open(ctx, cluster, options)
 	if err != nil {
-		return err
+		return adviseOnFullDisk(err)
 	}
 	defer service.Close()
 	pages := web.New(service, web.Options{})

@@ -42,7 +42,7 @@ func (s *Service) claim(ctx context.Context, job known, silentAt uint64) (*attem
 		}
 	}
 	st := &a.status
-	if st.Job.State.IsFinal() || h.last < job.sequence || st.Job.State == Running && s.log.IsShared() && h.last != silentAt {
+	if st.Job.State.IsFinal() || s.log.IsShared() && (h.last < job.sequence || st.Job.State == Running && h.last != silentAt) {
 		return nil, journal.ErrOvertaken
 	}
 	if st.Job.State == Running {
@@ -172,7 +172,11 @@ func (a *attempt) load(ctx context.Context) (in input, err error) {
 		a.metrics.refused.Inc()
 		return in, fmt.Errorf("%w: the cluster does not list it as open, so it may have run before", ErrRefused)
 	}
-	sealed, err := a.log.Input(ctx, a.status.Ticket)
+	var sealed []byte
+	err = a.journal.Retry(ctx, func() (err error) {
+		sealed, err = a.log.Input(ctx, a.status.Ticket)
+		return err
+	})
 	if err == nil {
 		err = a.sealer.open(sealed, &in, placeInput, a.status.Job.ID, a.status.Ticket)
 	}

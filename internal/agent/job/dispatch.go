@@ -24,6 +24,7 @@ type dispatcher struct {
 }
 
 type slot struct {
+	owner     string
 	interrupt context.CancelCauseFunc
 	// counts is false for a job that is only taken in order to be ended.
 	counts bool
@@ -75,14 +76,15 @@ func (d *dispatcher) run(ctx context.Context) {
 }
 
 func (d *dispatcher) dispatch(ctx, storing context.Context) {
-	open, free := d.index.unfinished(), d.options.Concurrency
+	open, free, loads := d.index.unfinished(), d.options.Concurrency, map[string]load{}
 	for _, slot := range d.mine {
 		if slot.counts {
 			free--
+			loads[slot.owner] = load{here: loads[slot.owner].here + 1}
 		}
 	}
 	d.listen(ctx, open)
-	busy, runningFor := map[string]bool{}, map[string]int{}
+	busy := map[string]bool{}
 	var ready []known
 	for _, job := range open {
 		inTurn := !slices.ContainsFunc(job.Targets, func(target string) bool { return busy[target] })
@@ -91,29 +93,20 @@ func (d *dispatcher) dispatch(ctx, storing context.Context) {
 		}
 		slot := d.mine[job.Job.ID]
 		if slot != nil || job.Job.State == Running {
-			runningFor[job.Owner]++
+			loads[job.Owner] = load{loads[job.Owner].here, loads[job.Owner].everywhere + 1}
 		}
 		switch {
 		case slot != nil && job.Job.Cancelling:
 			slot.interrupt(ErrCancelled)
-		case slot != nil || ctx.Err() != nil || !d.isVacant(job):
+		case slot != nil || ctx.Err() != nil || d.journal.Err() != nil || !d.isVacant(job):
 		case job.Job.Cancelling:
 			d.start(storing, job, false)
 		case inTurn:
 			ready = append(ready, job)
 		}
 	}
-	// The submitter with the fewest running jobs goes first, so that nobody waits behind another's backlog.
-	for ; free > 0 && len(ready) > 0; free-- {
-		next := 0
-		for i, job := range ready {
-			if runningFor[job.Owner] < runningFor[ready[next].Owner] {
-				next = i
-			}
-		}
-		runningFor[ready[next].Owner]++
-		d.start(storing, ready[next], true)
-		ready = slices.Delete(ready, next, next+1)
+	for _, job := range choose(ready, loads, free, d.options.Share) {
+		d.start(storing, job, true)
 	}
 }
 
@@ -163,7 +156,7 @@ func (d *dispatcher) start(storing context.Context, job known, counts bool) {
 	if job.Job.Cancelling {
 		interrupt(ErrCancelled)
 	}
-	d.mine[job.Job.ID] = &slot{interrupt, counts}
+	d.mine[job.Job.ID] = &slot{job.Owner, interrupt, counts}
 	silentAt := d.silences[job.Job.ID].last
 	go func() {
 		defer interrupt(nil)

@@ -40,7 +40,12 @@ func (h *hold) write(ctx context.Context, kind string, value any) (uint64, error
 		return 0, context.Cause(h.lost)
 	}
 	sent := time.Now()
-	sequence, err := h.service.log.Extend(ctx, h.id, kind, h.last, body)
+	// A job that is under way outlasts a full disk. To stop it would leave its rollout half made.
+	var sequence uint64
+	err := h.service.journal.Retry(ctx, func() (err error) {
+		sequence, err = h.service.log.Extend(ctx, h.id, kind, h.last, body)
+		return err
+	})
 	if err != nil {
 		h.lose(err)
 		return 0, err

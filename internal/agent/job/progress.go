@@ -99,10 +99,11 @@ func (s *Service) announce(ctx context.Context, job Job, eventType, suffix strin
 		return
 	}
 	data, _ := json.Marshal(value) // jobs and events are plain data
-	err := s.journal.Append(ctx, journal.Event{
+	event := journal.Event{
 		ID: fmt.Sprintf("%s-%x-%s", job.ID, job.Accepted.UnixMilli(), suffix), Type: eventType,
 		Source: "/landfall/" + job.Cluster + "/jobs", Subject: job.ID, Time: at, Data: data,
-	})
+	}
+	err := s.journal.Retry(ctx, func() error { return s.journal.Append(ctx, event) })
 	if err != nil && ctx.Err() == nil {
 		s.logOf(job).Error("the sinks will miss an event of the job", "error", err)
 	}

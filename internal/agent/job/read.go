@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -79,7 +80,13 @@ func (s *Service) complete(ctx context.Context, job known) (Job, error) {
 		if err != nil {
 			return Job{}, err
 		}
-		if len(entries) > 0 {
+		if len(entries) > 0 && entries[0].Sequence > job.Outcome && !s.log.IsShared() {
+			// Damage has taken the result. The state and the verdict remain.
+			if job.Job.State != Succeeded {
+				job.Job.Error = FailureOf(errors.New("the job's result was lost when the agent's state was damaged"))
+			}
+			return job.Job, nil
+		} else if len(entries) > 0 {
 			var o outcome
 			if err := s.sealer.open(entries[0].Body, &o, kindOutcome, job.Job.ID, job.Ticket); err != nil {
 				return Job{}, fmt.Errorf("read the result of job %s: %w", job.Job.ID, err)
@@ -119,7 +126,11 @@ func (s *Service) Follow(ctx context.Context, caller *access.Caller, id string, 
 	stirred, stop := s.log.Stirred(id)
 	defer stop()
 	for from := job.Order; ; {
-		entries, err := s.log.Chain(ctx, id, from)
+		var entries []journal.JobEntry
+		err := s.journal.Retry(ctx, func() (err error) {
+			entries, err = s.log.Chain(ctx, id, from)
+			return err
+		})
 		if err != nil {
 			return Job{}, err
 		}

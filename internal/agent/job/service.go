@@ -32,6 +32,8 @@ type Options struct {
 	Tickets string
 	// Concurrency and Queue are DefaultConcurrency and DefaultQueue if zero.
 	Concurrency, Queue int
+	// Share is how many of the Concurrency places one submitter may fill. Zero means DefaultShare, or all if Local.
+	Share int
 	// Grace is how long a stopping service lets its jobs go on, before it hands them back to the queue.
 	Grace time.Duration
 	// Runners carry out the types of Task.
@@ -66,6 +68,10 @@ type Service struct {
 // Open reads the stored jobs. None runs until Run is called.
 func Open(ctx context.Context, cluster *kube.Cluster, store *journal.Journal, options Options) (*Service, error) {
 	options.Concurrency, options.Queue = cmp.Or(options.Concurrency, DefaultConcurrency), cmp.Or(options.Queue, DefaultQueue)
+	if options.Local { // there is nobody to keep a place for
+		options.Share = cmp.Or(options.Share, options.Concurrency)
+	}
+	options.Share = cmp.Or(options.Share, DefaultShare(options.Concurrency))
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	s := &Service{options: options, cluster: cluster, journal: store, arriving: map[string]status{}}
 	var err error
@@ -118,7 +124,7 @@ func (s *Service) Run(ctx context.Context) {
 func (s *Service) keepIndex(ctx context.Context) {
 	stirred, stop := s.log.Stirred("")
 	defer stop()
-	for ctx.Err() == nil {
+	for s.journal.Await(ctx) {
 		if err := s.index.sync(ctx); err != nil && ctx.Err() == nil {
 			s.options.Log.Error("cannot read the jobs; trying again", "error", err)
 		}

@@ -20,7 +20,7 @@ func (s *Service) keepTidy(ctx context.Context) {
 		if strays, err = s.tidy(ctx, strays); err != nil && ctx.Err() == nil {
 			s.options.Log.Warn("cannot clear old jobs away; trying again later", "error", err)
 		}
-		if !delay.For(ctx, tidyEvery) {
+		if !delay.For(ctx, tidyEvery) || !s.journal.Await(ctx) {
 			return
 		}
 	}
