@@ -116,8 +116,8 @@ func (c *Cursor) Read(ctx context.Context, handle func([]Event) error) error {
 		}
 		for _, r := range records {
 			events, err := r.events()
-			if err != nil && (w.gaps.hold(r.sequence) || r.subject != subjectChanges && r.sequence == start.After.record()) {
-				continue
+			if err != nil && r.sequence < w.claimed {
+				continue // Lead has counted it, or else its start was trimmed
 			} else if err != nil || r.counted && w.unexplained(passed, r.before) > 0 {
 				return w.journal.suspectDamage()
 			}

@@ -1,9 +1,6 @@
 package journal
 
-import (
-	"context"
-	"slices"
-)
+import "context"
 
 // gap is a part of the log that cannot be read.
 type gap struct {
@@ -38,10 +35,6 @@ func (all gaps) skip(at totals) totals {
 		}
 	}
 	return at
-}
-
-func (all gaps) hold(sequence uint64) bool {
-	return slices.ContainsFunc(all, func(g gap) bool { return g.After < sequence && sequence < g.Before })
 }
 
 // beyond returns what a gap has lost apart from these gaps. Further damage can make a gap grow.

@@ -100,6 +100,7 @@ func (w *Writer) recover(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("recover the feed: %w", err)
 	}
+	w.claimed = w.last
 	w.markTotals()
 	return nil
 }

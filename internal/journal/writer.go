@@ -31,9 +31,10 @@ type Writer struct {
 	queued, hurry chan struct{}
 	done          chan struct{}
 
-	// gaps and loss are what Lead found.
-	gaps gaps
-	loss Loss
+	// gaps and loss are what Lead found in the log before its own first message, which is claimed.
+	claimed uint64
+	gaps    gaps
+	loss    Loss
 
 	// Only the goroutine that stores uses these.
 	last       uint64 // the newest message under feed
