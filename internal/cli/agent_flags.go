@@ -51,7 +51,7 @@ func addAgentFlags(cmd *cobra.Command) *agentFlags {
 	// This hides the kubeconfig's --cluster, which --context can stand in for.
 	flags.StringVar(&o.Journal.Cluster, "cluster", journal.DefaultCluster, "this cluster's `NAME` among others on the same NATS servers")
 	flags.IntVar(&o.Concurrency, "max-running", job.DefaultConcurrency, "how many jobs this replica runs at once")
-	flags.IntVar(&o.Share, "max-running-per-submitter", 0, "how many of those one submitter may have; by default three quarters, and never the last of several")
+	flags.IntVar(&o.Share, "max-per-submitter", 0, "how many of those one submitter may have; by default three quarters, and never the last of several")
 	flags.IntVar(&o.Queue, "max-queued", job.DefaultQueue, "how many jobs may be open; one submitter gets a quarter")
 	flags.DurationVar(&o.Grace, "grace", 20*time.Second, "how long running jobs may go on after SIGTERM, before they are handed back")
 	cmd.MarkFlagsMutuallyExclusive("state", "nats")
@@ -65,7 +65,7 @@ func (f *agentFlags) options(a *app) (agent.Options, error) {
 	o.Version, o.Log = currentVersion(), slog.New(slog.NewJSONHandler(a.err, nil))
 	o.Audiences = slices.DeleteFunc(o.Audiences, func(audience string) bool { return audience == "" })
 	if o.Concurrency < 1 || o.Queue < 1 || o.Share < 0 || o.Grace < 0 || o.Journal.Replicas < 0 {
-		return o, usageErrorf("--max-running and --max-queued must be at least 1, and --max-running-per-submitter, --grace and --nats-replicas cannot be negative")
+		return o, usageErrorf("--max-running and --max-queued must be at least 1, and --max-per-submitter, --grace and --nats-replicas cannot be negative")
 	}
 	if o.Journal.Dir == "" {
 		o.Journal.URL = cmp.Or(o.Journal.URL, os.Getenv("LANDFALL_NATS_URL"))
