@@ -51,7 +51,7 @@ func addAgentFlags(cmd *cobra.Command) *agentFlags {
 	// This hides the kubeconfig's --cluster, which --context can stand in for.
 	flags.StringVar(&o.Journal.Cluster, "cluster", journal.DefaultCluster, "this cluster's `NAME` among others on the same NATS servers")
 	flags.IntVar(&o.Concurrency, "max-running", job.DefaultConcurrency, "how many jobs this replica runs at once")
-	flags.IntVar(&o.Share, "max-per-submitter", 0, "how many of those one submitter may have; by default three quarters, and never the last of several")
+	flags.IntVar(&o.Share, "max-per-submitter", 0, "how many of those one submitter may have; by default about three quarters")
 	flags.IntVar(&o.Queue, "max-queued", job.DefaultQueue, "how many jobs may be open; one submitter gets a quarter")
 	flags.DurationVar(&o.Grace, "grace", 20*time.Second, "how long running jobs may go on after SIGTERM, before they are handed back")
 	cmd.MarkFlagsMutuallyExclusive("state", "nats")

@@ -32,7 +32,7 @@ type Options struct {
 	Tickets string
 	// Concurrency and Queue are DefaultConcurrency and DefaultQueue if zero.
 	Concurrency, Queue int
-	// Share is how many of the Concurrency places one submitter may fill. Zero means DefaultShare, or all if Local.
+	// Share is how many of the Concurrency places one submitter may fill. Zero means about three quarters, or all if Local.
 	Share int
 	// Grace is how long a stopping service lets its jobs go on, before it hands them back to the queue.
 	Grace time.Duration
@@ -71,7 +71,6 @@ func Open(ctx context.Context, cluster *kube.Cluster, store *journal.Journal, op
 	if options.Local { // there is nobody to keep a place for
 		options.Share = cmp.Or(options.Share, options.Concurrency)
 	}
-	options.Share = cmp.Or(options.Share, DefaultShare(options.Concurrency))
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	s := &Service{options: options, cluster: cluster, journal: store, arriving: map[string]status{}}
 	var err error
@@ -81,6 +80,7 @@ func Open(ctx context.Context, cluster *kube.Cluster, store *journal.Journal, op
 	if s.log, err = store.Jobs(ctx); err != nil {
 		return nil, err
 	}
+	s.options.Share = cmp.Or(options.Share, defaultShare(options.Concurrency, s.log.IsShared()))
 	if s.log.IsShared() {
 		if s.tickets, err = openTickets(ctx, cluster, options.Tickets); err != nil {
 			return nil, err

@@ -2,9 +2,15 @@ package job
 
 import "slices"
 
-// DefaultShare is how many of a replica's places one submitter may fill: all but a quarter, and all but one at least.
-// A single place cannot be kept free.
-func DefaultShare(places int) int { return max(1, places-max(1, places/4)) }
+// defaultShare keeps a quarter of the places, rounded down, from one submitter. An agent that runs alone keeps at
+// least one of several. Small replicas do not, since one place on each would be up to half of all their places.
+func defaultShare(places int, hasReplicas bool) int {
+	kept := places / 4
+	if !hasReplicas && places > 1 {
+		kept = max(1, kept)
+	}
+	return places - kept
+}
 
 // load counts one submitter's running jobs.
 type load struct{ here, everywhere int }

@@ -17,10 +17,11 @@ import (
 	"github.com/landfall-dev/landfall/rollout"
 )
 
-func TestTheDefaultShareLeavesAPlaceFreeIfThereAreTwo(t *testing.T) {
+func TestTheDefaultShare(t *testing.T) {
 	t.Parallel()
-	for places, want := range map[int]int{1: 1, 2: 1, 3: 2, 4: 3, 8: 6, DefaultConcurrency: 12, 100: 75} {
-		if got := DefaultShare(places); got != want {
+	// The shares are those of an agent alone, and of a replica.
+	for places, want := range map[int][2]int{1: {1, 1}, 2: {1, 2}, 3: {2, 3}, 4: {3, 3}, 8: {6, 6}, DefaultConcurrency: {12, 12}, 100: {75, 75}} {
+		if got := [2]int{defaultShare(places, false), defaultShare(places, true)}; got != want {
 			t.Errorf("of %d places: got %d, want %d", places, got, want)
 		}
 	}
