@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/landfall-dev/landfall/internal/ping"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -42,6 +43,8 @@ func Nodes(ctx context.Context, cluster *kube.Cluster, names []string, options O
 	if err != nil {
 		return nil, err
 	}
+	pastDeadline, stop := ping.PastDeadline(ctx)
+	defer stop()
 	if options.Timeout >= 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, cmp.Or(options.Timeout, rollout.DefaultTimeout), errTimeout)
@@ -65,7 +68,7 @@ func Nodes(ctx context.Context, cluster *kube.Cluster, names []string, options O
 		return nil, err
 	}
 	for _, node := range d.nodes {
-		if err := node.empty(ctx); err != nil || node.verdict != rollout.Healthy {
+		if err := node.empty(ctx, pastDeadline); err != nil || node.verdict != rollout.Healthy {
 			return d.result(node.verdict), err
 		}
 	}

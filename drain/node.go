@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
+	"github.com/landfall-dev/landfall/internal/ping"
 	"github.com/landfall-dev/landfall/internal/podwatch"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
@@ -51,12 +52,15 @@ func (n *nodeDrain) listPods(ctx context.Context) ([]*corev1.Pod, error) {
 	return kube.List[corev1.Pod](ctx, n.cluster, "", n.selector())
 }
 
-// empty moves the pods off, and sets the node's verdict.
-func (n *nodeDrain) empty(ctx context.Context) error {
+// empty moves the pods off, and sets the node's verdict. There is none if the cluster is lost at the deadline,
+// since the pods may have gone unseen.
+func (n *nodeDrain) empty(ctx, pastDeadline context.Context) error {
 	n.known.Clear()
 	err := n.work(ctx)
 	if err != nil && errors.Is(context.Cause(ctx), errTimeout) {
-		n.verdict, err = rollout.Timeout, nil
+		if err = ping.Server(pastDeadline, n.cluster); err == nil {
+			n.verdict = rollout.Timeout
+		}
 	}
 	// A caller who interrupts is not kept waiting, and neither is one whose cluster does not answer.
 	if n.verdict != rollout.Healthy && (err == nil || ctx.Err() == nil && !errors.Is(err, kube.ErrUnreachable)) {

@@ -3,14 +3,13 @@ package rollout
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/internal/delay"
+	"github.com/landfall-dev/landfall/internal/ping"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -18,46 +17,39 @@ import (
 // These are the few single requests that check what the watches say. None is repeated while waiting.
 
 const (
-	lookUpLimit = 5 * time.Second
+	// A ping vouches for the watches for this long.
+	pingHolds = 5 * time.Second
 	// A written object that no watch has brought after this long may have come and gone in a gap.
 	unseenLimit = 5 * time.Second
 	// After a ping this slow, the watches get as long to deliver what was held up with it.
 	slowPing = time.Second
-	// A watch that is reconnecting at the deadline, or a ping that is refused, gets this long to come right.
-	stumbleLimit = 2 * time.Second
 )
 
-// ping proves that the connection which carries the watches is alive. Any answer of the API server's will do.
+// ping proves that the connection which carries the watches is alive.
 func (f *Follower) ping(ctx context.Context) error {
-	limited, cancel := context.WithTimeout(ctx, lookUpLimit)
-	defer cancel()
 	began := time.Now()
-	err := f.cluster.REST().Get().AbsPath("/version").MaxRetries(0).Do(limited).Error()
-	var answer apierrors.APIStatus
-	if err != nil && (!errors.As(err, &answer) || answer.Status().Code >= 500) {
-		return fmt.Errorf("%w: no answer from %s", kube.ErrUnreachable, f.cluster.Config().Host)
-	}
-	if time.Since(began) > slowPing {
+	err := ping.Server(ctx, f.cluster)
+	if err == nil && time.Since(began) > slowPing {
 		delay.For(ctx, slowPing)
 	}
-	return nil
+	return err
 }
 
-// inSight returns nil if what the watches hold is current. An error costs the run its verdict, and so its rollback.
-func (f *Follower) inSight(ctx context.Context) error {
-	for began := time.Now(); ; {
-		err := f.mirror.Stale()
-		if err == nil {
-			err = f.ping(ctx)
-		}
-		if err == nil || time.Since(began) > stumbleLimit || !delay.For(ctx, stumbleLimit/8) {
-			return err
-		}
+// awaitWatches returns nil once what the watches hold is current. A server that answers slowly is as slow to
+// resume a watch, so they get as long as a ping does.
+func (f *Follower) awaitWatches(ctx context.Context) error {
+	if err := f.ping(ctx); err != nil {
+		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, ping.Limit)
+	defer cancel()
+	for f.mirror.Stale() != nil && delay.For(ctx, tick) {
+	}
+	return f.mirror.Stale()
 }
 
 func get(ctx context.Context, cluster *kube.Cluster, id manifest.ID) (*unstructured.Unstructured, error) {
-	ctx, cancel := context.WithTimeout(ctx, lookUpLimit)
+	ctx, cancel := context.WithTimeout(ctx, ping.Limit)
 	defer cancel()
 	resource, err := cluster.Resource(ctx, id.GroupKind().WithVersion(""))
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/internal/expr"
+	"github.com/landfall-dev/landfall/internal/ping"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -19,7 +20,7 @@ type rule struct {
 
 // compileRules takes a kind by any name that kubectl takes. One that is not served may still come with the change.
 func compileRules(ctx context.Context, cluster *kube.Cluster, sources map[schema.GroupKind]string) (map[schema.GroupKind]*rule, error) {
-	ctx, cancel := context.WithTimeout(ctx, lookUpLimit)
+	ctx, cancel := context.WithTimeout(ctx, ping.Limit)
 	defer cancel()
 	rules := map[schema.GroupKind]*rule{}
 	for kind, source := range sources {

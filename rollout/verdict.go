@@ -7,7 +7,10 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/ping"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -41,12 +44,12 @@ func (f *Follower) Verdict(ctx context.Context) (*Result, error) {
 			if errors.Is(ctx.Err(), context.Canceled) {
 				return nil, context.Cause(ctx)
 			}
-			return f.timeUp(context.WithoutCancel(ctx))
+			return f.timeUp(ctx)
 		case verdict == Progressing:
 			confirmed = time.Time{}
 			f.lookUpUnseen(timed)
 		case f.mirror.Stale() != nil:
-		case f.restsOnSilence(verdict) && time.Since(confirmed) > lookUpLimit:
+		case f.restsOnSilence(verdict) && time.Since(confirmed) > pingHolds:
 			if f.ping(timed) == nil {
 				confirmed = time.Now()
 				continue
@@ -59,20 +62,29 @@ func (f *Follower) Verdict(ctx context.Context) (*Result, error) {
 	}
 }
 
+// timeUp gives the verdict at the deadline. An error costs the run its rollback, so only a lost cluster is one.
 func (f *Follower) timeUp(ctx context.Context) (*Result, error) {
-	err := f.inSight(ctx)
+	late, cancel := ping.PastDeadline(ctx)
+	defer cancel()
+	err := f.awaitWatches(late)
 	verdict := f.step()
-	if err != nil && f.followsAny() {
+	switch {
+	case late.Err() != nil:
+		return nil, context.Cause(ctx)
+	case apierrors.IsTooManyRequests(err):
+		f.Report(Event{Type: EventWarning, Message: "the API server is throttling the watches, so this report may be out of date"})
+		verdict = Timeout
+	case err != nil && f.followsAny():
 		if !errors.Is(err, kube.ErrUnreachable) {
 			err = fmt.Errorf("%w: %w", kube.ErrUnreachable, err)
 		}
 		return nil, fmt.Errorf("the outcome is unknown: %w", err)
 	}
-	if verdict == Progressing || verdict == Failed && !f.stillMissing(ctx) {
+	if verdict == Progressing || verdict == Failed && !f.stillMissing(late) {
 		f.step()
 		verdict = Timeout
 	}
-	return f.conclude(ctx, verdict), nil
+	return f.conclude(late, verdict), nil
 }
 
 func (f *Follower) followsAny() bool {
