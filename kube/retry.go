@@ -38,8 +38,12 @@ var (
 // A restarted API server refuses callers for a moment, until it has loaded its RBAC rules.
 const warmUp = 5 * time.Second
 
+// throttleLimit is how long a request without a deadline obeys a server that tells it to come back later.
+const throttleLimit = 30 * time.Second
+
 func (c *Cluster) retry(ctx context.Context, policy retryPolicy, request func(context.Context) error) error {
-	var firstFailure, lastOutage time.Time
+	var firstFailure, lastOutage, firstThrottled time.Time
+	_, hasDeadline := ctx.Deadline()
 	for tries := 0; ; tries++ {
 		err := c.attempt(ctx, policy, request)
 		if err == nil {
@@ -71,7 +75,16 @@ func (c *Cluster) retry(ctx context.Context, policy retryPolicy, request func(co
 		if !again {
 			return err
 		}
-		if !delay.For(ctx, backOff(tries, err)) {
+		wait := backOff(tries, err)
+		if _, asked := apierrors.SuggestsClientDelay(err); !hasDeadline && (asked || apierrors.IsTooManyRequests(err)) {
+			if firstThrottled.IsZero() {
+				firstThrottled = time.Now()
+			}
+			if time.Since(firstThrottled)+wait > throttleLimit {
+				return fmt.Errorf("the API server is throttling requests for longer than the limit of %s: %w", throttleLimit, err)
+			}
+		}
+		if !delay.For(ctx, wait) {
 			return fmt.Errorf("%w; the last try ended with: %v", context.Cause(ctx), err)
 		}
 	}

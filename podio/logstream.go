@@ -4,16 +4,21 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
 
+	"github.com/landfall-dev/landfall/internal/ping"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
+
+var errNotServed = fmt.Errorf("the API server is throttling requests, or did not answer, for longer than the limit of %s", ping.Limit)
 
 // logPosition is how far a container's log has been delivered.
 type logPosition struct {
@@ -34,7 +39,9 @@ func (r *logReader) stream(ctx context.Context, pod *corev1.Pod, container strin
 	if !position.last.IsZero() {
 		request.Param("sinceTime", position.last.UTC().Format(time.RFC3339)) // the server takes whole seconds
 	}
-	body, err := request.Stream(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	body, err := r.open(ctx, request, cancel)
 	if err == nil {
 		defer func() { _ = body.Close() }()
 		err = r.deliver(ctx, bufio.NewReader(body), Line{Pod: pod.Name, Container: container}, position)
@@ -43,6 +50,18 @@ func (r *logReader) stream(ctx context.Context, pod *corev1.Pod, container strin
 		return &kube.Error{Verb: "read the log of", Object: manifest.ID{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, Err: err}
 	}
 	return nil
+}
+
+// open bounds the wait for a log that is not followed. client-go obeys a Retry-After of any length, ten times over.
+func (r *logReader) open(ctx context.Context, request *rest.Request, cancel context.CancelCauseFunc) (io.ReadCloser, error) {
+	if !r.Follow {
+		defer time.AfterFunc(ping.Limit, func() { cancel(errNotServed) }).Stop()
+	}
+	body, err := request.Stream(ctx)
+	if err != nil && errors.Is(context.Cause(ctx), errNotServed) {
+		return nil, errNotServed
+	}
+	return body, err
 }
 
 func (r *logReader) deliver(ctx context.Context, lines *bufio.Reader, line Line, position *logPosition) error {
