@@ -69,6 +69,9 @@ func Exec(ctx context.Context, cluster *kube.Cluster, target manifest.ID, option
 	if err == nil {
 		err = session.run(ctx, options)
 	}
+	if err == nil && session.translated {
+		err = confirmSuccess(ctx, cluster, pod, options.Container)
+	}
 	var exit *ExitError
 	switch {
 	case err == nil, errors.As(err, &exit):

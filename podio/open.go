@@ -10,12 +10,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/streaming/pkg/httpstream"
 
 	"github.com/landfall-dev/landfall/kube"
 )
 
-// open starts the command. It tries SPDY only if WebSocket was refused, so a command never runs twice.
+// open starts the command. SPDY comes first, because the API server passes it through to the container's runtime,
+// so that a status can only be the runtime's own. WebSocket is for the proxies that refuse SPDY.
 func open(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, options ExecOptions) (*session, error) {
 	request := cluster.REST().Post().AbsPath("/api/v1/namespaces", pod.Namespace, "pods", pod.Name, "exec").
 		Param("container", options.Container).
@@ -28,9 +30,16 @@ func open(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, options E
 	}
 	address := request.URL().String()
 
-	s, err := handshake(ctx, func(ctx context.Context) (*session, error) { return openWebSocket(ctx, cluster.Config(), address) })
-	if httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err) {
-		s, err = handshake(ctx, func(ctx context.Context) (*session, error) { return openSPDY(ctx, cluster.Config(), address, options) })
+	s, err := handshake(ctx, func(ctx context.Context) (*session, error) { return openSPDY(ctx, cluster.Config(), address, options) })
+	if refused, ok := errors.AsType[notStarted](err); ok && ctx.Err() == nil {
+		s, err = handshake(ctx, func(ctx context.Context) (*session, error) {
+			return openWebSocket(ctx, cluster.Config(), address, options)
+		})
+		if failure, ok := errors.AsType[*httpstream.UpgradeFailureError](err); ok {
+			err = tellingRefusal(refused.error, failure.Cause)
+		} else if httpstream.IsHTTPSProxyError(err) {
+			err = refused.error
+		}
 	}
 	var (
 		refusal apierrors.APIStatus
@@ -44,6 +53,20 @@ func open(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, options E
 	default:
 		return nil, fmt.Errorf("%w: %w", ErrNoExitCode, err)
 	}
+}
+
+// notStarted is a failure that came before the command could start, so that another try cannot run it twice.
+type notStarted struct{ error }
+
+func (e notStarted) Unwrap() error { return e.error }
+
+// tellingRefusal prefers the API server's reason to that of a proxy, which may only have disliked the protocol.
+func tellingRefusal(ofSPDY, ofWebSocket error) error {
+	givesReason := func(err error) bool { return apierrors.ReasonForError(err) != metav1.StatusReasonUnknown }
+	if givesReason(ofWebSocket) && (!givesReason(ofSPDY) || apierrors.IsBadRequest(ofSPDY)) {
+		return ofWebSocket
+	}
+	return ofSPDY
 }
 
 // handshake closes the connection if the context ends meanwhile, which neither protocol's library does.

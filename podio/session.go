@@ -22,6 +22,9 @@ type session struct {
 	// receive copies the output until the streams end, and returns what came on the status stream.
 	receive func(stdout, stderr io.Writer) (status []byte, err error)
 	close   func()
+	// translated is set if the status comes from a translator, which runs client-go's executor and so reports
+	// success for streams that merely ended.
+	translated bool
 }
 
 func (s *session) run(ctx context.Context, options ExecOptions) error {

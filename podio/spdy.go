@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -23,7 +24,7 @@ import (
 func openSPDY(ctx context.Context, config *rest.Config, address string, options ExecOptions) (*session, error) {
 	upgraded, err := upgrade(ctx, config, address)
 	if err != nil {
-		return nil, err
+		return nil, notStarted{err} // the runtime starts the command once all of its streams are open
 	}
 	conn, err := spdy.NewClientConnectionWithPings(upgraded, pingPeriod)
 	if err != nil {
@@ -117,4 +118,10 @@ func (c upgradedConn) Close() error {
 	return nil
 }
 
-func (c upgradedConn) Read(data []byte) (int, error) { return c.reader.Read(data) }
+// Read gives up on a connection that does not even carry the answers to pings.
+func (c upgradedConn) Read(data []byte) (int, error) {
+	if err := c.SetReadDeadline(time.Now().Add(longestSilence)); err != nil {
+		return 0, err
+	}
+	return c.reader.Read(data)
+}

@@ -20,13 +20,19 @@ const (
 	longestSilence = time.Minute
 )
 
-// socket speaks v5.channel.k8s.io: each message starts with the number of its stream.
+// socket speaks v4.channel.k8s.io or v5: each message starts with the number of its stream.
 type socket struct {
 	conn    *gorilla.Conn
 	writing sync.Mutex
 }
 
-func openWebSocket(ctx context.Context, config *rest.Config, address string) (*session, error) {
+// openWebSocket asks for version 4 where it can, which the API server passes through to the runtime. Version 5 is
+// translated to SPDY on the way. It is needed to close the input, and a runtime can miss a terminal's size without it.
+func openWebSocket(ctx context.Context, config *rest.Config, address string, options ExecOptions) (*session, error) {
+	protocol := remotecommand.StreamProtocolV4Name
+	if options.Stdin != nil || options.TTY {
+		protocol = remotecommand.StreamProtocolV5Name
+	}
 	transport, holder, err := websocket.RoundTripperFor(config)
 	if err != nil {
 		return nil, err
@@ -35,7 +41,7 @@ func openWebSocket(ctx context.Context, config *rest.Config, address string) (*s
 	if err != nil {
 		return nil, err
 	}
-	conn, err := websocket.Negotiate(transport, holder, request, remotecommand.StreamProtocolV5Name)
+	conn, err := websocket.Negotiate(transport, holder, request, protocol)
 	if err != nil {
 		return nil, err
 	}
@@ -45,6 +51,8 @@ func openWebSocket(ctx context.Context, config *rest.Config, address string) (*s
 		resize:  channel{s, remotecommand.StreamResize},
 		receive: s.receive,
 		close:   func() { _ = conn.Close() },
+
+		translated: protocol == remotecommand.StreamProtocolV5Name,
 	}, nil
 }
 
