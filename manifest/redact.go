@@ -83,8 +83,8 @@ func (r *Redactor) Add(secret *unstructured.Unstructured) {
 }
 
 // Text returns text with Redacted in place of every known value: plain, in base64 or hexadecimal, escaped for Go,
-// JSON or a URL, or as Go prints bytes. Each line of a value, and the password of a URL in it, counts by itself too.
-// A value of under six bytes is removed only where it stands as a whole word.
+// JSON or a URL, or as Go prints bytes. Each line of a value, the password of a URL in it, and each setting of a file
+// such as KEY=value, counts by itself too. A value of under six bytes is removed only where it stands as a whole word.
 func (r *Redactor) Text(text string) string {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
@@ -127,6 +127,15 @@ func (r *Redactor) addPlain(value string) {
 	}
 	r.addLines(value)
 	r.addPasswords(value)
+	r.addEncoded(value)
+	for setting := range settingsOf(value) {
+		r.addEscaped(setting)
+		r.addPasswords(setting)
+		r.addEncoded(setting)
+	}
+}
+
+func (r *Redactor) addEncoded(value string) {
 	data := []byte(value)
 	r.index.add(base64.StdEncoding.EncodeToString(data))
 	r.index.add(base64.RawStdEncoding.EncodeToString(data))
