@@ -39,11 +39,15 @@ type run struct {
 	pod       types.UID
 	container string
 	failures  int32
+	// trouble tells a probe that fails from what held the container up before, when its Secret may have been missing.
+	trouble string
 }
 
 type log struct {
 	lines   []string
 	warning string
+	// withheld is set if the values of a Secret that the pod uses are not known.
+	withheld bool
 	// retry is zero unless fetching it failed in a way that may pass.
 	retry time.Time
 }
@@ -52,7 +56,7 @@ func runOf(finding health.Finding) run {
 	if finding.Source == nil {
 		return run{}
 	}
-	return run{finding.Source.UID, finding.Container, finding.Failures}
+	return run{finding.Source.UID, finding.Container, finding.Failures, finding.Key}
 }
 
 func (r *reporter) report(ctx context.Context, d *drawing) *Graph {
@@ -64,7 +68,9 @@ func (r *reporter) report(ctx context.Context, d *drawing) *Graph {
 	}
 	for i, finding := range findings {
 		if log := r.logs[runOf(finding)]; log != nil {
-			finding.Logs = log.lines
+			if finding.Logs = log.lines; log.withheld {
+				finding = finding.WithoutOutput()
+			}
 			if log.warning != "" {
 				d.warnf("%s", log.warning)
 			}
@@ -126,15 +132,19 @@ func (r *reporter) gather(ctx context.Context, s *subject, findings []health.Fin
 	var fetching errgroup.Group
 	fetches := 0
 	for namespace, findings := range fresh {
-		err := r.learnSecrets(ctx, r.redactorFor(s), namespace, findings)
+		learnt, err := r.learnSecrets(ctx, r.redactorFor(s), namespace, findings)
 		for _, finding := range findings {
 			log := logs[runOf(finding)]
-			atRisk := err != nil && len(testimony.SecretsOf(finding.Source)) > 0
+			log.withheld = slices.ContainsFunc(testimony.SecretsOf(finding.Source), func(id manifest.ID) bool {
+				return err != nil || !learnt[id] && testimony.Requires(finding.Source, id)
+			})
 			switch {
-			case atRisk && errors.Is(err, kube.ErrForbidden):
-				log.warning = fmt.Sprintf("may not list the Secrets %s to hide their values: the log of a pod that uses one is withheld", where(namespace))
-			case atRisk:
-				log.retry, log.warning = time.Now().Add(logRetry), fmt.Sprintf("logs are left out, since the Secrets that they may hold cannot be read: %v", err)
+			case log.withheld && errors.Is(err, kube.ErrForbidden):
+				log.warning = fmt.Sprintf("may not list the Secrets %s to hide their values: the output of a pod that uses one is withheld", where(namespace))
+			case log.withheld && err != nil:
+				log.retry, log.warning = time.Now().Add(logRetry), fmt.Sprintf("the output of pods is withheld, since the Secrets that it may hold cannot be read: %v", err)
+			case log.withheld:
+				log.retry = time.Now().Add(logRetry) // the graph itself reports the missing Secret
 			case finding.HasLog && fetches < mostLogs:
 				fetches++
 				fetching.Go(func() error { log.fetch(ctx, r.cluster, finding); return nil })
@@ -153,26 +163,27 @@ func (l *log) fetch(ctx context.Context, cluster *kube.Cluster, finding health.F
 	}
 }
 
-// learnSecrets reads, with one list, the Secrets that the failing pods could have printed.
-func (r *reporter) learnSecrets(ctx context.Context, redactor *manifest.Redactor, namespace string, findings []health.Finding) error {
-	used := map[manifest.ID]bool{}
+// learnSecrets reads, with one list, the Secrets that the failing pods could have printed, and returns those that it found.
+func (r *reporter) learnSecrets(ctx context.Context, redactor *manifest.Redactor, namespace string, findings []health.Finding) (map[manifest.ID]bool, error) {
+	used, learnt := map[manifest.ID]bool{}, map[manifest.ID]bool{}
 	for _, finding := range findings {
 		for _, id := range testimony.SecretsOf(finding.Source) {
 			used[id] = true
 		}
 	}
 	if len(used) == 0 {
-		return nil
+		return learnt, nil
 	}
 	resource, err := r.cluster.Resource(ctx, secrets.WithVersion(""))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	all, err := kube.List[unstructured.Unstructured](ctx, resource, namespace, withoutRecords)
 	for _, secret := range all {
-		if used[manifest.IDOf(secret)] {
+		if id := manifest.IDOf(secret); used[id] {
 			redactor.Add(secret)
+			learnt[id] = true
 		}
 	}
-	return err
+	return learnt, err
 }

@@ -108,7 +108,8 @@ func (c container) obstacle() (Finding, bool) {
 			finding.explanation, _, _ = strings.Cut(finding.explanation, " (pod: ")
 			return finding.withHint("Check the container's securityContext and command against its image."), true
 		}
-		finding.Class = Blocked
+		// The runtime's refusal can quote the environment or the command. The kubelet's own names only what is missing.
+		finding.Class, finding.quotesContainer = Blocked, waiting.Reason == "CreateContainerError"
 		finding.needNamed(c.pod.Namespace)
 		return finding, true
 	}
@@ -165,16 +166,16 @@ func (c container) failingProbe() (Finding, bool) {
 	}
 	failures := c.events.withReason("Unhealthy").since(running.StartedAt.Time)
 	if event, gap := c.livenessFailure(); event != nil && c.now.Sub(lastSeen(event)) < gap {
-		return newFinding(Waiting, "LivenessProbeFailing", c.title()+" may be about to be killed", event.Message), true
+		return newFinding(Waiting, "LivenessProbeFailing", c.title()+" may be about to be killed", event.Message).quoting(), true
 	}
 	if c.status.Ready {
 		return Finding{}, false
 	}
 	if event := failures.saying("Startup probe").latest(); event != nil && (c.status.Started == nil || !*c.status.Started) {
-		return newFinding(Waiting, "StartupProbeFailing", c.title()+" has not started up", event.Message), true
+		return newFinding(Waiting, "StartupProbeFailing", c.title()+" has not started up", event.Message).quoting(), true
 	}
 	if event := failures.saying("Readiness probe").latest(); event != nil {
-		return newFinding(Waiting, "ReadinessProbeFailing", c.title()+" is not ready", event.Message), true
+		return newFinding(Waiting, "ReadinessProbeFailing", c.title()+" is not ready", event.Message).quoting(), true
 	}
 	// Events can be unreadable, late or lost, and then the clock must tell.
 	if probe := c.spec.ReadinessProbe; probe != nil && c.spec.StartupProbe == nil {

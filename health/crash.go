@@ -77,7 +77,11 @@ func runLength(run *corev1.ContainerStateTerminated) time.Duration {
 
 func (c container) explainExit(run *corev1.ContainerStateTerminated, failures int32) Finding {
 	if why := noExecutable.FindString(run.Message); why != "" && (run.Reason == "StartError" || run.Reason == "ContainerCannotRun") {
-		return newFinding(Certain, "StartError", c.title()+" cannot start", why).withHint("Check the container's command against its image.")
+		finding := newFinding(Certain, "StartError", c.title()+" cannot start", why)
+		// The runtime quotes the program's name, in which the kubelet has expanded any $(VARIABLE).
+		program := slices.Concat(c.spec.Command, c.spec.Args)
+		finding.quotesContainer = len(program) > 0 && strings.Contains(program[0], "$(")
+		return finding.withHint("Check the container's command against its image.")
 	}
 	if run.Reason == "OOMKilled" || strings.Contains(run.Message, "OOM-killed") {
 		return c.outOfMemory(" ran out of memory")
@@ -105,7 +109,7 @@ func (c container) explainExit(run *corev1.ContainerStateTerminated, failures in
 	case run.ExitCode == 0:
 		once, often = " exited, but is meant to stay up", " keeps exiting, but is meant to stay up"
 	}
-	finding := newFinding(Crashing, "CrashLoopBackOff", c.title()+once, run.Message)
+	finding := newFinding(Crashing, "CrashLoopBackOff", c.title()+once, run.Message).quoting()
 	if failures > 1 {
 		finding.headline = c.title() + often
 	}
@@ -163,7 +167,7 @@ func (c container) probeKill(probe string) Finding {
 	if event := c.events.withReason("Unhealthy").saying(name + " probe").latest(); event != nil {
 		why = event.Message
 	}
-	finding := newFinding(Crashing, name+"ProbeFailed", fmt.Sprintf("%s was killed for a failed %s probe", c.title(), probe), why)
+	finding := newFinding(Crashing, name+"ProbeFailed", fmt.Sprintf("%s was killed for a failed %s probe", c.title(), probe), why).quoting()
 	finding.Dependent = true
 	return finding.withHint(fmt.Sprintf("Check the %s probe's path, port and timing against the app.", probe))
 }

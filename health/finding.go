@@ -56,6 +56,7 @@ type Finding struct {
 	// A message reads: headline (detail; 2 of 3 new pods): explanation.
 	headline, detail, explanation string
 	among                         population
+	quotesContainer               bool
 }
 
 // population is the set of pods that a finding's count is out of.

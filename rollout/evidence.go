@@ -36,6 +36,14 @@ type evidence struct {
 	mu      sync.Mutex
 	secrets map[manifest.ID]*fetch
 	logs    map[string]*fetch // by pod and container
+	// asked holds the findings whose Secrets have been asked for.
+	asked map[occasion]bool
+}
+
+// occasion is one failure of one container.
+type occasion struct {
+	key      string
+	failures int32
 }
 
 type fetch struct {
@@ -58,7 +66,7 @@ func (f *fetch) isDone() bool {
 }
 
 func newEvidence(ctx context.Context, cluster *kube.Cluster, stream *stream, arrived func()) *evidence {
-	e := &evidence{cluster: cluster, stream: stream, arrived: arrived, slots: make(chan struct{}, mostFetches), secrets: map[manifest.ID]*fetch{}, logs: map[string]*fetch{}}
+	e := &evidence{cluster: cluster, stream: stream, arrived: arrived, slots: make(chan struct{}, mostFetches), secrets: map[manifest.ID]*fetch{}, logs: map[string]*fetch{}, asked: map[occasion]bool{}}
 	e.ctx, e.stop = context.WithCancel(ctx)
 	return e
 }
@@ -116,9 +124,12 @@ func (e *evidence) start(finding health.Finding, final bool) (secrets []*fetch, 
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	now := occasion{logKey(finding) + "/" + finding.Key, finding.Failures}
+	isNew := !e.asked[now]
+	e.asked[now] = true
 	for _, id := range testimony.SecretsOf(finding.Source) {
-		if previous := e.secrets[id]; previous == nil || previous.isDone() && previous.failed && (final || previous.failures < finding.Failures) {
-			e.secrets[id] = e.launch(&fetch{failures: finding.Failures}, func(ctx context.Context, f *fetch) { e.readSecret(ctx, f, id) })
+		if previous := e.secrets[id]; previous == nil || previous.isDone() && previous.failed && (final || isNew) {
+			e.secrets[id] = e.launch(&fetch{}, func(ctx context.Context, f *fetch) { e.readSecret(ctx, f, id) })
 		}
 		secrets = append(secrets, e.secrets[id])
 	}
@@ -150,7 +161,7 @@ func (e *evidence) launch(f *fetch, read func(context.Context, *fetch)) *fetch {
 	return f
 }
 
-// A Secret that is missing now is asked for again at the next failure, as the pod may have got it since.
+// A Secret that is missing now is asked for again at the next finding, as the pod may have got it since.
 func (e *evidence) readSecret(ctx context.Context, f *fetch, id manifest.ID) {
 	secret, err := get(ctx, e.cluster, id)
 	switch {
@@ -158,9 +169,11 @@ func (e *evidence) readSecret(ctx context.Context, f *fetch, id manifest.ID) {
 		e.stream.redactor.Add(secret)
 	case errors.Is(err, kube.ErrForbidden):
 		f.unread = true
-		e.warnf("may not read %s in namespace %s to hide its values: the log of a pod that uses it is withheld", id.Short(), id.Namespace)
+		e.warnf("may not read %s in namespace %s to hide its values: the output of a pod that uses it is withheld", id.Short(), id.Namespace)
 	default:
-		f.failed, f.unread = true, !errors.Is(err, kube.ErrNotFound)
+		if f.failed, f.unread = true, !errors.Is(err, kube.ErrNotFound); f.unread && e.ctx.Err() == nil {
+			e.warnf("could not read %s in namespace %s to hide its values: the output of a pod that uses it is withheld", id.Short(), id.Namespace)
+		}
 	}
 }
 
@@ -180,20 +193,22 @@ func (e *evidence) warnf(format string, args ...any) {
 	e.stream.send(Event{Type: EventWarning, Message: fmt.Sprintf(format, args...)})
 }
 
-// attach returns a finding's problem with its log, still to be redacted.
+// attach returns a finding's problem with its log, still to be redacted. If that cannot be done for want of a
+// Secret, the problem holds nothing that the container wrote.
 func (e *evidence) attach(finding health.Finding) health.Problem {
 	problem := finding.Problem
-	if !finding.HasLog {
+	if finding.Source == nil || finding.Container == "" {
 		return problem
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, id := range testimony.SecretsOf(finding.Source) {
-		if secret := e.secrets[id]; secret == nil || !secret.isDone() || secret.unread {
-			return problem
+		secret := e.secrets[id]
+		if secret == nil || !secret.isDone() || secret.unread || secret.failed && testimony.Requires(finding.Source, id) {
+			return finding.WithoutOutput().Problem
 		}
 	}
-	if log := e.logs[logKey(finding)]; log != nil {
+	if log := e.logs[logKey(finding)]; log != nil && finding.HasLog {
 		problem.Logs = log.lines
 	}
 	return problem

@@ -109,7 +109,7 @@ func (f *Follower) news(t *tracked, now time.Time) []Event {
 			t.untold = true
 		case finding.Severity == health.SeverityWarning:
 			t.tell(finding)
-			events = append(events, Event{Type: EventWarning, Object: t.ID, Message: finding.Message})
+			events = append(events, Event{Type: EventWarning, Object: t.ID, Message: f.evidence.attach(finding).Message})
 		default:
 			t.tell(finding)
 			events = append(events, Event{Type: EventProblem, Object: t.ID, Problem: new(f.evidence.attach(finding))})

@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/podoutput"
+	"github.com/landfall-dev/landfall/internal/testimony"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -26,29 +30,43 @@ type concealer struct {
 	*manifest.Redactor
 	// blind is set if the user may not read the Secrets, so that their values cannot be recognised.
 	blind bool
+	// known holds the names of the Secrets that have been seen. It is nil if they may not be read.
+	known *sync.Map
+}
+
+// forPod returns the concealer for what one pod wrote, which is blind only if it lacks a Secret that the pod uses.
+func (c concealer) forPod(pod *corev1.Pod) concealer {
+	c.blind = slices.ContainsFunc(testimony.SecretsOf(pod), func(id manifest.ID) bool {
+		if c.known == nil {
+			return true
+		}
+		_, seen := c.known.Load(id.Name)
+		return !seen && testimony.Requires(pod, id)
+	})
+	return c
 }
 
 func (v *visit) concealerFor(namespace string) (concealer, error) {
 	if namespace == "" {
 		return concealer{Redactor: &manifest.Redactor{}}, nil
 	}
-	redactor, err := observe(v, "secrets "+namespace, learnSecrets(namespace))
+	hide, err := observe(v, "secrets "+namespace, learnSecrets(namespace))
 	if errors.Is(err, kube.ErrForbidden) {
 		return concealer{Redactor: &manifest.Redactor{}, blind: true}, nil
 	} else if err != nil {
 		return concealer{}, fmt.Errorf("read the Secrets whose values must be hidden: %w", err)
 	}
-	return concealer{Redactor: redactor}, nil
+	return hide, nil
 }
 
 // learnSecrets forgets no value while it runs, since a pod goes on printing the one that it started with.
-func learnSecrets(namespace string) source[*manifest.Redactor] {
-	return func(ctx context.Context, caller *access.Caller, publish func(*manifest.Redactor)) error {
+func learnSecrets(namespace string) source[concealer] {
+	return func(ctx context.Context, caller *access.Caller, publish func(concealer)) error {
 		secrets, err := caller.Cluster.Resource(ctx, corev1.SchemeGroupVersion.WithKind("Secret"))
 		if err != nil {
 			return err
 		}
-		redactor, listed := &manifest.Redactor{}, false
+		hide, listed := concealer{Redactor: &manifest.Redactor{}, known: &sync.Map{}}, false
 		options := kube.WatchOptions{Namespace: namespace, Selector: kube.Selector{Fields: withoutRecords}}
 		return secrets.Watch(ctx, options, func(event kube.WatchEvent) error {
 			switch event.Type {
@@ -60,7 +78,8 @@ func learnSecrets(namespace string) source[*manifest.Redactor] {
 				if secret.Object["type"] == string(corev1.SecretTypeServiceAccountToken) {
 					unstructured.RemoveNestedField(secret.Object, "data", corev1.ServiceAccountNamespaceKey)
 				}
-				redactor.Add(&secret)
+				hide.Add(&secret)
+				hide.known.Store(secret.GetName(), true)
 			case kube.ListEnded:
 				listed = true
 			case kube.Interrupted:
@@ -71,7 +90,7 @@ func learnSecrets(namespace string) source[*manifest.Redactor] {
 				return nil
 			}
 			if listed {
-				publish(redactor)
+				publish(hide)
 			}
 			return nil
 		})
@@ -80,7 +99,7 @@ func learnSecrets(namespace string) source[*manifest.Redactor] {
 
 // object returns a copy of an object that is fit to show.
 func (c concealer) object(object *unstructured.Unstructured) map[string]any {
-	shown := &unstructured.Unstructured{Object: c.value("", manifest.RedactObject(object).Object).(map[string]any)}
+	shown := &unstructured.Unstructured{Object: c.fields(object)}
 	// These are in the URL as well, and a Secret that holds the word "shop" must not make the object nameless.
 	shown.SetGroupVersionKind(object.GroupVersionKind())
 	shown.SetNamespace(object.GetNamespace())
@@ -99,7 +118,7 @@ func (c concealer) field(id manifest.ID, path []string, value any) any {
 	}
 	object := &unstructured.Unstructured{Object: fields}
 	object.SetGroupVersionKind(id.GroupKind().WithVersion("v1"))
-	value = c.value("", manifest.RedactObject(object).Object)
+	value = c.fields(object)
 	for _, step := range path {
 		if fields, ok := value.(map[string]any); ok {
 			value = fields[step]
@@ -108,12 +127,32 @@ func (c concealer) field(id manifest.ID, path []string, value any) any {
 	return value
 }
 
+// fields returns a copy of an object's fields that is fit to show.
+func (c concealer) fields(object *unstructured.Unstructured) map[string]any {
+	shown := c.value("", manifest.RedactObject(object).Object).(map[string]any)
+	if c.blind && object.GetKind() == "Event" { // a changed field comes without the event's reason
+		withhold(shown, "message")
+		withhold(shown, "note")
+	}
+	return shown
+}
+
+func withhold(fields map[string]any, key string) {
+	if fields[key] != nil {
+		fields[key] = podoutput.Withheld
+	}
+}
+
 func (c concealer) value(key string, value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		shown := make(map[string]any, len(value))
 		for key, inner := range value {
 			shown[key] = c.value(key, inner)
+		}
+		// In a container's state, the message is the container's own, or the runtime's, which can quote its environment.
+		if c.blind && (key == "terminated" || key == "waiting") {
+			withhold(shown, "message")
 		}
 		return shown
 	case []any:

@@ -13,13 +13,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/console/diagram"
-	"github.com/landfall-dev/landfall/internal/testimony"
+	"github.com/landfall-dev/landfall/internal/podoutput"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/podio"
@@ -121,6 +122,9 @@ func (v *visit) fillYAML(p *panel, hide concealer) error {
 	if err != nil {
 		return err
 	}
+	if pod := (&corev1.Pod{}); isPod(id) && runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, pod) == nil {
+		hide = hide.forPod(pod)
+	}
 	shown := hide.object(object)
 	unstructured.RemoveNestedField(shown, "metadata", "managedFields")
 	text, err := yaml.Marshal(shown)
@@ -131,14 +135,35 @@ func (v *visit) fillYAML(p *panel, hide concealer) error {
 	return err
 }
 
+func isPod(id manifest.ID) bool { return id.Group == "" && id.Kind == "Pod" }
+
+// concealerForEvents is blind for a pod that cannot be read, since nothing then says which Secrets it uses.
+func (v *visit) concealerForEvents(id manifest.ID, hide concealer) concealer {
+	if !isPod(id) {
+		return hide
+	}
+	pod, err := observe(v, "pod "+id.String(), poll(inspectEvery, func(ctx context.Context, caller *access.Caller) (*corev1.Pod, error) {
+		return kube.Get[corev1.Pod](ctx, caller.Cluster, id.Namespace, id.Name)
+	}))
+	if err != nil {
+		hide.blind = true
+		return hide
+	}
+	return hide.forPod(pod)
+}
+
 func (v *visit) fillEvents(p *panel, hide concealer) error {
 	id := p.ID
 	about := kube.Selector{Fields: fields.Set{"involvedObject.kind": id.Kind, "involvedObject.name": id.Name}.AsSelector().String()}
 	events, err := observe(v, "events "+id.String(), poll(inspectEvery, func(ctx context.Context, caller *access.Caller) ([]*corev1.Event, error) {
 		return kube.List[corev1.Event](ctx, caller.Cluster, cmp.Or(id.Namespace, "default"), about)
 	}))
+	hide = v.concealerForEvents(id, hide)
 	for _, event := range events {
 		shown := eventView{event.Name, event.Type, hide.line(event.Reason), hide.line(event.Message), event.Count, cmp.Or(event.LastTimestamp, event.CreationTimestamp).Time}
+		if hide.blind && podoutput.InEvent(event.Reason, event.Message) {
+			shown.Message = podoutput.Withheld
+		}
 		if event.Series != nil {
 			shown.Count, shown.Time = event.Series.Count, event.Series.LastObservedTime.Time
 		}
@@ -150,8 +175,8 @@ func (v *visit) fillEvents(p *panel, hide concealer) error {
 }
 
 type podLog struct {
-	lines       []podio.Line
-	usesSecrets bool
+	lines []podio.Line
+	pod   *corev1.Pod
 }
 
 func (v *visit) fillLog(p *panel, hide concealer, pods []graph.Node) error {
@@ -169,8 +194,8 @@ func (v *visit) fillLog(p *panel, hide concealer, pods []graph.Node) error {
 	log, err := observe(v, fmt.Sprint("log ", id, previous), poll(inspectEvery, func(ctx context.Context, caller *access.Caller) (podLog, error) {
 		return readLog(ctx, caller.Cluster, id, previous)
 	}))
-	if hide.blind && log.usesSecrets {
-		return errors.New("the log is withheld: the pod uses Secrets that you may not read, so their values could not be hidden")
+	if log.pod != nil && hide.forPod(log.pod).blind {
+		return errors.New("the log is withheld: the pod uses Secrets that are gone or that you may not read, so their values could not be hidden")
 	}
 	for _, line := range log.lines {
 		line.Text = hide.line(line.Text)
@@ -190,7 +215,7 @@ func readLog(ctx context.Context, cluster *kube.Cluster, id manifest.ID, previou
 	if err != nil {
 		return log, err
 	}
-	log.usesSecrets = len(testimony.SecretsOf(pod)) > 0
+	log.pod = pod
 	err = podio.Logs(ctx, cluster, id, podio.LogOptions{AllContainers: true, Previous: previous, Tail: new(int64(logLines))}, func(line podio.Line) error {
 		log.lines = append(log.lines, line)
 		return nil

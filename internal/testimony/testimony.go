@@ -4,6 +4,7 @@ package testimony
 import (
 	"context"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -72,6 +73,14 @@ func SecretsOf(pod *corev1.Pod) []manifest.ID {
 		}
 	}
 	return ids
+}
+
+// Requires reports whether a pod's containers start only if a Secret is there. If that one is missing after they
+// have run, it was deleted, and they may still print its values.
+func Requires(pod *corev1.Pod, secret manifest.ID) bool {
+	return slices.ContainsFunc(podspec.References(&pod.Spec), func(reference podspec.Reference) bool {
+		return reference.Kind == "Secret" && reference.Name == secret.Name && reference.Use != podspec.Pull && !reference.Optional
+	})
 }
 
 // Redact takes what a redactor knows out of a problem.
