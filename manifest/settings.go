@@ -41,8 +41,8 @@ var (
 	ordinaryValue = regexp.MustCompile(`^(.{0,3}|\pL+|[\d.]+)$`)
 )
 
-// settings gathers the values inside a text.
-type settings map[string]bool
+// settings gathers the values inside a text, each with the least nesting at which it was read.
+type settings map[string]int
 
 // settingsOf returns the values in a text that is an env, properties, INI, TOML, YAML, JSON or XML file,
 // or a connection string.
@@ -143,17 +143,17 @@ func unescape(sequence string) string {
 }
 
 func (s settings) add(key, value string, nesting int) {
-	if s[value] || !isWorthHiding(key, value) {
-		return
-	}
-	s[value] = true
-	s.read(value, nesting+1)
 	if key == "auth" { // a Docker config holds user:password so
 		if login, err := base64.StdEncoding.DecodeString(value); err == nil {
 			_, password, _ := strings.Cut(string(login), ":")
 			s.add("password", password, maxNesting)
 		}
 	}
+	if before, known := s[value]; known && before <= nesting || !isWorthHiding(key, value) {
+		return
+	}
+	s[value] = nesting
+	s.read(value, nesting+1)
 }
 
 // isWorthHiding spares settings such as WORKERS=3 and LEVEL=info, whose removal would garble every message.

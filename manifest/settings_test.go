@@ -91,7 +91,7 @@ func TestRedactorRemovesAnyValueOfAnEnvFile(t *testing.T) {
 		line := fmt.Sprintf(pick(random, "K=%s", `K="%s"`, "export K='%s'", "k: %s", "k = %s", `  "k": "%s",`), value)
 		var redactor manifest.Redactor
 		redactor.Add(secretWith("stringData", strings.Join([]string{"A=1", line, "B=2"}, pick(random, "\n", "\r\n"))))
-		if got := redactor.Text("got '" + value + "'"); got != "got '"+manifest.Redacted+"'" {
+		if got := redactor.Text("got |" + value + "|"); got != "got |"+manifest.Redacted+"|" {
 			t.Errorf("seed %d: the value of %q became %q", seed, line, got)
 		}
 	}
