@@ -37,7 +37,12 @@ func (d *limitedDisk) ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxInputBytes-d.size+1))
+	return d.read(path, file)
+}
+
+// read counts a file or a download towards the limits.
+func (d *limitedDisk) read(path string, source io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(source, maxInputBytes-d.size+1))
 	if err != nil {
 		return nil, err
 	}

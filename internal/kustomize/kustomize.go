@@ -7,6 +7,7 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"time"
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -16,8 +17,9 @@ import (
 
 // Build returns the objects of the kustomization in dir, as kubectl apply -k builds them. The error is
 // manifest.Errors. Objects and errors name dir as their file and have no line, as no file holds the built text.
+// Nothing else may use http.DefaultTransport meanwhile.
 func Build(dir string) ([]manifest.Object, error) {
-	built, err := render(dir)
+	built, err := render(dir, downloadTimeout)
 	if err != nil {
 		return nil, manifest.Errors{{File: dir, Message: withoutValues(err.Error())}}
 	}
@@ -32,15 +34,16 @@ func Build(dir string) ([]manifest.Object, error) {
 	return objects, err
 }
 
-func render(dir string) (built []byte, err error) {
+func render(dir string, timeout time.Duration) (built []byte, err error) {
+	disk := &limitedDisk{FileSystem: filesys.MakeFsOnDisk()}
+	defer limitDownloads(disk, timeout)()
 	defer func() {
-		if recover() != nil { // kustomize panics on some malformed input
-			err = errors.New("kustomize cannot process this input; check its patches and resources for malformed YAML")
+		if recover() != nil { // kustomize panics on some malformed input, and so does a download that is refused
+			err = cmp.Or(disk.refusal, errors.New("kustomize cannot process this input; check its patches and resources for malformed YAML"))
 		}
 	}()
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionLegacy
-	disk := &limitedDisk{FileSystem: filesys.MakeFsOnDisk()}
 	resources, err := krusty.MakeKustomizer(options).Run(disk, dir)
 	if err = cmp.Or(disk.refusal, err); err != nil {
 		return nil, err
