@@ -55,9 +55,12 @@ func (r *loader) helmRevision(ctx context.Context, l *ledger, h helm.Head) (*sub
 // hidesHealth reports whether a manifest's faults may have cost it a workload. An object given twice is read once.
 func hidesHealth(read []manifest.Object, err error) bool {
 	faults, _ := errors.AsType[manifest.Errors](err)
+	isRead := map[manifest.ID]bool{}
+	for _, object := range read {
+		isRead[object.ID()] = true
+	}
 	return slices.ContainsFunc(faults, func(fault *manifest.Error) bool {
-		isRead := slices.ContainsFunc(read, func(object manifest.Object) bool { return object.ID() == fault.Object })
-		return !isRead && (fault.Object.Kind == "" || decidesHealth(fault.Object.GroupKind()))
+		return !isRead[fault.Object] && (fault.Object.Kind == "" || decidesHealth(fault.Object.GroupKind()))
 	})
 }
 

@@ -15,6 +15,8 @@ type converter struct {
 	sizes      map[*yaml.Node]int64
 	inAlias    bool
 	at         path
+	// merges counts those that the node is inside. Each copies all keys within it, so they count as depth.
+	merges int
 
 	findings []finding
 	refusal  *finding // a limit was passed; the value is unusable
@@ -39,7 +41,7 @@ func (c *converter) warn(node *yaml.Node, message string) {
 }
 
 func (c *converter) value(node *yaml.Node) any {
-	if c.refusal == nil && len(c.at) > maxDepth {
+	if c.refusal == nil && len(c.at)+c.merges > maxDepth {
 		c.refusal = &finding{line: node.Line, message: errDepth.Error()}
 	}
 	if c.refusal != nil {
@@ -124,7 +126,9 @@ func (c *converter) merge(keyNode, valueNode *yaml.Node, fields map[string]any, 
 			c.fault(source, "has a merge (<<) of something that is not a map")
 			continue
 		}
+		c.merges++
 		values, _ := c.value(source).(map[string]any)
+		c.merges--
 		for key, value := range values {
 			if _, present := fields[key]; present && !merged[key] {
 				replaced = append(replaced, key)

@@ -9,8 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// document is the text of one YAML or JSON document. Objects keep it rather than its syntax tree, which is
-// many times larger and is needed again only to place an error.
+// document is the text of one YAML or JSON document. Objects keep it only to place an error.
 type document struct {
 	file    string
 	offset  int // lines of the file before the text
@@ -18,14 +17,50 @@ type document struct {
 	isJSON  bool
 	damaged bool // see decodeText
 
-	once sync.Once
-	root *yaml.Node
+	// locating guards the rest.
+	locating sync.Mutex
+	root     *yaml.Node
+	keys     keyIndex
 }
 
 // tree returns the syntax tree, and keeps it for the next error in the same document.
-func (d *document) tree() *yaml.Node {
-	d.once.Do(func() { d.root, _ = d.parse() })
-	return d.root
+func (d *document) tree() (*yaml.Node, keyIndex) {
+	if d.keys == nil {
+		d.keys = keyIndex{}
+		if d.root == nil {
+			d.root, _ = d.parse()
+		}
+	}
+	return d.root, d.keys
+}
+
+const (
+	nodeBytes = 200
+	// No path and no message needs a value longer than this.
+	longestKeptValue = 1024
+)
+
+// shrink keeps whichever is smaller: the text, as for most documents, or the tree without its long values,
+// as for a ConfigMap that holds a large file.
+func (d *document) shrink(root *yaml.Node) {
+	if dropLongValues(root) < len(d.text) {
+		d.root, d.text = root, ""
+	} else {
+		d.text = strings.Clone(d.text) // as a slice, it would keep the whole file in memory
+	}
+}
+
+// dropLongValues returns about how many bytes the tree takes afterwards.
+func dropLongValues(node *yaml.Node) int {
+	node.HeadComment, node.LineComment, node.FootComment = "", "", ""
+	if len(node.Value) > longestKeptValue {
+		node.Value = ""
+	}
+	size := nodeBytes + len(node.Value)
+	for _, child := range node.Content {
+		size += dropLongValues(child)
+	}
+	return size
 }
 
 func (d *document) parse() (*yaml.Node, *Error) {

@@ -38,13 +38,21 @@ func (e *Error) Error() string {
 	return strings.Join(append(parts, e.Message), ": ")
 }
 
-// Errors is every fault found in the input, one a line.
+// Errors is every fault found in the input. As text it lists the first [MaxListed], one a line, and counts the rest.
 type Errors []*Error
 
+// MaxListed is how many faults are worth showing at once.
+const MaxListed = 100
+
 func (errs Errors) Error() string {
-	lines := make([]string, len(errs))
-	for i, err := range errs {
-		lines[i] = err.Error()
+	var lines []string
+	for _, err := range errs[:min(len(errs), MaxListed)] {
+		lines = append(lines, err.Error())
+	}
+	if more := len(errs) - MaxListed; more == 1 {
+		lines = append(lines, "and 1 more error")
+	} else if more > 1 {
+		lines = append(lines, "and "+strconv.Itoa(more)+" more errors")
 	}
 	return strings.Join(lines, "\n")
 }

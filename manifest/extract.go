@@ -30,6 +30,9 @@ func (p *part) read(aliasBytes *atomic.Int64) {
 	if value != nil || len(c.findings) > 0 {
 		p.extract(value, root, nil, c.findings)
 	}
+	if len(p.objects) > 0 {
+		p.document.shrink(root)
+	}
 }
 
 // extract adds the object that a value is, or the objects of a list. The paths of the findings start at the value.
@@ -81,7 +84,7 @@ func (p *part) extractItems(list Object, node *yaml.Node, findings []finding) {
 	if !ok && list.Object["items"] != nil {
 		p.errors = append(p.errors, list.ErrorAt("items", "items must be a list, not "+describe(list.Object["items"])))
 	}
-	_, itemsNode := findKey(node, "items")
+	_, itemsNode := keyIndex{}.find(node, "items")
 	for i, item := range items {
 		// The API server leaves the kind out of the items of a typed list.
 		if fields, ok := item.(map[string]any); ok && isUnset(fields["kind"]) && isUnset(fields["apiVersion"]) && list.GetKind() != "List" {

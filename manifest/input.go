@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/landfall-dev/landfall/internal/interrupt"
 )
 
 // input gathers the documents of one call and holds them to the limits.
@@ -64,7 +66,8 @@ func (in *input) fail(name string, err error) {
 // objects parses the documents and returns what they hold, in order.
 func (in *input) objects(ctx context.Context, name string, warn func(*Error)) ([]Object, error) {
 	if in.refusal == nil {
-		in.parse(ctx)
+		// The parser cannot be stopped within a document, and a large one takes seconds.
+		_ = interrupt.Do(ctx, func() error { in.parse(ctx); return nil })
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err

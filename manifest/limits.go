@@ -3,6 +3,8 @@ package manifest
 import (
 	"fmt"
 	"time"
+
+	"github.com/landfall-dev/landfall/internal/valuecount"
 )
 
 // The limits hold for one call of Read or Parse. docs/input.md states them.
@@ -28,19 +30,7 @@ var (
 	errAliasSize    = fmt.Errorf("aliases expand to more than the limit of %d MiB", maxAliasBytes>>20)
 )
 
-// hasTooManyValues counts the marks that can start a value, even those inside a string. It must judge before the
-// parser does, whose tree can be a hundred times the size of the text.
+// hasTooManyValues must judge before the parser does, whose tree can be a hundred times the size of the text.
 func hasTooManyValues(text string) bool {
-	marks := 0
-	for i := 0; len(text) > maxValues && i < len(text) && marks <= maxValues; i++ {
-		switch text[i] {
-		case ',', '[', '{':
-			marks++
-		case '-', ':', '?':
-			if i+1 == len(text) || text[i+1] <= ' ' || text[i+1] >= 0x80 { // some line breaks are not ASCII
-				marks++
-			}
-		}
-	}
-	return marks > maxValues
+	return len(text) > maxValues && valuecount.YAML(text) > maxValues
 }

@@ -13,17 +13,19 @@ func (o Object) locate(field string) (line int, node *yaml.Node) {
 	if o.document == nil || o.Line == 0 || field == "" {
 		return o.Line, nil
 	}
-	root := o.document.tree()
+	o.document.locating.Lock()
+	defer o.document.locating.Unlock()
+	root, keys := o.document.tree()
 	if len(o.at) > 0 {
-		_, root = descend(root, o.at.String())
+		_, root = keys.descend(root, o.at.String())
 	}
 	if root == nil {
 		return o.Line, nil
 	}
-	line, node = descend(root, field)
+	line, node = keys.descend(root, field)
 	if key, ok := strings.CutPrefix(strings.TrimPrefix(field, "."), "data"); ok && node == nil && isSecret(o.Unstructured) {
 		// Clean sends stringData as data, and the server answers in those terms.
-		if plainLine, plain := descend(root, "stringData"+key); plain != nil {
+		if plainLine, plain := keys.descend(root, "stringData"+key); plain != nil {
 			line, node = plainLine, plain
 		}
 	}
@@ -34,14 +36,14 @@ func (o Object) locate(field string) (line int, node *yaml.Node) {
 }
 
 // descend follows a path as far as it leads, and returns the last line reached and the node at the path's end.
-func descend(node *yaml.Node, rest string) (line int, end *yaml.Node) {
+func (x keyIndex) descend(node *yaml.Node, rest string) (line int, end *yaml.Node) {
 	for rest != "" {
 		var mark *yaml.Node
 		if node = followAlias(node); node.Kind == yaml.SequenceNode {
-			mark, rest = stepIntoList(node, rest)
+			mark, rest = x.stepIntoList(node, rest)
 			node = mark
 		} else {
-			mark, node, rest = stepIntoMap(node, rest)
+			mark, node, rest = x.stepIntoMap(node, rest)
 		}
 		if node == nil {
 			return line, nil
@@ -51,16 +53,16 @@ func descend(node *yaml.Node, rest string) (line int, end *yaml.Node) {
 	return line, followAlias(node)
 }
 
-func stepIntoMap(node *yaml.Node, text string) (key, value *yaml.Node, rest string) {
+func (x keyIndex) stepIntoMap(node *yaml.Node, text string) (key, value *yaml.Node, rest string) {
 	if inner, ok := strings.CutPrefix(text, "["); ok {
 		name, rest := cutValue(inner, "]")
-		key, value = findKey(node, name)
+		key, value = x.find(node, name)
 		return key, value, strings.TrimPrefix(rest, "]")
 	}
 	// Server-side apply writes keys that hold dots without brackets, so the longest key that fits wins.
 	text = strings.TrimPrefix(text, ".")
 	for end := len(text); end > 0; end = strings.LastIndexAny(text[:end], ".[") {
-		if key, value = findKey(node, text[:end]); key != nil {
+		if key, value = x.find(node, text[:end]); key != nil {
 			return key, value, text[end:]
 		}
 	}
@@ -68,7 +70,7 @@ func stepIntoMap(node *yaml.Node, text string) (key, value *yaml.Node, rest stri
 }
 
 // stepIntoList understands [0], [name="app",port=80] and [="value"].
-func stepIntoList(list *yaml.Node, text string) (item *yaml.Node, rest string) {
+func (x keyIndex) stepIntoList(list *yaml.Node, text string) (item *yaml.Node, rest string) {
 	rest, ok := strings.CutPrefix(text, "[")
 	if !ok {
 		return nil, ""
@@ -87,7 +89,7 @@ func stepIntoList(list *yaml.Node, text string) (item *yaml.Node, rest string) {
 	}
 	best := 0
 	for _, candidate := range list.Content {
-		if matched := countMatches(candidate, wanted); matched > best {
+		if matched := x.countMatches(candidate, wanted); matched > best {
 			item, best = candidate, matched
 		}
 	}
@@ -96,12 +98,12 @@ func stepIntoList(list *yaml.Node, text string) (item *yaml.Node, rest string) {
 
 // countMatches returns how many wanted fields an item has, or 0 if one differs. A field may be absent, because the
 // server names defaults such as protocol="TCP" too.
-func countMatches(item *yaml.Node, wanted map[string]string) int {
+func (x keyIndex) countMatches(item *yaml.Node, wanted map[string]string) int {
 	matched := 0
 	for name, want := range wanted {
 		value := item
 		if name != "" {
-			if _, value = findKey(item, name); value == nil {
+			if _, value = x.find(item, name); value == nil {
 				continue
 			}
 		}
@@ -123,24 +125,4 @@ func cutValue(text, terminators string) (value, rest string) {
 		return text[:end], text[end:]
 	}
 	return text, ""
-}
-
-// findKey returns the entry that gives a map's key its value: the last one, through merges too.
-func findKey(node *yaml.Node, name string) (key, value *yaml.Node) {
-	if node = followAlias(node); node.Kind != yaml.MappingNode {
-		return nil, nil
-	}
-	for i := len(node.Content) - 2; i >= 0; i -= 2 {
-		key, value = node.Content[i], node.Content[i+1]
-		if isMerge(key) {
-			for _, source := range mergeSources(value) {
-				if key, value := findKey(source, name); key != nil {
-					return key, value
-				}
-			}
-		} else if text, err := keyText(key); err == nil && text == name {
-			return key, followAlias(value)
-		}
-	}
-	return nil, nil
 }

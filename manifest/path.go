@@ -17,11 +17,16 @@ type step struct {
 func keyStep(key string) step  { return step{key: key, index: -1} }
 func indexStep(index int) step { return step{index: index} }
 
+// longestPath keeps a huge key from being copied into each of the many faults under it.
+const longestPath = 1024
+
 // String writes a path such as spec.containers[0].resources.limits["cpu"].
 func (p path) String() string {
 	var text strings.Builder
 	for i, s := range p {
 		switch {
+		case text.Len()+len(s.key) > longestPath:
+			return text.String() + "[…]"
 		case s.index >= 0:
 			text.WriteString("[" + strconv.Itoa(s.index) + "]")
 		case s.freeForm || s.key == "" || strings.ContainsFunc(s.key, needsQuotes):

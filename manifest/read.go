@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/landfall-dev/landfall/internal/interrupt"
 )
 
 // Reader reads manifests. The zero value is ready to use.
@@ -101,44 +103,25 @@ func (r Reader) readDir(ctx context.Context, in *input, dir string) {
 	}
 }
 
+// A read cannot be interrupted, and neither can the opening of a named pipe. So one that is blocked when the context
+// ends lasts until its stream next yields or closes.
 func readFile(ctx context.Context, path string, limit int) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", withoutPath(err)
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	switch {
-	case err != nil:
-		return "", withoutPath(err)
-	case !info.Mode().IsRegular():
-		text, err := readStream(ctx, file, limit)
-		return text, withoutPath(err)
-	case info.Size() > int64(limit):
-		return "", errInputSize
-	}
-	text, err := readAll(file, limit)
+	text, err := interrupt.Run(ctx, func() (string, error) {
+		file, err := os.Open(path)
+		if err != nil {
+			return "", err
+		}
+		defer func() { _ = file.Close() }()
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > int64(limit) {
+			return "", errInputSize
+		}
+		return readAll(file, limit)
+	})
 	return text, withoutPath(err)
 }
 
-// readStream gives up when the context ends. A blocked read cannot be interrupted, so it lasts until the stream
-// next yields or closes.
 func readStream(ctx context.Context, stream io.Reader, limit int) (string, error) {
-	type result struct {
-		text string
-		err  error
-	}
-	done := make(chan result, 1)
-	go func() {
-		text, err := readAll(stream, limit)
-		done <- result{text, err}
-	}()
-	select {
-	case r := <-done:
-		return r.text, r.err
-	case <-ctx.Done():
-		return "", ctx.Err()
-	}
+	return interrupt.Run(ctx, func() (string, error) { return readAll(stream, limit) })
 }
 
 func readAll(source io.Reader, limit int) (string, error) {

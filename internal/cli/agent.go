@@ -14,6 +14,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/compat/klovercloud"
 	"github.com/landfall-dev/landfall/internal/config"
 	web "github.com/landfall-dev/landfall/internal/console"
+	"github.com/landfall-dev/landfall/internal/interrupt"
 	"github.com/landfall-dev/landfall/internal/sink"
 )
 
@@ -34,7 +35,7 @@ watches and sinks of a config file. It keeps its keys in a Secret in the namespa
 			return err
 		}
 		if flags.config != "" {
-			plan, err := config.Load(flags.config, sink.Lines(a.out))
+			plan, err := interrupt.Run(cmd.Context(), func() (*config.Config, error) { return config.Load(flags.config, sink.Lines(a.out)) })
 			if err != nil {
 				return err
 			}

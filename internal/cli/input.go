@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/landfall-dev/landfall/internal/interrupt"
 	"github.com/landfall-dev/landfall/internal/kustomize"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -45,21 +47,36 @@ func (a *app) read(ctx context.Context, input *inputFlags) ([]manifest.Object, e
 	case !input.given():
 		return nil, usageErrorf("say what to read, with -f FILE or -k DIR")
 	case input.kustomization != "":
-		objects, err = kustomize.Build(input.kustomization)
+		objects, err = interrupt.Run(ctx, func() ([]manifest.Object, error) { return kustomize.Build(input.kustomization) })
 	default:
-		reader := manifest.Reader{Recursive: input.recursive, Stdin: a.in, Warn: func(warning *manifest.Error) {
-			a.err.warning(warning.Error())
-		}}
-		objects, err = reader.Read(ctx, input.files...)
+		objects, err = a.readFiles(ctx, input)
 	}
 	var faults, more manifest.Errors
-	if errors.As(err, &faults) && len(objects) > 0 && errors.As(manifest.Validate(objects), &more) {
+	if errors.As(err, &faults) && len(objects) > 0 && errors.As(validate(ctx, objects), &more) {
 		return nil, append(faults, more...)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return objects, a.checkNamespace(objects)
+	return objects, interrupt.Do(ctx, func() error { return a.checkNamespace(objects) })
+}
+
+func (a *app) readFiles(ctx context.Context, input *inputFlags) ([]manifest.Object, error) {
+	warnings := 0
+	reader := manifest.Reader{Recursive: input.recursive, Stdin: a.in, Warn: func(warning *manifest.Error) {
+		if warnings++; warnings <= manifest.MaxListed {
+			a.err.warning(warning.Error())
+		}
+	}}
+	objects, err := reader.Read(ctx, input.files...)
+	if warnings > manifest.MaxListed {
+		a.err.line("and " + plural(warnings-manifest.MaxListed, "more warning"))
+	}
+	return objects, err
+}
+
+func validate(ctx context.Context, objects []manifest.Object) error {
+	return interrupt.Do(ctx, func() error { return manifest.Validate(objects) })
 }
 
 // connectAndRead does both at once. Bad input is reported first, and without waiting for the cluster.
@@ -70,14 +87,21 @@ func (a *app) connectAndRead(ctx context.Context, input *inputFlags) (*kube.Clus
 		cluster    *kube.Cluster
 		connecting errgroup.Group
 	)
-	connecting.Go(func() (err error) {
-		cluster, err = a.connect(connectCtx)
-		return err
+	connect := sync.OnceFunc(func() {
+		connecting.Go(func() (err error) {
+			cluster, err = a.connect(connectCtx)
+			return err
+		})
 	})
+	// A Kustomize build replaces http.DefaultTransport, which an authentication plugin could pick up meanwhile.
+	if input.kustomization == "" {
+		connect()
+	}
 	objects, err := a.read(ctx, input)
 	if err != nil {
 		return nil, nil, err
 	}
+	connect()
 	if err := connecting.Wait(); err != nil {
 		return nil, nil, err
 	}

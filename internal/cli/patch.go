@@ -6,6 +6,7 @@ import (
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/interrupt"
 	"github.com/landfall-dev/landfall/internal/smallfile"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -33,7 +34,7 @@ func newPatch(a *app) *cobra.Command {
 		}
 		patch := []byte(*inline)
 		if *file != "" {
-			if patch, err = smallfile.Read(*file); err == nil {
+			if patch, err = interrupt.Run(cmd.Context(), func() ([]byte, error) { return smallfile.Read(*file) }); err == nil {
 				patch, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), patch)
 			}
 			if err != nil {

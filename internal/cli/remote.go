@@ -136,19 +136,19 @@ func (a *app) applyRemotely(ctx context.Context, remote *remoteFlags, input *inp
 func placeFaults(failure *job.Failure, objects []manifest.Object) {
 	var local manifest.Errors
 	errors.As(manifest.Validate(objects), &local)
+	byStart, spelt := map[manifest.Error]manifest.Object{}, map[manifest.Error]string{}
+	for _, object := range objects {
+		byStart[manifest.Error{File: object.File, Line: object.Line, Object: object.ID()}] = object
+	}
+	withoutMessage := func(fault manifest.Error) manifest.Error { fault.Message = ""; return fault }
+	for _, fault := range local {
+		spelt[withoutMessage(*fault)] = fault.Message
+	}
 	before := failure.Faults.Error()
 	for _, fault := range failure.Faults {
-		i := slices.IndexFunc(objects, func(o manifest.Object) bool {
-			return o.File == fault.File && o.Line == fault.Line && o.ID() == fault.Object
-		})
-		if i < 0 {
-			continue
-		}
-		fault.Line = objects[i].ErrorAt(fault.Field, "").Line
-		for _, same := range local {
-			if same.File == fault.File && same.Line == fault.Line && same.Object == fault.Object && same.Field == fault.Field && same.Reason == fault.Reason {
-				fault.Message = same.Message
-			}
+		if object, found := byStart[manifest.Error{File: fault.File, Line: fault.Line, Object: fault.Object}]; found {
+			fault.Line = object.ErrorAt(fault.Field, "").Line
+			fault.Message = cmp.Or(spelt[withoutMessage(*fault)], fault.Message)
 		}
 	}
 	slices.SortStableFunc(failure.Faults, func(a, b *manifest.Error) int {

@@ -13,6 +13,8 @@ import (
 type validation struct {
 	Objects []*unstructured.Unstructured `json:"objects"`
 	Errors  manifest.Errors              `json:"errors,omitempty"`
+	// MoreErrors counts those that are not listed.
+	MoreErrors int `json:"moreErrors,omitempty"`
 }
 
 func newValidate(a *app) *cobra.Command {
@@ -26,12 +28,14 @@ func newValidate(a *app) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		objects, err := a.read(cmd.Context(), input)
 		if err == nil {
-			err = manifest.Validate(objects)
+			err = validate(cmd.Context(), objects)
 		}
 		document := validation{Objects: []*unstructured.Unstructured{}}
 		switch {
 		case err != nil:
 			if output.isJSON() && errors.As(err, &document.Errors) {
+				listed := min(len(document.Errors), manifest.MaxListed)
+				document.Errors, document.MoreErrors = document.Errors[:listed], len(document.Errors)-listed
 				return errors.Join(err, a.out.json(document))
 			}
 			return err

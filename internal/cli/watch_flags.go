@@ -13,6 +13,7 @@ import (
 
 	"github.com/landfall-dev/landfall/feed"
 	"github.com/landfall-dev/landfall/internal/config"
+	"github.com/landfall-dev/landfall/internal/interrupt"
 	"github.com/landfall-dev/landfall/internal/pipeline"
 	"github.com/landfall-dev/landfall/internal/sink"
 	"github.com/landfall-dev/landfall/internal/smallfile"
@@ -75,7 +76,7 @@ func (f *watchFlags) plan(a *app, cmd *cobra.Command, args []string) (*config.Co
 	if f.file == "" {
 		err = f.readFilters(a, args)
 	} else {
-		plan, err = f.readFile(a, cmd, args, printer)
+		plan, err = interrupt.Run(cmd.Context(), func() (*config.Config, error) { return f.readFile(a, cmd, args, printer) })
 	}
 	if err != nil {
 		return nil, err

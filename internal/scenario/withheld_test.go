@@ -43,7 +43,7 @@ func TestAContainersOutputIsWithheldIfItsSecretsMayNotBeRead(t *testing.T) {
 			s.kubectl("", "create", "secret", "generic", "standing", "--from-literal=B="+standingValue)
 			s.restrictTo("deployments", "replicasets", "pods", "pods/log", "events")
 			s.apply(deployment("web", "", usesStanding+container), "--max-restarts=0", "--settle=1m", "-o=json").
-				exits(1).hides(standingValue).said(`\[withheld]`)
+				exits(1).hides(standingValue).reports(`\[withheld]`)
 			s.statusShows(`\[withheld]`)
 			s.statusShows(`\[withheld]`, "-o=json")
 		})
