@@ -80,6 +80,9 @@ func readRevisions(ctx context.Context, cluster *kube.Cluster, ref Ref, numbers 
 		if err != nil {
 			return nil, nil, err
 		}
+		if s.tooLarge {
+			return nil, nil, fmt.Errorf("revision %d of the %s %q is too large to compare", s.Number, l.kind(), l.Name)
+		}
 		s.conceal(&redactor)
 		for _, m := range s.members {
 			if !m.incidental {

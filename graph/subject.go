@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/record"
@@ -37,7 +36,9 @@ type subject struct {
 	doubtful bool
 	// incomplete is set if a document was left out that may have decided the verdict.
 	incomplete bool
-	warnings   []string
+	// tooLarge is set if some members were left without their content.
+	tooLarge bool
+	warnings []string
 }
 
 // member is one object of a subject.
@@ -60,6 +61,8 @@ type loader struct {
 	forVerdict bool
 	// scopes spares a new discovery for each object of an unknown kind.
 	scopes sync.Map
+	// listed is the budget that the records of a listing share.
+	listed contentBudget
 }
 
 // isUnreadable tells a fault of one record from a fault of the connection. A record can be pruned as it is read.
@@ -119,15 +122,33 @@ func (r *loader) landfallRevision(ctx context.Context, l *ledger, h record.Head)
 		Info:    l.info(Revision{Number: revision.Number, Status: string(status), Updated: revision.Updated, Description: revision.Description}),
 		pending: status == record.Pending, failed: !status.Good() && status != record.Pending,
 	}
-	for i, entry := range slices.Concat(revision.Objects, revision.Leftovers) {
-		m := member{
-			id: entry.ID, apiVersion: entry.APIVersion, incidental: i >= len(revision.Objects),
-			autoscaled: entry.Autoscaled, completed: entry.Job == record.JobCompleted,
+	s.members = make([]member, 0, len(revision.Objects)+len(revision.Leftovers))
+	for i, entries := range [][]record.Entry{revision.Objects, revision.Leftovers} {
+		for _, entry := range entries {
+			s.members = append(s.members, member{
+				id: entry.ID, apiVersion: entry.APIVersion, incidental: i > 0,
+				autoscaled: entry.Autoscaled, completed: entry.Job == record.JobCompleted,
+			})
 		}
-		if content := (&unstructured.Unstructured{}); !m.incidental && json.Unmarshal(entry.Manifest, &content.Object) == nil && content.Object != nil {
-			m.content = content
-		}
-		s.members = append(s.members, m)
 	}
+	r.addContent(s, revision.Objects)
 	return s, nil
+}
+
+// addContent decodes the Secrets first, since their values must be known to be hidden.
+func (r *loader) addContent(s *subject, objects []record.Entry) {
+	decoder := contentDecoder{shared: &contentBudget{}}
+	if r.forVerdict {
+		decoder.shared = &r.listed
+	}
+	for _, ofSecrets := range []bool{true, false} {
+		for i, entry := range objects {
+			if (entry.ID.GroupKind() == secrets) == ofSecrets {
+				s.members[i].content = decoder.decode(entry.Manifest)
+			}
+		}
+	}
+	if s.tooLarge = decoder.skipped > 0; s.tooLarge {
+		s.warnings = append(s.warnings, fmt.Sprintf("revision %d is too large to decode whole: %d of its objects are judged without their manifests", s.Number, decoder.skipped))
+	}
 }

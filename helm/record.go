@@ -9,13 +9,17 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/landfall-dev/landfall/internal/valuecount"
 )
 
 // maxRecordBytes keeps a crafted record from exhausting memory. A real one is at most 1 MiB before it is unpacked.
 const maxRecordBytes = 64 << 20
 
-// maxRecordValues does the same for its lists, whose every item takes far more room than its text.
+// maxRecordValues does the same for its JSON, and for the YAML inside that, since each value takes far more room than its text.
 const maxRecordValues = 1_000_000
+
+var errTooManyValues = fmt.Errorf("it has more values than the limit of %d", maxRecordValues)
 
 // record is the part of Helm's JSON that is read.
 type record struct {
@@ -69,12 +73,15 @@ func decode(stored []byte) (*record, error) {
 			return nil, err
 		}
 	}
-	if bytes.Count(data, []byte(",")) > maxRecordValues {
-		return nil, fmt.Errorf("it has more values than the limit of %d", maxRecordValues)
+	if valuecount.JSON(data) > maxRecordValues {
+		return nil, errTooManyValues
 	}
 	var r record
 	if json.Unmarshal(data, &r) != nil || r.Info.Status == "" {
 		return nil, errors.New("it is not the JSON of a release")
+	}
+	if valuecount.YAML(r.Manifest)+valuecount.YAML(r.hookManifests())+valuecount.YAML(r.crds()) > maxRecordValues {
+		return nil, errTooManyValues
 	}
 	return &r, nil
 }

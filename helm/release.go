@@ -109,14 +109,18 @@ func (r *Release) HookObjects() ([]manifest.Object, error) {
 // CRDs is like Objects for the chart's crds/ directory, which Helm installs once and never changes or removes.
 // Helm does not record those of subcharts.
 func (r *Release) CRDs() ([]manifest.Object, error) {
+	return r.record().parse("crds", r.record().crds())
+}
+
+func (r *record) crds() string {
 	var documents []string
-	for _, file := range r.record().Chart.Files {
+	for _, file := range r.Chart.Files {
 		if strings.HasPrefix(file.Name, "crds/") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(file.Name))) {
 			data, _ := base64.StdEncoding.DecodeString(file.Data) // what is left of a damaged file is reported as it is parsed
 			documents = append(documents, strings.TrimPrefix(string(data), "\uFEFF"))
 		}
 	}
-	return r.record().parse("crds", strings.Join(documents, "\n---\n"))
+	return strings.Join(documents, "\n---\n")
 }
 
 func (r *record) hookManifests() string {

@@ -1,27 +1,17 @@
 package record
 
 import (
-	"bytes"
-	"compress/gzip"
-	"encoding/json"
-	"fmt"
-	"io"
 	"slices"
 
 	"github.com/landfall-dev/landfall/manifest"
-)
-
-const (
-	// A Secret holds 1 MiB.
-	partBytes = 900 << 10
-	// maxBodyBytes keeps a crafted record from exhausting memory as it is decompressed.
-	maxBodyBytes = 512 << 20
 )
 
 // body is what one namespace holds of a revision.
 type body struct {
 	Objects   []Entry `json:"objects"`
 	Leftovers []Entry `json:"leftovers,omitempty"`
+	// usage is known once the body has been encoded or decoded.
+	usage usage
 }
 
 // split keeps each Secret's values in that Secret's own namespace, so that the right to read the record
@@ -42,14 +32,25 @@ func (r *Revision) split() map[string]*body {
 	return bodies
 }
 
+// secretsOutside returns the entries whose values split puts in other namespaces, by namespace.
+func (b *body) secretsOutside(home string) map[string][]*Entry {
+	secrets := map[string][]*Entry{}
+	for _, entry := range b.entries() {
+		if id := entry.ID; id.Group == "" && id.Kind == "Secret" && id.Namespace != home {
+			secrets[id.Namespace] = append(secrets[id.Namespace], entry)
+		}
+	}
+	return secrets
+}
+
 // join puts back the values that split took out.
-func (b *body) join(namespace string, values *body) {
-	byID := map[manifest.ID]Entry{}
-	for _, entry := range values.Objects {
+func join(secrets []*Entry, values *body) {
+	byID := map[manifest.ID]*Entry{}
+	for _, entry := range values.entries() {
 		byID[entry.ID] = entry
 	}
-	for _, entry := range b.entries() {
-		if found, ok := byID[entry.ID]; ok && entry.ID.Namespace == namespace {
+	for _, entry := range secrets {
+		if found := byID[entry.ID]; found != nil {
 			entry.Manifest, entry.Before = found.Manifest, found.Before
 		}
 	}
@@ -63,65 +64,4 @@ func (b *body) entries() []*Entry {
 		}
 	}
 	return all
-}
-
-func (b *body) encode() ([][]byte, error) {
-	plain, err := json.Marshal(b)
-	if err != nil {
-		return nil, err
-	}
-	if len(plain) > maxBodyBytes {
-		return nil, fmt.Errorf("the release is larger than the %d MiB that a record holds", maxBodyBytes>>20)
-	}
-	var packed bytes.Buffer
-	zipper, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := zipper.Write(plain); err != nil {
-		return nil, err
-	}
-	if err := zipper.Close(); err != nil {
-		return nil, err
-	}
-	return slices.Collect(slices.Chunk(packed.Bytes(), partBytes)), nil
-}
-
-// decodeBody relies on gzip's checksum to notice damage.
-func decodeBody(parts [][]byte) (*body, error) {
-	plain, err := unpack(bytes.Join(parts, nil))
-	if err != nil {
-		return nil, err
-	}
-	var b body
-	if err := json.Unmarshal(plain, &b); err != nil {
-		return nil, fmt.Errorf("not a record: %T", err) // the parser's own words can quote a Secret
-	}
-	return &b, nil
-}
-
-// unpack measures a large body before it makes room for it.
-func unpack(packed []byte) ([]byte, error) {
-	const usualBytes = 16 << 20
-	unzipper, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, err
-	}
-	plain, err := io.ReadAll(io.LimitReader(unzipper, usualBytes))
-	if err != nil || len(plain) < usualBytes {
-		return plain, err
-	}
-	rest, err := io.Copy(io.Discard, io.LimitReader(unzipper, maxBodyBytes-usualBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if usualBytes+rest > maxBodyBytes {
-		return nil, fmt.Errorf("it unpacks to more than the limit of %d MiB", maxBodyBytes>>20)
-	}
-	if err := unzipper.Reset(bytes.NewReader(packed)); err != nil {
-		return nil, err
-	}
-	plain = make([]byte, usualBytes+rest)
-	_, err = io.ReadFull(unzipper, plain)
-	return plain, err
 }

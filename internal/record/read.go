@@ -14,7 +14,7 @@ import (
 	"github.com/landfall-dev/landfall/kube"
 )
 
-const parallelParts = 8
+const parallelParts = 4
 
 // Heads lists a release's revisions, oldest first, with one request. With no release name it lists those of every
 // release, and with no namespace those in all of them.
@@ -47,6 +47,10 @@ func listSecrets(ctx context.Context, cluster *kube.Cluster, namespace, selector
 
 // Load reads a revision, without the values of Secrets in other namespaces.
 func Load(ctx context.Context, cluster *kube.Cluster, head Head) (*Revision, error) {
+	return load(ctx, cluster, head, &usage{})
+}
+
+func load(ctx context.Context, cluster *kube.Cluster, head Head, used *usage) (*Revision, error) {
 	for {
 		secret, err := kube.Get[corev1.Secret](ctx, cluster, head.Namespace, head.secretName())
 		if err != nil {
@@ -56,7 +60,7 @@ func Load(ctx context.Context, cluster *kube.Cluster, head Head) (*Revision, err
 		if current.Err != nil {
 			return nil, current.Err
 		}
-		b, err := readBody(ctx, cluster, current, head.Namespace, secret.Data[dataKey])
+		b, err := readBody(ctx, cluster, current, head.Namespace, secret.Data[dataKey], used)
 		switch {
 		case err == nil:
 			return &Revision{Head: current, Objects: b.Objects, Leftovers: b.Leftovers}, nil
@@ -73,51 +77,61 @@ func Load(ctx context.Context, cluster *kube.Cluster, head Head) (*Revision, err
 
 // LoadWithValues reads a revision whole. Values that went with their namespace are left out.
 func LoadWithValues(ctx context.Context, cluster *kube.Cluster, head Head) (*Revision, error) {
-	revision, err := Load(ctx, cluster, head)
+	var used usage
+	revision, err := load(ctx, cluster, head, &used)
 	if err != nil {
 		return nil, err
 	}
 	whole := body{Objects: revision.Objects, Leftovers: revision.Leftovers}
-	for namespace := range revision.parts {
-		if namespace == revision.Namespace {
+	for namespace, entries := range whole.secretsOutside(revision.Namespace) {
+		if revision.parts[namespace] == 0 {
 			continue
 		}
-		values, err := readBody(ctx, cluster, revision.Head, namespace, nil)
+		values, err := readBody(ctx, cluster, revision.Head, namespace, nil, &used)
 		if errors.Is(err, kube.ErrNotFound) {
 			continue
 		}
 		if err != nil {
 			return nil, err
 		}
-		whole.join(namespace, values)
+		join(entries, values)
 	}
 	return revision, nil
 }
 
-// readBody gathers what one namespace holds. In the release's own, the first part is in the head.
-func readBody(ctx context.Context, cluster *kube.Cluster, head Head, namespace string, first []byte) (*body, error) {
-	parts := make([][]byte, head.parts[namespace])
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelParts)
+// readBody gathers what one namespace holds, and adds it to the revision's usage. In the release's own namespace,
+// the first part is in the head.
+func readBody(ctx context.Context, cluster *kube.Cluster, head Head, namespace string, first []byte, used *usage) (*body, error) {
+	stream := &partReader{count: head.parts[namespace], fetch: func(from, to int) ([][]byte, error) {
+		return fetchParts(ctx, cluster, head, namespace, from, to)
+	}}
+	if namespace == head.Namespace {
+		stream.parts = [][]byte{first}
+	}
+	b, err := stream.decode(maxBodyBytes - used.bytes)
+	if stream.err != nil {
+		return nil, stream.err
+	}
+	if err == nil {
+		err = used.add(b.usage)
+	}
+	if err != nil {
+		return nil, damaged(head.Namespace, head.secretName(), fmt.Sprintf("its data in namespace %s cannot be read (%v)", namespace, err))
+	}
+	return b, nil
+}
+
+func fetchParts(ctx context.Context, cluster *kube.Cluster, head Head, namespace string, from, to int) ([][]byte, error) {
+	parts := make([][]byte, to-from)
+	group, ctx := errgroup.WithContext(ctx)
 	for i := range parts {
-		if i == 0 && namespace == head.Namespace {
-			parts[0] = first
-			continue
-		}
 		group.Go(func() error {
-			secret, err := kube.Get[corev1.Secret](groupCtx, cluster, namespace, head.partName(i))
+			secret, err := kube.Get[corev1.Secret](ctx, cluster, namespace, head.partName(from+i))
 			if err == nil {
 				parts[i] = secret.Data[dataKey]
 			}
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	b, err := decodeBody(parts)
-	if err != nil {
-		return nil, damaged(head.Namespace, head.secretName(), fmt.Sprintf("its data in namespace %s cannot be read (%v)", namespace, err))
-	}
-	return b, nil
+	return parts, group.Wait()
 }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -23,60 +24,95 @@ func Save(ctx context.Context, cluster *kube.Cluster, revision *Revision) error 
 	head := revision.Head
 	head.save, head.parts = strings.ToLower(rand.Text()[:8]), map[string]int{}
 	head.Updated, head.ObjectCount = cluster.Now(), len(revision.Objects)
-	var own, foreign []*corev1.Secret
-	for namespace, b := range revision.split() {
-		parts, err := b.encode()
-		if err != nil {
-			return err
-		}
-		head.parts[namespace] = len(parts)
-		for i, part := range parts {
-			secret := &corev1.Secret{
-				ObjectMeta: metav1.ObjectMeta{Name: head.partName(i), Namespace: namespace, Labels: head.labels(rolePart)},
-				Type:       secretType,
-				Data:       map[string][]byte{dataKey: part},
-			}
-			if namespace == head.Namespace {
-				own = append(own, secret)
-			} else {
-				foreign = append(foreign, secret)
-			}
-		}
-	}
-	// Only a head leads to the namespaces that hold values, so a new one must be there before them.
-	before, after := slices.Concat(own[1:], foreign), []*corev1.Secret(nil)
-	if head.uid == "" {
-		before, after = own[1:], foreign
-	}
-	err := createParts(ctx, cluster, head, before)
-	if err == nil {
-		err = writeHead(ctx, cluster, &head, own[0])
-	}
-	if err == nil {
-		revision.Head = head
-		err = createParts(ctx, cluster, head, after)
-	}
-	if err != nil {
+	if err := save(ctx, cluster, revision, head); err != nil {
 		return fmt.Errorf("record revision %d of %s: %w", head.Number, head.Release, err)
 	}
 	return nil
 }
 
-func createParts(ctx context.Context, cluster *kube.Cluster, head Head, parts []*corev1.Secret) error {
+func save(ctx context.Context, cluster *kube.Cluster, revision *Revision, head Head) error {
+	bodies := revision.split()
+	own := bodies[head.Namespace]
+	delete(bodies, head.Namespace)
+	var (
+		foreign []*corev1.Secret
+		used    usage
+	)
+	for namespace, b := range bodies {
+		parts, err := b.encode()
+		if err = cmp.Or(err, used.add(b.usage)); err != nil {
+			return err
+		}
+		for _, part := range parts {
+			foreign = append(foreign, head.nextPart(namespace, part))
+		}
+	}
+	// Only a head leads to the namespaces that hold values, so a new one must be there before them.
+	before, after := foreign, []*corev1.Secret(nil)
+	if head.uid == "" {
+		before, after = nil, foreign
+	}
+	// The release's own parts are sent as they are made, since together they can be as large as the release.
+	var first *corev1.Secret
+	sending := newPartSender(ctx, cluster, head.Namespace)
+	err := own.encodeTo(func(part []byte) {
+		if secret := head.nextPart(head.Namespace, part); first == nil {
+			first = secret
+		} else {
+			sending.send(secret)
+		}
+	})
+	if err = cmp.Or(err, used.add(own.usage)); err == nil {
+		sending.send(before...)
+	}
+	if err := cmp.Or(err, sending.Wait()); err != nil {
+		return err
+	}
+	if err := writeHead(ctx, cluster, &head, first); err != nil {
+		return err
+	}
+	revision.Head = head
+	sending = newPartSender(ctx, cluster, head.Namespace)
+	sending.send(after...)
+	return sending.Wait()
+}
+
+// nextPart counts a part of a namespace, and returns its Secret.
+func (h *Head) nextPart(namespace string, data []byte) *corev1.Secret {
+	h.parts[namespace]++
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: h.partName(h.parts[namespace] - 1), Namespace: namespace, Labels: h.labels(rolePart)},
+		Type:       secretType,
+		Data:       map[string][]byte{dataKey: data},
+	}
+}
+
+// partSender creates a few parts at a time, until one fails.
+type partSender struct {
+	*errgroup.Group
+	ctx     context.Context
+	cluster *kube.Cluster
+	home    string
+}
+
+func newPartSender(ctx context.Context, cluster *kube.Cluster, home string) partSender {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelParts)
+	return partSender{group, ctx, cluster, home}
+}
+
+func (s partSender) send(parts ...*corev1.Secret) {
 	for _, part := range parts {
-		group.Go(func() error {
-			_, err := kube.Create(ctx, cluster, part, kube.WriteOptions{})
+		s.Go(func() error {
+			_, err := kube.Create(s.ctx, s.cluster, part, kube.WriteOptions{})
 			// A namespace that is yet to be made, or is going, holds no Secret whose values could be needed.
 			noNamespace := apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
-			if apierrors.IsAlreadyExists(err) || noNamespace && part.Namespace != head.Namespace {
+			if apierrors.IsAlreadyExists(err) || noNamespace && part.Namespace != s.home {
 				return nil
 			}
 			return err
 		})
 	}
-	return group.Wait()
 }
 
 func writeHead(ctx context.Context, cluster *kube.Cluster, head *Head, secret *corev1.Secret) error {
