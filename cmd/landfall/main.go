@@ -5,8 +5,10 @@ import (
 	"os"
 
 	"github.com/landfall-dev/landfall/internal/cli"
+	"github.com/landfall-dev/landfall/internal/gctune"
 )
 
 func main() {
+	gctune.Start()
 	os.Exit(cli.Main())
 }
