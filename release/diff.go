@@ -62,6 +62,9 @@ func preview(ctx context.Context, cluster *kube.Cluster, options Options, dryRun
 			return nil, err
 		}
 		plan.Changes = append(plan.Changes, Change{ID: object.ID, Action: object.Action, Diff: diff})
+		if it := r.byID[object.ID]; it != nil {
+			it.live, it.preview = nil, nil // the diffs can be as large as the objects
+		}
 	}
 	return plan, nil
 }

@@ -85,7 +85,7 @@ func (r *run) addItem(object manifest.Object, served servedKind) error {
 	} else {
 		desired.SetNamespace("")
 	}
-	it := &item{source: object, id: manifest.IDOf(desired), gvk: desired.GroupVersionKind(), resource: served.resource}
+	it := &item{source: withoutContent(object), id: manifest.IDOf(desired), gvk: desired.GroupVersionKind(), resource: served.resource}
 	if it.id.Kind == "" || it.id.Name == "" {
 		return it.fault("metadata.name", "", "an object needs an apiVersion, a kind and a name")
 	}

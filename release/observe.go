@@ -82,7 +82,7 @@ func (r *run) fetchDoubtful(ctx context.Context, groups []*group) error {
 				doubtful[it.id.Name] = it
 			}
 		}
-		if len(doubtful) > 8 && len(doubtful)*4 >= g.listed {
+		if len(doubtful) > 8 && len(doubtful)*4 >= g.listed && g.fitsInOneList() {
 			requests = append(requests, func(ctx context.Context) error { return r.refreshAll(ctx, g.items[0], doubtful) })
 			continue
 		}

@@ -22,6 +22,7 @@ import (
 // plan looks at the live objects of items whose kinds are served, settles those that the record proves unchanged,
 // and prepares the rest for writing.
 func (r *run) plan(ctx context.Context, items []*item) error {
+	r.options.Concurrency = fittingAtOnce(r.items, r.options.Concurrency)
 	groups := groupsOf(items)
 	looking, lookCtx := errgroup.WithContext(ctx)
 	looking.Go(func() error { return r.observe(lookCtx, groups) })

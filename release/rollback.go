@@ -138,7 +138,7 @@ func (r *run) addRecorded(ctx context.Context, entry record.Entry, source string
 		return err
 	}
 	r.follower.Conceal(object)
-	it := &item{source: manifest.Object{Unstructured: object, File: source}, id: entry.ID, gvk: object.GroupVersionKind()}
+	it := &item{source: withoutContent(manifest.Object{Unstructured: object, File: source}), id: entry.ID, gvk: object.GroupVersionKind()}
 	it.entry = record.Entry{ID: entry.ID, APIVersion: entry.APIVersion, Manifest: entry.Manifest}
 	it.noteRepeats(object)
 	it.stage = it.firstStage()
