@@ -12,6 +12,7 @@ import (
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
 
+	"github.com/landfall-dev/landfall/internal/interrupt"
 	"github.com/landfall-dev/landfall/internal/ownership"
 	"github.com/landfall-dev/landfall/internal/podspec"
 	"github.com/landfall-dev/landfall/internal/record"
@@ -50,7 +51,7 @@ func (r *run) accept(ctx context.Context, objects []manifest.Object) error {
 // schemaFaults leaves out the faults that this cluster may not count as such.
 func (r *run) schemaFaults(ctx context.Context, objects []manifest.Object, kinds servedKinds) manifest.Errors {
 	var faults manifest.Errors
-	if !errors.As(manifest.Validate(objects), &faults) {
+	if !errors.As(interrupt.Do(ctx, func() error { return manifest.Validate(objects) }), &faults) {
 		return nil
 	}
 	served := map[manifest.ID]bool{}
