@@ -91,6 +91,9 @@ func (r *run) check(ctx context.Context, it *item) error {
 			it.step, it.entry.Fields = settled, r.fingerprint(it, it.live)
 		}
 	}
+	if r.previews && !same && it.is(configMapKind) {
+		it.entry.Manifest = nil // it can be large, and the diff is made from the preview
+	}
 	if r.options.DryRun {
 		r.reportTakenFields(it, result)
 		r.reportUnusedTemplate(it)
