@@ -24,6 +24,10 @@ var copyAnnotations = []string{
 	"kopf.zalando.org/last-handled-configuration", "openshift.io/token-secret.value",
 }
 
+// largestValue is twice what a Secret can hold. A larger one, as in a crafted Helm record, is known only by its
+// lines, since its encoded forms would take many times its size.
+const largestValue = 2 << 20
+
 var passwordInURL = regexp.MustCompile(`://[^/:\s]*:([^/\s"]+@)`)
 
 // isSecret also holds for a Secret with its kind in the wrong case or a mistaken API version.
@@ -123,6 +127,12 @@ func (r *Redactor) addValue(value any, encoded bool) {
 
 func (r *Redactor) addPlain(value string) {
 	if value == "" || value == Redacted {
+		return
+	}
+	if len(value) > largestValue {
+		for line := range strings.Lines(value) {
+			r.index.add(strings.TrimSpace(line))
+		}
 		return
 	}
 	r.addLines(value)

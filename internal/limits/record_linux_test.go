@@ -88,19 +88,32 @@ func TestNoMorePartsAreFetchedOnceARecordIsDamaged(t *testing.T) {
 	ends(t, "", strings.NewReader(configMap), 4, "invalid header", "apply", "-n", namespace, "--release", "shop", "-f", "-")
 }
 
+func plantHelmRecord(t *testing.T, packed []byte) (namespace string) {
+	cluster := sandboxtest.Shared(t)
+	namespace = cluster.Namespace(t)
+	sandboxtest.Must(cluster.Client().CoreV1().Secrets(namespace).Create(t.Context(), &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: "sh.helm.release.v1.shop.v1", Labels: map[string]string{"owner": "helm", "name": "shop", "status": "failed"}},
+		Data:       map[string][]byte{"release": base64.StdEncoding.AppendEncode(nil, packed)},
+	}, metav1.CreateOptions{}))(t)
+	return namespace
+}
+
+// Its description is not one of Helm's own, so the values have to be taken out of it.
+const failedHelmRecord = `{"info":{"status":"failed","description":"it failed"},`
+
+func TestAHelmRecordWithAHugeValue(t *testing.T) {
+	t.Parallel()
+	namespace := plantHelmRecord(t, packedText(t, failedHelmRecord+`"config":{"password":"`, `a\"`, 60, `"}}`))
+	ends(t, "", nil, 0, "it failed", "status", "-n", namespace, "shop")
+}
+
 func TestHelmRecordsWithFewCommas(t *testing.T) {
 	t.Parallel()
-	cluster := sandboxtest.Shared(t)
-	const head = `{"info":{"status":"failed","description":"it failed"},`
 	for _, packed := range [][]byte{
-		packedText(t, head+`"manifest":"`, strings.Repeat(`- a\n`, 100_000)+`---\n`, 50, `"}`),
-		packedText(t, head+`"config":[`, strings.Repeat("[", 1000)+strings.Repeat("]", 1000)+",", 50, `[]]}`),
+		packedText(t, failedHelmRecord+`"manifest":"`, strings.Repeat(`- a\n`, 100_000)+`---\n`, 50, `"}`),
+		packedText(t, failedHelmRecord+`"config":[`, strings.Repeat("[", 1000)+strings.Repeat("]", 1000)+",", 50, `[]]}`),
 	} {
-		namespace := cluster.Namespace(t)
-		sandboxtest.Must(cluster.Client().CoreV1().Secrets(namespace).Create(t.Context(), &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: "sh.helm.release.v1.shop.v1", Labels: map[string]string{"owner": "helm", "name": "shop", "status": "failed"}},
-			Data:       map[string][]byte{"release": base64.StdEncoding.AppendEncode(nil, packed)},
-		}, metav1.CreateOptions{}))(t)
+		namespace := plantHelmRecord(t, packed)
 		ends(t, "", nil, 4, "more values than the limit of 1000000", "status", "-n", namespace, "shop")
 	}
 }
