@@ -42,6 +42,8 @@ type Follower struct {
 	mirror   *mirror.Mirror
 	stream   *stream
 	evidence *evidence
+	// stopWatching ends the context of the mirror and the evidence.
+	stopWatching context.CancelFunc
 
 	wake chan struct{}
 	// The follower judges in the background until Verdict takes over.
@@ -91,8 +93,9 @@ func newFollower(ctx context.Context, cluster *kube.Cluster, options Options, go
 	if f.rules, err = compileRules(ctx, cluster, policy.Rules); err != nil {
 		return nil, err
 	}
-	// The report of a timeout is gathered after the caller's deadline.
-	ctx = context.WithoutCancel(ctx)
+	// The report of a timeout is gathered after the caller's deadline. The watches still get a distant one of their
+	// own, because a request without any gives up on a 429 long before the run does.
+	ctx, f.stopWatching = context.WithDeadline(context.WithoutCancel(ctx), f.deadline.AddDate(1, 0, 0))
 	f.mirror = mirror.New(ctx, cluster, f.noteChange)
 	f.evidence = newEvidence(ctx, cluster, f.stream, f.signal)
 	return f, nil
@@ -107,6 +110,7 @@ func (f *Follower) Close() {
 	f.judging.Wait()
 	f.mirror.Close()
 	f.evidence.close()
+	f.stopWatching()
 }
 
 // Watch starts the watches that these objects need, and returns once they have listed or were refused.

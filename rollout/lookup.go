@@ -3,9 +3,11 @@ package rollout
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/internal/delay"
@@ -35,17 +37,24 @@ func (f *Follower) ping(ctx context.Context) error {
 	return err
 }
 
-// awaitWatches returns nil once what the watches hold is current. A server that answers slowly is as slow to
-// resume a watch, so they get as long as a ping does.
-func (f *Follower) awaitWatches(ctx context.Context) error {
+// awaitWatches reports whether what the watches hold is current. A server that answers slowly is as slow to resume
+// a watch, so they get as long as a ping does. The error is that of a cluster that is lost.
+func (f *Follower) awaitWatches(ctx context.Context) (current bool, err error) {
 	if err := f.ping(ctx); err != nil {
-		return err
+		return false, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, ping.Limit)
-	defer cancel()
-	for f.mirror.Stale() != nil && delay.For(ctx, tick) {
+	for began := time.Now(); f.mirror.Stale() != nil && time.Since(began) < ping.Limit && delay.For(ctx, tick); {
 	}
-	return f.mirror.Stale()
+	stale := f.mirror.Stale()
+	if stale == nil {
+		return true, nil
+	}
+	// An API server that has lost its storage still answers a ping.
+	var answer apierrors.APIStatus
+	if errors.As(stale, &answer) && answer.Status().Code >= http.StatusInternalServerError {
+		return false, stale
+	}
+	return false, f.ping(ctx)
 }
 
 func get(ctx context.Context, cluster *kube.Cluster, id manifest.ID) (*unstructured.Unstructured, error) {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/ping"
 	"github.com/landfall-dev/landfall/kube"
@@ -66,13 +64,13 @@ func (f *Follower) Verdict(ctx context.Context) (*Result, error) {
 func (f *Follower) timeUp(ctx context.Context) (*Result, error) {
 	late, cancel := ping.PastDeadline(ctx)
 	defer cancel()
-	err := f.awaitWatches(late)
+	current, err := f.awaitWatches(late)
 	verdict := f.step()
 	switch {
 	case late.Err() != nil:
 		return nil, context.Cause(ctx)
-	case apierrors.IsTooManyRequests(err):
-		f.Report(Event{Type: EventWarning, Message: "the API server is throttling the watches, so this report may be out of date"})
+	case err == nil && !current:
+		f.Report(Event{Type: EventWarning, Message: "the API server is too busy to resume the watches, so this report may be out of date"})
 		verdict = Timeout
 	case err != nil && f.followsAny():
 		if !errors.Is(err, kube.ErrUnreachable) {

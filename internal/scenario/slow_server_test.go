@@ -53,6 +53,12 @@ func TestWatchesThatAreDownAtTheDeadline(t *testing.T) {
 			http.Error(w, "no upstream", http.StatusBadGateway)
 			return true
 		}},
+		"a server without its storage": {strike: reset, exit: 4, refuse: func(w http.ResponseWriter, r *http.Request) bool {
+			if r.URL.Path != "/version" {
+				http.Error(w, "etcd cluster is unavailable", http.StatusInternalServerError)
+			}
+			return r.URL.Path != "/version"
+		}},
 		"a cut":   {strike: func(r *sandboxtest.Relay) { r.Cut() }, exit: 4},
 		"a stall": {strike: func(r *sandboxtest.Relay) { r.Stall() }, exit: 4},
 	} {
@@ -76,6 +82,22 @@ func TestWatchesThatAreDownAtTheDeadline(t *testing.T) {
 			run.exits(test.exit)
 		})
 	}
+}
+
+// The server asks for a longer wait than a request without a deadline would bear.
+func TestThrottlingIsObeyedUntilTheTimeout(t *testing.T) {
+	s := newStage(t)
+	relay := s.cluster.Relay(t)
+	s.kubeconfig = relay.Kubeconfig()
+	relay.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if !strings.HasSuffix(r.URL.Path, "/configmaps") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Retry-After", "31")
+		http.Error(w, "too many requests", http.StatusTooManyRequests)
+	})
+	s.wait("configmap/late", "--for=exists", "--timeout=35s").exits(3)
 }
 
 func reset(relay *sandboxtest.Relay) {
