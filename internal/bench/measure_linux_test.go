@@ -54,6 +54,12 @@ var peakPattern = regexp.MustCompile(`VmHWM:\s*(\d+)`)
 // includes its parent's.
 func measure(b *testing.B, cmd *exec.Cmd) (seconds, mebibytes float64) {
 	b.Helper()
+	return measureExit(b, cmd, 0)
+}
+
+// measureExit is measure for a command that must end with the given code.
+func measureExit(b *testing.B, cmd *exec.Cmd, code int) (seconds, mebibytes float64) {
+	b.Helper()
 	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &output
 	began := time.Now()
@@ -63,7 +69,7 @@ func measure(b *testing.B, cmd *exec.Cmd) (seconds, mebibytes float64) {
 	for {
 		select {
 		case err := <-ended:
-			if err != nil {
+			if cmd.ProcessState.ExitCode() != code {
 				b.Fatalf("%v: %v\n%s", cmd.Args, err, output.Bytes()[max(0, output.Len()-2000):])
 			}
 			return time.Since(began).Seconds(), mebibytes
