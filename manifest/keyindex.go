@@ -6,14 +6,16 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// keyIndex finds the keys of a syntax tree's maps. It reads each map once, so that the time to place an error does
-// not grow with the size of the map that it is in.
+// keyIndex finds the keys of a syntax tree's maps, and the items of its lists. It reads each once, so that the time
+// to place an error does not grow with the size of the map or list that it is in.
 type keyIndex map[*yaml.Node]*mapEntries
 
 type mapEntries struct {
 	byName map[string]mapEntry
 	// longest is the length of the longest name.
 	longest int
+	// itemsBy holds a list's items by the name of a field and its value. It is filled for a name when that is asked for.
+	itemsBy map[string]map[string][]*yaml.Node
 }
 
 type mapEntry struct{ key, value *yaml.Node }
@@ -49,4 +51,32 @@ func (x keyIndex) entries(node *yaml.Node) *mapEntries {
 		}
 	}
 	return entries
+}
+
+// itemsWith returns the items of a list whose field has a value. The empty name stands for the item itself.
+func (x keyIndex) itemsWith(list *yaml.Node, name, value string) []*yaml.Node {
+	entries := x.entries(list)
+	if entries.itemsBy == nil {
+		entries.itemsBy = map[string]map[string][]*yaml.Node{}
+	}
+	if entries.itemsBy[name] == nil {
+		byValue := map[string][]*yaml.Node{}
+		for _, item := range list.Content {
+			if field := x.field(item, name); field != nil {
+				if text, err := keyText(field); err == nil {
+					byValue[text] = append(byValue[text], item)
+				}
+			}
+		}
+		entries.itemsBy[name] = byValue
+	}
+	return entries.itemsBy[name][value]
+}
+
+func (x keyIndex) field(item *yaml.Node, name string) *yaml.Node {
+	if name == "" {
+		return item
+	}
+	_, value := x.find(item, name)
+	return value
 }

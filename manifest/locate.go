@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -87,10 +88,17 @@ func (x keyIndex) stepIntoList(list *yaml.Node, text string) (item *yaml.Node, r
 		}
 		wanted[name], rest = cutValue(rest, ",]")
 	}
-	best := 0
-	for _, candidate := range list.Content {
-		if matched := x.countMatches(candidate, wanted); matched > best {
-			item, best = candidate, matched
+	// The rarest value leads to the item soonest: every port may have protocol="TCP".
+	var groups [][]*yaml.Node
+	for _, name := range sortedKeys(wanted) {
+		groups = append(groups, x.itemsWith(list, name, wanted[name]))
+	}
+	slices.SortStableFunc(groups, func(a, b []*yaml.Node) int { return len(a) - len(b) })
+	for i, best := 0, 0; i < len(groups) && item == nil; i++ {
+		for _, candidate := range groups[i] {
+			if matched := x.countMatches(candidate, wanted); matched > best {
+				item, best = candidate, matched
+			}
 		}
 	}
 	return item, strings.TrimPrefix(rest, "]")
@@ -101,11 +109,9 @@ func (x keyIndex) stepIntoList(list *yaml.Node, text string) (item *yaml.Node, r
 func (x keyIndex) countMatches(item *yaml.Node, wanted map[string]string) int {
 	matched := 0
 	for name, want := range wanted {
-		value := item
-		if name != "" {
-			if _, value = x.find(item, name); value == nil {
-				continue
-			}
+		value := x.field(item, name)
+		if value == nil {
+			continue
 		}
 		if got, err := keyText(value); err != nil || got != want {
 			return 0

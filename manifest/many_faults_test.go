@@ -49,6 +49,17 @@ func TestManyFaultsAreAllPlacedAndAHundredAreListed(t *testing.T) {
 	}
 }
 
+func TestTheServersFaultsArePlacedInALongKeyedList(t *testing.T) {
+	t.Parallel()
+	const count = 5000
+	object := parse(t, "apiVersion: a.example.com/v1\nkind: A\nmetadata: {name: a}\nports:\n"+numbered(count, "- {port: %d, protocol: TCP}\n"))[0]
+	for i := range count {
+		if line := object.ErrorAt(fmt.Sprintf(`.ports[port=%d,protocol="TCP"].name`, i), "").Line; line != i+5 {
+			t.Fatalf("item %d is placed on line %d", i, line)
+		}
+	}
+}
+
 func TestAFaultUnderAHugeKeyDoesNotRepeatIt(t *testing.T) {
 	t.Parallel()
 	_, err := manifest.Parse("a.yaml", []byte(configMap("a")+"? "+strings.Repeat("a.", 50_000)+"\n: [.nan, .nan]\n"))
