@@ -40,10 +40,10 @@ type evidence struct {
 	asked map[occasion]bool
 }
 
-// occasion is one failure of one container.
+// occasion is one failure of one container, or one output of its probe.
 type occasion struct {
-	key      string
-	failures int32
+	container, cause string
+	failures         int32
 }
 
 type fetch struct {
@@ -124,7 +124,7 @@ func (e *evidence) start(finding health.Finding, final bool) (secrets []*fetch, 
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	now := occasion{logKey(finding) + "/" + finding.Key, finding.Failures}
+	now := occasion{logKey(finding), finding.Cause, finding.Failures}
 	isNew := !e.asked[now]
 	e.asked[now] = true
 	for _, id := range testimony.SecretsOf(finding.Source) {
