@@ -41,6 +41,10 @@ linters:
             - "${base-path}/internal/podwatch/**"
             - "${base-path}/internal/resume/**"
             - "${base-path}/internal/testimony/**"
+            - "${base-path}/internal/interrupt/**"
+            - "${base-path}/internal/ping/**"
+            - "${base-path}/internal/podoutput/**"
+            - "${base-path}/internal/valuecount/**"
           deny:
             - {pkg: github.com/nats-io, desc: every user of the library would have to build it}
             - {pkg: github.com/twmb/franz-go, desc: every user of the library would have to build it}

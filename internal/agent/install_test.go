@@ -75,7 +75,7 @@ func TestTheImageInstallsAndRunsAJob(t *testing.T) {
 }
 
 func TestTheComponentsBuildAloneAndTogether(t *testing.T) {
-	t.Parallel()
+	// This test is not parallel: a build replaces http.DefaultTransport, which the other tests use.
 	for components, want := range map[string]string{
 		"users": `"groups"`, "nats": "LANDFALL_NATS_URL", "feed": `"name":"landfall-feed-`, "klovercloud": "--klovercloud-as",
 		"feed users nats klovercloud": `"volumes":[{"configMap":{"name":"landfall-feed-`, "nats feed": `"volumes":[{"configMap":{"name":"landfall-feed-`,
@@ -95,11 +95,11 @@ func TestTheComponentsBuildAloneAndTogether(t *testing.T) {
 }
 
 func TestTheComponentsGrantEnoughAndNothingIsDoneInTheAgentsName(t *testing.T) {
-	t.Parallel()
 	cluster := sandboxtest.Shared(t)
 	home, namespace := cluster.Namespace(t), cluster.Namespace(t)
 	objects, err := kustomize.Build(overlay(t, renamed(home)+"components: [deploy/components/nats, deploy/components/users, deploy/components/feed]\n"))
 	check(t, err)
+	t.Parallel() // Only now, since a build replaces http.DefaultTransport, which the other tests use.
 	var rights []byte
 	var roles []rbacv1.Role
 	for _, object := range objects {
