@@ -143,10 +143,20 @@ func (s *site) timeOut(options drain.Options, text string) *drain.Result {
 	s.Helper()
 	ctx, end := context.WithCancelCause(s.Context())
 	defer end(nil)
-	r := s.start(ctx, s.cluster, options)
+	r := s.start(timingOut{ctx}, s.cluster, options)
 	r.await(text)
 	end(drain.ErrTimeout)
 	return r.finish(rollout.Timeout)
+}
+
+// timingOut is a context that reads as past its deadline, and not as interrupted, once it has ended.
+type timingOut struct{ context.Context }
+
+func (c timingOut) Err() error {
+	if c.Context.Err() != nil {
+		return context.DeadlineExceeded
+	}
+	return nil
 }
 
 // run is a drain of the first node that is under way.

@@ -37,6 +37,7 @@ func (f *fixture) landfall(code int, stdin string, args ...string) (stdout, stde
 }
 
 func TestCommandsExitWithTheDocumentedCodes(t *testing.T) {
+	sandboxtest.Slow(t)
 	f := newFixture(t)
 	nowhere := f.sandbox.Relay(t)
 	nowhere.Cut()

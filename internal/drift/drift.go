@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -28,9 +27,6 @@ type Field struct {
 	// ByOutsider is set unless that manager is the release's tool, the object's creator or the control plane.
 	ByOutsider bool
 }
-
-// The order of these lists has a meaning: a variable expands only earlier ones, and init containers run in turn.
-var ordered = []string{".env", ".initContainers"}
 
 // The server, Helm or kubectl write these, whatever the manifest says.
 var ignored = []string{
@@ -124,9 +120,7 @@ func (d *differences) compareLists(at place, wanted, live []any) {
 		d.compareInOrder(at, wanted, live)
 		return
 	}
-	if slices.ContainsFunc(ordered, func(name string) bool { return strings.HasSuffix(at.path, name) }) {
-		d.compareOrder(at, wantedKeys, liveKeys)
-	}
+	d.compareOrder(at, wanted, wantedKeys, liveKeys)
 	for i, key := range wantedKeys {
 		if j := slices.Index(liveKeys, key); j >= 0 {
 			d.compare(at.item(key, live[j]), wanted[i], live[j])
@@ -138,21 +132,6 @@ func (d *differences) compareLists(at place, wanted, live []any) {
 		if item := at.item(key, live[j]); !slices.Contains(wantedKeys, key) && item.writers.hasOutsider() {
 			d.add(item, nil, live[j])
 		}
-	}
-}
-
-// compareOrder looks at the items that both lists have. Kubernetes does not record who changed their order.
-func (d *differences) compareOrder(at place, wanted, live []string) {
-	shared := func(keys, others []string) (names []any) {
-		for _, key := range keys {
-			if slices.Contains(others, key) {
-				names = append(names, strings.TrimPrefix(key, "name="))
-			}
-		}
-		return names
-	}
-	if inFile, inCluster := shared(wanted, live), shared(live, wanted); !slices.Equal(inFile, inCluster) {
-		*d = append(*d, Field{Path: at.path, Wanted: inFile, Live: inCluster})
 	}
 }
 

@@ -197,6 +197,7 @@ func TestCutConnection(t *testing.T) {
 }
 
 func TestAStumbleAtTheDeadlineDoesNotCostTheVerdict(t *testing.T) {
+	sandboxtest.Slow(t)
 	s := newStage(t)
 	relay := s.cluster.Relay(t)
 	s.kubeconfig = relay.Kubeconfig()

@@ -35,6 +35,7 @@ func TestASlowServerAtTheDeadlineGivesATimeoutAndARollback(t *testing.T) {
 }
 
 func TestWatchesThatAreDownAtTheDeadline(t *testing.T) {
+	sandboxtest.Slow(t)
 	for name, test := range map[string]struct {
 		// strike comes once the object is followed, and refuse answers each later request, if it is set.
 		strike func(*sandboxtest.Relay)
@@ -86,6 +87,7 @@ func TestWatchesThatAreDownAtTheDeadline(t *testing.T) {
 
 // The server asks for a longer wait than a request without a deadline would bear.
 func TestThrottlingIsObeyedUntilTheTimeout(t *testing.T) {
+	sandboxtest.Slow(t)
 	s := newStage(t)
 	relay := s.cluster.Relay(t)
 	s.kubeconfig = relay.Kubeconfig()
