@@ -50,6 +50,8 @@ func TestABrokenAggregatedAPIBlocksNothingElse(t *testing.T) {
 	f.apply(shop, configMap("old", ""), widgetCRD(""), widget("v1", "size: 1"))
 	f.apply(shop, configMap("new", ""), widgetCRD(""), widget("v1", "size: 1"))
 	f.wantGone("cm/old")
+	f.apply(shop, stays, namespace("NS-apps"))
+	f.wantResult(f.apply(shopWithData, stays).Objects, "namespace/NS-apps", kept, "broken.example.com/v1 does not answer")
 
 	err := f.tryBriefly(release.Options{}, configMap("beside", ""), "{apiVersion: broken.example.com/v1, kind: Thing, metadata: {name: t}}")
 	if !errors.Is(err, kube.ErrBrokenAPI) {

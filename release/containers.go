@@ -66,10 +66,15 @@ func (r *run) whyNamespaceStays(ctx context.Context, namespace manifest.ID) (str
 	}
 	// A client that has been connected for long does not know the kinds that were installed since.
 	served, err := r.cluster.Discover(ctx)
+	var broken string
 	if errors.Is(err, kube.ErrBrokenAPI) {
-		return "not all that it holds can be listed: " + err.Error(), nil
-	} else if err != nil {
+		broken, err = r.findBrokenAPI(ctx, served)
+	}
+	if err != nil {
 		return "", err
+	}
+	if broken != "" {
+		return "not all that it holds can be listed, since " + broken + " does not answer", nil
 	}
 	kinds := deletableKinds(served, func(resource *kube.Resource) bool { return resource.Namespaced && resource.Kind != "Event" })
 	reasons := make([]string, len(kinds))

@@ -8,15 +8,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// listLimit bounds a guard's list of one kind. A kind whose conversion webhook is down never answers.
+// listLimit bounds a guard's list of a custom kind, which never answers while its conversion webhook is down.
 const listLimit = 20 * time.Second
 
 // Controllers make these in great numbers, and copy their owner's marks onto them.
@@ -73,10 +75,35 @@ func deletableKinds(served []*kube.Resource, wanted func(*kube.Resource) bool) [
 	return kinds
 }
 
+// findBrokenAPI names an aggregated API that is missing from the served kinds. Discovery alone does not tell, since
+// it also calls the group of a CRD broken for a moment, as that comes or goes.
+func (r *run) findBrokenAPI(ctx context.Context, served []*kube.Resource) (string, error) {
+	resource, err := r.cluster.Resource(ctx, apiServiceKind.WithVersion(""))
+	var apis []*snapshot
+	if err == nil {
+		apis, err = kube.List[snapshot](ctx, resource, "", kube.Selector{})
+	}
+	if isRefusal(err) {
+		return "an aggregated API", nil
+	}
+	for _, api := range apis {
+		spec := gjson.GetBytes(api.raw, "spec")
+		version := schema.GroupVersion{Group: spec.Get("group").Str, Version: spec.Get("version").Str}
+		if spec.Get("service").IsObject() && !slices.ContainsFunc(served, func(kind *kube.Resource) bool { return kind.GroupVersion() == version }) {
+			return "the aggregated API " + version.String(), nil
+		}
+	}
+	return "", err
+}
+
 // listForGuard tells a list that the server will not give, which is a refusal, from a failure that ends the run.
 func listForGuard(ctx context.Context, kind *kube.Resource, namespace string) (objects []*metav1.PartialObjectMetadata, refusal, err error) {
-	limited, cancel := context.WithTimeout(ctx, listLimit)
-	defer cancel()
+	limited := ctx
+	if health.IsCustom(kind.GroupKind()) {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, listLimit)
+		defer cancel()
+	}
 	objects, err = kube.List[metav1.PartialObjectMetadata](limited, kind, namespace, kube.Selector{})
 	if isRefusal(err) || err != nil && limited.Err() != nil && ctx.Err() == nil {
 		return nil, err, nil

@@ -196,6 +196,7 @@ func TestCommandsRideOutAnAPIServerRestart(t *testing.T) {
 	wait := s.start("", "wait", "deploy/web", "--for", "exists")
 	apply := s.start(s.app(func(*corev1.PodSpec) {}, "v1", 0)+"\n---\n"+held, "apply", "-f", "-", "--release", "shop")
 	s.hears(apply, "deletion to finish")
+	s.hears(wait, "does not exist") // A program that has not connected yet does not wait for the server.
 
 	cluster.RestartAPIServer(t)
 	s.kubectl("patch", "configmap/held", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
