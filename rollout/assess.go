@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/mirror"
@@ -70,7 +71,7 @@ func (f *Follower) assess(t *tracked, now time.Time) health.Status {
 		return f.assessGoal(t, object)
 	case object == nil:
 		return f.assessAbsent(t, err != nil)
-	case object.GetGeneration() < t.Generation:
+	case t.isAheadOf(object):
 		return health.Status{State: health.Progressing, Message: "not seen yet"}
 	case f.awaitsKubelet(t, object):
 		t.seen = true
@@ -86,6 +87,16 @@ func (f *Follower) assess(t *tracked, now time.Time) health.Status {
 	}
 	t.doubtedUntil = f.doubt(t, object, status, now)
 	return status
+}
+
+// isAheadOf reports whether the mirror's copy is from before the write. Some kinds, such as ConfigMaps and Services,
+// have no generation, and then the resource version tells.
+func (t *tracked) isAheadOf(object mirror.Object) bool {
+	if t.Generation != 0 {
+		return object.GetGeneration() < t.Generation
+	}
+	order, err := resourceversion.CompareResourceVersion(object.GetResourceVersion(), t.ResourceVersion)
+	return err == nil && order < 0
 }
 
 func (f *Follower) judge(t *tracked, object mirror.Object) health.Status {
