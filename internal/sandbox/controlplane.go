@@ -129,7 +129,7 @@ func (c *controlPlane) startEtcd(ctx context.Context) error {
 }
 
 func (c *controlPlane) startAPIServer(ctx context.Context) (err error) {
-	flags := c.apiFlags
+	flags, restarting := c.apiFlags, c.apiServer != nil
 	if c.Version == "1.30" { // later versions have it on
 		flags = append([]string{"--feature-gates=CustomResourceFieldSelectors=true"}, flags...)
 	}
@@ -151,6 +151,10 @@ func (c *controlPlane) startAPIServer(ctx context.Context) (err error) {
 	}, flags...)...))
 	if err != nil {
 		return err
+	}
+	// Landfall rides out an outage of 30 s. Among many busy tests a restart would take longer than that.
+	if restarting {
+		defer c.apiServer.hurry()()
 	}
 	return c.apiServer.await(ctx, func(ctx context.Context) error {
 		return c.api.CoreV1().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()

@@ -30,6 +30,13 @@ func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
+// hurry puts a process ahead of others for the CPU, until restore is called. That takes root, and otherwise does nothing.
+func (p *process) hurry() (restore func()) {
+	// Linux keeps a priority for each thread, and the process's own group covers them all.
+	_ = syscall.Setpriority(syscall.PRIO_PGRP, p.cmd.Process.Pid, -15)
+	return func() { _ = syscall.Setpriority(syscall.PRIO_PGRP, p.cmd.Process.Pid, 0) }
+}
+
 // startIsolated sets s.Server and s.Registry. It may return a process to kill along with an error.
 func startIsolated(ctx context.Context, s *state) (*process, error) {
 	if err := createCgroups(s.Dir); err != nil {

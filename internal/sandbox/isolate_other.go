@@ -18,3 +18,5 @@ func stopIsolated(*process, string) {}
 func removeCgroups(string) error { return nil }
 
 func childAttributes() *syscall.SysProcAttr { return nil }
+
+func (*process) hurry() (restore func()) { return func() {} }
