@@ -28,7 +28,8 @@ func (r *run) resolveClash(ctx context.Context, it *item, refusal error) (*snaps
 	}
 	_, others := r.managers(it)
 	others = slices.DeleteFunc(others, func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource != "" })
-	extra := slices.DeleteFunc(ownership.Beyond(ownership.Fields(others...), desired.Object), func(path fieldpath.Path) bool {
+	theirs := ownership.Fields(others...)
+	extra := slices.DeleteFunc(ownership.Beyond(theirs, desired.Object), func(path fieldpath.Path) bool {
 		return *path[0].FieldName == "metadata" || *path[0].FieldName == "status"
 	})
 	byDistance := map[int][]fieldpath.Path{}
@@ -41,7 +42,7 @@ func (r *run) resolveClash(ctx context.Context, it *item, refusal error) (*snaps
 	var valid *snapshot
 	passesWithout := func(paths []fieldpath.Path) (bool, error) {
 		it.seized, it.takeover = seized, takeover
-		it.seize(ownership.Within(ownership.Fields(others...), paths))
+		it.seize(ownership.Within(theirs, paths))
 		result, err := r.rehearseTakeover(ctx, it)
 		if err != nil && isAboutTheObject(err) {
 			return false, nil
@@ -62,11 +63,11 @@ func (r *run) resolveClash(ctx context.Context, it *item, refusal error) (*snaps
 	if it.seized, it.takeover = seized, takeover; valid == nil {
 		return nil, refusal
 	}
-	if clashing, err = narrow(clashing, ownership.Fields(others...), passesWithout); err != nil {
+	if clashing, err = narrow(clashing, theirs, passesWithout); err != nil {
 		return nil, err
 	}
 	it.seized, it.takeover = seized, takeover
-	it.seize(ownership.Within(ownership.Fields(others...), clashing))
+	it.seize(ownership.Within(theirs, clashing))
 	r.warnOfRemoval(it, others, clashing, "removing %s, set by %q, which cannot stand beside the file's fields")
 	return valid, nil
 }

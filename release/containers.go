@@ -179,7 +179,7 @@ func (r *run) guardRecord(own *leftover) {
 	for _, left := range r.leftovers {
 		restoration := r.byID[left.entry.ID]
 		kept := left.action == rollout.Kept || restoration != nil && restoration.action == rollout.Kept
-		if kept && !left.untracked && own.action == "" && !own.untracked {
+		if kept && !left.untracked && own.undecided() {
 			own.keep("it holds the release's record, which still tracks %s", left.entry.ID.Short())
 		}
 	}

@@ -268,9 +268,10 @@ func sameEntries(a, b []record.Entry) bool {
 // Failing to is no reason to fail the run.
 func (r *run) trim(ctx context.Context, heads []record.Head) {
 	good, _ := lastGood(heads, heads[len(heads)-1].Number+1)
+	firstKept, needed := len(heads)-historyOf(heads), []int{good.Number, baselineOf(heads), unfinishedTarget(heads)}
 	var keep, drop []record.Head
 	for i, head := range heads {
-		if i >= len(heads)-historyOf(heads) || slices.Contains([]int{good.Number, baselineOf(heads), unfinishedTarget(heads)}, head.Number) {
+		if i >= firstKept || slices.Contains(needed, head.Number) {
 			keep = append(keep, head)
 		} else {
 			drop = append(drop, head)

@@ -27,7 +27,7 @@ func listSome(names []string, what string) string {
 func (r *run) announceTarget() {
 	target := r.undo.target
 	for _, it := range r.items {
-		if path := podspec.SpecPath(it.id.GroupKind()); path != nil && it.restores == nil {
+		if path := podspec.SpecPath(it.id.GroupKind()); path != nil {
 			if images := podspec.Images(it.get(strings.Join(path, ".")).Raw); len(images) > 0 {
 				r.info(it.id, "revision %d has %s", target.Number, listSome(images, "images"))
 			}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
 )
 
 // group is the items of one kind in one namespace, which one list can cover.
@@ -125,12 +126,18 @@ func (r *run) refresh(ctx context.Context, it *item) error {
 
 // see notes a whole live object. The values that a Secret has now are as secret as those it is to get.
 func (r *run) see(it *item, live *snapshot) error {
-	if it.live = live; !it.is(secretKind) {
+	it.live = live
+	return r.concealLive(it.id, live)
+}
+
+// concealLive hides the values of a whole live object, if it is a Secret.
+func (r *run) concealLive(id manifest.ID, live *snapshot) error {
+	if id.GroupKind() != secretKind {
 		return nil
 	}
-	content, err := live.content(it.gvk)
+	content, err := live.content(secretKind.WithVersion("v1"))
 	if err != nil {
-		return fmt.Errorf("%s: %w", it.id.Short(), err)
+		return fmt.Errorf("%s: %w", id.Short(), err)
 	}
 	r.follower.Conceal(content)
 	return nil

@@ -3,13 +3,12 @@ package release
 import (
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/landfall-dev/landfall/internal/podspec"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -80,8 +79,7 @@ func (it *item) rollsOver(pod *corev1.Pod) bool {
 	if !it.is(statefulSetKind) {
 		return true
 	}
-	ordinal, _ := strconv.ParseInt(pod.Name[strings.LastIndex(pod.Name, "-")+1:], 10, 64)
-	return ordinal-it.get("spec.ordinals.start").Int() >= it.get("spec.updateStrategy.rollingUpdate.partition").Int()
+	return int64(podspec.Ordinal(pod))-it.get("spec.ordinals.start").Int() >= it.get("spec.updateStrategy.rollingUpdate.partition").Int()
 }
 
 // replaces reports whether this run's change to a workload gives a pod a successor.

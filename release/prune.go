@@ -74,12 +74,10 @@ func (r *run) lookAt(ctx context.Context, left *leftover) (err error) {
 		return nil
 	case err != nil:
 		return err
-	case left.entry.ID.GroupKind() == secretKind:
-		secret, err := left.live.content(left.resource.GroupVersionKind)
-		if err != nil {
+	default:
+		if err := r.concealLive(left.entry.ID, left.live); err != nil {
 			return err
 		}
-		r.follower.Conceal(secret)
 	}
 	return r.learnJobEnd(ctx, &left.entry, left.live)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -103,18 +102,12 @@ func (r *run) recordAsApplied(ctx context.Context, it *item, live, applied *snap
 	if err != nil {
 		return nil, err
 	}
-	for tries := 1; ; tries++ {
+	return it.retryPinned(ctx, live, func(live *snapshot) (*snapshot, error) {
 		_, others := ownership.Partition(live.ManagedFields, isOurs)
 		patch, err := metadataPatch(live, append(others, merged), nil)
 		if err != nil {
 			return nil, err
 		}
-		result, err := kube.Patch[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name, types.MergePatchType, patch, r.writeOptions(it, false))
-		if !apierrors.IsConflict(err) || tries == maxConflicts {
-			return result, err
-		}
-		if live, err = kube.Get[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name); err != nil {
-			return nil, err
-		}
-	}
+		return kube.Patch[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name, types.MergePatchType, patch, r.writeOptions(it, false))
+	})
 }

@@ -32,8 +32,8 @@ func (it *item) rolls() bool {
 // configuration and not yet the workload.
 func (r *run) keepRestartMarker(it *item) error {
 	// A rollback takes the marker of its target, unless it repeats one that may have placed its own.
-	repeats := r.undo == nil || r.failed == nil && targetOf(r.ledger.latest.Head) == r.undo.target.Number
-	if last := r.ledger.entry(it.id); repeats && it.restores == nil && it.rolls() && last != nil {
+	carriesOver := r.undo == nil || r.failed == nil && targetOf(r.ledger.latest.Head) == r.undo.target.Number
+	if last := r.ledger.entry(it.id); carriesOver && it.restores == nil && it.rolls() && last != nil {
 		return it.setRestartMarker(gjson.GetBytes(last.Manifest, restartMarkerPath).Str)
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -91,7 +90,7 @@ func (r *run) handBack(ctx context.Context, it *item, live *snapshot) (*snapshot
 	}
 	isOurs := func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == r.owner.Manager() }
 	_, earlier := ownership.Partition(before.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return isOurs(entry) || entry.Subresource != "" })
-	for tries := 1; ; tries++ {
+	result, err := it.retryPinned(ctx, live, func(live *snapshot) (*snapshot, error) {
 		_, later := ownership.Partition(live.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 			return isOurs(entry) || slices.ContainsFunc(earlier, func(other metav1.ManagedFieldsEntry) bool { return ownership.SameManager(entry, other) })
 		})
@@ -104,14 +103,10 @@ func (r *run) handBack(ctx context.Context, it *item, live *snapshot) (*snapshot
 			result, err = patchMetadata(ctx, it, types.MergePatchType, patch, kube.WriteOptions{FieldManager: "landfall-restore"})
 			return err
 		})
-		if !apierrors.IsConflict(err) || tries == maxConflicts {
-			it.restores.untracked = err == nil
-			return result, err
-		}
-		if live, err = kube.Get[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name); err != nil {
-			return nil, err
-		}
-	}
+		return result, err
+	})
+	it.restores.untracked = err == nil
+	return result, err
 }
 
 // restoreAbandoned puts back what a failed revision adopted and the input has since dropped: no good revision

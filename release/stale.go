@@ -14,7 +14,7 @@ import (
 // warnOfStalePods names the workloads whose running pods will not see a change to a ConfigMap or Secret.
 func (r *run) warnOfStalePods(ctx context.Context) error {
 	var namespaces []string
-	for _, it := range r.where(func(it *item) bool { return len(it.changedKeys) > 0 && it.existed }) {
+	for _, it := range r.where(func(it *item) bool { return len(it.changedKeys) > 0 }) {
 		namespaces = append(namespaces, it.id.Namespace)
 	}
 	slices.Sort(namespaces)

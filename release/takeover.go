@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -59,6 +60,19 @@ func (it *item) seize(fields *fieldpath.Set) {
 	it.seized = fields
 	if it.takeover == nil {
 		it.takeover = isRemoval
+	}
+}
+
+// retryPinned repeats a write that is pinned to the object as it was last read, for as long as that has moved on.
+func (it *item) retryPinned(ctx context.Context, live *snapshot, write func(live *snapshot) (*snapshot, error)) (*snapshot, error) {
+	for tries := 1; ; tries++ {
+		result, err := write(live)
+		if !apierrors.IsConflict(err) || tries == maxConflicts {
+			return result, err
+		}
+		if live, err = kube.Get[snapshot](ctx, it.resource, it.id.Namespace, it.id.Name); err != nil {
+			return nil, err
+		}
 	}
 }
 

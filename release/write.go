@@ -248,19 +248,27 @@ func (r *run) reportTakenFields(it *item, result *snapshot) {
 		return
 	}
 	taken := ownership.Taken(it.live.ManagedFields, result.ManagedFields, r.owner.Manager())
-	// The server notes no conflict with someone who wrote a Secret's key as stringData.
-	for _, entry := range it.liveManagers() {
-		for _, key := range it.changedKeys {
-			path := ownership.Path("data", key)
-			theirs := it.is(secretKind) && entry.Manager != r.owner.Manager() && ownership.Fields(entry).Has(path)
-			if theirs && !slices.Contains(taken[entry.Manager], path.String()) {
-				taken[entry.Manager] = append(taken[entry.Manager], path.String())
-			}
-		}
+	if it.is(secretKind) {
+		r.addTakenStringData(it, taken)
 	}
 	for _, manager := range slices.Sorted(maps.Keys(taken)) {
 		if len(taken[manager]) > 0 {
 			r.warn(it.id, "the file takes %s from %q", listSome(taken[manager], "fields"), manager)
+		}
+	}
+}
+
+// addTakenStringData adds the changed keys that others wrote as stringData, for which the server notes no conflict.
+func (r *run) addTakenStringData(it *item, taken map[string][]string) {
+	for _, entry := range it.liveManagers() {
+		if entry.Manager == r.owner.Manager() {
+			continue
+		}
+		theirs := ownership.Fields(entry)
+		for _, key := range it.changedKeys {
+			if path := ownership.Path("data", key); theirs.Has(path) && !slices.Contains(taken[entry.Manager], path.String()) {
+				taken[entry.Manager] = append(taken[entry.Manager], path.String())
+			}
 		}
 	}
 }

@@ -7,11 +7,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/landfall-dev/landfall/internal/ownership"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
-
-const restartedAtAnnotation = "kubectl.kubernetes.io/restartedAt"
 
 // Restart replaces a workload's pods by its own strategy, and follows that to its verdict. The time at marks the
 // restart, and the zero time means now. A call that is repeated with the same time restarts nothing again.
@@ -29,7 +28,7 @@ func Restart(ctx context.Context, cluster *kube.Cluster, id manifest.ID, at time
 		if err := refusePaused(object); err != nil {
 			return err
 		}
-		return unstructured.SetNestedField(object.Object, at.UTC().Format(time.RFC3339Nano), "spec", "template", "metadata", "annotations", restartedAtAnnotation)
+		return unstructured.SetNestedField(object.Object, at.UTC().Format(time.RFC3339Nano), "spec", "template", "metadata", "annotations", ownership.RestartedAtAnnotation)
 	})}.run(ctx, cluster, options)
 }
 

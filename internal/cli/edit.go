@@ -20,13 +20,18 @@ func addEditFlags(cmd *cobra.Command) *editFlags {
 	return flags
 }
 
+func (f *editFlags) checkedPolicy() (rollout.Policy, error) {
+	policy, err := f.policy.policy()
+	if err == nil && f.rollback && policy.NoWait {
+		err = usageErrorf("--rollback-on-failure needs a verdict, so it cannot go with --wait=false")
+	}
+	return policy, err
+}
+
 func (a *app) runEdit(flags *editFlags, edit func(rollout.Options) (*rollout.Result, error)) error {
-	policy, err := flags.policy.policy()
+	policy, err := flags.checkedPolicy()
 	if err != nil {
 		return err
-	}
-	if flags.rollback && policy.NoWait {
-		return usageErrorf("--rollback-on-failure needs a verdict, so it cannot go with --wait=false")
 	}
 	return a.runChange(flags.output, func(progress func(rollout.Event)) (*rollout.Result, error) {
 		return edit(rollout.Options{Policy: policy, RollbackOnFailure: flags.rollback, DryRun: flags.dryRun, Progress: progress})

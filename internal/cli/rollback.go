@@ -56,7 +56,7 @@ func newRollback(a *app) *cobra.Command {
 
 // previewRollback prints the diff ahead of the usual result. Unlike the diff command, it exits 0 if there is one.
 func (a *app) previewRollback(ctx context.Context, cluster *kube.Cluster, revision int, options release.Options, flags *editFlags) (err error) {
-	if options.Policy, err = flags.policy.policy(); err != nil {
+	if options.Policy, err = flags.checkedPolicy(); err != nil {
 		return err
 	}
 	began, view := time.Now(), a.newProgress()

@@ -3,6 +3,8 @@ package podspec
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -113,4 +115,10 @@ func (r *references) addEnv(container *corev1.Container) {
 			r.add("Secret", ref.Name, ref.Key, Env, ref.Optional)
 		}
 	}
+}
+
+// Ordinal is the number at the end of the name of a StatefulSet's pod.
+func Ordinal(pod *corev1.Pod) int {
+	number, _ := strconv.Atoi(pod.Name[strings.LastIndex(pod.Name, "-")+1:])
+	return number
 }

@@ -2,12 +2,12 @@ package unstick
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/landfall-dev/landfall/internal/podspec"
 )
 
 // stuckPods are those that were seen unready while no other pod was being replaced.
@@ -21,7 +21,7 @@ func (stuck stuckPods) next(set *appsv1.StatefulSet, pods []*corev1.Pod) *corev1
 		return nil
 	}
 	unready := slices.DeleteFunc(abandoned, func(pod *corev1.Pod) bool { return !isUnready(pod) })
-	slices.SortFunc(unready, func(a, b *corev1.Pod) int { return ordinal(b) - ordinal(a) })
+	slices.SortFunc(unready, func(a, b *corev1.Pod) int { return podspec.Ordinal(b) - podspec.Ordinal(a) })
 	missing := set.Spec.Replicas != nil && len(pods) < int(*set.Spec.Replicas)
 	for _, pod := range unready {
 		isReplacement := func(other *corev1.Pod) bool {
@@ -58,7 +58,7 @@ func isAbandoned(set *appsv1.StatefulSet, pod *corev1.Pod) bool {
 		first = int(set.Spec.Ordinals.Start)
 	}
 	mayStay := strategy.Type == appsv1.OnDeleteStatefulSetStrategyType ||
-		strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil && ordinal(pod)-first < int(*strategy.RollingUpdate.Partition)
+		strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil && podspec.Ordinal(pod)-first < int(*strategy.RollingUpdate.Partition)
 	return revision != set.Status.UpdateRevision && (!mayStay || revision != set.Status.CurrentRevision)
 }
 
@@ -66,9 +66,4 @@ func isUnready(pod *corev1.Pod) bool {
 	return !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
-}
-
-func ordinal(pod *corev1.Pod) int {
-	number, _ := strconv.Atoi(pod.Name[strings.LastIndex(pod.Name, "-")+1:])
-	return number
 }
