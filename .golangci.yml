@@ -59,7 +59,7 @@ linters:
             - {pkg: github.com/landfall-dev/landfall/internal/compat, desc: every user of the library would have to build it}
             - {pkg: github.com/landfall-dev/landfall/internal/journal, desc: every user of the library would have to build it}
             - {pkg: github.com/landfall-dev/landfall/internal/sink, desc: every user of the library would have to build it}
-            - {pkg: github.com/landfall-dev/landfall/internal/sandbox, desc: every user of the library would have to build it}
+            - {pkg: github.com/landfall-dev/landfall/test/env/sandbox, desc: every user of the library would have to build it}
 
         # manifest < health < kube < podio < rollout, helm, feed < release, drain < graph
         manifest:
@@ -134,11 +134,11 @@ linters:
 
         sandbox:
           list-mode: lax
-          files: ["${base-path}/internal/sandbox/**"]
+          files: ["${base-path}/test/env/sandbox/**"]
           deny:
             - {pkg: github.com/landfall-dev/landfall/, desc: every package is tested with the sandbox}
           allow:
-            - github.com/landfall-dev/landfall/internal/sandbox
+            - github.com/landfall-dev/landfall/test/env/sandbox
 
 formatters:
   enable: [gofmt, goimports]

@@ -9,15 +9,15 @@ PACKAGES ?= ./release ./...
 # Vet is part of make lint.
 TESTFLAGS ?= -p 3 -parallel 32 -timeout 45m -vet=off
 RACE_PACKAGES ?= ./kube ./podio ./rollout ./feed ./release ./drain ./graph ./internal/mirror ./internal/pipeline \
-  ./internal/journal ./internal/sink ./internal/agent/... ./internal/console ./internal/compat/... ./internal/faults
+  ./internal/journal ./internal/sink ./internal/agent/... ./internal/console ./internal/compat/... ./test/faults
 VERSIONS ?= 1.30 1.34 1.37
-MAIN_FLOWS ?= ./internal/scenario ./release ./rollout ./podio ./drain ./graph ./feed
+MAIN_FLOWS ?= ./test/scenario ./release ./rollout ./podio ./drain ./graph ./feed
 SCENARIO ?= .*
 FUZZ ?= .
 FUZZTIME ?= 10s
 FUZZ_PACKAGES ?= $(sort $(dir $(shell find . -name fuzz_test.go)))
 BENCH ?= .
-BENCH_PACKAGES ?= ./internal/bench ./graph ./internal/pipeline
+BENCH_PACKAGES ?= ./test/bench ./graph ./internal/pipeline
 
 .PHONY: build demo test lint lint-script sandbox sandbox-down bin/sandbox
 .PHONY: bench dist fuzz generate record test-api test-race test-short test-versions
@@ -39,8 +39,8 @@ test: build bin/sandbox
 
 # Records the rollout scenarios on a real kubelet, and then replays what it recorded.
 record: build bin/sandbox
-	CI=true LANDFALL_BINARY="$(CURDIR)/bin/landfall" bin/sandbox test -- -count=1 -timeout 45m ./internal/scenario -run '^TestRollouts$$/^($(SCENARIO))$$' -record
-	go test ./internal/scenario -run '^TestReplay$$/^($(SCENARIO))$$'
+	CI=true LANDFALL_BINARY="$(CURDIR)/bin/landfall" bin/sandbox test -- -count=1 -timeout 45m ./test/scenario -run '^TestRollouts$$/^($(SCENARIO))$$' -record
+	go test ./test/scenario -run '^TestReplay$$/^($(SCENARIO))$$'
 
 # The race detector needs a C compiler. The program that the tests run is built with it too. Reports go to files,
 # since a test may kill that program or never read its output. An image cannot hold it, as it is not static,
@@ -75,10 +75,10 @@ bench: build bin/sandbox
 	  go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h $(BENCH_PACKAGES)
 
 dist:
-	go run ./internal/dist -version "$(VERSION)" $(DISTFLAGS)
+	go run ./hack/dist -version "$(VERSION)" $(DISTFLAGS)
 
 generate:
-	go test ./internal/surface -count=1 -update
+	go test ./test/surface -count=1 -update
 
 lint: bin/sandbox lint-script
 	linter=$$(bin/sandbox tool golangci-lint) && "$$linter" run $(PACKAGES)
@@ -104,7 +104,7 @@ sandbox-down: bin/sandbox
 	@bin/sandbox down
 
 bin/sandbox:
-	@go build -o $@ ./internal/sandbox/cmd/sandbox
+	@go build -o $@ ./hack/sandbox
 
 # With IMAGE=REGISTRY/NAME:TAG the image is pushed. Without, it is saved as landfall:dev in bin/landfall-image.tar.
 ROOTS ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
@@ -113,4 +113,4 @@ ARCH ?= $(shell go env GOARCH)
 .PHONY: image
 image:
 	GOOS=linux GOARCH=$(ARCH) go build -ldflags "-s -w $(LDFLAGS)" -o bin/linux/landfall ./cmd/landfall
-	go run ./internal/image/cmd/image -binary bin/linux/landfall -roots "$(ROOTS)" $(if $(IMAGE),-tag $(IMAGE),-o bin/landfall-image.tar)
+	go run ./hack/image -binary bin/linux/landfall -roots "$(ROOTS)" $(if $(IMAGE),-tag $(IMAGE),-o bin/landfall-image.tar)

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/landfall-dev/landfall/drain"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestReasonsAreIndependent(t *testing.T) {

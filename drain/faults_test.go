@@ -19,10 +19,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/landfall-dev/landfall/drain"
-	"github.com/landfall-dev/landfall/internal/sandbox"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
+	"github.com/landfall-dev/landfall/test/env/sandbox"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func (s *site) intercepted(handle func(http.ResponseWriter, *http.Request, http.Handler)) *kube.Cluster {

@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/landfall-dev/landfall/drain"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }

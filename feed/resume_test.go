@@ -15,7 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/landfall-dev/landfall/feed"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestRestartReportsWhatHappenedUnderTheSameIDs(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/landfall-dev/landfall/feed"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func shared(t *testing.T) (place, *recorder) {

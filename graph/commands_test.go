@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestCommands(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/landfall-dev/landfall/graph"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
-	"github.com/landfall-dev/landfall/internal/workload"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/workload"
 )
 
 // requests returns those that a call makes, each as its path, and fails the test for any that is not a plain read.

@@ -11,9 +11,9 @@ import (
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/helm"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestLifeOfAHelmRelease(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 // quotingPolicy has the server quote the new and stored value of a Secret that is labelled for it.

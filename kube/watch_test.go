@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 var watchEventNames = map[kube.WatchEventType]string{

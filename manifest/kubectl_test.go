@@ -14,8 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }

@@ -19,8 +19,8 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 	"k8s.io/streaming/pkg/httpstream/spdy"
 
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/podio"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 // dyingKubelet starts each command, and ends its streams without a status.

@@ -14,10 +14,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
-	standard "github.com/landfall-dev/landfall/internal/workload"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/release"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
+	standard "github.com/landfall-dev/landfall/test/env/workload"
 )
 
 func TestUnchangedObjectsCostNoRequestOfTheirOwn(t *testing.T) {

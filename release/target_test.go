@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/landfall-dev/landfall/internal/resume"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestARepeatedRollbackFinishesTheInterruptedOne(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/health"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/rollout"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestACopyFromBeforeTheWriteIsNotJudgedThoughItsKindHasNoGeneration(t *testing.T) {

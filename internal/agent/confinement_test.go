@@ -10,9 +10,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/landfall-dev/landfall/internal/agent/agenttest"
 	"github.com/landfall-dev/landfall/internal/agent/job"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/agenttest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func watchingConfigMaps(t *testing.T, namespaces ...string) string {

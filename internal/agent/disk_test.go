@@ -13,10 +13,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/landfall-dev/landfall/internal/agent/agenttest"
 	"github.com/landfall-dev/landfall/internal/agent/job"
-	"github.com/landfall-dev/landfall/internal/journal/disktest"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/agenttest"
+	"github.com/landfall-dev/landfall/test/env/disktest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func awaitStatus(a api, path string, want int) {

@@ -7,9 +7,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/tidwall/gjson"
 
-	"github.com/landfall-dev/landfall/internal/agent/agenttest"
 	"github.com/landfall-dev/landfall/internal/journal"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/agenttest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestAChangeStreamSaysWhereChangesMayBeMissing(t *testing.T) {

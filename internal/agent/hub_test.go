@@ -11,9 +11,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/landfall-dev/landfall/internal/agent/agenttest"
 	"github.com/landfall-dev/landfall/internal/agent/job"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/agenttest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 // hubAccounts is the configuration that docs/agent.md shows.

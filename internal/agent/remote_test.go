@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/landfall-dev/landfall/internal/agent/agenttest"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/agenttest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 type printed struct {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 // client is a browser without a script. It follows no redirect.

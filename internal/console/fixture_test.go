@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
-	"github.com/landfall-dev/landfall/internal/agent/agenttest"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/agenttest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestSessionsAndForms(t *testing.T) {

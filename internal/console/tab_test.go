@@ -14,8 +14,8 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
-	"github.com/landfall-dev/landfall/internal/agent/agenttest"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/agenttest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 const patience = 2 * time.Minute

@@ -17,7 +17,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"github.com/landfall-dev/landfall/internal/journal/disktest"
+	"github.com/landfall-dev/landfall/test/env/disktest"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/landfall-dev/landfall/internal/journal/disktest"
+	"github.com/landfall-dev/landfall/test/env/disktest"
 )
 
 // follow returns the first of the changes and gaps after a sequence.

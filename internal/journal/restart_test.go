@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/landfall-dev/landfall/internal/journal/disktest"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/disktest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func supervise(t *testing.T, j *Journal) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/landfall-dev/landfall/internal/journal/disktest"
+	"github.com/landfall-dev/landfall/test/env/disktest"
 )
 
 // trimmedFolder returns what a kill leaves of a log that was trimmed at the change 50. The changes from 60 to 99 wait

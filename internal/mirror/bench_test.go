@@ -6,8 +6,8 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 // BenchmarkHeap reports what 1,000 running pods and their 5,000 events hold, as copies of one real pod and event.

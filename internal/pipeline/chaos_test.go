@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/landfall-dev/landfall/feed"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 var seed = flag.Uint64("seed", 1, "the seed of the chaos test")

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func finish(t *testing.T, kubeconfig string, want int, args ...string) string {

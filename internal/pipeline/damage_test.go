@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/landfall-dev/landfall/internal/journal"
-	"github.com/landfall-dev/landfall/internal/journal/disktest"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
+	"github.com/landfall-dev/landfall/test/env/disktest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestADamagedBacklogIsCountedAndEveryObjectStillArrives(t *testing.T) {

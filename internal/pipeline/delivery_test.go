@@ -21,9 +21,9 @@ import (
 	"github.com/landfall-dev/landfall/internal/config"
 	"github.com/landfall-dev/landfall/internal/journal"
 	"github.com/landfall-dev/landfall/internal/pipeline"
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/internal/sink"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 // rig is a pipeline in this process, on the ConfigMaps of one namespace that start with x.

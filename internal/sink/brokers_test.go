@@ -22,8 +22,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
-	"github.com/landfall-dev/landfall/internal/sandbox/sandboxtest"
 	"github.com/landfall-dev/landfall/internal/sink"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 // certificate returns a server's configuration for 127.0.0.1, and the path of what trusts it.

@@ -13,7 +13,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
-	"github.com/landfall-dev/landfall/internal/agent/agenttest"
+	"github.com/landfall-dev/landfall/test/env/agenttest"
 )
 
 var (

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"testing"
 
-	"github.com/landfall-dev/landfall/internal/agent/agenttest"
 	"github.com/landfall-dev/landfall/internal/journal"
-	"github.com/landfall-dev/landfall/internal/journal/disktest"
+	"github.com/landfall-dev/landfall/test/env/agenttest"
+	"github.com/landfall-dev/landfall/test/env/disktest"
 )
 
 func TestJobsGoOnWhicheverEntryIsDamaged(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
-	"github.com/landfall-dev/landfall/internal/agent/agenttest"
 	"github.com/landfall-dev/landfall/internal/journal"
 	"github.com/landfall-dev/landfall/rollout"
+	"github.com/landfall-dev/landfall/test/env/agenttest"
 )
 
 var newFixture = flag.String("new-fixture", "", "write a stream of jobs in today's format to this new file")

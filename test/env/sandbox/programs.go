@@ -1,0 +1,45 @@
+package sandbox
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/landfall-dev/landfall/test/env/toolbox"
+)
+
+// programs are found before the cluster is cut off from the network.
+type programs struct {
+	Kubernetes string // a directory
+	Runtime    string // a directory of unpacked packages; empty without a kubelet
+	Etcd       string
+	Kwok       string
+	KwokStages []string
+}
+
+func findPrograms(ctx context.Context, version string, kubelet bool) (programs, error) {
+	var p programs
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		p.Kubernetes, err = toolbox.Kubernetes(ctx, version)
+		return err
+	})
+	group.Go(func() (err error) {
+		p.Etcd, err = toolbox.Path(ctx, "etcd")
+		return err
+	})
+	group.Go(func() (err error) {
+		if p.Kwok, err = toolbox.Path(ctx, "kwok"); err == nil {
+			p.KwokStages, err = toolbox.KwokStages(ctx)
+		}
+		return err
+	})
+	if kubelet {
+		group.Go(func() (err error) {
+			p.Runtime, err = toolbox.Runtime(ctx)
+			return err
+		})
+	}
+	err := group.Wait()
+	return p, err
+}

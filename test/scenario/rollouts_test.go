@@ -1,0 +1,85 @@
+package scenario
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/landfall-dev/landfall/rollout"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
+)
+
+func TestRollouts(t *testing.T) {
+	t.Parallel()
+	for _, sc := range readScenarios(t) {
+		t.Run(sc.name, func(t *testing.T) { sc.play(newKubeletStage(t)) })
+	}
+}
+
+func (s *stage) fillIn(manifests string) string {
+	return strings.NewReplacer("REGISTRY", s.cluster.Registry(), "NAMESPACE", s.namespace).Replace(manifests)
+}
+
+func (sc scenario) play(s *stage) {
+	switch before := s.fillIn(sc.before); {
+	case strings.HasPrefix(before, "# ends: failed"):
+		s.apply(before, "--max-restarts=1", "--settle=1m").exits(1)
+	case before != "":
+		s.apply(before, "--settle=0").exits(0)
+	}
+	deploy, flags := s.fillIn(sc.deploy), sc.flags
+	if strings.Contains(deploy, "kind: StorageClass") {
+		defer s.kubectl("", "delete", "storageclass", s.namespace)
+	}
+	apply := func(more ...string) *run {
+		return s.apply(deploy, slices.Concat(flags, more)...).exits(exitCodes[sc.verdict])
+	}
+
+	finishRecording := sc.recordIfAsked(s)
+	if sc.verdict == rollout.Timeout {
+		sc.applyUntilTheCauseShows(s, deploy)
+		flags = append([]string{"--timeout=12s"}, flags...)
+	}
+	result := apply("-o", "json").reports(sc.cause).result()
+	sc.checkVerdict(s.T, result)
+	finishRecording()
+
+	if strings.Contains(deploy, "ttlSecondsAfterFinished: 0") { // a Job that is just going has lost its log
+		s.kubectl("", "wait", "--for=delete", "--timeout=5m", "job/"+result.Objects[0].Name)
+	}
+	// The same input again finds the trouble already there, and must give the same verdict, this time as text.
+	again := apply("--patience=2s")
+	// The pod of an OnFailure Job that has failed is gone for good, and its log with it.
+	if sc.verdict != rollout.Healthy && !matches("kind: Job.*OnFailure", deploy) {
+		again.reports(sc.cause)
+	}
+}
+
+// applyUntilTheCauseShows gives the cluster as long as it needs to show the cause, so that a run with a short timeout
+// can then rely on finding it.
+func (sc scenario) applyUntilTheCauseShows(s *stage, deploy string) {
+	s.Helper()
+	first := s.apply(deploy, sc.flags...)
+	if !strings.Contains(deploy, "progressDeadlineSeconds") {
+		if err := first.shows(sc.cause).cmd.Process.Signal(os.Interrupt); err != nil {
+			s.Fatal(err)
+		}
+		first.exits(130)
+		return
+	}
+	// The Deployment's own deadline ends the run, whether or not the cause has shown by then.
+	first.exits(exitCodes[rollout.Timeout])
+	s.awaitStatus(parse(s.T, deploy)[0].ID().Short(), sc.cause)
+}
+
+// awaitStatus returns the first run of landfall status whose output matches the pattern.
+func (s *stage) awaitStatus(object, pattern string) (last *run) {
+	s.Helper()
+	sandboxtest.Eventually(s, "the status of "+object+" to match "+pattern, func() bool {
+		last = s.start("", "status", object)
+		<-last.ended
+		return matches(pattern, last.stdout.String())
+	})
+	return last
+}
