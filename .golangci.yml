@@ -26,25 +26,25 @@ linters:
             - "${base-path}/release/**"
             - "${base-path}/drain/**"
             - "${base-path}/graph/**"
-            - "${base-path}/internal/expr/**"
-            - "${base-path}/internal/mirror/**"
-            - "${base-path}/internal/lease/**"
-            - "${base-path}/internal/objectdiff/**"
-            - "${base-path}/internal/ownership/**"
-            - "${base-path}/internal/podspec/**"
-            - "${base-path}/internal/record/**"
-            - "${base-path}/internal/spelling/**"
-            - "${base-path}/internal/unstick/**"
-            - "${base-path}/internal/conflict/**"
-            - "${base-path}/internal/delay/**"
-            - "${base-path}/internal/drift/**"
-            - "${base-path}/internal/podwatch/**"
+            - "${base-path}/internal/base/expr/**"
+            - "${base-path}/internal/k8s/mirror/**"
+            - "${base-path}/internal/engine/lease/**"
+            - "${base-path}/internal/k8s/objectdiff/**"
+            - "${base-path}/internal/engine/ownership/**"
+            - "${base-path}/internal/k8s/podspec/**"
+            - "${base-path}/internal/engine/record/**"
+            - "${base-path}/internal/base/spelling/**"
+            - "${base-path}/internal/k8s/unstick/**"
+            - "${base-path}/internal/k8s/conflict/**"
+            - "${base-path}/internal/base/delay/**"
+            - "${base-path}/internal/engine/drift/**"
+            - "${base-path}/internal/k8s/podwatch/**"
             - "${base-path}/internal/resume/**"
-            - "${base-path}/internal/testimony/**"
-            - "${base-path}/internal/interrupt/**"
-            - "${base-path}/internal/ping/**"
-            - "${base-path}/internal/podoutput/**"
-            - "${base-path}/internal/valuecount/**"
+            - "${base-path}/internal/k8s/podlogs/**"
+            - "${base-path}/internal/base/interrupt/**"
+            - "${base-path}/internal/k8s/ping/**"
+            - "${base-path}/internal/k8s/podoutput/**"
+            - "${base-path}/internal/base/valuecount/**"
           deny:
             - {pkg: github.com/nats-io, desc: every user of the library would have to build it}
             - {pkg: github.com/twmb/franz-go, desc: every user of the library would have to build it}
@@ -57,8 +57,8 @@ linters:
             - {pkg: github.com/landfall-dev/landfall/internal/agent, desc: every user of the library would have to build it}
             - {pkg: github.com/landfall-dev/landfall/internal/console, desc: every user of the library would have to build it}
             - {pkg: github.com/landfall-dev/landfall/internal/compat, desc: every user of the library would have to build it}
-            - {pkg: github.com/landfall-dev/landfall/internal/journal, desc: every user of the library would have to build it}
-            - {pkg: github.com/landfall-dev/landfall/internal/sink, desc: every user of the library would have to build it}
+            - {pkg: github.com/landfall-dev/landfall/internal/app/events/journal, desc: every user of the library would have to build it}
+            - {pkg: github.com/landfall-dev/landfall/internal/app/events/sink, desc: every user of the library would have to build it}
             - {pkg: github.com/landfall-dev/landfall/test/env/sandbox, desc: every user of the library would have to build it}
 
         # manifest < health < kube < podio < rollout, helm, feed < release, drain < graph

@@ -8,8 +8,8 @@ PACKAGES ?= ./release ./...
 # Most tests wait for the cluster, so many more of them than there are cores can run at once.
 # Vet is part of make lint.
 TESTFLAGS ?= -p 3 -parallel 32 -timeout 45m -vet=off
-RACE_PACKAGES ?= ./kube ./podio ./rollout ./feed ./release ./drain ./graph ./internal/mirror ./internal/pipeline \
-  ./internal/journal ./internal/sink ./internal/agent/... ./internal/console ./internal/compat/... ./test/faults
+RACE_PACKAGES ?= ./kube ./podio ./rollout ./feed ./release ./drain ./graph ./internal/k8s/mirror ./internal/app/events/pipeline \
+  ./internal/app/events/journal ./internal/app/events/sink ./internal/agent/... ./internal/console ./internal/app/compat/... ./test/faults
 VERSIONS ?= 1.30 1.34 1.37
 MAIN_FLOWS ?= ./test/scenario ./release ./rollout ./podio ./drain ./graph ./feed
 SCENARIO ?= .*
@@ -17,7 +17,7 @@ FUZZ ?= .
 FUZZTIME ?= 10s
 FUZZ_PACKAGES ?= $(sort $(dir $(shell find . -name fuzz_test.go)))
 BENCH ?= .
-BENCH_PACKAGES ?= ./test/bench ./graph ./internal/pipeline
+BENCH_PACKAGES ?= ./test/bench ./graph ./internal/app/events/pipeline
 
 .PHONY: build demo test lint lint-script sandbox sandbox-down bin/sandbox
 .PHONY: bench dist fuzz generate record test-api test-race test-short test-versions

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/landfall-dev/landfall/internal/conflict"
+	"github.com/landfall-dev/landfall/internal/k8s/conflict"
 	"github.com/landfall-dev/landfall/kube"
 )
 

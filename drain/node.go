@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
-	"github.com/landfall-dev/landfall/internal/ping"
-	"github.com/landfall-dev/landfall/internal/podwatch"
+	"github.com/landfall-dev/landfall/internal/k8s/ping"
+	"github.com/landfall-dev/landfall/internal/k8s/podwatch"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )

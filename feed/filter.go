@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/landfall-dev/landfall/internal/expr"
+	"github.com/landfall-dev/landfall/internal/base/expr"
 )
 
 func compileWhere(source string) (*expr.Program, error) {

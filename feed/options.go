@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/landfall-dev/landfall/internal/expr"
+	"github.com/landfall-dev/landfall/internal/base/expr"
 	"github.com/landfall-dev/landfall/kube"
 )
 

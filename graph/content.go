@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/landfall-dev/landfall/internal/valuecount"
+	"github.com/landfall-dev/landfall/internal/base/valuecount"
 )
 
 // A decoded value takes up to 200 bytes, so a small record can hold manifests that no memory would. Each record may

@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/landfall-dev/landfall/internal/drift"
-	"github.com/landfall-dev/landfall/internal/mirror"
-	"github.com/landfall-dev/landfall/internal/objectdiff"
+	"github.com/landfall-dev/landfall/internal/engine/drift"
+	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/objectdiff"
 	"github.com/landfall-dev/landfall/manifest"
 )
 

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
-	"github.com/landfall-dev/landfall/internal/testimony"
+	"github.com/landfall-dev/landfall/internal/k8s/podlogs"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -77,7 +77,7 @@ func (r *reporter) report(ctx context.Context, d *drawing) *Graph {
 		}
 		// The graph's own findings have no key. They are made of names, which a Secret that holds "web" must not spoil.
 		if g.Problems[i] = finding.Problem; finding.Key != "" {
-			g.Problems[i] = testimony.Redact(r.redactorFor(d.subject), finding.Problem)
+			g.Problems[i] = podlogs.Redact(r.redactorFor(d.subject), finding.Problem)
 		}
 	}
 	for i, n := range d.nodes {
@@ -135,8 +135,8 @@ func (r *reporter) gather(ctx context.Context, s *subject, findings []health.Fin
 		learnt, err := r.learnSecrets(ctx, r.redactorFor(s), namespace, findings)
 		for _, finding := range findings {
 			log := logs[runOf(finding)]
-			log.withheld = slices.ContainsFunc(testimony.SecretsOf(finding.Source), func(id manifest.ID) bool {
-				return err != nil || !learnt[id] && testimony.Requires(finding.Source, id)
+			log.withheld = slices.ContainsFunc(podlogs.SecretsOf(finding.Source), func(id manifest.ID) bool {
+				return err != nil || !learnt[id] && podlogs.Requires(finding.Source, id)
 			})
 			switch {
 			case log.withheld && errors.Is(err, kube.ErrForbidden):
@@ -156,7 +156,7 @@ func (r *reporter) gather(ctx context.Context, s *subject, findings []health.Fin
 
 func (l *log) fetch(ctx context.Context, cluster *kube.Cluster, finding health.Finding) {
 	var err error
-	if l.lines, err = testimony.Log(ctx, cluster, finding); errors.Is(err, kube.ErrForbidden) {
+	if l.lines, err = podlogs.Log(ctx, cluster, finding); errors.Is(err, kube.ErrForbidden) {
 		l.warning = fmt.Sprintf("may not read the logs of pods %s: failures are reported without them", where(finding.Source.Namespace))
 	} else if len(l.lines) == 0 && err != nil {
 		l.retry = time.Now().Add(logRetry)
@@ -167,7 +167,7 @@ func (l *log) fetch(ctx context.Context, cluster *kube.Cluster, finding health.F
 func (r *reporter) learnSecrets(ctx context.Context, redactor *manifest.Redactor, namespace string, findings []health.Finding) (map[manifest.ID]bool, error) {
 	used, learnt := map[manifest.ID]bool{}, map[manifest.ID]bool{}
 	for _, finding := range findings {
-		for _, id := range testimony.SecretsOf(finding.Source) {
+		for _, id := range podlogs.SecretsOf(finding.Source) {
 			used[id] = true
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/landfall-dev/landfall/internal/podoutput"
+	"github.com/landfall-dev/landfall/internal/k8s/podoutput"
 )
 
 // WithoutOutput returns the finding without what its container wrote: its termination message, and the output of

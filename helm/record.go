@@ -10,7 +10,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/landfall-dev/landfall/internal/valuecount"
+	"github.com/landfall-dev/landfall/internal/base/valuecount"
 )
 
 // maxRecordBytes keeps a crafted record from exhausting memory. A real one is at most 1 MiB before it is unpacked.

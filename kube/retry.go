@@ -15,7 +15,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/landfall-dev/landfall/internal/delay"
+	"github.com/landfall-dev/landfall/internal/base/delay"
 )
 
 // retryPolicy says how long to bear with each kind of trouble.

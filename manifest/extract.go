@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/landfall-dev/landfall/internal/spelling"
+	"github.com/landfall-dev/landfall/internal/base/spelling"
 )
 
 // read parses the part's document and takes the objects out of it.

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/landfall-dev/landfall/internal/interrupt"
+	"github.com/landfall-dev/landfall/internal/base/interrupt"
 )
 
 // input gathers the documents of one call and holds them to the limits.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/landfall-dev/landfall/internal/spelling"
+	"github.com/landfall-dev/landfall/internal/base/spelling"
 )
 
 // knownMinor is the Kubernetes 1.x release that client-go's types describe.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/landfall-dev/landfall/internal/valuecount"
+	"github.com/landfall-dev/landfall/internal/base/valuecount"
 )
 
 // The limits hold for one call of Read or Parse. docs/input.md states them.

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/landfall-dev/landfall/internal/interrupt"
+	"github.com/landfall-dev/landfall/internal/base/interrupt"
 )
 
 // Reader reads manifests. The zero value is ready to use.

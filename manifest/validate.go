@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/landfall-dev/landfall/internal/spelling"
+	"github.com/landfall-dev/landfall/internal/base/spelling"
 )
 
 // Validate checks objects without a cluster: their kinds and API versions, and the names and types of their fields.

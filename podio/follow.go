@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/landfall-dev/landfall/internal/podwatch"
+	"github.com/landfall-dev/landfall/internal/k8s/podwatch"
 	"github.com/landfall-dev/landfall/kube"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/landfall-dev/landfall/internal/record"
+	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/kube"
 )
 

@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/landfall-dev/landfall/internal/delay"
-	"github.com/landfall-dev/landfall/internal/ownership"
-	"github.com/landfall-dev/landfall/internal/record"
+	"github.com/landfall-dev/landfall/internal/base/delay"
+	"github.com/landfall-dev/landfall/internal/engine/ownership"
+	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/kube"
 )
 

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/landfall-dev/landfall/internal/ownership"
-	"github.com/landfall-dev/landfall/internal/record"
+	"github.com/landfall-dev/landfall/internal/engine/ownership"
+	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/landfall-dev/landfall/internal/delay"
+	"github.com/landfall-dev/landfall/internal/base/delay"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )

@@ -3,8 +3,8 @@ package release
 import (
 	"errors"
 
-	"github.com/landfall-dev/landfall/internal/lease"
-	"github.com/landfall-dev/landfall/internal/record"
+	"github.com/landfall-dev/landfall/internal/engine/lease"
+	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )

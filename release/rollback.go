@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/landfall-dev/landfall/internal/record"
+	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/internal/k8s/unstick"
 	"github.com/landfall-dev/landfall/internal/resume"
-	"github.com/landfall-dev/landfall/internal/unstick"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"

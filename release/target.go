@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/landfall-dev/landfall/internal/record"
+	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/kube"
 )
 

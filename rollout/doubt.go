@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/health"
-	"github.com/landfall-dev/landfall/internal/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 )
 
 // podLag is how long a Job's failure waits for the watch of pods to bring its cause.

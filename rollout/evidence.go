@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/landfall-dev/landfall/health"
-	"github.com/landfall-dev/landfall/internal/testimony"
+	"github.com/landfall-dev/landfall/internal/k8s/podlogs"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -127,7 +127,7 @@ func (e *evidence) start(finding health.Finding, final bool) (secrets []*fetch, 
 	now := occasion{logKey(finding), finding.Cause, finding.Failures}
 	isNew := !e.asked[now]
 	e.asked[now] = true
-	for _, id := range testimony.SecretsOf(finding.Source) {
+	for _, id := range podlogs.SecretsOf(finding.Source) {
 		if previous := e.secrets[id]; previous == nil || previous.isDone() && previous.failed && (final || isNew) {
 			e.secrets[id] = e.launch(&fetch{}, func(ctx context.Context, f *fetch) { e.readSecret(ctx, f, id) })
 		}
@@ -178,7 +178,7 @@ func (e *evidence) readSecret(ctx context.Context, f *fetch, id manifest.ID) {
 }
 
 func (e *evidence) readLog(ctx context.Context, f *fetch, finding health.Finding) {
-	lines, err := testimony.Log(ctx, e.cluster, finding)
+	lines, err := podlogs.Log(ctx, e.cluster, finding)
 	if apierrors.IsForbidden(err) {
 		e.warnf("may not read the logs of pods in namespace %s: failures are reported without them", finding.Source.Namespace)
 	}
@@ -202,9 +202,9 @@ func (e *evidence) attach(finding health.Finding) health.Problem {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, id := range testimony.SecretsOf(finding.Source) {
+	for _, id := range podlogs.SecretsOf(finding.Source) {
 		secret := e.secrets[id]
-		if secret == nil || !secret.isDone() || secret.unread || secret.failed && testimony.Requires(finding.Source, id) {
+		if secret == nil || !secret.isDone() || secret.unread || secret.failed && podlogs.Requires(finding.Source, id) {
 			return finding.WithoutOutput().Problem
 		}
 	}

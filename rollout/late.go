@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/landfall-dev/landfall/internal/testimony"
+	"github.com/landfall-dev/landfall/internal/k8s/podlogs"
 )
 
 // reportLimit bounds the wait for a node's report of a restart that it has admitted to.
@@ -34,7 +34,7 @@ func (f *Follower) askLateNodes(ctx context.Context) bool {
 			asked[container.Name] = true
 			namespace := t.ID.Namespace
 			questions = append(questions, func() error {
-				if testimony.HasRestarted(ctx, f.cluster, namespace, container) {
+				if podlogs.HasRestarted(ctx, f.cluster, namespace, container) {
 					f.mu.Lock()
 					defer f.mu.Unlock()
 					current.settled, t.dirty = time.Now().Add(reportLimit), true

@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/landfall-dev/landfall/internal/expr"
-	"github.com/landfall-dev/landfall/internal/ping"
+	"github.com/landfall-dev/landfall/internal/base/expr"
+	"github.com/landfall-dev/landfall/internal/k8s/ping"
 	"github.com/landfall-dev/landfall/kube"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/landfall-dev/landfall/health"
-	"github.com/landfall-dev/landfall/internal/testimony"
+	"github.com/landfall-dev/landfall/internal/k8s/podlogs"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -57,5 +57,5 @@ func (s *stream) kept() []string {
 }
 
 func (s *stream) redactProblem(problem health.Problem) health.Problem {
-	return testimony.Redact(&s.redactor, problem)
+	return podlogs.Redact(&s.redactor, problem)
 }

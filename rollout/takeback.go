@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/landfall-dev/landfall/internal/unstick"
+	"github.com/landfall-dev/landfall/internal/k8s/unstick"
 	"github.com/landfall-dev/landfall/kube"
 )
 

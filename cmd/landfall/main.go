@@ -4,8 +4,8 @@ package main
 import (
 	"os"
 
+	"github.com/landfall-dev/landfall/internal/base/gctune"
 	"github.com/landfall-dev/landfall/internal/cli"
-	"github.com/landfall-dev/landfall/internal/gctune"
 )
 
 func main() {

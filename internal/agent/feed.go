@@ -7,9 +7,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/landfall-dev/landfall/internal/delay"
-	"github.com/landfall-dev/landfall/internal/lease"
-	"github.com/landfall-dev/landfall/internal/pipeline"
+	"github.com/landfall-dev/landfall/internal/app/events/pipeline"
+	"github.com/landfall-dev/landfall/internal/base/delay"
+	"github.com/landfall-dev/landfall/internal/engine/lease"
 )
 
 // keepFeed runs the feed whenever it is this replica's turn. A feed that fails does not stop the jobs.

@@ -12,7 +12,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/landfall-dev/landfall/internal/kustomize"
+	"github.com/landfall-dev/landfall/internal/source/kustomize"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/test/env/agenttest"
 	"github.com/landfall-dev/landfall/test/env/image"

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/internal/agent"
-	"github.com/landfall-dev/landfall/internal/compat/klovercloud"
-	"github.com/landfall-dev/landfall/internal/config"
+	"github.com/landfall-dev/landfall/internal/agent/klovercloud"
+	"github.com/landfall-dev/landfall/internal/app/config"
+	"github.com/landfall-dev/landfall/internal/app/events/sink"
+	"github.com/landfall-dev/landfall/internal/base/interrupt"
 	web "github.com/landfall-dev/landfall/internal/console"
-	"github.com/landfall-dev/landfall/internal/interrupt"
-	"github.com/landfall-dev/landfall/internal/sink"
 )
 
 func newAgent(a *app) *cobra.Command {

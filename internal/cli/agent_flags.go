@@ -15,8 +15,8 @@ import (
 	"github.com/landfall-dev/landfall/internal/agent"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/agent/job"
-	"github.com/landfall-dev/landfall/internal/compat/klovercloud"
-	"github.com/landfall-dev/landfall/internal/journal"
+	"github.com/landfall-dev/landfall/internal/agent/klovercloud"
+	"github.com/landfall-dev/landfall/internal/app/events/journal"
 )
 
 type agentFlags struct {

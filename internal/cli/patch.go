@@ -6,8 +6,8 @@ import (
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/landfall-dev/landfall/internal/interrupt"
-	"github.com/landfall-dev/landfall/internal/smallfile"
+	"github.com/landfall-dev/landfall/internal/base/interrupt"
+	"github.com/landfall-dev/landfall/internal/base/smallfile"
 	"github.com/landfall-dev/landfall/rollout"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent/client"
 	"github.com/landfall-dev/landfall/internal/agent/job"
-	"github.com/landfall-dev/landfall/internal/smallfile"
+	"github.com/landfall-dev/landfall/internal/base/smallfile"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"

@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/internal/agent"
+	"github.com/landfall-dev/landfall/internal/app/events/journal"
 	web "github.com/landfall-dev/landfall/internal/console"
-	"github.com/landfall-dev/landfall/internal/journal"
 	"github.com/landfall-dev/landfall/kube"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/landfall-dev/landfall/internal/config"
-	"github.com/landfall-dev/landfall/internal/journal"
-	"github.com/landfall-dev/landfall/internal/pipeline"
+	"github.com/landfall-dev/landfall/internal/app/config"
+	"github.com/landfall-dev/landfall/internal/app/events/journal"
+	"github.com/landfall-dev/landfall/internal/app/events/pipeline"
 )
 
 func newWatch(a *app) *cobra.Command {

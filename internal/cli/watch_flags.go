@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/feed"
-	"github.com/landfall-dev/landfall/internal/config"
-	"github.com/landfall-dev/landfall/internal/interrupt"
-	"github.com/landfall-dev/landfall/internal/pipeline"
-	"github.com/landfall-dev/landfall/internal/sink"
-	"github.com/landfall-dev/landfall/internal/smallfile"
+	"github.com/landfall-dev/landfall/internal/app/config"
+	"github.com/landfall-dev/landfall/internal/app/events/pipeline"
+	"github.com/landfall-dev/landfall/internal/app/events/sink"
+	"github.com/landfall-dev/landfall/internal/base/interrupt"
+	"github.com/landfall-dev/landfall/internal/base/smallfile"
 	"github.com/landfall-dev/landfall/kube"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/landfall-dev/landfall/internal/pipeline"
+	"github.com/landfall-dev/landfall/internal/app/events/pipeline"
 )
 
 // userSecretKey returns the key for digests of Secret values. It is kept with the user's settings, so that a copy of

@@ -14,7 +14,7 @@ import (
 
 	"github.com/landfall-dev/landfall/feed"
 	"github.com/landfall-dev/landfall/internal/agent/access"
-	"github.com/landfall-dev/landfall/internal/journal"
+	"github.com/landfall-dev/landfall/internal/app/events/journal"
 	"github.com/landfall-dev/landfall/manifest"
 )
 

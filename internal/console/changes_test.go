@@ -3,7 +3,7 @@ package console
 import (
 	"testing"
 
-	"github.com/landfall-dev/landfall/internal/journal"
+	"github.com/landfall-dev/landfall/internal/app/events/journal"
 )
 
 func TestOnlyAStatusMakesAStatusUpdate(t *testing.T) {

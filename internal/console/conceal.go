@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
-	"github.com/landfall-dev/landfall/internal/podoutput"
-	"github.com/landfall-dev/landfall/internal/testimony"
+	"github.com/landfall-dev/landfall/internal/k8s/podlogs"
+	"github.com/landfall-dev/landfall/internal/k8s/podoutput"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -36,12 +36,12 @@ type concealer struct {
 
 // forPod returns the concealer for what one pod wrote, which is blind only if it lacks a Secret that the pod uses.
 func (c concealer) forPod(pod *corev1.Pod) concealer {
-	c.blind = slices.ContainsFunc(testimony.SecretsOf(pod), func(id manifest.ID) bool {
+	c.blind = slices.ContainsFunc(podlogs.SecretsOf(pod), func(id manifest.ID) bool {
 		if c.known == nil {
 			return true
 		}
 		_, seen := c.known.Load(id.Name)
-		return !seen && testimony.Requires(pod, id)
+		return !seen && podlogs.Requires(pod, id)
 	})
 	return c
 }

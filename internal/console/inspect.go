@@ -20,7 +20,7 @@ import (
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/console/diagram"
-	"github.com/landfall-dev/landfall/internal/podoutput"
+	"github.com/landfall-dev/landfall/internal/k8s/podoutput"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/podio"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/landfall-dev/landfall/feed"
 	"github.com/landfall-dev/landfall/internal/agent/access"
-	"github.com/landfall-dev/landfall/internal/pipeline"
+	"github.com/landfall-dev/landfall/internal/app/events/pipeline"
 	"github.com/landfall-dev/landfall/kube"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/landfall-dev/landfall/internal/delay"
+	"github.com/landfall-dev/landfall/internal/base/delay"
 	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 

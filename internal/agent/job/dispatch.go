@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/landfall-dev/landfall/internal/journal"
+	"github.com/landfall-dev/landfall/internal/app/events/journal"
 )
 
 var errStopping = errors.New("the agent is stopping")

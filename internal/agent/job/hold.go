@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/landfall-dev/landfall/internal/delay"
-	"github.com/landfall-dev/landfall/internal/journal"
+	"github.com/landfall-dev/landfall/internal/app/events/journal"
+	"github.com/landfall-dev/landfall/internal/base/delay"
 	"github.com/landfall-dev/landfall/kube"
 )
 

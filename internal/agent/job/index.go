@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/landfall-dev/landfall/internal/delay"
-	"github.com/landfall-dev/landfall/internal/journal"
+	"github.com/landfall-dev/landfall/internal/app/events/journal"
+	"github.com/landfall-dev/landfall/internal/base/delay"
 )
 
 // known is a job as its newest state entry has it.

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/landfall-dev/landfall/internal/journal"
+	"github.com/landfall-dev/landfall/internal/app/events/journal"
 	"github.com/landfall-dev/landfall/rollout"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
-	"github.com/landfall-dev/landfall/internal/journal"
+	"github.com/landfall-dev/landfall/internal/app/events/journal"
 	"github.com/landfall-dev/landfall/rollout"
 	"github.com/landfall-dev/landfall/test/env/agenttest"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/landfall-dev/landfall/internal/delay"
+	"github.com/landfall-dev/landfall/internal/base/delay"
 )
 
 // tidyEvery is far longer than it may take to store a job, so what is a stray twice in a row belongs to none.

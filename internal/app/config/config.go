@@ -1,0 +1,128 @@
+// Package config reads the file that `landfall watch -f` and the agent take: Landfall's own, or Argo Events'.
+package config
+
+import (
+	"bytes"
+	_ "embed"
+	"errors"
+	"io"
+	"path/filepath"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/landfall-dev/landfall/internal/app/events/pipeline"
+	"github.com/landfall-dev/landfall/internal/app/events/sink"
+	"github.com/landfall-dev/landfall/internal/base/smallfile"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// Schema is the JSON Schema of Landfall's own file. A test holds it to the keys of file.
+//
+//go:embed schema.json
+var Schema []byte
+
+// file is Landfall's own format.
+type file struct {
+	Schema  string       `yaml:"$schema"`
+	Backlog size         `yaml:"backlog"`
+	Watches []watchEntry `yaml:"watches"`
+	Sinks   []sinkEntry  `yaml:"sinks"`
+}
+
+type watchEntry struct {
+	Name          string    `yaml:"name"`
+	Kind          string    `yaml:"kind"`
+	Namespaces    []string  `yaml:"namespaces"`
+	Labels        string    `yaml:"labels"`
+	Fields        string    `yaml:"fields"`
+	Prefix        string    `yaml:"prefix"`
+	About         string    `yaml:"about"`
+	On            []string  `yaml:"on"`
+	AfterStart    bool      `yaml:"afterStart"`
+	CreatedBy     time.Time `yaml:"createdBy"`
+	Where         string    `yaml:"where"`
+	Ignore        []string  `yaml:"ignore"`
+	Bookkeeping   bool      `yaml:"bookkeeping"`
+	RevealSecrets bool      `yaml:"revealSecrets"`
+}
+
+type sinkEntry struct {
+	Name        string                `yaml:"name"`
+	URL         credential            `yaml:"url"`
+	Watches     []string              `yaml:"watches"`
+	Jobs        bool                  `yaml:"jobs"`
+	Format      string                `yaml:"format"`
+	Parallel    int                   `yaml:"parallel"`
+	Timeout     time.Duration         `yaml:"timeout"`
+	Secret      credential            `yaml:"secret"`
+	Headers     map[string]credential `yaml:"headers"`
+	Token       credential            `yaml:"token"`
+	Username    credential            `yaml:"username"`
+	Password    credential            `yaml:"password"`
+	Credentials string                `yaml:"credentials"`
+	SASL        string                `yaml:"sasl"`
+	TLS         *sink.TLS             `yaml:"tls"`
+}
+
+// Config is what a file asks for, checked and ready for pipeline.Options. Close it.
+type Config struct {
+	Watches []pipeline.Watch
+	Targets []pipeline.Target
+	// Backlog is for journal.Options, and zero if the file does not say.
+	Backlog int64
+	// Argo is set if the file holds EventSources, whose events are in Argo's format by default.
+	Argo bool
+	// Warnings name what the file holds that is left unused.
+	Warnings manifest.Errors
+}
+
+// Load reads a file. Faults are manifest.Errors. A sink with the URL "stdout" is given stdout.
+func Load(path string, stdout sink.Sink) (*Config, error) {
+	data, err := smallfile.Read(path)
+	if err != nil {
+		return nil, manifest.Errors{{File: path, Message: errors.Unwrap(err).Error()}}
+	}
+	return Parse(path, data, stdout)
+}
+
+// Parse is Load for a file that has been read. The paths in it are relative to the folder of path.
+func Parse(path string, data []byte, stdout sink.Sink) (*Config, error) {
+	r := &reader{path: path, dir: filepath.Dir(path), stdout: stdout, config: &Config{}}
+	var own []*yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, manifest.Errors{syntaxError(path, err)}
+		}
+		switch root := document.Content[0]; {
+		case !r.admit(root, map[*yaml.Node]bool{}):
+			return nil, r.faults
+		case root.Tag == "!!null":
+		case child(root, "apiVersion") != nil && child(root, "kind") != nil:
+			r.readManifest(root)
+		default:
+			own = append(own, root)
+		}
+	}
+	// Last, because its sinks may name the watches of an EventSource.
+	for _, root := range own {
+		r.readOwn(root)
+	}
+	if len(r.faults) > 0 {
+		r.config.Close()
+		return nil, r.faults
+	}
+	return r.config, nil
+}
+
+// Close ends the connections of the sinks.
+func (c *Config) Close() {
+	for _, target := range c.Targets {
+		if remote, ok := target.Sink.(*sink.Remote); ok {
+			remote.Close()
+		}
+	}
+}

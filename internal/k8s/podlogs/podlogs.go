@@ -1,0 +1,105 @@
+// Package podlogs fetches what a failed container said, and makes it safe to show.
+package podlogs
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+const (
+	logLines = 20
+	logBytes = 1 << 20
+	// longestLine bounds a log line or an event in a report, in characters.
+	longestLine = 1000
+)
+
+// Log returns the last lines of the run that a finding is about, still to be redacted.
+func Log(ctx context.Context, cluster *kube.Cluster, finding health.Finding) ([]string, error) {
+	lines, err := tail(ctx, cluster, finding, finding.Restarted)
+	if len(lines) == 0 && finding.Failures > 0 && !apierrors.IsForbidden(err) {
+		// The container was restarted in the meantime, or its restart has not quite happened.
+		if other, otherErr := tail(ctx, cluster, finding, !finding.Restarted); otherErr == nil {
+			lines, err = other, nil
+		}
+	}
+	return lines, err
+}
+
+func tail(ctx context.Context, cluster *kube.Cluster, finding health.Finding, previous bool) ([]string, error) {
+	body, err := cluster.REST().Get().AbsPath("/api/v1/namespaces", finding.Source.Namespace, "pods", finding.Source.Name, "log").
+		Param("container", finding.Container).Param("previous", strconv.FormatBool(previous)).Param("tailLines", strconv.Itoa(logLines)).
+		Stream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = body.Close() }()
+	data, err := io.ReadAll(io.LimitReader(body, logBytes))
+	text := strings.ToValidUTF8(string(data), "\uFFFD")
+	if err != nil || len(data) == logBytes {
+		text = text[:strings.LastIndexByte(text, '\n')+1] // a cut line could end in half a Secret
+	}
+	text = strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), " \t\n")
+	// The kubelet answers 200 with this when the runtime has just removed the container.
+	if text == "" || strings.HasPrefix(text, "unable to retrieve container logs for") {
+		return nil, err
+	}
+	return strings.Split(text, "\n"), err
+}
+
+// HasRestarted reports whether a container's node is seen to know of an earlier run. The kubelet serves that run's
+// log by its own status, which is ahead of the API server's. No line of it is asked for.
+func HasRestarted(ctx context.Context, cluster *kube.Cluster, namespace string, container health.Container) bool {
+	return cluster.REST().Get().AbsPath("/api/v1/namespaces", namespace, "pods", container.Pod, "log").
+		Param("container", container.Name).Param("previous", "true").Param("tailLines", "0").MaxRetries(0).Do(ctx).Error() == nil
+}
+
+// SecretsOf returns the Secrets that a pod could print.
+func SecretsOf(pod *corev1.Pod) []manifest.ID {
+	var ids []manifest.ID
+	for _, reference := range podspec.References(&pod.Spec) {
+		if reference.Kind == "Secret" && reference.Use != podspec.Pull {
+			ids = append(ids, manifest.ID{Kind: "Secret", Namespace: pod.Namespace, Name: reference.Name})
+		}
+	}
+	return ids
+}
+
+// Requires reports whether a pod's containers start only if a Secret is there. If that one is missing after they
+// have run, it was deleted, and they may still print its values.
+func Requires(pod *corev1.Pod, secret manifest.ID) bool {
+	return slices.ContainsFunc(podspec.References(&pod.Spec), func(reference podspec.Reference) bool {
+		return reference.Kind == "Secret" && reference.Name == secret.Name && reference.Use != podspec.Pull && !reference.Optional
+	})
+}
+
+// Redact takes what a redactor knows out of a problem.
+// The hint is left alone: it is made of names, and a Secret that holds the word "shop" must not spoil "-n shop".
+func Redact(redactor *manifest.Redactor, problem health.Problem) health.Problem {
+	problem.Message = redactor.Text(problem.Message)
+	problem.Logs, problem.Events = redactLines(redactor, problem.Logs), redactLines(redactor, problem.Events)
+	return problem
+}
+
+// Lines are cut only after they are redacted, since half a Secret would not be recognised.
+func redactLines(redactor *manifest.Redactor, lines []string) []string {
+	var redacted []string
+	for _, line := range lines {
+		line = redactor.Text(line)
+		if characters := []rune(line); len(characters) > longestLine {
+			line = string(characters[:longestLine]) + "…"
+		}
+		redacted = append(redacted, line)
+	}
+	return redacted
+}
