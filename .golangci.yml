@@ -9,136 +9,104 @@ linters:
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    # There is one rule for each layer, from the lowest up. A rule denies the whole module, and then allows the
+    # layer's own folders and those below it. A new package needs no entry: its folder gives it its layer.
     depguard:
       rules:
-        # The public packages, and the internal helpers that they may use.
+        1-base:
+          list-mode: lax
+          files: ["!$test", "${base-path}/internal/base/**"]
+          deny: &module
+            - {pkg: github.com/landfall-dev/landfall/, desc: "it is in a higher layer: see docs/architecture.md"}
+          allow:
+            - &base github.com/landfall-dev/landfall/internal/base/
+        2-objects:
+          list-mode: lax
+          files: ["!$test", "${base-path}/{manifest,health,kube,internal/k8s}/**"]
+          deny: *module
+          allow:
+            - *base
+            - &manifest github.com/landfall-dev/landfall/manifest
+            - &health github.com/landfall-dev/landfall/health
+            - &kube github.com/landfall-dev/landfall/kube
+            - &k8s github.com/landfall-dev/landfall/internal/k8s/
+        3-workloads:
+          list-mode: lax
+          files: ["!$test", "${base-path}/{podio,rollout,drain,helm,feed}/**"]
+          deny: *module
+          allow:
+            - *base
+            - *manifest
+            - *health
+            - *kube
+            - *k8s
+            - &podio github.com/landfall-dev/landfall/podio
+            - &rollout github.com/landfall-dev/landfall/rollout
+            - &drain github.com/landfall-dev/landfall/drain
+            - &helm github.com/landfall-dev/landfall/helm
+            - &feed github.com/landfall-dev/landfall/feed
+        4-engine:
+          list-mode: lax
+          files: ["!$test", "${base-path}/internal/engine/**"]
+          deny: *module
+          allow: [*base, *manifest, *health, *kube, *k8s, *podio, *rollout, *drain, *helm, *feed,
+            &engine github.com/landfall-dev/landfall/internal/engine]
+        5-releases:
+          list-mode: lax
+          files: ["!$test", "${base-path}/{release,graph}/**"]
+          deny: *module
+          allow: [*base, *manifest, *health, *kube, *k8s, *podio, *rollout, *drain, *helm, *feed, *engine,
+            &release github.com/landfall-dev/landfall/release, &graph github.com/landfall-dev/landfall/graph]
+        6-source:
+          list-mode: lax
+          files: ["!$test", "${base-path}/internal/source/**"]
+          deny: *module
+          allow: [*base, *manifest, *health, *kube, *k8s, *podio, *rollout, *drain, *helm, *feed, *engine, *release, *graph,
+            &source github.com/landfall-dev/landfall/internal/source/]
+        7-app:
+          list-mode: lax
+          files: ["!$test", "${base-path}/internal/app/**"]
+          deny: *module
+          allow: [*base, *manifest, *health, *kube, *k8s, *podio, *rollout, *drain, *helm, *feed, *engine, *release, *graph, *source,
+            &app github.com/landfall-dev/landfall/internal/app/]
+        8-agent:
+          list-mode: lax
+          files: ["!$test", "${base-path}/internal/agent/**"]
+          deny: *module
+          allow: [*base, *manifest, *health, *kube, *k8s, *podio, *rollout, *drain, *helm, *feed, *engine, *release, *graph, *source, *app,
+            &agent github.com/landfall-dev/landfall/internal/agent]
+        9-console:
+          list-mode: lax
+          files: ["!$test", "${base-path}/internal/console/**"]
+          deny: *module
+          allow: [*base, *manifest, *health, *kube, *k8s, *podio, *rollout, *drain, *helm, *feed, *engine, *release, *graph, *source, *app,
+            *agent, github.com/landfall-dev/landfall/internal/console]
+        10-cli:
+          list-mode: lax
+          files: ["!$test", "${base-path}/{cmd,internal/cli}/**"]
+          deny:
+            - {pkg: github.com/landfall-dev/landfall/test/, desc: the program holds no test code}
+
+        # Layers 1 to 5 are what a user of the library builds.
         library:
           list-mode: lax
-          files:
-            - "!$test"
-            - "${base-path}/manifest/**"
-            - "${base-path}/health/**"
-            - "${base-path}/kube/**"
-            - "${base-path}/podio/**"
-            - "${base-path}/rollout/**"
-            - "${base-path}/helm/**"
-            - "${base-path}/feed/**"
-            - "${base-path}/release/**"
-            - "${base-path}/drain/**"
-            - "${base-path}/graph/**"
-            - "${base-path}/internal/base/expr/**"
-            - "${base-path}/internal/k8s/mirror/**"
-            - "${base-path}/internal/engine/lease/**"
-            - "${base-path}/internal/k8s/objectdiff/**"
-            - "${base-path}/internal/engine/ownership/**"
-            - "${base-path}/internal/k8s/podspec/**"
-            - "${base-path}/internal/engine/record/**"
-            - "${base-path}/internal/base/spelling/**"
-            - "${base-path}/internal/k8s/unstick/**"
-            - "${base-path}/internal/k8s/conflict/**"
-            - "${base-path}/internal/base/delay/**"
-            - "${base-path}/internal/engine/drift/**"
-            - "${base-path}/internal/k8s/podwatch/**"
-            - "${base-path}/internal/resume/**"
-            - "${base-path}/internal/k8s/podlogs/**"
-            - "${base-path}/internal/base/interrupt/**"
-            - "${base-path}/internal/k8s/ping/**"
-            - "${base-path}/internal/k8s/podoutput/**"
-            - "${base-path}/internal/base/valuecount/**"
+          files: ["!$test", "!${base-path}/{cmd,hack,test}/**", "!${base-path}/internal/{source,app,agent,console,cli}/**"]
           deny:
-            - {pkg: github.com/nats-io, desc: every user of the library would have to build it}
-            - {pkg: github.com/twmb/franz-go, desc: every user of the library would have to build it}
-            - {pkg: github.com/spf13/cobra, desc: every user of the library would have to build it}
-            - {pkg: k8s.io/cli-runtime/pkg/genericclioptions, desc: every user of the library would have to build it}
-            - {pkg: github.com/danielgtaylor/huma, desc: every user of the library would have to build it}
-            - {pkg: github.com/prometheus/client_golang, desc: every user of the library would have to build it}
-            - {pkg: charm.land, desc: every user of the library would have to build it}
-            - {pkg: github.com/landfall-dev/landfall/internal/cli, desc: every user of the library would have to build it}
-            - {pkg: github.com/landfall-dev/landfall/internal/agent, desc: every user of the library would have to build it}
-            - {pkg: github.com/landfall-dev/landfall/internal/console, desc: every user of the library would have to build it}
-            - {pkg: github.com/landfall-dev/landfall/internal/compat, desc: every user of the library would have to build it}
-            - {pkg: github.com/landfall-dev/landfall/internal/app/events/journal, desc: every user of the library would have to build it}
-            - {pkg: github.com/landfall-dev/landfall/internal/app/events/sink, desc: every user of the library would have to build it}
-            - {pkg: github.com/landfall-dev/landfall/test/env/sandbox, desc: every user of the library would have to build it}
-
-        # manifest < health < kube < podio < rollout, helm, feed < release, drain < graph
-        manifest:
-          list-mode: lax
-          files: ["!$test", "${base-path}/manifest/**"]
-          deny: &module
-            - {pkg: github.com/landfall-dev/landfall/, desc: a package imports only from the layers before its own}
-          allow:
-            - github.com/landfall-dev/landfall/internal/
-        health:
-          list-mode: lax
-          files: ["!$test", "${base-path}/health/**"]
-          deny: *module
-          allow:
-            - github.com/landfall-dev/landfall/internal/
-            - github.com/landfall-dev/landfall/manifest
-        kube:
-          list-mode: lax
-          files: ["!$test", "${base-path}/kube/**"]
-          deny: *module
-          allow:
-            - github.com/landfall-dev/landfall/internal/
-            - github.com/landfall-dev/landfall/manifest
-            - github.com/landfall-dev/landfall/health
-        podio:
-          list-mode: lax
-          files: ["!$test", "${base-path}/podio/**"]
-          deny: *module
-          allow:
-            - github.com/landfall-dev/landfall/internal/
-            - github.com/landfall-dev/landfall/manifest
-            - github.com/landfall-dev/landfall/health
-            - github.com/landfall-dev/landfall/kube
-        rollout-helm-feed:
-          list-mode: lax
-          files: ["!$test", "${base-path}/rollout/**", "${base-path}/helm/**", "${base-path}/feed/**"]
-          deny: *module
-          allow:
-            - github.com/landfall-dev/landfall/internal/
-            - github.com/landfall-dev/landfall/manifest
-            - github.com/landfall-dev/landfall/health
-            - github.com/landfall-dev/landfall/kube
-            - github.com/landfall-dev/landfall/podio
-        release-drain:
-          list-mode: lax
-          files: ["!$test", "${base-path}/release/**", "${base-path}/drain/**"]
-          deny: *module
-          allow:
-            - github.com/landfall-dev/landfall/internal/
-            - github.com/landfall-dev/landfall/manifest
-            - github.com/landfall-dev/landfall/health
-            - github.com/landfall-dev/landfall/kube
-            - github.com/landfall-dev/landfall/podio
-            - github.com/landfall-dev/landfall/rollout
-            - github.com/landfall-dev/landfall/helm
-            - github.com/landfall-dev/landfall/feed
-        graph:
-          list-mode: lax
-          files: ["!$test", "${base-path}/graph/**"]
-          deny: *module
-          allow:
-            - github.com/landfall-dev/landfall/internal/
-            - github.com/landfall-dev/landfall/manifest
-            - github.com/landfall-dev/landfall/health
-            - github.com/landfall-dev/landfall/kube
-            - github.com/landfall-dev/landfall/podio
-            - github.com/landfall-dev/landfall/rollout
-            - github.com/landfall-dev/landfall/helm
-            - github.com/landfall-dev/landfall/feed
-            - github.com/landfall-dev/landfall/release
-            - github.com/landfall-dev/landfall/drain
+            - {pkg: github.com/nats-io, desc: &heavy every user of the library would have to build it}
+            - {pkg: github.com/twmb/franz-go, desc: *heavy}
+            - {pkg: github.com/spf13/cobra, desc: *heavy}
+            - {pkg: k8s.io/cli-runtime/pkg/genericclioptions, desc: *heavy}
+            - {pkg: github.com/danielgtaylor/huma, desc: *heavy}
+            - {pkg: github.com/prometheus/client_golang, desc: *heavy}
+            - {pkg: charm.land, desc: *heavy}
 
         sandbox:
           list-mode: lax
-          files: ["${base-path}/test/env/sandbox/**"]
+          files: ["${base-path}/test/env/{sandbox,sandboxtest,relay,toolbox}/**"]
           deny:
             - {pkg: github.com/landfall-dev/landfall/, desc: every package is tested with the sandbox}
           allow:
-            - github.com/landfall-dev/landfall/test/env/sandbox
+            - github.com/landfall-dev/landfall/test/env/
 
 formatters:
   enable: [gofmt, goimports]
