@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/landfall-dev/landfall/internal/engine/ownership"
+	"github.com/landfall-dev/landfall/internal/k8s/edit"
 )
 
 // To remove these would do more than undo an edit: it would unprotect the object, cut it loose from its owners,
@@ -14,7 +15,7 @@ import (
 var neverReverted = slices.Concat(ownership.KeepPaths(), []fieldpath.Path{
 	ownership.Path("metadata", "finalizers"),
 	ownership.Path("metadata", "ownerReferences"),
-	ownership.Path("spec", "template", "metadata", "annotations", ownership.RestartedAtAnnotation),
+	ownership.Path("spec", "template", "metadata", "annotations", edit.RestartedAtAnnotation),
 	ownership.Path("status"),
 	replicasPath,
 })

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/internal/k8s/conflict"
+	objectedit "github.com/landfall-dev/landfall/internal/k8s/edit"
 	"github.com/landfall-dev/landfall/internal/resume"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -134,7 +134,7 @@ func (e *editor) read(ctx context.Context) (*unstructured.Unstructured, error) {
 }
 
 func (e *editor) write(ctx context.Context, f *Follower) error {
-	options := kube.WriteOptions{FieldManager: ownership.EditManager, DryRun: e.options.DryRun, Subresource: e.subresource, Warn: func(message string) {
+	options := kube.WriteOptions{FieldManager: objectedit.Manager, DryRun: e.options.DryRun, Subresource: e.subresource, Warn: func(message string) {
 		f.Report(Event{Type: EventWarning, Object: e.id, Message: message})
 	}}
 	var tried, landedOn *unstructured.Unstructured
@@ -176,5 +176,5 @@ func differ(a, b *unstructured.Unstructured) bool {
 }
 
 func editsOf(object *unstructured.Unstructured) []metav1.ManagedFieldsEntry {
-	return slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager != ownership.EditManager })
+	return slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager != objectedit.Manager })
 }

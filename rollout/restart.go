@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/landfall-dev/landfall/internal/engine/ownership"
+	objectedit "github.com/landfall-dev/landfall/internal/k8s/edit"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -28,7 +28,7 @@ func Restart(ctx context.Context, cluster *kube.Cluster, id manifest.ID, at time
 		if err := refusePaused(object); err != nil {
 			return err
 		}
-		return unstructured.SetNestedField(object.Object, at.UTC().Format(time.RFC3339Nano), "spec", "template", "metadata", "annotations", ownership.RestartedAtAnnotation)
+		return unstructured.SetNestedField(object.Object, at.UTC().Format(time.RFC3339Nano), "spec", "template", "metadata", "annotations", objectedit.RestartedAtAnnotation)
 	})}.run(ctx, cluster, options)
 }
 

@@ -1,4 +1,4 @@
-// Package delay waits for a time or a context, whichever ends first.
+// Package delay waits for a time or a context, whichever ends first, and makes the back-off of every retry loop.
 package delay
 
 import (

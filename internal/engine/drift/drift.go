@@ -13,7 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/landfall-dev/landfall/internal/engine/ownership"
+	"github.com/landfall-dev/landfall/internal/k8s/edit"
 )
 
 // Field is one difference. Wanted or Live is nil if that side lacks the field.
@@ -32,7 +32,7 @@ type Field struct {
 var ignored = []string{
 	"apiVersion", "kind", "status", `metadata.labels["app.kubernetes.io/managed-by"]`,
 	`metadata.annotations["kubectl.kubernetes.io/last-applied-configuration"]`,
-	`spec.template.metadata.annotations["` + ownership.RestartedAtAnnotation + `"]`,
+	`spec.template.metadata.annotations["` + edit.RestartedAtAnnotation + `"]`,
 }
 
 // Compare takes a manifest as it is sent, and the live object in the same API version with its managedFields.

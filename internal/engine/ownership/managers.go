@@ -6,13 +6,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
 
-const (
-	// EditManager writes for set image, scale, restart and patch. It is no release's manager, so that an edit shows as drift.
-	EditManager = "landfall-edit"
-	// RestartedAtAnnotation is what kubectl and Landfall put on a pod template to restart its pods.
-	RestartedAtAnnotation = "kubectl.kubernetes.io/restartedAt"
+	"github.com/landfall-dev/landfall/internal/k8s/edit"
 )
 
 // IsEdit reports whether an entry comes from kubectl or from one of Landfall's edit commands. The kubectl commands
@@ -20,7 +15,7 @@ const (
 func IsEdit(entry metav1.ManagedFieldsEntry) bool {
 	isKubectl := entry.Manager == "kubectl" || strings.HasPrefix(entry.Manager, "kubectl-")
 	creates := slices.Contains([]string{"kubectl-create", "kubectl-run", "kubectl-expose", "kubectl-autoscale"}, entry.Manager)
-	return entry.Subresource == "" && (entry.Manager == EditManager || isKubectl && !creates)
+	return entry.Subresource == "" && (entry.Manager == edit.Manager || isKubectl && !creates)
 }
 
 // IsHelm reports whether Helm wrote an entry. Its manager is named after its program, which may be helm3,

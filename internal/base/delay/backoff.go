@@ -1,0 +1,18 @@
+package delay
+
+import (
+	"math"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+// jitter is the share by which a wait may be lengthened, so that clients that failed together do not retry together.
+const jitter = 0.5
+
+// Backoff returns waits that start near first and double without end. None is longer than limit, jitter included.
+// Use it as in delay.For(ctx, backoff.Step()).
+func Backoff(first, limit time.Duration) wait.Backoff {
+	longest := time.Duration(float64(limit) / (1 + jitter))
+	return wait.Backoff{Duration: min(first, longest), Factor: 2, Jitter: jitter, Steps: math.MaxInt32, Cap: longest}
+}
