@@ -11,14 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/internal/k8s/conflict"
-	objectedit "github.com/landfall-dev/landfall/internal/k8s/edit"
-	"github.com/landfall-dev/landfall/internal/resume"
+	"github.com/landfall-dev/landfall/internal/k8s/edit"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// edit is one change to one object.
-type edit struct {
+// mutation describes an edit: one change to one object.
+type mutation struct {
 	id manifest.ID
 	// subresource, if set, is read and written in place of the object.
 	subresource string
@@ -46,19 +45,19 @@ func byChanging(change func(context.Context, *unstructured.Unstructured) error) 
 
 // editor carries out an edit.
 type editor struct {
-	edit
+	mutation
 	cluster  *kube.Cluster
 	resource *kube.Resource
 	options  Options
 	// before is nil unless the edit changed something.
 	before, after *unstructured.Unstructured
 	// memory is set if the run may be cut off and repeated, and earlier is then the edit as it was first made.
-	memory  *resume.Memory
+	memory  *edit.Checkpoint
 	earlier recollection
 }
 
 // run makes an edit, follows it, and takes it back if it fails and that was asked for.
-func (e edit) run(ctx context.Context, cluster *kube.Cluster, options Options) (*Result, error) {
+func (e mutation) run(ctx context.Context, cluster *kube.Cluster, options Options) (*Result, error) {
 	if options.RollbackOnFailure && options.Policy.NoWait {
 		return nil, fmt.Errorf("%w: a change that is not waited for cannot be rolled back on failure", kube.ErrInvalid)
 	}
@@ -71,8 +70,8 @@ func (e edit) run(ctx context.Context, cluster *kube.Cluster, options Options) (
 	}
 	e.id = resource.ID(e.id.Namespace, e.id.Name)
 	options.Policy.NoWait = options.Policy.NoWait || options.DryRun
-	forward := &editor{edit: e, cluster: cluster, resource: resource, options: options}
-	if failure := forward.recall(resume.From(ctx)); failure != nil && forward.before != nil {
+	forward := &editor{mutation: e, cluster: cluster, resource: resource, options: options}
+	if failure := forward.recall(edit.CheckpointFrom(ctx)); failure != nil && forward.before != nil {
 		return failure, forward.takeBack(ctx, failure)
 	}
 	result, err := forward.follow(ctx)
@@ -134,7 +133,7 @@ func (e *editor) read(ctx context.Context) (*unstructured.Unstructured, error) {
 }
 
 func (e *editor) write(ctx context.Context, f *Follower) error {
-	options := kube.WriteOptions{FieldManager: objectedit.Manager, DryRun: e.options.DryRun, Subresource: e.subresource, Warn: func(message string) {
+	options := kube.WriteOptions{FieldManager: edit.Manager, DryRun: e.options.DryRun, Subresource: e.subresource, Warn: func(message string) {
 		f.Report(Event{Type: EventWarning, Object: e.id, Message: message})
 	}}
 	var tried, landedOn *unstructured.Unstructured
@@ -176,5 +175,5 @@ func differ(a, b *unstructured.Unstructured) bool {
 }
 
 func editsOf(object *unstructured.Unstructured) []metav1.ManagedFieldsEntry {
-	return slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager != objectedit.Manager })
+	return slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager != edit.Manager })
 }

@@ -30,7 +30,7 @@ func SetImage(ctx context.Context, cluster *kube.Cluster, id manifest.ID, images
 	if err := checkImages(images); err != nil {
 		return nil, err
 	}
-	return edit{id: id, patch: byChanging(func(_ context.Context, object *unstructured.Unstructured) error {
+	return mutation{id: id, patch: byChanging(func(_ context.Context, object *unstructured.Unstructured) error {
 		path := []string{"spec", "template", "spec"}
 		switch kind := id.GroupKind(); {
 		case kind == mirror.Pods:

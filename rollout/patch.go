@@ -22,7 +22,7 @@ func Patch(ctx context.Context, cluster *kube.Cluster, id manifest.ID, patchType
 	if err != nil {
 		return nil, err
 	}
-	result, err := edit{id: id, patch: func(_ context.Context, live *unstructured.Unstructured) (types.PatchType, []byte, error) {
+	result, err := mutation{id: id, patch: func(_ context.Context, live *unstructured.Unstructured) (types.PatchType, []byte, error) {
 		bound, err := bind(live)
 		return patchType, bound, err
 	}}.run(ctx, cluster, options)

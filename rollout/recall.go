@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/landfall-dev/landfall/internal/resume"
+	"github.com/landfall-dev/landfall/internal/k8s/edit"
 )
 
 // recollection is an edit as an earlier run made it. It is stored.
@@ -17,7 +17,7 @@ type recollection struct {
 }
 
 // recall takes over what an earlier run of the edit left. It returns the failure that the run was taking back, if any.
-func (e *editor) recall(memory *resume.Memory) (failure *Result) {
+func (e *editor) recall(memory *edit.Checkpoint) (failure *Result) {
 	if e.memory = memory; memory == nil || json.Unmarshal(memory.Saved, &e.earlier) != nil || json.Unmarshal(memory.Failure, &failure) != nil {
 		return nil
 	}
@@ -57,8 +57,8 @@ func (e *editor) remember() error {
 	return e.save(e.earlier)
 }
 
-func (e *editor) save(edit recollection) error {
-	data, err := json.Marshal(edit)
+func (e *editor) save(saved recollection) error {
+	data, err := json.Marshal(saved)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	objectedit "github.com/landfall-dev/landfall/internal/k8s/edit"
+	"github.com/landfall-dev/landfall/internal/k8s/edit"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -18,7 +18,7 @@ func Restart(ctx context.Context, cluster *kube.Cluster, id manifest.ID, at time
 	if at.IsZero() {
 		at = time.Now()
 	}
-	return edit{id: id, patch: byChanging(func(_ context.Context, object *unstructured.Unstructured) error {
+	return mutation{id: id, patch: byChanging(func(_ context.Context, object *unstructured.Unstructured) error {
 		if !replacesPods(object) {
 			return fmt.Errorf("%w: %s cannot be restarted; name a Deployment, StatefulSet or DaemonSet", kube.ErrInvalid, id.Short())
 		}
@@ -28,7 +28,7 @@ func Restart(ctx context.Context, cluster *kube.Cluster, id manifest.ID, at time
 		if err := refusePaused(object); err != nil {
 			return err
 		}
-		return unstructured.SetNestedField(object.Object, at.UTC().Format(time.RFC3339Nano), "spec", "template", "metadata", "annotations", objectedit.RestartedAtAnnotation)
+		return unstructured.SetNestedField(object.Object, at.UTC().Format(time.RFC3339Nano), "spec", "template", "metadata", "annotations", edit.RestartedAtAnnotation)
 	})}.run(ctx, cluster, options)
 }
 

@@ -15,7 +15,7 @@ func Scale(ctx context.Context, cluster *kube.Cluster, id manifest.ID, replicas 
 	if replicas < 0 {
 		return nil, fmt.Errorf("%w: the number of replicas cannot be negative", kube.ErrInvalid)
 	}
-	return edit{id: id, subresource: "scale", patch: byChanging(func(_ context.Context, scale *unstructured.Unstructured) error {
+	return mutation{id: id, subresource: "scale", patch: byChanging(func(_ context.Context, scale *unstructured.Unstructured) error {
 		return unstructured.SetNestedField(scale.Object, int64(replicas), "spec", "replicas")
 	})}.run(ctx, cluster, options)
 }

@@ -61,7 +61,7 @@ func Undo(ctx context.Context, cluster *kube.Cluster, id manifest.ID, revision i
 		}
 	}
 	announced := false
-	result, err := edit{id: id, goesBack: true, patch: byChanging(func(ctx context.Context, workload *unstructured.Unstructured) error {
+	result, err := mutation{id: id, goesBack: true, patch: byChanging(func(ctx context.Context, workload *unstructured.Unstructured) error {
 		history, err := historyOf(ctx, cluster, workload)
 		if err != nil {
 			return err

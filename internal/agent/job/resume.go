@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/internal/k8s/edit"
 	"github.com/landfall-dev/landfall/internal/resume"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/release"
@@ -28,15 +29,15 @@ func (a *attempt) notingRollback(storing context.Context, events *recorder) func
 
 // rememberingEdit lets the library take an edit back that an earlier attempt made.
 func (a *attempt) rememberingEdit(ctx, storing context.Context) context.Context {
-	memory := &resume.Memory{Saved: a.notes.Edit, Save: func(edit json.RawMessage) error {
-		a.notes.Edit = edit
+	checkpoint := &edit.Checkpoint{Saved: a.notes.Edit, Save: func(saved json.RawMessage) error {
+		a.notes.Edit = saved
 		_, err := a.hold.write(storing, kindNotes, a.notes)
 		return err
 	}}
 	if a.notes.Failure != nil {
-		memory.Failure, _ = json.Marshal(a.notes.Failure) // a result is plain data
+		checkpoint.Failure, _ = json.Marshal(a.notes.Failure) // a result is plain data
 	}
-	return resume.With(ctx, memory)
+	return edit.WithCheckpoint(ctx, checkpoint)
 }
 
 // finishRollback goes on with a release's rollback that was cut off. It returns nil if the release had no good
