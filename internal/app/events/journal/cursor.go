@@ -51,12 +51,12 @@ func (w *Writer) Cursor(ctx context.Context, name string) (*Cursor, error) {
 		w.update(func() {
 			c.Lost = w.gaps.between(c.place.Totals, w.stored).Events - w.reported.between(c.place.Totals, w.stored).Events
 		})
-		err = w.journal.persist(ctx, func() error { return c.skipTrimmed(ctx) })
+		err = w.journal.retryRequest(ctx, func() error { return c.skipTrimmed(ctx) })
 		if !known {
 			c.Missed = 0
 		}
 	} else if c.place.Totals = w.totals(); c.place.Totals.Events > 0 {
-		err = w.journal.persist(ctx, func() (err error) {
+		err = w.journal.retryRequest(ctx, func() (err error) {
 			c.place.After, err = w.journal.End(ctx)
 			return err
 		})

@@ -32,7 +32,7 @@ func (e *GapError) Error() string {
 // ends, handle fails or it meets a gap, which is a *GapError. Zero starts at the oldest change that the log still has.
 func (j *Journal) Follow(ctx context.Context, after Sequence, filter Filter, handle func(Event) error) error {
 	f := &follower{journal: j, after: after}
-	if err := j.persist(ctx, func() error { return f.start(ctx) }); err != nil {
+	if err := j.retryRequest(ctx, func() error { return f.start(ctx) }); err != nil {
 		return err
 	} else if f.gap != nil {
 		return f.gap
@@ -111,7 +111,7 @@ func (j *Journal) tail(ctx context.Context, from uint64, handle func([]record) e
 		appended := j.appended
 		j.mu.Unlock()
 		var records []record
-		err := j.persist(ctx, func() (err error) {
+		err := j.retryRequest(ctx, func() (err error) {
 			records, err = j.log.fetch(ctx, anyEvents, from, 256)
 			return err
 		})

@@ -79,7 +79,7 @@ func chainOf(job string) string { return "run." + job + ".*" }
 
 func (l *JobLog) fetch(ctx context.Context, subject string, from uint64) (entries []JobEntry, err error) {
 	var records []record
-	err = l.journal.persist(ctx, func() error {
+	err = l.journal.retryRequest(ctx, func() error {
 		records, err = l.stream.fetch(ctx, subject, from, 256)
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			// A server lags behind, or an entry is junk. That must not hide the entries after it.
@@ -119,7 +119,7 @@ func (l *JobLog) fetchFromLeader(ctx context.Context, subject string, from uint6
 
 // LastState returns the sequence of the newest entry that States will return.
 func (l *JobLog) LastState(ctx context.Context) (sequence uint64, err error) {
-	err = l.journal.persist(ctx, func() error {
+	err = l.journal.retryRequest(ctx, func() error {
 		last, err := l.fromLeader(ctx, storedQuery{Last: l.stream.prefix + anyState})
 		sequence = last.Sequence
 		return err

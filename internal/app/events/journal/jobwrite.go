@@ -31,7 +31,7 @@ const codeWriteUnderWay jetstream.ErrorCode = 10164
 func (l *JobLog) Extend(ctx context.Context, job, kind string, after uint64, body []byte) (sequence uint64, err error) {
 	subject := "run." + job + "." + kind
 	overtaken := false
-	err = l.journal.persist(ctx, func() error {
+	err = l.journal.retryRequest(ctx, func() error {
 		var sent []byte
 		sequence, err = l.stream.write(subject, "part."+job+".any", body, nats.Header{}, func(message *nats.Msg) (uint64, error) {
 			if message.Subject != l.stream.prefix+subject {
@@ -76,7 +76,7 @@ func (l *JobLog) PutInput(ctx context.Context, ticket string, body []byte) error
 }
 
 func (l *JobLog) put(ctx context.Context, subject, partSubject string, body []byte) error {
-	return l.journal.persist(ctx, func() error {
+	return l.journal.retryRequest(ctx, func() error {
 		_, err := l.stream.write(subject, partSubject, body, nats.Header{}, func(message *nats.Msg) (uint64, error) {
 			return l.stream.publish(ctx, message)
 		})
@@ -87,7 +87,7 @@ func (l *JobLog) put(ctx context.Context, subject, partSubject string, body []by
 // Input returns what PutInput stored, or ErrNoInput.
 func (l *JobLog) Input(ctx context.Context, ticket string) (body []byte, err error) {
 	subject := "input." + ticket + ".whole"
-	err = l.journal.persist(ctx, func() error {
+	err = l.journal.retryRequest(ctx, func() error {
 		records, err := l.stream.fetch(ctx, subject, 1, 1)
 		if err == nil && len(records) > 0 {
 			body = records[0].body

@@ -157,7 +157,7 @@ func (j *Journal) ensure(ctx context.Context, name, token string, maxBytes int64
 	ctx, cancel := context.WithTimeout(ctx, openPatience)
 	defer cancel()
 	var handle jetstream.Stream
-	err := j.persist(ctx, func() (err error) {
+	err := j.retryRequest(ctx, func() (err error) {
 		ctx, cancel := j.limit(ctx)
 		defer cancel()
 		handle, err = j.openStream(ctx, config)

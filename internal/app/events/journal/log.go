@@ -45,7 +45,7 @@ func (j *Journal) append(ctx context.Context, event Event, once string) error {
 	if once != "" {
 		header.Set(jetstream.MsgIDHeader, once)
 	}
-	err := j.persist(ctx, func() error {
+	err := j.retryRequest(ctx, func() error {
 		_, err := j.log.write(subjectOthers, subjectOtherPart, s2.Encode(nil, appendEvent(nil, event)), header,
 			func(message *nats.Msg) (uint64, error) { return j.log.publish(ctx, message) })
 		return err

@@ -88,7 +88,7 @@ func (m *Mailbox) MostBytes() int { return int(m.journal.conn.MaxPayload()) - he
 
 // Answer stores a result under a letter's key. A repeat of once within two minutes is dropped.
 func (m *Mailbox) Answer(ctx context.Context, key, once string, body []byte) error {
-	return m.journal.persist(ctx, func() error {
+	return m.journal.retryRequest(ctx, func() error {
 		_, err := m.results.publish(ctx, &nats.Msg{Subject: m.results.prefix + key, Data: body}, jetstream.WithMsgID(once))
 		return err
 	})

@@ -93,9 +93,9 @@ func (w *Writer) trim(ctx context.Context) error {
 // recover first claims the log, so that nothing is added behind its back, and then replays it up to the claim.
 func (w *Writer) recover(ctx context.Context) error {
 	j := w.journal
-	err := j.persist(ctx, func() error { return w.claim(ctx) })
+	err := j.retryRequest(ctx, func() error { return w.claim(ctx) })
 	if err == nil {
-		err = j.persist(ctx, func() error { return w.replay(ctx) })
+		err = j.retryRequest(ctx, func() error { return w.replay(ctx) })
 	}
 	if err != nil {
 		return fmt.Errorf("recover the feed: %w", err)

@@ -113,7 +113,7 @@ func (w *Writer) send(ctx context.Context, message *nats.Msg) (uint64, error) {
 	w.messages++
 	mark, log, conflicts := w.token+"-"+strconv.Itoa(w.messages), w.journal.log, 0
 	message.Header.Set(headerWriter, mark)
-	err := w.journal.persist(ctx, func() error {
+	err := w.journal.retryRequest(ctx, func() error {
 		sequence, err := w.publishAfter(ctx, message, w.last)
 		if err == nil {
 			w.last = sequence

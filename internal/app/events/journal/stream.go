@@ -238,13 +238,16 @@ func (j *Journal) limit(ctx context.Context) (context.Context, func()) {
 	}
 }
 
-// persist repeats a request until external servers answer it. An embedded server's failure lasts until Restart.
-func (j *Journal) persist(ctx context.Context, request func() error) error {
-	for backOff := 50 * time.Millisecond; ; backOff = min(2*backOff, time.Second) {
+// retryRequest repeats a request until external servers answer it. A request to the embedded server is tried once,
+// since that server stays down until Restart.
+func (j *Journal) retryRequest(ctx context.Context, request func() error) error {
+	backoff := delay.Backoff(50*time.Millisecond, time.Second)
+	for {
 		if err := j.Err(); err != nil {
 			return err
 		}
-		run, err := j.run(), request()
+		run := j.run()
+		err := request()
 		switch {
 		case err == nil:
 			return nil
@@ -255,7 +258,7 @@ func (j *Journal) persist(ctx context.Context, request func() error) error {
 		case j.embedded != nil || j.conn.IsClosed() || isFinal(err):
 			return j.explain(err)
 		}
-		if !delay.For(ctx, backOff) {
+		if !delay.For(ctx, backoff.Step()) {
 			return fmt.Errorf("%w; the last try ended with: %v", context.Cause(ctx), err)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -91,7 +90,8 @@ func (d *delivery) windowSize(events []journal.Event) int {
 
 // deliver tries until the event has arrived or is a dead letter, and reports false if the context ended first.
 func (d *delivery) deliver(ctx, sending context.Context, event journal.Event) bool {
-	for backOff := leastBackOff; ; backOff = min(2*backOff, mostBackOff) {
+	backoff := delay.Backoff(leastBackOff, mostBackOff)
+	for {
 		err := d.try(sending, event)
 		if errors.Is(err, sink.ErrRefused) || errors.Is(err, sink.ErrTooLarge) {
 			err = d.bury(sending, event, err)
@@ -100,7 +100,7 @@ func (d *delivery) deliver(ctx, sending context.Context, event journal.Event) bo
 			return err == nil
 		}
 		d.noteFailure(err)
-		wait := backOff/2 + rand.N(backOff/2)
+		wait := backoff.Step()
 		if failure := new(sink.Error); errors.As(err, &failure) {
 			wait = max(wait, min(failure.RetryAfter, mostRetryAfter))
 		}
