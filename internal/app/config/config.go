@@ -17,7 +17,7 @@ import (
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// Schema is the JSON Schema of Landfall's own file. A test holds it to the keys of file.
+// Schema is the JSON Schema of Landfall's own file. A test checks that it has the same keys as the type file.
 //
 //go:embed schema.json
 var Schema []byte
@@ -73,11 +73,11 @@ type Config struct {
 	Backlog int64
 	// Argo is set if the file holds EventSources, whose events are in Argo's format by default.
 	Argo bool
-	// Warnings name what the file holds that is left unused.
+	// Warnings name the parts of the file that are ignored.
 	Warnings manifest.Errors
 }
 
-// Load reads a file. Faults are manifest.Errors. A sink with the URL "stdout" is given stdout.
+// Load reads a file. Input errors are returned as manifest.Errors. A sink with the URL "stdout" is given stdout.
 func Load(path string, stdout sink.Sink) (*Config, error) {
 	data, err := smallfile.Read(path)
 	if err != nil {
@@ -99,7 +99,7 @@ func Parse(path string, data []byte, stdout sink.Sink) (*Config, error) {
 		}
 		switch root := document.Content[0]; {
 		case !r.admit(root, map[*yaml.Node]bool{}):
-			return nil, r.faults
+			return nil, r.errs
 		case root.Tag == "!!null":
 		case child(root, "apiVersion") != nil && child(root, "kind") != nil:
 			r.readManifest(root)
@@ -107,13 +107,13 @@ func Parse(path string, data []byte, stdout sink.Sink) (*Config, error) {
 			own = append(own, root)
 		}
 	}
-	// Last, because its sinks may name the watches of an EventSource.
+	// Landfall's own documents are read last, because their sinks may name the watches of an EventSource.
 	for _, root := range own {
 		r.readOwn(root)
 	}
-	if len(r.faults) > 0 {
+	if len(r.errs) > 0 {
 		r.config.Close()
-		return nil, r.faults
+		return nil, r.errs
 	}
 	return r.config, nil
 }

@@ -55,7 +55,7 @@ sinks:
 
 const source = "apiVersion: argoproj.io/v1alpha1\nkind: EventSource\nmetadata: {name: s}\nspec:\n  resource:\n    e:\n      version: v1\n      resource: pods\n"
 
-func TestFaultsGiveTheirLine(t *testing.T) {
+func TestInputErrorsGiveTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"watches:\n- kind: pods\n  lables: a=b":                          "c.yaml:3: unknown key watches[0].lables; the keys here are about, ",
 		"watchs: []\nsink: []":                                           "\nc.yaml:2: unknown key sink;",

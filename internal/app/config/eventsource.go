@@ -32,7 +32,8 @@ func (r *reader) readManifest(root *yaml.Node) {
 		return
 	}
 	r.config.Argo = true
-	name, spec := child(child(root, "metadata"), "name"), child(root, "spec")
+	name := child(child(root, "metadata"), "name")
+	spec := child(root, "spec")
 	if name == nil || spec == nil {
 		r.fail(root, "an EventSource needs metadata.name and spec")
 		return
@@ -58,7 +59,8 @@ func (r *reader) readResource(node *yaml.Node, origin argo.Origin) {
 		r.fail(descend(node, bad.Path...), "%s: %v", strings.Join(append([]string{path}, bad.Path...), "."), bad)
 		return
 	}
-	options.Name, origin.Metadata = origin.Source+"."+origin.EventName, entry.Metadata
+	options.Name = origin.Source + "." + origin.EventName
+	origin.Metadata = entry.Metadata
 	r.addWatch(node, pipeline.Watch{Options: options, Argo: origin})
 }
 

@@ -38,7 +38,7 @@ items:
 		}
 		config, err := Parse("f", data, nil)
 		if err != nil {
-			if faults, _ := errors.AsType[manifest.Errors](err); len(faults) == 0 || faults[0].File != "f" {
+			if errs, _ := errors.AsType[manifest.Errors](err); len(errs) == 0 || errs[0].File != "f" {
 				t.Errorf("the error names no file: %v", err)
 			}
 			return

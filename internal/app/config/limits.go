@@ -9,10 +9,11 @@ import (
 // maxValues counts what aliases expand to. docs/input.md states it.
 const maxValues = 100_000
 
-// admit reports whether a document is safe to walk. The library's own check comes too late for a List that holds
-// itself, and it words an error for every pair of repeated keys.
+// admit reports whether a document is safe to walk. The YAML library's own checks are not enough: they come too late
+// for a List that contains itself, and they build an error message for every pair of repeated keys.
 func (r *reader) admit(node *yaml.Node, open map[*yaml.Node]bool) bool {
-	if r.values++; r.values > maxValues {
+	r.values++
+	if r.values > maxValues {
 		r.fail(node, "the file has more values than the limit of %d, counting what its aliases expand to", maxValues)
 		return false
 	}

@@ -72,7 +72,7 @@ func (r *reader) hasWatch(name string) bool {
 }
 
 func (r *reader) readSink(node *yaml.Node, entry sinkEntry) {
-	faults := len(r.faults)
+	errorsBefore := len(r.errs)
 	options := sink.Options{
 		URL: r.resolve(node, entry.URL, "url"), Secret: r.resolve(node, entry.Secret, "secret"), Token: r.resolve(node, entry.Token, "token"),
 		Username: r.resolve(node, entry.Username, "username"), Password: r.resolve(node, entry.Password, "password"),
@@ -85,7 +85,7 @@ func (r *reader) readSink(node *yaml.Node, entry sinkEntry) {
 		options.TLS = &sink.TLS{CA: r.beside(entry.TLS.CA), Cert: r.beside(entry.TLS.Cert), Key: r.beside(entry.TLS.Key)}
 	}
 	r.checkSink(node, entry)
-	if len(r.faults) > faults {
+	if len(r.errs) > errorsBefore {
 		return
 	}
 	target, err := OpenTarget(options, r.stdout)
@@ -93,7 +93,9 @@ func (r *reader) readSink(node *yaml.Node, entry sinkEntry) {
 		r.fail(node, "sink: %v", err)
 		return
 	}
-	target.Name, target.Watches, target.Appended = cmp.Or(entry.Name, target.Name), entry.Watches, entry.Jobs
+	target.Name = cmp.Or(entry.Name, target.Name)
+	target.Watches = entry.Watches
+	target.Appended = entry.Jobs
 	target.Argo = entry.Format == "argo" || entry.Format == "" && r.config.Argo
 	if !target.Local {
 		target.Parallel = cmp.Or(entry.Parallel, target.Parallel)
@@ -139,6 +141,7 @@ func OpenTarget(options sink.Options, stdout sink.Sink) (pipeline.Target, error)
 	return pipeline.Target{Name: remote.Name, Sink: remote, Parallel: remote.Parallel}, nil
 }
 
+// beside resolves a path relative to the folder of the config file.
 func (r *reader) beside(path string) string {
 	if path == "" || filepath.IsAbs(path) {
 		return path

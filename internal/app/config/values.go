@@ -33,7 +33,7 @@ func ParseSize(text string) (int64, error) {
 // credential is text, or says where to find it so that the file need not hold it.
 type credential struct{ text, env, file string }
 
-// UnmarshalYAML takes care to quote nothing in its error.
+// UnmarshalYAML reads any of the three forms. Its error quotes nothing, since the value may be a password.
 func (c *credential) UnmarshalYAML(node *yaml.Node) error {
 	if node.Kind == yaml.ScalarNode {
 		c.text = node.Value
@@ -53,15 +53,18 @@ func (c *credential) UnmarshalYAML(node *yaml.Node) error {
 }
 
 func (r *reader) resolve(parent *yaml.Node, c credential, path ...string) string {
-	node, key := descend(parent, path...), strings.Join(path, ".")
+	node := descend(parent, path...)
+	key := strings.Join(path, ".")
 	switch {
 	case c.env != "":
-		if c.text = strings.TrimSpace(os.Getenv(c.env)); c.text == "" {
+		c.text = strings.TrimSpace(os.Getenv(c.env))
+		if c.text == "" {
 			r.fail(node, "%s: the environment variable %s is not set", key, c.env)
 		}
 	case c.file != "":
 		data, err := smallfile.Read(r.beside(c.file))
-		if c.text = strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")); err != nil {
+		c.text = strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+		if err != nil {
 			r.fail(node, "%s: %v", key, err)
 		} else if c.text == "" {
 			r.fail(node, "%s: the file %s is empty", key, c.file)

@@ -18,45 +18,46 @@ import (
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// reader gathers a file's meaning, or all of its faults.
+// reader builds a Config from a file, and collects all of the file's input errors.
 type reader struct {
 	path, dir string
 	stdout    sink.Sink
 	config    *Config
-	faults    manifest.Errors
+	errs      manifest.Errors
 	values    int
 }
 
 func (r *reader) fail(node *yaml.Node, format string, args ...any) {
-	r.faults = append(r.faults, &manifest.Error{File: r.path, Line: node.Line, Message: fmt.Sprintf(format, args...)})
+	r.errs = append(r.errs, &manifest.Error{File: r.path, Line: node.Line, Message: fmt.Sprintf(format, args...)})
 }
 
 var yamlMessage = regexp.MustCompile(`(?s)line (\d+): (.*)`)
 
 func syntaxError(path string, err error) *manifest.Error {
-	fault := &manifest.Error{File: path, Message: strings.TrimPrefix(err.Error(), "yaml: ")}
-	if parts := yamlMessage.FindStringSubmatch(fault.Message); parts != nil {
-		fault.Line, _ = strconv.Atoi(parts[1])
-		fault.Message = parts[2]
+	inputErr := &manifest.Error{File: path, Message: strings.TrimPrefix(err.Error(), "yaml: ")}
+	if parts := yamlMessage.FindStringSubmatch(inputErr.Message); parts != nil {
+		inputErr.Line, _ = strconv.Atoi(parts[1])
+		inputErr.Message = parts[2]
 	}
-	return fault
+	return inputErr
 }
 
 // decode checks the node against the target's type first: the library's own errors name Go types and quote values.
 func (r *reader) decode(node *yaml.Node, target any, path string) bool {
 	var plain any
 	if err := node.Decode(&plain); err != nil {
-		r.faults = append(r.faults, syntaxError(r.path, err))
+		r.errs = append(r.errs, syntaxError(r.path, err))
 		return false
 	}
-	faults := len(r.faults)
-	if r.check(node, reflect.TypeOf(target).Elem(), path); len(r.faults) > faults {
+	errorsBefore := len(r.errs)
+	r.check(node, reflect.TypeOf(target).Elem(), path)
+	if len(r.errs) > errorsBefore {
 		return false
 	}
 	if err := node.Decode(target); err != nil {
-		r.faults = append(r.faults, syntaxError(r.path, err))
+		r.errs = append(r.errs, syntaxError(r.path, err))
 	}
-	return len(r.faults) == faults
+	return len(r.errs) == errorsBefore
 }
 
 var wanted = map[reflect.Type]string{

@@ -8,7 +8,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
 )
 
-// Origin is what an event says of the entry that it came from. Its zero value serves a watch of Landfall's own.
+// Origin names the EventSource entry that an event came from. Its zero value serves a watch of Landfall's own.
 type Origin struct {
 	Source, EventName string
 	Metadata          map[string]string
@@ -34,7 +34,11 @@ func (o Origin) Convert(event journal.Event) (journal.Event, error) {
 	if err != nil {
 		return event, err
 	}
-	event.Type, event.Source, event.Subject = "resource", cmp.Or(o.Source, "landfall"), cmp.Or(o.EventName, event.Watch, event.Resource)
-	event.Data, err = json.Marshal(data{change.Type, change.Object, change.OldObject, event.Object.Group, event.Version, event.Resource, o.Metadata})
+	event.Type = "resource"
+	event.Source = cmp.Or(o.Source, "landfall")
+	event.Subject = cmp.Or(o.EventName, event.Watch, event.Resource)
+	event.Data, err = json.Marshal(data{
+		change.Type, change.Object, change.OldObject, event.Object.Group, event.Version, event.Resource, o.Metadata,
+	})
 	return event, err
 }

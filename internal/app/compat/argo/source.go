@@ -41,9 +41,9 @@ type Selector struct {
 	Value     string `yaml:"value"`
 }
 
-// Error is a fault in a Resource.
+// Error is an input error in a Resource.
 type Error struct {
-	// Path leads from the entry to the fault, by keys and indexes.
+	// Path leads from the entry to the bad value, by keys and indexes.
 	Path []string
 	Err  error
 }

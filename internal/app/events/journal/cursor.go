@@ -10,56 +10,61 @@ import (
 
 const cursorPrefix = "sink/"
 
-// Cursor is one sink's place in the log. While it is open, the log keeps what it has not passed.
+// Cursor is one sink's position in the log. While it is open, the log keeps every event that the sink has not received.
 type Cursor struct {
-	writer *Writer
-	name   string
-	place  place // guarded by the writer's lock
-	// Missed is how many changes left the start of the log before the cursor had passed them, as they do while no
+	writer   *Writer
+	name     string
+	position position // guarded by the writer's lock
+	// Missed counts the changes that were trimmed from the log before the sink received them. That happens while no
 	// cursor of this name is open.
 	Missed int64
-	// Lost is how many changes of the Writer's Loss the cursor had not passed.
+	// Lost counts the changes in the Writer's Loss that the sink had not received.
 	Lost int64
 }
 
-type place struct {
-	// After is the last event before which all are done, and Done holds later ones that are.
+// position is a cursor's stored position.
+type position struct {
+	// After is the last event up to which all are delivered. Done holds the later events that were delivered out of order.
 	After  Sequence   `json:"after"`
 	Done   []Sequence `json:"done,omitempty"`
 	Totals totals     `json:"totals"`
 }
 
-// Lag is what a sink has yet to take of the changes.
+// Lag is the backlog of changes that a sink has not received yet.
 type Lag struct {
 	Events, Bytes int64
-	// Full is set at the bound, where commits wait.
+	// Full is set when the backlog has reached Options.Backlog, which makes commits wait.
 	Full bool
 }
 
-// Cursor opens a sink's place. A new name starts at the log's end, or at its start if it has no change yet.
-// After a Loss it starts at the start too, since its place may be among what was lost. Open every cursor before the
-// first commit.
+// Cursor opens a sink's position. A new sink starts at the end of the log, or at its start if the log has no change yet.
+// After a Loss, a sink with no position starts at the start too, since its position may have been lost.
+// Open every cursor before the first commit.
 func (w *Writer) Cursor(ctx context.Context, name string) (*Cursor, error) {
-	c, key := &Cursor{writer: w, name: name}, cursorPrefix+name
+	c := &Cursor{writer: w, name: name}
+	key := cursorPrefix + name
 	saved := w.Load(cursorPrefix)
 	var err error
 	if saved[key] != nil || w.loss != (Loss{}) {
-		known := json.Unmarshal(saved[key], &c.place) == nil
+		known := json.Unmarshal(saved[key], &c.position) == nil
 		if !known {
-			c.place = place{}
+			c.position = position{}
 		}
 		w.update(func() {
-			c.Lost = w.gaps.between(c.place.Totals, w.stored).Events - w.reported.between(c.place.Totals, w.stored).Events
+			c.Lost = w.gaps.between(c.position.Totals, w.stored).Events - w.reported.between(c.position.Totals, w.stored).Events
 		})
 		err = w.journal.retryRequest(ctx, func() error { return c.skipTrimmed(ctx) })
 		if !known {
 			c.Missed = 0
 		}
-	} else if c.place.Totals = w.totals(); c.place.Totals.Events > 0 {
-		err = w.journal.retryRequest(ctx, func() (err error) {
-			c.place.After, err = w.journal.End(ctx)
-			return err
-		})
+	} else {
+		c.position.Totals = w.totals()
+		if c.position.Totals.Events > 0 {
+			err = w.journal.retryRequest(ctx, func() (err error) {
+				c.position.After, err = w.journal.End(ctx)
+				return err
+			})
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -80,7 +85,7 @@ func (w *Writer) totals() totals {
 // skipTrimmed moves the cursor up to the first change that can be read.
 func (c *Cursor) skipTrimmed(ctx context.Context) error {
 	oldest := c.writer.totals()
-	err := c.writer.journal.log.scan(ctx, subjectChanges, c.place.After.record(), func(r record) (bool, error) {
+	err := c.writer.journal.log.scan(ctx, subjectChanges, c.position.After.record(), func(r record) (bool, error) {
 		if !r.isReadable() {
 			return true, nil
 		}
@@ -90,10 +95,11 @@ func (c *Cursor) skipTrimmed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if oldest.Events > c.place.Totals.Events {
-		c.Missed, c.place.Totals = c.writer.unexplained(c.place.Totals, oldest), oldest
+	if oldest.Events > c.position.Totals.Events {
+		c.Missed = c.writer.unexplained(c.position.Totals, oldest)
+		c.position.Totals = oldest
 	}
-	c.place.Totals = c.writer.gaps.skip(c.place.Totals)
+	c.position.Totals = c.writer.gaps.skip(c.position.Totals)
 	return nil
 }
 
@@ -106,25 +112,27 @@ func (w *Writer) unexplained(from, to totals) int64 {
 // It steps over the gaps that Lead found, and ends with ErrDamaged at any other.
 func (c *Cursor) Read(ctx context.Context, handle func([]Event) error) error {
 	w := c.writer
-	var start place
-	w.update(func() { start = c.place })
+	var start position
+	w.update(func() { start = c.position })
 	passed, stored := start.Totals, w.totals()
 	return w.journal.tail(ctx, start.After.record(), func(records []record) error {
-		// The server skips a damaged message without a word. An external one may only be behind with the newest.
+		// The server silently skips a damaged message, so changes that were stored and never arrive mean damage.
+		// That holds only for the embedded server: an external one may just lag behind.
 		if len(records) == 0 && w.journal.embedded != nil && w.unexplained(passed, stored) > 0 {
 			return w.journal.suspectDamage()
 		}
 		for _, r := range records {
 			events, err := r.events()
 			if err != nil && r.sequence < w.claimed {
-				continue // Lead has counted it, or else its start was trimmed
+				continue // Lead has already counted this record as lost, or its first part was trimmed
 			} else if err != nil || r.counted && w.unexplained(passed, r.before) > 0 {
 				return w.journal.suspectDamage()
 			}
 			if r.counted && len(events) > 0 {
 				passed = events[len(events)-1].progress
 			}
-			if events = slices.DeleteFunc(events, func(e Event) bool { return e.Sequence <= start.After }); len(events) > 0 {
+			events = slices.DeleteFunc(events, func(e Event) bool { return e.Sequence <= start.After })
+			if len(events) > 0 {
 				if err := handle(events); err != nil {
 					return err
 				}
@@ -135,45 +143,46 @@ func (c *Cursor) Read(ctx context.Context, handle func([]Event) error) error {
 	})
 }
 
-// suspectDamage has the next Lead read all of the log, and the next Restart check the files.
+// suspectDamage makes the next Lead read all of the log, and the next Restart check the files.
 func (j *Journal) suspectDamage() error {
 	j.suspect.Store(true)
 	if run := j.run(); run != nil {
 		run.fail(ErrDamaged)
-		return j.embedded.failure(run)
+		return j.embedded.downError(run)
 	}
 	return fmt.Errorf("the stream %s: %w", j.log.name, ErrDamaged)
 }
 
-// IsDone reports whether an event was done out of turn before a restart.
+// IsDone reports whether an event was already delivered, ahead of earlier ones, before a restart.
 func (c *Cursor) IsDone(event Event) bool {
 	c.writer.mu.Lock()
 	defer c.writer.mu.Unlock()
-	return slices.Contains(c.place.Done, event.Sequence)
+	return slices.Contains(c.position.Done, event.Sequence)
 }
 
-// Advance records which of the next events are done.
+// Advance records which of the next events were delivered. The position moves up to the first one that was not.
 func (c *Cursor) Advance(events []Event, done []bool) {
 	c.writer.update(func() {
 		inTurn := true
 		for i, event := range events {
-			switch inTurn = inTurn && done[i]; {
+			inTurn = inTurn && done[i]
+			switch {
 			case inTurn:
-				c.place.After = event.Sequence
+				c.position.After = event.Sequence
 				if event.progress != (totals{}) {
-					c.place.Totals = c.writer.gaps.skip(event.progress)
+					c.position.Totals = c.writer.gaps.skip(event.progress)
 				}
-			case done[i] && !slices.Contains(c.place.Done, event.Sequence):
-				c.place.Done = append(c.place.Done, event.Sequence)
+			case done[i] && !slices.Contains(c.position.Done, event.Sequence):
+				c.position.Done = append(c.position.Done, event.Sequence)
 			}
 		}
-		c.place.Done = slices.DeleteFunc(c.place.Done, func(s Sequence) bool { return s <= c.place.After })
+		c.position.Done = slices.DeleteFunc(c.position.Done, func(s Sequence) bool { return s <= c.position.After })
 		c.save()
 	})
 }
 
 func (c *Cursor) save() {
-	value, _ := json.Marshal(c.place) // numbers always encode
+	value, _ := json.Marshal(c.position) // numbers always encode
 	c.writer.write(cursorPrefix+c.name, value)
 	c.writer.accept()
 }
@@ -182,21 +191,22 @@ func (c *Cursor) save() {
 func (c *Cursor) Lag() Lag {
 	c.writer.mu.Lock()
 	defer c.writer.mu.Unlock()
-	return c.writer.lag(c.place)
+	return c.writer.lag(c.position)
 }
 
-func (w *Writer) lag(p place) Lag {
+func (w *Writer) lag(p position) Lag {
 	bytes := max(0, w.stored.Bytes-p.Totals.Bytes-w.gaps.between(p.Totals, w.stored).Bytes)
 	return Lag{Events: w.unexplained(p.Totals, w.stored), Bytes: bytes, Full: bytes >= w.journal.options.Backlog}
 }
 
-// Abandoned returns how many changes wait for each sink that has a place but no open cursor.
+// Abandoned returns how many changes wait for each sink that has a stored position but no open cursor.
 func (w *Writer) Abandoned() map[string]int64 {
-	saved, waiting := w.Load(cursorPrefix), map[string]int64{}
+	saved := w.Load(cursorPrefix)
+	waiting := map[string]int64{}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for key, value := range saved {
-		var p place
+		var p position
 		if name := strings.TrimPrefix(key, cursorPrefix); w.cursors[name] == nil && json.Unmarshal(value, &p) == nil {
 			waiting[name] = w.lag(p).Events
 		}
@@ -206,7 +216,7 @@ func (w *Writer) Abandoned() map[string]int64 {
 
 func (w *Writer) isFull() bool {
 	for _, c := range w.cursors {
-		if w.lag(c.place).Full {
+		if w.lag(c.position).Full {
 			return true
 		}
 	}
@@ -217,8 +227,8 @@ func (w *Writer) slowest() (after Sequence, found bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, c := range w.cursors {
-		if !found || c.place.After < after {
-			after, found = c.place.After, true
+		if !found || c.position.After < after {
+			after, found = c.position.After, true
 		}
 	}
 	return after, found

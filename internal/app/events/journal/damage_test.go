@@ -90,7 +90,8 @@ func waiting(t *testing.T, w *Writer, c *Cursor) (events []Event) {
 	lag := c.Lag().Events
 	check(t, commit(t.Context(), w, -1, nil))
 	err := c.Read(t.Context(), func(read []Event) error {
-		if events = append(events, read...); events[len(events)-1].ID == "-1" && len(events) > int(lag) {
+		events = append(events, read...)
+		if events[len(events)-1].ID == "-1" && len(events) > int(lag) {
 			return errEnough
 		}
 		return nil
@@ -270,7 +271,8 @@ func TestALossIsReportedUntilItIsAcknowledgedAndFurtherLossOnItsOwn(t *testing.T
 		j := open(t, Options{Dir: dir})
 		defer j.Close()
 		w := lead(t, j)
-		if kept = cursor(t, w, "sink").Lag().Events; acknowledge {
+		kept = cursor(t, w, "sink").Lag().Events
+		if acknowledge {
 			check(t, w.Acknowledge(t.Context()))
 		}
 		check(t, w.Close(t.Context()))

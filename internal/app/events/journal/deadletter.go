@@ -30,7 +30,7 @@ type DeadLetter struct {
 	parts  []uint64
 }
 
-// Bury adds to the dead letters. It fails when they fill their 256 MiB.
+// Bury stores an event as a dead letter. It fails once the dead letters fill their 256 MiB.
 func (j *Journal) Bury(ctx context.Context, sink string, event Event, reason string) error {
 	refusal, _ := json.Marshal(DeadLetter{Sink: sink, Reason: reason, Time: time.Now()}) // strings and a time always encode
 	body := s2.Encode(nil, appendEvent(appendFrame(nil, frameRefusal, refusal, nil), event))
@@ -83,7 +83,8 @@ func (j *Journal) Discard(ctx context.Context, letter DeadLetter) error {
 	for _, sequence := range append([]uint64{letter.Number}, letter.parts...) {
 		ctx, cancel := j.limit(ctx)
 		err := j.dead.handle.DeleteMsg(ctx, sequence)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return j.explain(fmt.Errorf("remove dead letter %d: %w", letter.Number, err))
 		}
 	}

@@ -35,9 +35,10 @@ type embedded struct {
 	lock  *flock.Flock
 	marks *marks
 
-	// serving is the run that requests go by. It stays a failed one until the next is ready for them.
+	// serving is the server that requests are checked against. After it fails, it stays here until its replacement is
+	// ready, so that requests fail at once meanwhile.
 	serving atomic.Pointer[serverRun]
-	// newest is the run that connections go to.
+	// newest is the server that new connections go to.
 	newest atomic.Pointer[serverRun]
 	// refusedBytes is the size of the largest message that the serving run has failed to store.
 	refusedBytes atomic.Int64
@@ -50,7 +51,7 @@ type embedded struct {
 type serverRun struct {
 	server *server.Server
 	log    serverLog
-	// failed ends, with the cause, once the server cannot be relied on.
+	// failed is cancelled, with the cause, once the server cannot be relied on.
 	failed context.Context
 	fail   context.CancelCauseFunc
 }
@@ -67,14 +68,15 @@ func startEmbedded(dir string, log *slog.Logger) (*embedded, error) {
 	}
 	e.marks = loadMarks(dir)
 	run, err := e.start()
-	if e.serving.Store(run); err != nil {
+	e.serving.Store(run)
+	if err != nil {
 		e.close()
 		return nil, e.explain(err)
 	}
 	return e, nil
 }
 
-// start returns a run even if it fails.
+// start starts a server. It returns a run even with an error, because explain reads the run's log.
 func (e *embedded) start() (run *serverRun, err error) {
 	run = &serverRun{}
 	run.failed, run.fail = context.WithCancelCause(context.Background())
@@ -121,10 +123,10 @@ func (e *embedded) close() {
 	e.closed = true
 	e.newest.Load().stop()
 	e.marks.close()
-	_ = e.lock.Unlock() // the process's end would do the same
+	_ = e.lock.Unlock() // the lock is freed anyway when the process exits
 }
 
-// folderError is an error that has been explained.
+// folderError is an error that already names the state folder and the cause, so explain leaves it as it is.
 type folderError struct{ error }
 
 func (e folderError) Unwrap() error { return e.error }
@@ -138,21 +140,21 @@ func (e *embedded) explain(err error) error {
 		run.fail(ErrDiskFull)
 	}
 	if run.failed.Err() != nil {
-		return e.failure(run)
+		return e.downError(run)
 	}
-	if fault := run.log.fault.Load(); fault != nil {
-		err = fmt.Errorf("%w (the store said: %s)", err, *fault)
+	if logged := run.log.firstError.Load(); logged != nil {
+		err = fmt.Errorf("%w (the store said: %s)", err, *logged)
 	}
 	return folderError{fmt.Errorf("state folder %s: %w", e.dir, err)}
 }
 
-// storeFailure is the error of every request from a server's failure until its restart.
-type storeFailure struct{ error }
+// storeDownError is the error of every request between the moment that a server fails and its restart.
+type storeDownError struct{ error }
 
-func (e storeFailure) Unwrap() error { return e.error }
+func (e storeDownError) Unwrap() error { return e.error }
 
-func (e *embedded) failure(run *serverRun) error {
-	return folderError{fmt.Errorf("state folder %s: %w", e.dir, storeFailure{context.Cause(run.failed)})}
+func (e *embedded) downError(run *serverRun) error {
+	return folderError{fmt.Errorf("state folder %s: %w", e.dir, storeDownError{context.Cause(run.failed)})}
 }
 
 // WithoutURL drops the URL that an error quotes, which may hold credentials.
@@ -161,7 +163,7 @@ func WithoutURL(err error) error {
 	switch {
 	case !errors.As(err, &quoting):
 		return err
-	case quoting.Op == "parse": // its cause quotes a part
+	case quoting.Op == "parse": // the cause of a parse error quotes a part of the URL
 		return errors.New("the URL is not valid")
 	}
 	return quoting.Err

@@ -30,7 +30,8 @@ type Event struct {
 	// Data is compact JSON. For a change it is a feed.Change.
 	Data json.RawMessage `json:"-"`
 
-	// Object, Version, Resource and Watch are set for a change: the last three as in "v1", "pods" and the watch's name.
+	// Object, Version, Resource and Watch are set only for a change. Version is like "v1", Resource is like "pods",
+	// and Watch is the name of the watch that saw the change.
 	Object   manifest.ID `json:"object,omitzero"`
 	Version  string      `json:"version,omitempty"`
 	Resource string      `json:"resource,omitempty"`
@@ -42,11 +43,11 @@ type Event struct {
 	Omitted string `json:"-"`
 	// Sequence is set when the event is read.
 	Sequence Sequence `json:"-"`
-	// progress is the log's totals up to and with this event, or zero if the Writer did not append it.
+	// progress is the log's totals up to and including this event, or zero if the Writer did not append it.
 	progress totals
 }
 
-// IsChange tells a change in the cluster from an appended event.
+// IsChange reports whether the event is a change in the cluster, and not one that Append added.
 func (e Event) IsChange() bool { return e.Resource != "" }
 
 // Key is the same for events that must stay in order.
@@ -83,7 +84,7 @@ type Filter struct {
 	Kind      string
 	Namespace string
 	Name      string
-	// Allow, if set, has the last word.
+	// Allow, if set, can reject an event that the other fields select.
 	Allow func(Event) bool
 }
 

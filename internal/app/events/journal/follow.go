@@ -73,7 +73,8 @@ func (f *follower) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	from, oldest := max(f.after.record(), 1), sequenceOf(state.FirstSeq, 0)
+	from := max(f.after.record(), 1)
+	oldest := sequenceOf(state.FirstSeq, 0)
 	f.holes = slices.DeleteFunc(state.Deleted, func(hole uint64) bool { return hole < from })
 	if from > state.LastSeq+1 {
 		f.gap = &GapError{GapUnknown, oldest}
@@ -83,7 +84,8 @@ func (f *follower) start(ctx context.Context) error {
 	return nil
 }
 
-// pass returns a record's events, or the gap before them. The totals are exact, so they decide once they are known.
+// pass returns a record's events, or a *GapError if changes are missing before it. For the first record it goes by
+// the holes in the stream. After that it compares totals, which count the missing changes exactly.
 func (f *follower) pass(ctx context.Context, r record) ([]Event, error) {
 	if r.subject != subjectChanges {
 		return nil, nil
@@ -100,11 +102,14 @@ func (f *follower) pass(ctx context.Context, r record) ([]Event, error) {
 		}
 		return nil, gap
 	}
-	f.holes, f.last, f.passed = f.holes[ahead:], r.sequence, r.before.Events+int64(len(events))
+	f.holes = f.holes[ahead:]
+	f.last = r.sequence
+	f.passed = r.before.Events + int64(len(events))
 	return events, nil
 }
 
-// tail hands over the records of events from a sequence on, a few at a time, and none each time that it is at the end.
+// tail calls handle with the records of events from a sequence on, a few at a time. Each time that it reaches the end
+// of the log, it calls handle with no records, and then waits for more.
 func (j *Journal) tail(ctx context.Context, from uint64, handle func([]record) error) error {
 	for {
 		j.mu.Lock()

@@ -17,7 +17,8 @@ func follow(t *testing.T, j *Journal, after Sequence, count int, onChange func()
 	var seen []string
 	for len(seen) < count {
 		err := j.Follow(t.Context(), after, Filter{}, func(event Event) error {
-			if seen = append(seen, event.ID); len(seen) == count {
+			seen = append(seen, event.ID)
+			if len(seen) == count {
 				return errEnough
 			}
 			onChange()

@@ -15,7 +15,8 @@ func FuzzFrames(f *testing.F) {
 	f.Fuzz(func(t *testing.T, frames []byte) {
 		rewrite := func(frames []byte) (out []byte, events int, err error) {
 			err = record{body: s2.Encode(nil, frames)}.frames(func(tag byte, first, second []byte) error {
-				if out = appendFrame(out, tag, first, second); tag == frameEvent {
+				out = appendFrame(out, tag, first, second)
+				if tag == frameEvent {
 					events++
 				}
 				return nil

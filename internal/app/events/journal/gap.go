@@ -37,7 +37,7 @@ func (all gaps) skip(at totals) totals {
 	return at
 }
 
-// beyond returns what a gap has lost apart from these gaps. Further damage can make a gap grow.
+// beyond returns how much g has lost that these gaps do not cover. Further damage can make a known gap grow.
 func (all gaps) beyond(g gap) (records, events int64) {
 	records = g.Records
 	for _, known := range all {
@@ -55,8 +55,8 @@ type Loss struct {
 	Uncounted bool
 	// Records counts the log's messages that are gone. Beside changes they held last states, positions and job events.
 	Records int64
-	// Stale is set if records follow the damage. The values may then lack writes that later values rely on.
-	// Otherwise they are all as they were at one earlier moment.
+	// Stale is set if readable records follow the damage. The Writer's values may then be inconsistent, since a write
+	// in the middle is missing. Otherwise the values are all as they were at one earlier moment.
 	Stale bool
 }
 

@@ -25,11 +25,11 @@ const (
 	KindState = "state"
 
 	anyState = "*.*." + KindState
-	// jobMaxAge only clears what no agent is left to clear.
+	// jobMaxAge is a safety net. Agents remove old jobs much sooner, so it matters only when no agent is running.
 	jobMaxAge = 30 * 24 * time.Hour
 )
 
-// JobLog stores jobs as entries that it cannot read. It is safe for concurrent use.
+// JobLog stores the entries of jobs. Their bodies are opaque to it. It is safe for concurrent use.
 //
 // It is a log and not a work queue: a consumer cannot hold a message back behind an earlier one for the same target,
 // and an acknowledgement does not stop a worker that has lost its message. A conditional write does both.
@@ -82,7 +82,7 @@ func (l *JobLog) fetch(ctx context.Context, subject string, from uint64) (entrie
 	err = l.journal.retryRequest(ctx, func() error {
 		records, err = l.stream.fetch(ctx, subject, from, 256)
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			// A server lags behind, or an entry is junk. That must not hide the entries after it.
+			// A part of an entry is missing: this server lags behind, or the entry is corrupt. Later entries must still be read.
 			records, err = l.fetchFromLeader(ctx, subject, from)
 		}
 		return err
@@ -168,8 +168,8 @@ func (l *JobLog) fromLeader(ctx context.Context, query storedQuery) (storedMessa
 	return answer.Message, nil
 }
 
-// Stirred returns a channel that is told of new entries in a job's chain, or with no job of new states.
-// A notice can get lost, so a reader polls as well.
+// Stirred returns a channel that is signalled when a job gets a new entry. With an empty job, it is signalled when any
+// job gets a new state. A signal can get lost, so a reader must poll as well.
 func (l *JobLog) Stirred(job string) (notices <-chan struct{}, stop func()) {
 	channel := make(chan struct{}, 1)
 	l.mu.Lock()
@@ -181,7 +181,8 @@ func (l *JobLog) Stirred(job string) (notices <-chan struct{}, stop func()) {
 	return channel, func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if delete(l.waiting[job], channel); len(l.waiting[job]) == 0 {
+		delete(l.waiting[job], channel)
+		if len(l.waiting[job]) == 0 {
 			delete(l.waiting, job)
 		}
 	}

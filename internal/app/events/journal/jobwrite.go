@@ -18,7 +18,7 @@ import (
 
 // Errors of the stream of jobs.
 var (
-	// ErrOvertaken means that another entry has followed the one that a write was to follow.
+	// ErrOvertaken means that a conditional write was refused, because another process added an entry to the job first.
 	ErrOvertaken = errors.New("another process has written to the job since")
 	ErrNoInput   = errors.New("the job's input is gone")
 )
@@ -26,8 +26,8 @@ var (
 // codeWriteUnderWay is a cluster's answer while another conditional write to the subject awaits its quorum.
 const codeWriteUnderWay jetstream.ErrorCode = 10164
 
-// Extend adds an entry to a job's chain if the chain still ends at after, which is 0 for a new job. It tries until
-// it knows the outcome. No two bodies may be the same, since that is how it knows a write whose reply was lost.
+// Extend adds an entry to a job's chain if the chain still ends at after, which is 0 for a new job. It retries until
+// it knows the outcome. Every body must be unique: after a lost reply, Extend recognises its own write by the body.
 func (l *JobLog) Extend(ctx context.Context, job, kind string, after uint64, body []byte) (sequence uint64, err error) {
 	subject := "run." + job + "." + kind
 	overtaken := false
@@ -48,7 +48,8 @@ func (l *JobLog) Extend(ctx context.Context, job, kind string, after uint64, bod
 		if err == nil && next.Sequence == 0 && refusal.ErrorCode == codeWriteUnderWay {
 			return refusal
 		}
-		sequence, overtaken = next.Sequence, err == nil && !bytes.Equal(next.Data, sent)
+		sequence = next.Sequence
+		overtaken = err == nil && !bytes.Equal(next.Data, sent)
 		return err
 	})
 	switch {
@@ -57,7 +58,8 @@ func (l *JobLog) Extend(ctx context.Context, job, kind string, after uint64, bod
 	case overtaken:
 		return 0, ErrOvertaken
 	}
-	if l.announce(job); kind == KindState {
+	l.announce(job)
+	if kind == KindState {
 		l.announce("")
 	}
 	return sequence, nil
@@ -130,7 +132,7 @@ func (l *JobLog) DeleteInput(ctx context.Context, ticket string) error {
 	return l.purge(ctx, jetstream.WithPurgeSubject(l.stream.prefix+"input."+ticket+".*"))
 }
 
-// Forget removes a job's entries up to and with a sequence, and so spares a later job of the same id.
+// Forget removes a job's entries up to and including last. A later job with the same id keeps its entries.
 func (l *JobLog) Forget(ctx context.Context, job string, last uint64) error {
 	return l.purge(ctx, jetstream.WithPurgeSubject(l.stream.prefix+"*."+job+".*"), jetstream.WithPurgeSequence(last+1))
 }
@@ -141,8 +143,8 @@ func (l *JobLog) purge(ctx context.Context, options ...jetstream.StreamPurgeOpt)
 	return l.stream.handle.Purge(ctx, options...)
 }
 
-// Harden makes all that is stored so far safe from a power cut, on an embedded server. The server's own setting
-// for that would slow the feed down as well, so this syncs the files of the one stream.
+// Harden syncs the stored jobs to disk, so that they survive a power cut. It does nothing with external servers.
+// The server's own setting for this would slow the feed down as well, so Harden syncs the files of this one stream.
 func (l *JobLog) Harden() error {
 	if l.IsShared() {
 		return nil

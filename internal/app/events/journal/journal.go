@@ -56,7 +56,7 @@ type Options struct {
 	Replicas int
 	// Backlog is how many compressed bytes of events one sink may have waiting.
 	Backlog int64
-	// Log gets whole sentences about damage, and about an embedded server's failures.
+	// Log gets whole sentences about damage, and about the errors of an embedded server.
 	Log *slog.Logger
 }
 
@@ -144,7 +144,10 @@ func (j *Journal) connect() (err error) {
 	return nil
 }
 
-func (j *Journal) ensure(ctx context.Context, name, token string, maxBytes int64, adjust ...func(*jetstream.StreamConfig)) (*stream, error) {
+// ensure opens one of the cluster's streams, and creates it if it is missing. It refuses a stream of another format.
+func (j *Journal) ensure(
+	ctx context.Context, name, token string, maxBytes int64, adjust ...func(*jetstream.StreamConfig),
+) (*stream, error) {
 	config := jetstream.StreamConfig{
 		Name: j.StreamName(name), Subjects: []string{j.Subject(token + ".>")}, Replicas: j.Replicas(),
 		MaxBytes: maxBytes, Discard: jetstream.DiscardNew, AllowDirect: true,
@@ -168,7 +171,8 @@ func (j *Journal) ensure(ctx context.Context, name, token string, maxBytes int64
 	}
 	found := handle.CachedInfo().Config
 	if stored := found.Metadata[formatKey]; stored != strconv.Itoa(format) {
-		return nil, fmt.Errorf("the stream %s has format %q, and this version of Landfall reads format %d: use a newer one", config.Name, stored, format)
+		return nil, fmt.Errorf("the stream %s has format %q, and this version of Landfall reads format %d: use a newer one",
+			config.Name, stored, format)
 	}
 	if j.options.Replicas > 0 && found.Replicas != j.options.Replicas {
 		found.Replicas = j.options.Replicas
@@ -190,14 +194,14 @@ func (j *Journal) openStream(ctx context.Context, config jetstream.StreamConfig)
 	return handle, err
 }
 
-// configs returns those of the streams that are in use.
+// configs returns the configurations of the streams that have been opened.
 func (j *Journal) configs() []jetstream.StreamConfig {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return slices.Collect(maps.Values(j.opened))
 }
 
-// run returns the embedded server that requests go by, or nil.
+// run returns the embedded server that serves requests, or nil with external servers.
 func (j *Journal) run() *serverRun {
 	if j.embedded == nil {
 		return nil
@@ -205,7 +209,7 @@ func (j *Journal) run() *serverRun {
 	return j.embedded.serving.Load()
 }
 
-// JetStream and Conn serve other state that lives beside the feed's. Name it with StreamName and Subject.
+// JetStream returns the client, for other state that is kept beside the feed's. Name that with StreamName and Subject.
 func (j *Journal) JetStream() jetstream.JetStream { return j.js }
 
 // Conn returns the connection.

@@ -68,7 +68,8 @@ func take(t *testing.T, c *Cursor, count int) (taken []Event) {
 	err := c.Read(t.Context(), func(events []Event) error {
 		events = events[:min(len(events), count-len(taken))]
 		c.Advance(events, slices.Repeat([]bool{true}, len(events)))
-		if taken = append(taken, events...); len(taken) == count {
+		taken = append(taken, events...)
+		if len(taken) == count {
 			return errEnough
 		}
 		return nil
@@ -218,7 +219,8 @@ func TestReadingTheLogBack(t *testing.T) {
 	j := open(t, Options{Dir: t.TempDir()})
 	w := lead(t, j)
 	for n := range 60 {
-		if check(t, commit(t.Context(), w, n, nil)); n%2 == 0 {
+		check(t, commit(t.Context(), w, n, nil))
+		if n%2 == 0 {
 			check(t, w.Flush(t.Context()))
 		}
 	}
@@ -237,7 +239,8 @@ func TestReadingTheLogBack(t *testing.T) {
 
 	var followed []Event
 	err := j.Follow(t.Context(), page[2].Sequence, Filter{Allow: func(e Event) bool { return e.ID != "58" }}, func(event Event) error {
-		if followed = append(followed, event); len(followed) == 2 {
+		followed = append(followed, event)
+		if len(followed) == 2 {
 			return errEnough
 		}
 		return commit(t.Context(), w, 60, nil)

@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// The subjects of the log. Only the Writer writes under feed.
+// The subjects of the log. Only the Writer publishes to those that start with "feed".
 const (
 	subjectChanges    = "feed.events"
 	subjectState      = "feed.state"
@@ -28,8 +28,8 @@ const (
 // ErrBacklogFull is returned by Append while the log is far past the bound, because a sink is down or no feed runs.
 var ErrBacklogFull = errors.New("the backlog of events is full")
 
-// Append adds an event that is no change, such as a job's progress, and returns once it is stored. Any process may
-// call it, and the sinks get it in its turn. A repeat of an id within two minutes is dropped.
+// Append adds an event that is not a change, such as a job's progress, and returns once it is stored. Any process may
+// call it, and the sinks get the event in log order. A repeat of an id within two minutes is dropped.
 func (j *Journal) Append(ctx context.Context, event Event) error {
 	if j.isOverfull(ctx) {
 		return ErrBacklogFull
@@ -57,22 +57,25 @@ func (j *Journal) append(ctx context.Context, event Event, once string) error {
 	return nil
 }
 
-// isOverfull leaves room for the snapshots and the history that the log holds beside a backlog.
+// isOverfull reports whether the log is far larger than a full backlog. The margin allows for the snapshots and the
+// history that the log also holds.
 func (j *Journal) isOverfull(ctx context.Context) bool {
 	j.mu.Lock()
-	size, stale := j.size, time.Since(j.sizedAt) > 5*time.Second
+	size := j.size
+	stale := time.Since(j.sizedAt) > 5*time.Second
 	j.mu.Unlock()
 	if stale {
 		if state, err := j.log.state(ctx); err == nil {
 			j.mu.Lock()
-			size, j.size, j.sizedAt = state.Bytes, state.Bytes, time.Now()
+			size = state.Bytes
+			j.size, j.sizedAt = size, time.Now()
 			j.mu.Unlock()
 		}
 	}
 	return size > uint64(2*j.options.Backlog+DefaultBacklog)
 }
 
-// announce wakes the readers, here and elsewhere. They also poll, so it may get lost.
+// announce wakes the log's readers, in this process and in others. The notice may get lost, so readers also poll.
 func (j *Journal) announce() {
 	if j.embedded != nil || j.conn.Publish(j.Subject("appended"), nil) != nil {
 		j.wake()
@@ -103,7 +106,8 @@ func (j *Journal) Recent(ctx context.Context, before Sequence, filter Filter, li
 	}
 	// A stream is read forwards, so this steps back in growing strides.
 	var found []Event
-	for to, stride := before.record()+1, uint64(16); len(found) < limit && to > max(state.FirstSeq, 1); stride = min(2*stride, 4096) {
+	stride := uint64(16)
+	for to := before.record() + 1; len(found) < limit && to > max(state.FirstSeq, 1); stride = min(2*stride, 4096) {
 		from := to - min(stride, to-1)
 		var newest []Event
 		err := j.log.scan(ctx, subjectChanges, from, func(r record) (bool, error) {

@@ -17,7 +17,7 @@ const (
 )
 
 // Mailbox takes jobs from NATS clients on the subject landfall.CLUSTER.submit, and answers on
-// landfall.CLUSTER.results.KEY. Both are in clear, and neither is trusted.
+// landfall.CLUSTER.results.KEY. Neither subject is encrypted, and nothing on them is trusted.
 type Mailbox struct {
 	journal  *Journal
 	results  *stream
@@ -36,20 +36,25 @@ type Letter struct {
 // Mailbox opens the cluster's mailbox.
 func (j *Journal) Mailbox(ctx context.Context) (*Mailbox, error) {
 	submissions, err := j.ensure(ctx, "SUBMIT", "submit", mailboxBytes, func(c *jetstream.StreamConfig) {
-		c.Subjects, c.Retention, c.MaxAge, c.AllowDirect = []string{j.Subject("submit")}, jetstream.WorkQueuePolicy, mailboxAge, false
+		c.Subjects = []string{j.Subject("submit")}
+		c.Retention = jetstream.WorkQueuePolicy
+		c.MaxAge = mailboxAge
+		c.AllowDirect = false
 	})
 	if err != nil {
 		return nil, err
 	}
 	m := &Mailbox{journal: j}
 	m.results, err = j.ensure(ctx, "RESULTS", "results", mailboxBytes, func(c *jetstream.StreamConfig) {
-		c.Discard, c.MaxAge = jetstream.DiscardOld, 7*mailboxAge
+		c.Discard = jetstream.DiscardOld
+		c.MaxAge = 7 * mailboxAge
 	})
 	if err != nil {
 		return nil, err
 	}
 	// One at a time among all replicas, so that jobs are accepted in the order that they were sent in.
-	m.consumer, err = submissions.handle.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{Durable: "agent", MaxAckPending: 1, AckWait: mailboxWait})
+	consumer := jetstream.ConsumerConfig{Durable: "agent", MaxAckPending: 1, AckWait: mailboxWait}
+	m.consumer, err = submissions.handle.CreateOrUpdateConsumer(ctx, consumer)
 	if err != nil {
 		return nil, fmt.Errorf("read the stream %s: %w", submissions.name, err)
 	}
@@ -86,7 +91,7 @@ func (m *Mailbox) Take(ctx context.Context, handle func(Letter) error) error {
 // MostBytes is the size of the largest answer.
 func (m *Mailbox) MostBytes() int { return int(m.journal.conn.MaxPayload()) - headerRoom }
 
-// Answer stores a result under a letter's key. A repeat of once within two minutes is dropped.
+// Answer stores a result under a letter's key. once is a message id: a second answer with it within two minutes is dropped.
 func (m *Mailbox) Answer(ctx context.Context, key, once string, body []byte) error {
 	return m.journal.retryRequest(ctx, func() error {
 		_, err := m.results.publish(ctx, &nats.Msg{Subject: m.results.prefix + key, Data: body}, jetstream.WithMsgID(once))

@@ -13,8 +13,8 @@ const (
 	markVersion = 1
 )
 
-// mark is how far a stream of the embedded server has come. It is kept outside the stream's files, because a
-// truncated file cannot say what it has lost. It is never ahead of what the server has acknowledged.
+// mark records the last sequence of one of the embedded server's streams. It is kept outside the stream's files,
+// because a truncated file cannot show what it has lost. It is never ahead of what the server has acknowledged.
 type mark struct {
 	Version uint8
 	Last    uint64
@@ -32,7 +32,10 @@ func (m mark) encode() []byte {
 // decodeMark returns the zero mark for damaged data. That only makes the count of a later loss less exact.
 func decodeMark(data []byte) (m mark) {
 	size, err := binary.Decode(data, binary.LittleEndian, &m)
-	if err != nil || m.Version != markVersion || len(data) < size+4 || binary.LittleEndian.Uint32(data[size:]) != crc32.ChecksumIEEE(data[:size]) {
+	if err != nil || m.Version != markVersion || len(data) < size+4 {
+		return mark{}
+	}
+	if binary.LittleEndian.Uint32(data[size:]) != crc32.ChecksumIEEE(data[:size]) {
 		return mark{}
 	}
 	return m
@@ -49,9 +52,9 @@ type marks struct {
 
 func loadMarks(stateDir string) *marks {
 	m := &marks{dir: filepath.Join(stateDir, marksDir), values: map[string]mark{}, files: map[string]*os.File{}}
-	files, _ := os.ReadDir(m.dir) // a folder of an earlier release has none
+	files, _ := os.ReadDir(m.dir) // a state folder from an earlier version of Landfall has no marks
 	for _, file := range files {
-		data, _ := os.ReadFile(filepath.Join(m.dir, file.Name())) // as if it were damaged
+		data, _ := os.ReadFile(filepath.Join(m.dir, file.Name())) // an unreadable mark counts as a damaged one
 		if value := decodeMark(data); value.Last > 0 {
 			m.values[file.Name()] = value
 		}
@@ -74,7 +77,8 @@ func (m *marks) streams() (names []string) {
 	return names
 }
 
-// update writes in place and does not sync, so it costs little. A mark that fails to be written is only behind.
+// update changes a mark. It writes in place and does not sync, so it costs little. It ignores write errors, because
+// a mark that lags only makes the count of a later loss less exact.
 func (m *marks) update(stream string, change func(*mark)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -47,9 +47,9 @@ type record struct {
 	sequence uint64
 	subject  string // after the stream's prefix
 	body     []byte
-	// parts are the earlier messages that the start of the body was in.
+	// parts are the sequences of the earlier messages that held the start of a large body.
 	parts []uint64
-	// before is the Writer's totals without this record. Only a record that is counted has them.
+	// before is the Writer's totals before this record. It is valid only if counted is set.
 	before  totals
 	counted bool
 	// damaged is set, and the body is nil, if a part is gone or the header cannot be read.

@@ -30,7 +30,9 @@ func (e *embedded) repair() error {
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		files := filestore.Stream{Dir: filepath.Join(e.streamsDir(), name), Last: e.marks.get(name).Last, Quarantine: filepath.Join(e.dir, quarantineDir)}
+		files := filestore.Stream{
+			Dir: filepath.Join(e.streamsDir(), name), Last: e.marks.get(name).Last, Quarantine: filepath.Join(e.dir, quarantineDir),
+		}
 		// The files of another format may only look damaged. Opening such a stream is refused.
 		if metadata, whole, _ := files.Metadata(); whole && metadata[formatKey] != strconv.Itoa(format) {
 			continue
@@ -50,7 +52,8 @@ func (e *embedded) report(stream string, damage filestore.Damage) {
 		what += " (" + strings.Join(damage.Files, ", ") + ")"
 	}
 	if damage.Lost > 0 {
-		e.log.Error(fmt.Sprintf("%s and has lost %d of its records of %s; all others are kept", what, damage.Lost, contentsOf(stream)), "stream", stream, "lost", damage.Lost)
+		e.log.Error(fmt.Sprintf("%s and has lost %d of its records of %s; all others are kept", what, damage.Lost, contentsOf(stream)),
+			"stream", stream, "lost", damage.Lost)
 	} else if len(damage.Files) > 0 {
 		e.log.Warn(what+" and is repaired, with nothing lost", "stream", stream)
 	}

@@ -20,7 +20,8 @@ type replay struct {
 	// snapshotBytes is the size of the newest snapshot, and grown that of the records since.
 	snapshotBytes, grown int
 
-	// reached is the last record that was seen, and counted the last one with totals. missing counts from there.
+	// reached is the sequence of the last record that was read, and counted that of the last one with totals.
+	// missing is how many records were absent or unreadable since counted.
 	reached, counted uint64
 	missing          int64
 	inSnapshot       bool
@@ -44,7 +45,8 @@ func (w *Writer) replay(ctx context.Context) error {
 	}
 	// Trimming leaves two checkpoints, so a log with fewer has never been trimmed.
 	trimmed := len(checkpoints) > 1
-	whole := state.NumDeleted == 0 && (trimmed || state.FirstSeq == 1) && max(newest.Begin, 1) >= state.FirstSeq && !j.suspect.Load()
+	startIsKept := (trimmed || state.FirstSeq == 1) && max(newest.Begin, 1) >= state.FirstSeq
+	whole := state.NumDeleted == 0 && startIsKept && !j.suspect.Load()
 	var p *replay
 	if whole {
 		p = &replay{reported: newest.Gaps, stored: newest.Totals, reached: max(newest.Begin, 1) - 1}
@@ -59,13 +61,17 @@ func (w *Writer) replay(ctx context.Context) error {
 		}
 	}
 	j.suspect.Store(false)
-	w.checkpoint, w.values, w.stored, w.grown, w.snapshotAt = newest.Begin, p.values, p.stored, p.grown, max(leastSnapshotGap, 2*p.snapshotBytes)
+	w.checkpoint = newest.Begin
+	w.values = p.values
+	w.stored = p.stored
+	w.grown = p.grown
+	w.snapshotAt = max(leastSnapshotGap, 2*p.snapshotBytes)
 	w.gaps, w.loss = p.gaps, p.loss
 	w.reported = slices.DeleteFunc(newest.Gaps, func(g gap) bool { return g.Before < state.FirstSeq })
 	return nil
 }
 
-// checkpoints returns those that can be read, the oldest first.
+// checkpoints returns the checkpoints that can be read, the oldest first.
 func (w *Writer) checkpoints(ctx context.Context) (all []checkpoint, err error) {
 	err = w.journal.log.scan(ctx, subjectCheckpoint, 0, func(r record) (bool, error) {
 		if c := (checkpoint{}); json.Unmarshal(r.body, &c) == nil {
@@ -76,9 +82,10 @@ func (w *Writer) checkpoints(ctx context.Context) (all []checkpoint, err error) 
 	return all, err
 }
 
-// read goes up to the Writer's claim. With trimmed, what lies before the first record is not a loss.
+// read replays the log up to the Writer's claim. If the log was trimmed, the records before its first are not a loss.
 func (p *replay) read(ctx context.Context, w *Writer, trimmed bool) error {
-	p.values, p.counted = map[string][]byte{}, p.reached
+	p.values = map[string][]byte{}
+	p.counted = p.reached
 	err := w.journal.log.scan(ctx, ">", p.reached+1, func(r record) (bool, error) {
 		p.missing += int64(r.sequence - p.reached - 1)
 		if p.counted == 0 && r.counted && r.sequence > 1 && (trimmed || r.beginsSnapshot()) {
@@ -93,7 +100,7 @@ func (p *replay) read(ctx context.Context, w *Writer, trimmed bool) error {
 	} else if p.reached < w.last {
 		return errors.New("the replica that answered is behind")
 	}
-	// No later record has the totals of those that are missing at the end, but the mark may have.
+	// Records that are missing at the end have no later record to give their totals, so the stream's mark is asked.
 	end := w.journal.log.mark()
 	if end.Totals.Events < p.stored.Events {
 		end.Totals = p.stored
@@ -114,15 +121,21 @@ func (p *replay) take(r record) {
 	}
 	switch {
 	case r.beginsSnapshot():
-		p.inSnapshot, p.snapshotBytes, p.grown = true, 0, 0
+		p.inSnapshot = true
+		p.snapshotBytes = 0
+		p.grown = 0
 	case r.subject == subjectChanges:
-		p.inSnapshot, p.grown, p.stored.Bytes = false, p.grown+len(r.body), p.stored.Bytes+int64(len(r.body))
+		p.inSnapshot = false
+		p.grown = p.grown + len(r.body)
+		p.stored.Bytes = p.stored.Bytes + int64(len(r.body))
 		p.apply(r)
-	case r.subject == subjectCheckpoint, r.subject == subjectState && !r.counted: // the latter is a claim
+	case r.subject == subjectCheckpoint, r.subject == subjectState && !r.counted: // a state record with no totals is a claim
 		p.inSnapshot = false
 	case r.subject == subjectState && p.inSnapshot:
-		// A snapshot holds the states that lost changes led to. Without it, the watches find those changes again.
-		if p.snapshotBytes += len(r.body); p.loss.Changes == 0 {
+		// A snapshot holds the states that lost changes led to. After a loss it is skipped, so that the watches see a
+		// difference and report those changes again.
+		p.snapshotBytes += len(r.body)
+		if p.loss.Changes == 0 {
 			p.apply(r)
 		}
 	case r.subject == subjectState:
@@ -131,16 +144,19 @@ func (p *replay) take(r record) {
 	}
 }
 
-// closeGap ends the gap before a record, if there is one, and reports whether any of it is news.
+// closeGap records the gap before a record, if there is one. It reports whether any of that loss is still unreported.
 func (p *replay) closeGap(sequence uint64, before totals) bool {
 	g := gap{After: p.counted, Before: sequence, Records: p.missing, From: p.stored, To: before}
-	p.counted, p.missing, p.stored = sequence, 0, before
+	p.counted = sequence
+	p.missing = 0
+	p.stored = before
 	if g.Records == 0 && g.To.Events <= g.From.Events {
 		return false
 	}
 	p.gaps = append(p.gaps, g)
 	records, changes := p.reported.beyond(g)
-	p.loss.Records, p.loss.Changes = p.loss.Records+records, p.loss.Changes+max(0, changes)
+	p.loss.Records = p.loss.Records + records
+	p.loss.Changes = p.loss.Changes + max(0, changes)
 	return records > 0 || changes > 0
 }
 

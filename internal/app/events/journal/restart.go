@@ -20,7 +20,7 @@ const (
 	pageSize = 4 << 10
 	// leastRoom keeps a store that has just been restarted from failing at its first writes.
 	leastRoom = 256 << 10
-	// awaitEvery is how often those who wait for the store look at it.
+	// awaitEvery is how often a caller that waits for the store polls it.
 	awaitEvery = 20 * time.Millisecond
 )
 
@@ -31,12 +31,12 @@ func (j *Journal) Err() error {
 		return nil
 	}
 	if run := j.embedded.serving.Load(); run.failed.Err() != nil {
-		return j.embedded.failure(run)
+		return j.embedded.downError(run)
 	}
 	return nil
 }
 
-// Await reports whether the store works before the context ends.
+// Await waits until the store works. It reports false if the context ends first.
 func (j *Journal) Await(ctx context.Context) bool {
 	for j.Err() != nil && delay.For(ctx, awaitEvery) {
 		continue
@@ -44,28 +44,28 @@ func (j *Journal) Await(ctx context.Context) bool {
 	return ctx.Err() == nil
 }
 
-// Retry repeats a request that a failure of the embedded server has ended, once Supervise has restarted the server.
-// The request may have taken effect before.
+// Retry runs a request. If it fails because the embedded server is down, Retry waits for Supervise to restart the
+// server, and runs it again. The request must be safe to repeat, since the failed try may have taken effect.
 func (j *Journal) Retry(ctx context.Context, request func() error) error {
 	for {
-		if err := request(); !errors.As(err, &storeFailure{}) || !j.Await(ctx) {
+		if err := request(); !errors.As(err, &storeDownError{}) || !j.Await(ctx) {
 			return err
 		}
 	}
 }
 
-// Supervise restarts the embedded server after each failure, as soon as its disk has room. It returns when the
+// Supervise restarts the embedded server whenever it has failed, as soon as its disk has room. It returns when the
 // context ends.
 func (j *Journal) Supervise(ctx context.Context) {
 	e := j.embedded
 	if e == nil {
 		return
 	}
-	for e.awaitFailure(ctx) {
+	for e.awaitServerDown(ctx) {
 		if err := j.Err(); err != nil {
 			e.log.Error(fmt.Sprintf("%v; nothing is stored until that is put right, and then all goes on by itself", err))
 		}
-		// The pause comes first, so that a fault which returns at once does not make this spin.
+		// The pause comes first, so that a server which fails again at once does not make this loop spin.
 		for logged := ""; delay.For(ctx, probeEvery/4); {
 			err := j.Restart(ctx)
 			if err == nil {
@@ -81,8 +81,9 @@ func (j *Journal) Supervise(ctx context.Context) {
 	}
 }
 
-// awaitFailure also probes the disk, so that an idle agent does not learn of a full one from a job.
-func (e *embedded) awaitFailure(ctx context.Context) bool {
+// awaitServerDown waits until the server fails, and reports false if the context ends first. It also probes the disk,
+// so that an idle agent notices a full disk before a job does.
+func (e *embedded) awaitServerDown(ctx context.Context) bool {
 	for run := e.serving.Load(); ; {
 		select {
 		case <-ctx.Done():
@@ -101,17 +102,18 @@ func (e *embedded) awaitFailure(ctx context.Context) bool {
 
 // probe writes a file, since the free space that the system reports knows nothing of quotas or a read-only mount.
 func (e *embedded) probe(size int64) error {
-	path, data := filepath.Join(e.dir, "probe"), make([]byte, size)
+	path := filepath.Join(e.dir, "probe")
+	data := make([]byte, size)
 	_, _ = rand.Read(data) // zeros would take no room on a disk that compresses
 	defer func() { _ = os.Remove(path) }()
 	if err := os.WriteFile(path, data, 0o600); err != nil {
-		return writeFailure(err)
+		return writeError(err)
 	}
 	return nil
 }
 
 // Restart replaces an embedded server that has failed, and repairs its files on the way. It does nothing to one that
-// works. The Journal and its JobLog stay valid, but a Writer has ended with the failure.
+// works. The Journal and its JobLog stay valid, but a Writer ends when the server fails.
 func (j *Journal) Restart(ctx context.Context) error {
 	e := j.embedded
 	if e == nil {

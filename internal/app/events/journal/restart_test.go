@@ -60,7 +60,7 @@ func TestAnIdleStoreNoticesAFullDiskAndARequestWaitsForRoom(t *testing.T) {
 	j := open(t, Options{Dir: disk.Dir})
 	supervise(t, j)
 	free := disk.Fill()
-	sandboxtest.Eventually(t, "the failure", func() bool { return errors.Is(j.Err(), ErrDiskFull) })
+	sandboxtest.Eventually(t, "the full disk", func() bool { return errors.Is(j.Err(), ErrDiskFull) })
 	tries, freeOnce := 0, sync.OnceFunc(free)
 	check(t, j.Retry(t.Context(), func() error {
 		defer freeOnce()
@@ -77,7 +77,7 @@ func TestADiskWithoutInodesIsFull(t *testing.T) {
 	j := open(t, Options{Dir: disk.Dir})
 	supervise(t, j)
 	check(t, exec.Command("sh", "-c", `mount -o remount,nr_inodes=64 "$0" && mkdir "$0/many" && cd "$0/many" && ! touch $(seq 64)`, disk.Dir).Run())
-	sandboxtest.Eventually(t, "the failure", func() bool { return errors.Is(j.Err(), ErrDiskFull) })
+	sandboxtest.Eventually(t, "the full disk", func() bool { return errors.Is(j.Err(), ErrDiskFull) })
 	check(t, exec.Command("mount", "-o", "remount,nr_inodes=1000", disk.Dir).Run())
 	check(t, j.Retry(t.Context(), func() error { return j.Append(t.Context(), Event{ID: "job"}) }))
 }

@@ -9,16 +9,16 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/events/journal/filestore"
 )
 
-// serverLog learns from one run of the embedded server what its clients cannot: they only get no answer.
+// serverLog reads the embedded server's log to learn why it failed. Its clients cannot tell: they just get no answer.
 type serverLog struct {
-	// fault is the server's first error.
-	fault atomic.Pointer[string]
-	fail  func(cause error)
+	// firstError is the first error that the server logged.
+	firstError atomic.Pointer[string]
+	fail       func(cause error)
 }
 
 func (l *serverLog) Errorf(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
-	l.fault.CompareAndSwap(nil, &text)
+	l.firstError.CompareAndSwap(nil, &text)
 	l.failOnWriteError(text)
 }
 
@@ -36,7 +36,7 @@ func (l *serverLog) Warnf(format string, args ...any) {
 func (l *serverLog) failOnWriteError(text string) {
 	lower := strings.ToLower(text)
 	if saysDiskFull(text) || strings.Contains(lower, "critical write error") || strings.Contains(lower, "disabling jetstream") {
-		l.fail(writeFailure(errors.New(text)))
+		l.fail(writeError(errors.New(text)))
 	}
 }
 
@@ -45,12 +45,13 @@ func (*serverLog) Noticef(string, ...any)              {}
 func (*serverLog) Debugf(string, ...any)               {}
 func (*serverLog) Tracef(string, ...any)               {}
 
-// The server passes errors on as text. These are the words of Unix, for a disk and a quota, and of Windows.
+// saysDiskFull matches by text, because the server passes errors on as text. The phrases are those of Unix, for a
+// disk and for a quota, and that of Windows.
 func saysDiskFull(text string) bool {
 	return strings.Contains(text, "no space left") || strings.Contains(text, "quota exceeded") || strings.Contains(text, "not enough space")
 }
 
-func writeFailure(err error) error {
+func writeError(err error) error {
 	if saysDiskFull(err.Error()) {
 		return ErrDiskFull
 	}

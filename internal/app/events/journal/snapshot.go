@@ -34,14 +34,15 @@ func (w *Writer) hasManyRecords(ctx context.Context) bool {
 }
 
 func (w *Writer) snapshot(ctx context.Context, values map[string][]byte, reported gaps) error {
-	// An empty record marks the beginning: the last one of this writer's may be far back.
+	// An empty record marks where the snapshot begins, because this writer's previous record may be far back in the log.
 	if err := w.store(ctx, subjectState, s2.Encode(nil, nil)); err != nil {
 		return err
 	}
 	begin, size, left := w.last, 0, len(values)
 	var frames, packed []byte
 	for key, value := range values {
-		frames, left = appendWrite(frames, key, value), left-1
+		frames = appendWrite(frames, key, value)
+		left = left - 1
 		if len(frames) >= batchBytes || left == 0 {
 			packed = s2.Encode(packed[:cap(packed)], frames)
 			if err := w.store(ctx, subjectState, packed); err != nil {
@@ -51,14 +52,17 @@ func (w *Writer) snapshot(ctx context.Context, values map[string][]byte, reporte
 		}
 	}
 	mark, _ := json.Marshal(checkpoint{Begin: begin, Totals: w.stored, Gaps: reported}) // numbers always encode
-	w.checkpoint, w.grown, w.snapshotAt = begin, 0, max(leastSnapshotGap, 2*size)
+	w.checkpoint = begin
+	w.grown = 0
+	w.snapshotAt = max(leastSnapshotGap, 2*size)
 	return w.store(ctx, subjectCheckpoint, mark)
 }
 
 // trim removes the log up to a snapshot that every sink has passed. It never goes up to the newest: that leaves
 // history to read, and something to recover from if a power cut takes the newest.
 func (w *Writer) trim(ctx context.Context) error {
-	log, needed := w.journal.log, uint64(math.MaxUint64)
+	log := w.journal.log
+	needed := uint64(math.MaxUint64)
 	if slowest, found := w.slowest(); found {
 		err := log.scan(ctx, anyEvents, slowest.record(), func(r record) (bool, error) {
 			events, _ := r.events() // a damaged record has none
@@ -90,7 +94,7 @@ func (w *Writer) trim(ctx context.Context) error {
 	return nil
 }
 
-// recover first claims the log, so that nothing is added behind its back, and then replays it up to the claim.
+// recover first claims the log, so that no earlier Writer can add to it, and then replays it up to the claim.
 func (w *Writer) recover(ctx context.Context) error {
 	j := w.journal
 	err := j.retryRequest(ctx, func() error { return w.claim(ctx) })
@@ -113,7 +117,8 @@ func (w *Writer) claim(ctx context.Context) error {
 	}
 	for last := newest.Sequence; ; {
 		claim := &nats.Msg{Subject: log.prefix + subjectState, Data: s2.Encode(nil, nil)}
-		if w.last, err = w.publishAfter(ctx, claim, last); !isConflict(err) {
+		w.last, err = w.publishAfter(ctx, claim, last)
+		if !isConflict(err) {
 			return err
 		}
 		// The refusal names the right sequence, which saves a round trip in the race with a writer that is busy.

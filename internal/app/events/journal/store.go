@@ -17,14 +17,15 @@ import (
 const (
 	headerWriter = "Landfall-Writer"
 
-	// linger lets commits gather after a record, which costs far more than a commit. A lone commit does not wait.
+	// linger is a pause after each record, in which commits gather for the next one: a record costs far more than a
+	// commit. A commit that arrives while the writer is idle is stored at once.
 	linger = 50 * time.Millisecond
 	upkeep = 10 * time.Second
 
 	codeSequenceInFlight jetstream.ErrorCode = 10164
 )
 
-// run stores one record at a time, so that a failure leaves no hole.
+// run stores one record at a time, so that a failed write leaves no hole.
 func (w *Writer) run(ctx context.Context) error {
 	ticker := time.NewTicker(upkeep)
 	defer ticker.Stop()
@@ -50,14 +51,17 @@ func (w *Writer) run(ctx context.Context) error {
 			next, accepted = w.batch, w.accepted
 			w.batch = batch{frames: spare[:0], small: map[string][]byte{}}
 			due, w.snapshotDue = w.snapshotDue, false
-			if snapshot = snapshot || due; snapshot {
-				values, reported = maps.Clone(w.values), w.reported
+			snapshot = snapshot || due
+			if snapshot {
+				values = maps.Clone(w.values)
+				reported = w.reported
 			}
 		})
 		for key, value := range next.small {
 			next.frames = appendWrite(next.frames, key, value)
 		}
-		if spare = next.frames; len(next.frames) > 0 {
+		spare = next.frames
+		if len(next.frames) > 0 {
 			packed = s2.Encode(packed[:cap(packed)], next.frames)
 			if err := w.storeBatch(ctx, packed, next.events); err != nil {
 				return err
@@ -111,7 +115,9 @@ func (w *Writer) store(ctx context.Context, subject string, body []byte) error {
 // been replaced, and what makes it safe to repeat a message whose reply was lost.
 func (w *Writer) send(ctx context.Context, message *nats.Msg) (uint64, error) {
 	w.messages++
-	mark, log, conflicts := w.token+"-"+strconv.Itoa(w.messages), w.journal.log, 0
+	mark := w.token + "-" + strconv.Itoa(w.messages)
+	log := w.journal.log
+	conflicts := 0
 	message.Header.Set(headerWriter, mark)
 	err := w.journal.retryRequest(ctx, func() error {
 		sequence, err := w.publishAfter(ctx, message, w.last)

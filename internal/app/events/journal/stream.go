@@ -32,8 +32,8 @@ type stream struct {
 	name, prefix string
 }
 
-// write sends a body that is too large for one message in parts. Only the last has the subject, and it names the
-// others, so a record is there whole or not at all.
+// write stores one record. A body that is too large for one message is sent in parts. Only the last message has the
+// record's subject, and it names the other parts, so a reader finds the whole record or none of it.
 func (s *stream) write(subject, partSubject string, body []byte, header nats.Header, send func(*nats.Msg) (uint64, error)) (uint64, error) {
 	limit := max(headerRoom, min(int(s.journal.conn.MaxPayload()), 1<<20)-headerRoom)
 	var parts []string
@@ -83,7 +83,8 @@ func (s *stream) fetch(ctx context.Context, subject string, from uint64, limit i
 	ctx, cancel := s.journal.limit(ctx)
 	defer cancel()
 	// SubscribeSync would allocate half a megabyte for its own channel.
-	conn, messages := s.journal.conn, make(chan *nats.Msg, limit+1)
+	conn := s.journal.conn
+	messages := make(chan *nats.Msg, limit+1)
 	replies, err := conn.ChanSubscribe(conn.NewInbox(), messages)
 	if err != nil {
 		return nil, err
@@ -114,8 +115,9 @@ func (s *stream) fetch(ctx context.Context, subject string, from uint64, limit i
 		if err != nil {
 			return nil, err
 		}
-		if records = append(records, r); len(r.parts) > 0 {
-			return records, nil // the limit on bytes does not know of parts
+		records = append(records, r)
+		if len(r.parts) > 0 {
+			return records, nil // fetchBytes does not count the parts, so stop before they use too much memory
 		}
 	}
 }
@@ -128,13 +130,15 @@ func lastValue(header nats.Header, key string) string {
 }
 
 func (s *stream) assemble(ctx context.Context, last *nats.Msg) (r record, err error) {
-	r.subject, r.body = strings.TrimPrefix(lastValue(last.Header, jetstream.SubjectHeader), s.prefix), last.Data
+	r.subject = strings.TrimPrefix(lastValue(last.Header, jetstream.SubjectHeader), s.prefix)
+	r.body = last.Data
 	if r.sequence, err = strconv.ParseUint(lastValue(last.Header, jetstream.SequenceHeader), 10, 64); err != nil {
 		return r, err
 	}
 	damaged := record{sequence: r.sequence, subject: r.subject, damaged: true}
 	if text := last.Header.Get(headerTotals); text != "" {
-		if r.counted = json.Unmarshal([]byte(text), &r.before) == nil; !r.counted {
+		r.counted = json.Unmarshal([]byte(text), &r.before) == nil
+		if !r.counted {
 			return damaged, nil
 		}
 	}
@@ -147,7 +151,8 @@ func (s *stream) assemble(ctx context.Context, last *nats.Msg) (r record, err er
 		} else if err != nil {
 			return r, fmt.Errorf("read part %s of record %d: %w", text, r.sequence, err)
 		}
-		start, r.parts = append(start, part.Data...), append(r.parts, sequence)
+		start = append(start, part.Data...)
+		r.parts = append(r.parts, sequence)
 	}
 	if start != nil {
 		r.body = append(start, r.body...)
@@ -155,7 +160,7 @@ func (s *stream) assemble(ctx context.Context, last *nats.Msg) (r record, err er
 	return r, nil
 }
 
-// isGone tells a message that is lost from one that the server which was asked does not have yet.
+// isGone reports whether a missing message is really lost. An external server may just not have it yet.
 func (s *stream) isGone(ctx context.Context, sequence uint64) bool {
 	if s.journal.embedded != nil {
 		return true
@@ -180,7 +185,7 @@ func (s *stream) scan(ctx context.Context, subject string, from uint64, visit fu
 	}
 }
 
-// state asks for a handle of its own, because Info is not safe for concurrent use.
+// state returns the stream's state. It opens a handle of its own, because Info is not safe for concurrent use.
 func (s *stream) state(ctx context.Context) (jetstream.StreamState, error) {
 	ctx, cancel := s.journal.limit(ctx)
 	defer cancel()
@@ -220,8 +225,8 @@ func (s *stream) last(ctx context.Context, subject string) (*jetstream.RawStream
 	return message, err
 }
 
-// limit bounds one request. An embedded server that is slow to answer is only busy, unless it has failed:
-// then it answers no more.
+// limit returns the context for one request. The embedded server gets a long timeout, since a slow answer only means
+// that it is busy. If that server fails it never answers, so the context is then cancelled at once.
 func (j *Journal) limit(ctx context.Context) (context.Context, func()) {
 	if j.embedded == nil {
 		return context.WithTimeout(ctx, requestTimeout)
@@ -254,7 +259,7 @@ func (j *Journal) retryRequest(ctx context.Context, request func() error) error 
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case run != nil && run.failed.Err() != nil:
-			return j.embedded.failure(run)
+			return j.embedded.downError(run)
 		case j.embedded != nil || j.conn.IsClosed() || isFinal(err):
 			return j.explain(err)
 		}

@@ -21,23 +21,23 @@ const (
 	embeddedBatchEvents = 32
 )
 
-// Writer is the one process's hold on the feed's state: a map of values, and the events that come with their changes.
-// It is safe for concurrent use.
+// Writer is the only writer of the feed's state, which is a map of values and the events that are stored with their
+// changes. One process at a time has a Writer. It is safe for concurrent use.
 type Writer struct {
 	journal *Journal
 	token   string
 	abort   context.CancelCauseFunc
-	// queued says that there is something to store, and hurry that somebody waits for it.
+	// queued is signalled when there is something to store, and hurry when a caller is waiting for that.
 	queued, hurry chan struct{}
 	done          chan struct{}
 
-	// gaps and loss are what Lead found in the log before its own first message, which is claimed.
+	// claimed is the sequence of this Writer's first message. gaps and loss are what Lead found in the log before it.
 	claimed uint64
 	gaps    gaps
 	loss    Loss
 
 	// Only the goroutine that stores uses these.
-	last       uint64 // the newest message under feed
+	last       uint64 // the sequence of the newest message on a "feed" subject
 	messages   int
 	checkpoint uint64 // where the newest snapshot begins
 	grown      int    // bytes since then
@@ -82,7 +82,7 @@ func (j *Journal) Lead(ctx context.Context) (*Writer, error) {
 	go func() {
 		if run != nil {
 			// The next server may find less in the files than this Writer remembers.
-			defer context.AfterFunc(run.failed, func() { w.abort(j.embedded.failure(run)) })()
+			defer context.AfterFunc(run.failed, func() { w.abort(j.embedded.downError(run)) })()
 		}
 		err := w.run(ctx)
 		w.update(func() { w.err = err })
@@ -104,7 +104,7 @@ func (w *Writer) Load(prefix string) map[string][]byte {
 	return found
 }
 
-// Commit queues an event, or nil, and writes to be stored with it, whole or not at all. A nil value removes its key.
+// Commit queues writes, and an event unless it is nil, to be stored atomically. A nil value removes its key.
 // With an event, it waits while a sink's backlog is at its bound.
 func (w *Writer) Commit(ctx context.Context, event *Event, writes map[string][]byte) error {
 	w.mu.Lock()

@@ -8,8 +8,8 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/events/sink"
 )
 
-// abandon waits for work until its patience after the context's end has run out, and then leaves it behind.
-// No context ends a write to a pipe that nobody reads.
+// abandon runs work and returns its result. If work is still running when patience has passed since the context
+// ended, abandon returns without it. A write to a pipe that nobody reads cannot be cancelled in any other way.
 func abandon(ctx context.Context, patience time.Duration, work func() error) error {
 	result := make(chan error, 1)
 	go func() { result <- work() }()

@@ -210,7 +210,8 @@ func replay(t *testing.T, events []cloudEvent) map[string]any {
 		case change.Type == feed.Update && !reflect.DeepEqual(content(change.OldObject), last):
 			t.Fatalf("the old object of %s is %s, but the view holds %v", event.Subject, change.OldObject, last)
 		}
-		if view[event.Subject], versions[event.Subject] = content(change.Object), version; change.Type == feed.Delete {
+		view[event.Subject], versions[event.Subject] = content(change.Object), version
+		if change.Type == feed.Delete {
 			delete(view, event.Subject)
 		}
 	}

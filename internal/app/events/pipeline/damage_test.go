@@ -44,7 +44,8 @@ func TestADamagedBacklogIsCountedAndEveryObjectStillArrives(t *testing.T) {
 			sandboxtest.Eventually(t, "every object", func() bool { return len(hook.received()) >= objects })
 			seen, inferred := map[string]bool{}, 0
 			for _, event := range hook.received() {
-				if seen[event.String()] = true; event.Data.Inferred {
+				seen[event.String()] = true
+				if event.Data.Inferred {
 					inferred++
 				}
 			}

@@ -17,11 +17,11 @@ import (
 const (
 	leastBackOff = 100 * time.Millisecond
 	mostBackOff  = 30 * time.Second
-	// A server may ask for more than the back-off, but not for ever.
+	// mostRetryAfter caps a server's Retry-After, which may be longer than the back-off.
 	mostRetryAfter = 10 * time.Minute
 )
 
-// delivery takes the log to one sink.
+// delivery sends the log's events to one sink.
 type delivery struct {
 	Target
 	pipeline *pipeline
@@ -30,7 +30,7 @@ type delivery struct {
 	metrics  sinkMetrics
 
 	mu       sync.Mutex
-	failedAt time.Time // when a failure was last logged, or zero while the sink is well
+	failedAt time.Time // when an error was last logged, or zero while the sink works
 }
 
 func (p *pipeline) newDelivery(target Target) *delivery {
@@ -48,7 +48,7 @@ func (d *delivery) wants(event journal.Event) bool {
 }
 
 func (d *delivery) run(ctx context.Context) error {
-	// A Send under way may finish, or a restart would repeat an event that arrived.
+	// On shutdown, a Send that is under way gets time to finish. Otherwise a restart would repeat an event that arrived.
 	sending, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 	defer context.AfterFunc(ctx, func() {
@@ -99,10 +99,10 @@ func (d *delivery) deliver(ctx, sending context.Context, event journal.Event) bo
 		if err == nil || ctx.Err() != nil {
 			return err == nil
 		}
-		d.noteFailure(err)
+		d.noteError(err)
 		wait := backoff.Step()
-		if failure := new(sink.Error); errors.As(err, &failure) {
-			wait = max(wait, min(failure.RetryAfter, mostRetryAfter))
+		if sendErr := new(sink.Error); errors.As(err, &sendErr) {
+			wait = max(wait, min(sendErr.RetryAfter, mostRetryAfter))
 		}
 		if !delay.For(ctx, wait) {
 			return false
@@ -151,7 +151,7 @@ func (d *delivery) bury(ctx context.Context, event journal.Event, refusal error)
 	return nil
 }
 
-func (d *delivery) noteFailure(err error) {
+func (d *delivery) noteError(err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if time.Since(d.failedAt) > reminder {
@@ -178,7 +178,8 @@ func (p *pipeline) supervise(ctx context.Context, writer *journal.Writer, delive
 			p.Metrics.setLag(d.Name, lag)
 			if lag.Full && time.Since(toldAt[d.Name]) > reminder {
 				toldAt[d.Name] = time.Now()
-				d.log.Error(fmt.Sprintf("the backlog of sink %s is full, at %d events: all watches pause until it takes some or is removed", d.Name, lag.Events))
+				d.log.Error(fmt.Sprintf("the backlog of sink %s is full, at %d events: all watches pause until it takes some or is removed",
+					d.Name, lag.Events))
 			}
 		}
 		select {

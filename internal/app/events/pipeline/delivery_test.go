@@ -39,7 +39,8 @@ type rig struct {
 func newRig(t *testing.T, options journal.Options) *rig {
 	t.Parallel()
 	b := &rig{t: t, cluster: sandboxtest.Shared(t)}
-	if b.namespace = b.cluster.Namespace(t); options.Dir == "" {
+	b.namespace = b.cluster.Namespace(t)
+	if options.Dir == "" {
 		options.Dir = t.TempDir()
 	}
 	var err error

@@ -31,7 +31,7 @@ func (p *pipeline) runRepairing(ctx context.Context, temporary bool) error {
 	}
 }
 
-// reportLoss says what damage has taken from the log, and has the watches find as much of it again as they can.
+// reportLoss logs what damage has taken from the log, and makes the watches recover as much of it as they can.
 func (p *pipeline) reportLoss(ctx context.Context, writer *journal.Writer, deliveries []*delivery) error {
 	loss := writer.Loss()
 	if loss == (journal.Loss{}) {

@@ -35,7 +35,9 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 			Name: "landfall_feed_processing_seconds", Help: "Time to redact, compare and filter one event.",
 			Buckets: prometheus.ExponentialBuckets(25e-6, 4, 9),
 		}, []string{"watch"}),
-		lost:      factory.NewCounter(prometheus.CounterOpts{Name: "landfall_feed_events_lost_total", Help: "Stored changes that damage took from the log."}),
+		lost: factory.NewCounter(prometheus.CounterOpts{
+			Name: "landfall_feed_events_lost_total", Help: "Stored changes that damage took from the log.",
+		}),
 		sinkLost:  counter("sink_events_lost_total", "Changes that left the log before the sink had passed them.", "sink"),
 		delivered: counter("sink_events_delivered_total", "Events that the sink took.", "sink"),
 		failed:    counter("sink_events_failed_total", "Failed tries to send an event.", "sink"),
@@ -76,7 +78,12 @@ func (m watchMetrics) count(notice feed.Notice) {
 type sinkMetrics struct{ delivered, failed, dead, lost prometheus.Counter }
 
 func (m *Metrics) forSink(name string) sinkMetrics {
-	return sinkMetrics{m.delivered.WithLabelValues(name), m.failed.WithLabelValues(name), m.dead.WithLabelValues(name), m.sinkLost.WithLabelValues(name)}
+	return sinkMetrics{
+		delivered: m.delivered.WithLabelValues(name),
+		failed:    m.failed.WithLabelValues(name),
+		dead:      m.dead.WithLabelValues(name),
+		lost:      m.sinkLost.WithLabelValues(name),
+	}
 }
 
 func (m *Metrics) setLag(sink string, lag journal.Lag) {

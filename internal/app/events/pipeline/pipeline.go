@@ -32,7 +32,7 @@ type Watch struct {
 
 // Target is a sink, and what it gets.
 type Target struct {
-	// Name finds its position again after a restart.
+	// Name is the key under which the sink's position is stored, so it must stay the same across restarts.
 	Name string
 	Sink sink.Sink
 	// Watches names the watches whose changes it gets. None means all.
@@ -101,7 +101,8 @@ func Run(ctx context.Context, cluster *kube.Cluster, options Options) error {
 	return err
 }
 
-// runDirect lets a slow reader hold the watches back. They catch up, by inference if need be.
+// runDirect sends changes straight to the only sink, with no backlog. A slow reader holds the watches back. They
+// catch up afterwards, with inferred changes if the API server's history has run out.
 func (p *pipeline) runDirect(ctx context.Context) error {
 	d := p.newDelivery(p.Targets[0])
 	return p.runWatches(ctx, func(ctx context.Context, options feed.Options) error {
@@ -146,7 +147,7 @@ func (p *pipeline) runJournaled(ctx context.Context, temporary bool) error {
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 4*grace)
 	defer cancel()
 	if closeErr := writer.Close(closing); closeErr != nil {
-		return closeErr // it is the cause of any other
+		return closeErr // if the writer has failed, that is what caused err
 	}
 	return err
 }
@@ -167,19 +168,21 @@ func (p *pipeline) openDeliveries(ctx context.Context, writer *journal.Writer) (
 		}
 		if d.cursor.Missed > 0 {
 			d.metrics.lost.Add(float64(d.cursor.Missed))
-			d.log.Error(fmt.Sprintf("sink %s has lost %d events, which left the log while it was not configured or by damage", d.Name, d.cursor.Missed), "lost", d.cursor.Missed)
+			const lostEvents = "sink %s has lost %d events, which left the log while it was not configured or by damage"
+			d.log.Error(fmt.Sprintf(lostEvents, d.Name, d.cursor.Missed), "lost", d.cursor.Missed)
 		}
 		deliveries = append(deliveries, d)
 	}
 	for name, waiting := range writer.Abandoned() {
 		if waiting > 0 {
-			p.Log.Warn(fmt.Sprintf("sink %s is no longer configured, and is %d events behind; the log does not wait for it", name, waiting), "sink", name)
+			p.Log.Warn(fmt.Sprintf("sink %s is no longer configured, and is %d events behind; the log does not wait for it", name, waiting),
+				"sink", name)
 		}
 	}
 	return deliveries, nil
 }
 
-// runBoth stops the watches first, so that a temporary backlog has a moment to drain.
+// runBoth runs the watches and the deliveries. It stops the watches first, so that a temporary backlog can drain.
 func (p *pipeline) runBoth(ctx context.Context, writer *journal.Writer, deliveries []*delivery, temporary bool) error {
 	delivering, stopDelivering := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopDelivering()

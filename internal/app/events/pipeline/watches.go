@@ -20,7 +20,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
 )
 
-// reminder is how often a lasting fault is logged.
+// reminder is how often an error that lasts is logged again.
 const reminder = time.Minute
 
 // runWatches runs until the context ends or one watch fails, even if there are none.
@@ -35,7 +35,9 @@ func (p *pipeline) runWatches(ctx context.Context, run func(context.Context, fee
 	starting.Store(int64(len(p.Watches)) + 1)
 	for _, watch := range p.Watches {
 		name := cmp.Or(watch.Name, watch.Kind)
-		r := &reporter{name: name, kind: watch.Kind, log: p.Log.With("watch", name), metrics: p.Metrics.forWatch(name), started: sync.OnceFunc(started)}
+		r := &reporter{
+			name: name, kind: watch.Kind, log: p.Log.With("watch", name), metrics: p.Metrics.forWatch(name), started: sync.OnceFunc(started),
+		}
 		watch.SecretKey, watch.Notify = p.SecretKey, r.notify
 		group.Go(func() error { return run(ctx, watch.Options) })
 	}
@@ -61,7 +63,7 @@ func (p *pipeline) eventOf(watch string, change feed.Change) (journal.Event, err
 func encodeChange(change feed.Change) ([]byte, error) {
 	object, old := change.Object, change.OldObject
 	if bytes.IndexByte(object, '\n') >= 0 || bytes.IndexByte(old, '\n') >= 0 {
-		return json.Marshal(change) // a server that indents
+		return json.Marshal(change) // the API server indented the JSON, and an event must fit on one line
 	}
 	if old == nil {
 		old = []byte("null")
@@ -111,9 +113,9 @@ type reporter struct {
 	metrics watchMetrics
 	started func()
 
-	mu         sync.Mutex
-	watching   bool
-	troubledAt time.Time
+	mu       sync.Mutex
+	watching bool
+	warnedAt time.Time
 }
 
 func (r *reporter) notify(notice feed.Notice) {
@@ -132,11 +134,11 @@ func (r *reporter) notify(notice feed.Notice) {
 		if !r.watching {
 			r.log.Info("watching " + r.name)
 		}
-		r.watching, r.troubledAt = true, time.Time{}
+		r.watching, r.warnedAt = true, time.Time{}
 		r.started()
 	case feed.Interrupted:
-		if time.Since(r.troubledAt) > reminder {
-			r.watching, r.troubledAt = false, time.Now()
+		if time.Since(r.warnedAt) > reminder {
+			r.watching, r.warnedAt = false, time.Now()
 			r.log.Warn(fmt.Sprintf("%v; trying again", notice.Err))
 		}
 	case feed.Gap:

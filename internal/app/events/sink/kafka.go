@@ -31,7 +31,10 @@ type kafka struct {
 
 func newKafka(a address, options Options) (*kafka, error) {
 	err := onlyFor("Kafka", map[string]bool{
-		"secret": options.Secret != "", "headers": len(options.Headers) > 0, "token": options.Token != "", "credentials": options.Credentials != "",
+		"secret":      options.Secret != "",
+		"headers":     len(options.Headers) > 0,
+		"token":       options.Token != "",
+		"credentials": options.Credentials != "",
 	})
 	if err != nil {
 		return nil, err
@@ -74,7 +77,8 @@ func saslMechanism(options Options) (sasl.Mechanism, error) {
 	return nil, errors.New("sasl must be plain, scram-sha-256 or scram-sha-512")
 }
 
-// kafkaLog keeps the client's last complaint. The client retries by itself, and a timeout alone names no cause.
+// kafkaLog keeps the last error that the client logged. The client retries by itself, so Send would otherwise see only
+// a timeout, which names no cause.
 type kafkaLog struct{ last atomic.Pointer[error] }
 
 func (*kafkaLog) Level() kgo.LogLevel { return kgo.LogLevelWarn }
@@ -99,7 +103,7 @@ func (k *kafka) Send(ctx context.Context, event journal.Event) error {
 	err := k.produce(ctx, event)
 	k.batching.RUnlock()
 	if isRefusedBatch(err) {
-		// The broker judges whole batches, so the fault may be a neighbour's.
+		// The broker refuses whole batches, so another event may be the cause. Send this one again in a batch of its own.
 		k.batching.Lock()
 		err = k.produce(ctx, event)
 		k.batching.Unlock()
@@ -121,8 +125,8 @@ func isRefusedBatch(err error) bool {
 	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge) || errors.Is(err, kerr.InvalidRecord)
 }
 
-// produce does not wait for the client past the context: a record once sent is kept until the broker answers. A retry
-// then queues behind it in the same partition, so the order holds.
+// produce returns when the context ends, although the client keeps a record that it has sent until the broker answers.
+// A retry queues behind that record in the same partition, so the order holds.
 func (k *kafka) produce(ctx context.Context, event journal.Event) error {
 	result := make(chan error, 1)
 	record := &kgo.Record{

@@ -26,7 +26,7 @@ type natsSink struct {
 
 	mu       sync.Mutex
 	js       jetstream.JetStream
-	failure  error
+	dialErr  error
 	failedAt time.Time
 }
 
@@ -56,7 +56,8 @@ func newNATS(a address, options Options) (*natsSink, error) {
 	return s, nil
 }
 
-// connect lets the Sends that wait behind a failed try share its error.
+// connect returns the connection, and dials if there is none. Sends that were waiting behind a failed dial get its
+// error, and do not each dial again.
 func (s *natsSink) connect() (jetstream.JetStream, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -64,11 +65,11 @@ func (s *natsSink) connect() (jetstream.JetStream, error) {
 		return s.js, nil
 	}
 	if time.Since(s.failedAt) < 100*time.Millisecond {
-		return nil, s.failure
+		return nil, s.dialErr
 	}
 	conn, err := nats.Connect(s.servers, s.options...)
 	if err != nil {
-		s.failure, s.failedAt = err, time.Now()
+		s.dialErr, s.failedAt = err, time.Now()
 		return nil, err
 	}
 	s.js, err = jetstream.New(conn)

@@ -106,12 +106,14 @@ func parseAddress(options *Options) (address, error) {
 	a := address{hosts: strings.Split(rest[start:end], ",")}
 	for i := len(a.hosts) - 1; i >= 0; i-- {
 		var err error
-		if a.URL, err = url.Parse(scheme + "://" + rest[:start] + a.hosts[i] + rest[end:]); err != nil || a.Hostname() == "" {
+		a.URL, err = url.Parse(scheme + "://" + rest[:start] + a.hosts[i] + rest[end:])
+		if err != nil || a.Hostname() == "" {
 			return a, errors.New("the URL is not valid: want http(s)://HOST/PATH, nats://HOST/SUBJECT or kafka://HOST/TOPIC")
 		}
 	}
 	if password, given := a.User.Password(); given || a.Scheme != "nats" {
-		options.Username, options.Password = cmp.Or(options.Username, a.User.Username()), cmp.Or(options.Password, password)
+		options.Username = cmp.Or(options.Username, a.User.Username())
+		options.Password = cmp.Or(options.Password, password)
 	} else {
 		options.Token = cmp.Or(options.Token, a.User.Username())
 	}
@@ -150,7 +152,8 @@ func (t *TLS) config() (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("tls: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, fmt.Errorf("tls: %s holds no PEM certificate", t.CA)
 		}
 	}
@@ -164,7 +167,7 @@ func (t *TLS) config() (*tls.Config, error) {
 	return config, nil
 }
 
-// hide prepares for a server that quotes the request in its answer.
+// hide registers the sink's credentials for redaction, because a server may quote the request in its answer.
 func (r *Remote) hide(a address, options Options) {
 	values := []any{options.Password, options.Token, options.Secret}
 	if options.Password != "" {
@@ -192,13 +195,13 @@ func (r *Remote) Send(ctx context.Context, event journal.Event) error {
 	if err == nil {
 		return nil
 	}
-	failure := &Error{Message: journal.WithoutURL(err).Error()}
-	if !errors.As(err, &failure) && errors.Is(err, context.DeadlineExceeded) {
-		failure.Message = "no answer in " + r.timeout.String()
+	sendErr := &Error{Message: journal.WithoutURL(err).Error()}
+	if !errors.As(err, &sendErr) && errors.Is(err, context.DeadlineExceeded) {
+		sendErr.Message = "no answer in " + r.timeout.String()
 	}
-	text := []rune(r.redactor.Text(failure.Message))
-	failure.Message = string(text[:min(len(text), 300)])
-	return failure
+	text := []rune(r.redactor.Text(sendErr.Message))
+	sendErr.Message = string(text[:min(len(text), 300)])
+	return sendErr
 }
 
 // Close ends the sink's connections.

@@ -87,17 +87,17 @@ func (w *webhook) Send(ctx context.Context, event journal.Event) error {
 	if response.StatusCode/100 == 2 {
 		return nil
 	}
-	failure := &Error{Message: strings.TrimSuffix(response.Status+": "+strings.Join(strings.Fields(string(answer)), " "), ": ")}
-	// 401, 403, 404 and the like are about the sink, not the event, and pass once somebody mends it.
+	sendErr := &Error{Message: strings.TrimSuffix(response.Status+": "+strings.Join(strings.Fields(string(answer)), " "), ": ")}
+	// 401, 403, 404 and the like are about the sink and not the event. They are retried, since somebody may fix the sink.
 	switch response.StatusCode {
 	case http.StatusRequestEntityTooLarge:
-		failure.Class = ErrTooLarge
+		sendErr.Class = ErrTooLarge
 	case http.StatusBadRequest, http.StatusConflict, http.StatusGone, http.StatusUnprocessableEntity:
-		failure.Class = ErrRefused
+		sendErr.Class = ErrRefused
 	default:
-		failure.RetryAfter = retryAfter(response.Header.Get("Retry-After"))
+		sendErr.RetryAfter = retryAfter(response.Header.Get("Retry-After"))
 	}
-	return failure
+	return sendErr
 }
 
 func retryAfter(header string) time.Duration {

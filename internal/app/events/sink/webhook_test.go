@@ -102,7 +102,8 @@ func TestWebhookAnswers(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		status, _ := strconv.Atoi(r.URL.Query().Get("status"))
-		if _, _ = io.Copy(io.Discard, r.Body); status == 0 {
+		_, _ = io.Copy(io.Discard, r.Body)
+		if status == 0 {
 			<-r.Context().Done()
 			return
 		}
@@ -120,8 +121,8 @@ func TestWebhookAnswers(t *testing.T) {
 	for status, class := range map[int]error{302: nil, 307: nil, 401: nil, 404: nil, 500: nil, 400: sink.ErrRefused, 422: sink.ErrRefused, 413: sink.ErrTooLarge} {
 		fails(t, send(status, 0), class, strconv.Itoa(status))
 	}
-	if failure := new(sink.Error); !errors.As(send(429, 0), &failure) || failure.RetryAfter != 7*time.Second {
-		t.Errorf("got %+v, want a retry after 7s", failure)
+	if sendErr := new(sink.Error); !errors.As(send(429, 0), &sendErr) || sendErr.RetryAfter != 7*time.Second {
+		t.Errorf("got %+v, want a retry after 7s", sendErr)
 	}
 	fails(t, send(0, 50*time.Millisecond), nil, "no answer in 50ms")
 	server.Close()

@@ -22,7 +22,7 @@ const (
 	flagErased    = 1 << 63
 	flagTombstone = 1 << 62
 
-	// No stream gets this far. The bound spares the search through damaged bytes nearly all of its checksums.
+	// No stream reaches this sequence. With the bound, the search through damaged bytes can skip nearly all checksums.
 	mostSequence = 1 << 44
 	// correctionBudget bounds the bytes that one repair hashes in search of flipped bits. It covers one message of 64 KiB.
 	correctionBudget = 8 << 32
@@ -69,7 +69,9 @@ func (b block) messageAt(data []byte) (span, bool) {
 	if len(data) < prefixSize+checksumSize {
 		return span{}, false
 	}
-	size, flagged, subjectSize := int(le.Uint32(data)&^flagHeaders), le.Uint64(data[4:]), int(le.Uint16(data[20:]))
+	size := int(le.Uint32(data) &^ flagHeaders)
+	flagged := le.Uint64(data[4:])
+	subjectSize := int(le.Uint16(data[20:]))
 	sequence := flagged &^ (flagErased | flagTombstone)
 	if size > len(data) || size < prefixSize+subjectSize+checksumSize || sequence > mostSequence {
 		return span{}, false
@@ -98,7 +100,8 @@ func (b block) split(data []byte) (spans []span) {
 		if at > start {
 			spans = append(spans, span{data: data[start:at], damaged: true})
 		}
-		spans, at = append(spans, message), at+len(message.data)
+		spans = append(spans, message)
+		at = at + len(message.data)
 		start = at
 	}
 	if start < len(data) {
@@ -107,8 +110,8 @@ func (b block) split(data []byte) (spans []span) {
 	return spans
 }
 
-// correct returns the message that damaged bytes were, if only one bit of it is wrong. It tries every bit, which is
-// worth the time because one message holds many events.
+// correct returns the original message if the damaged bytes differ from it by a single bit. It tries every bit, which
+// is worth the time because one message holds many events.
 func (b block) correct(damaged []byte, budget *int64) (span, bool) {
 	if len(damaged) < prefixSize || bytes.Contains(damaged, make([]byte, sectorSize)) {
 		return span{}, false

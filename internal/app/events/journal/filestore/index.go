@@ -19,7 +19,7 @@ type index struct {
 	live avl.SequenceSet
 }
 
-// isIndexWhole tells a damaged index from one of a version that parseIndex does not read.
+// isIndexWhole checks the index's checksum. That tells a damaged index from one whose version parseIndex cannot read.
 func isIndexWhole(stream string, data []byte) bool {
 	end := len(data) - checksumSize
 	return end >= 2 && newChecksummer(stream).sum(data[:end]) == le.Uint64(data[end:])
@@ -71,7 +71,8 @@ type numbers struct {
 
 func (r *numbers) next() uint64 {
 	value, size := binary.Uvarint(r.rest)
-	if r.failed = r.failed || size <= 0; r.failed {
+	r.failed = r.failed || size <= 0
+	if r.failed {
 		return 0
 	}
 	r.rest = r.rest[size:]
@@ -85,7 +86,8 @@ func (r *numbers) skip(count int) {
 }
 
 func (r *numbers) skipBytes(count uint64) {
-	if r.failed = r.failed || count > uint64(len(r.rest)); !r.failed {
+	r.failed = r.failed || count > uint64(len(r.rest))
+	if !r.failed {
 		r.rest = r.rest[count:]
 	}
 }

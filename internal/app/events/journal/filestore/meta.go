@@ -19,7 +19,8 @@ func (s Stream) Metadata() (metadata map[string]string, whole bool, err error) {
 		return nil, false, err
 	}
 	var config struct{ Metadata map[string]string }
-	whole = string(sum) == hex.EncodeToString(le.AppendUint64(nil, newChecksummer(s.name()).sum(text))) && json.Unmarshal(text, &config) == nil
+	wantedSum := hex.EncodeToString(le.AppendUint64(nil, newChecksummer(s.name()).sum(text)))
+	whole = string(sum) == wantedSum && json.Unmarshal(text, &config) == nil
 	return config.Metadata, whole, nil
 }
 

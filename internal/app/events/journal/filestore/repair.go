@@ -21,7 +21,7 @@ import (
 
 // Stream is the files of one stream.
 type Stream struct {
-	// Dir has the stream's name.
+	// Dir is the stream's folder. Its last element is the stream's name.
 	Dir string
 	// Last is a sequence that the stream is known to have reached, or zero. It shows what a truncated file has lost.
 	Last uint64
@@ -82,7 +82,8 @@ func (r *repair) run() error {
 		}
 		newest = number
 	}
-	last, tombstones := r.countLost(), r.lostTombstones()
+	last := r.countLost()
+	tombstones := r.lostTombstones()
 	if r.Lost == 0 && len(tombstones) == 0 && len(r.Files) == filesBefore {
 		return nil
 	}
@@ -128,7 +129,8 @@ func (r *repair) readIndex() error {
 }
 
 func (r *repair) repairBlock(number int, isNewest bool) error {
-	path, b := filepath.Join(r.messages(), blockFile(number)), newBlock(r.name(), number)
+	path := filepath.Join(r.messages(), blockFile(number))
+	b := newBlock(r.name(), number)
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return fmt.Errorf("%w; if it stays unreadable, move it away and start again, and its messages are counted as lost", err)
@@ -146,7 +148,10 @@ func (r *repair) repairBlock(number int, isNewest bool) error {
 	if damages == 0 {
 		return nil
 	}
-	if end := spans[len(spans)-1]; damages == 1 && end.damaged && isNewest && r.Last != 0 && r.previous >= r.Last {
+	end := spans[len(spans)-1]
+	onlyEndIsDamaged := damages == 1 && end.damaged && isNewest
+	hasAllAcknowledged := r.Last != 0 && r.previous >= r.Last
+	if onlyEndIsDamaged && hasAllAcknowledged {
 		// A crash or a full disk cut this write off, so nobody was told that it is stored.
 		r.afterDamage = false
 		return os.Truncate(path, int64(len(data)-len(end.data)))
@@ -162,7 +167,7 @@ func (r *repair) repairBlock(number int, isNewest bool) error {
 	return replace(path, kept)
 }
 
-// quarantine is only for whoever wants to look into the damage, so a failure does not stop the repair.
+// quarantine keeps a copy of a damaged file for whoever wants to inspect it. Its errors do not stop the repair.
 func (r *repair) quarantine(path string, data []byte) {
 	target := filepath.Join(r.Quarantine, fmt.Sprintf("%s-%s-%s", r.name(), time.Now().UTC().Format("20060102T150405"), filepath.Base(path)))
 	if os.MkdirAll(r.Quarantine, 0o700) == nil && os.Link(path, target) != nil {
@@ -193,7 +198,7 @@ func (r *repair) markUnread(last uint64) {
 	}
 }
 
-// countLost also returns the last sequence that the stream has used.
+// countLost sets Lost, and returns the last sequence that the stream has used.
 func (r *repair) countLost() (last uint64) {
 	_, lastDeleted := r.deleted.MinMax()
 	seen := max(r.previous, lastDeleted)
@@ -212,14 +217,15 @@ func (r *repair) countLost() (last uint64) {
 		count(sequence)
 	}
 	for sequence := range r.unread.Range {
-		if sequence > r.index.last { // the index knows better about the others
+		if sequence > r.index.last { // the loop above has counted the sequences that the index covers
 			count(sequence)
 		}
 	}
 	return last
 }
 
-// lostTombstones returns the deleted messages that would come back, such as the input of a job that has run.
+// lostTombstones returns the deleted messages whose tombstones are gone. Without new tombstones they would come back,
+// and one may be the input of a job that has already run.
 func (r *repair) lostTombstones() (sequences []uint64) {
 	for sequence := range r.present.Range {
 		if sequence <= r.index.last && !r.index.live.Exists(sequence) && !r.deleted.Exists(sequence) {

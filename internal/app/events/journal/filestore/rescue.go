@@ -11,7 +11,7 @@ const rescuedSuffix = ".rescued"
 // Rescue copies a block file that a running server is about to truncate. The next Repair starts from the copy.
 func Rescue(path string) error {
 	if _, err := os.Stat(path + rescuedSuffix); err == nil {
-		return nil // the first copy has the most
+		return nil // an earlier copy was made before the file was truncated, so it holds more
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
