@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// A fixed time makes the archives of one commit the same whenever they are built. Zip cannot go earlier.
+// fixedTime makes the archives of one commit the same whenever they are built. It is the earliest time that zip can store.
 var fixedTime = time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
 
 type member struct {

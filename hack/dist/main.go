@@ -15,7 +15,8 @@ import (
 func main() {
 	version := flag.String("version", "dev", "the version to build in")
 	platforms := flag.String("platforms", "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64", "what to build for")
-	baseURL := flag.String("url", "", "where the archives will be published, for the krew manifest (default: the output folder, as a file URL)")
+	baseURL := flag.String("url", "",
+		"where the archives will be published, for the krew manifest (default: the output folder, as a file URL)")
 	out := flag.String("out", "dist", "the output folder")
 	trimpath := flag.Bool("trimpath", true, "leave this machine's paths out; false reuses the build cache of other builds")
 	flag.Parse()
@@ -36,15 +37,20 @@ func build(version string, platforms []string, baseURL, out string, trimpath boo
 	if baseURL == "" {
 		baseURL = "file://" + filepath.ToSlash(out)
 	}
-	checksums, krew := "", fmt.Sprintf(krewHead, semver(version))
+	checksums := ""
+	krew := fmt.Sprintf(krewHead, semver(version))
 	for _, platform := range platforms {
 		system, architecture, _ := strings.Cut(platform, "/")
 		if system == "" || architecture == "" {
 			return fmt.Errorf("%q is not a platform such as linux/amd64", platform)
 		}
-		program, name, pack := "landfall", fmt.Sprintf("landfall_%s_%s_%s.tar.gz", version, system, architecture), tarball
+		program := "landfall"
+		name := fmt.Sprintf("landfall_%s_%s_%s.tar.gz", version, system, architecture)
+		pack := tarball
 		if system == "windows" {
-			program, name, pack = "landfall.exe", strings.TrimSuffix(name, ".tar.gz")+".zip", zipFile
+			program = "landfall.exe"
+			name = strings.TrimSuffix(name, ".tar.gz") + ".zip"
+			pack = zipFile
 		}
 		fmt.Println("building", name)
 		binary, err := compile(system, architecture, version, trimpath)
@@ -79,15 +85,17 @@ func compile(system, architecture, version string, trimpath bool) ([]byte, error
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	path := filepath.Join(dir, "landfall")
-	cmd := exec.Command("go", "build", fmt.Sprintf("-trimpath=%t", trimpath), "-o", path, "-ldflags", "-s -w -X github.com/landfall-dev/landfall/internal/cli.version="+version, "./cmd/landfall")
-	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture), os.Stderr
+	ldflags := "-s -w -X github.com/landfall-dev/landfall/internal/cli.version=" + version
+	cmd := exec.Command("go", "build", fmt.Sprintf("-trimpath=%t", trimpath), "-o", path, "-ldflags", ldflags, "./cmd/landfall")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture)
+	cmd.Stderr = os.Stderr
 	if err := cmd.Run(); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(path)
 }
 
-// semver makes a version of an untagged commit, since krew takes no other kind.
+// semver turns the name of an untagged commit into a semantic version, since krew accepts nothing else.
 func semver(version string) string {
 	if regexp.MustCompile(`^v\d+\.\d+\.\d+`).MatchString(version) {
 		return version

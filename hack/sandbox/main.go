@@ -54,8 +54,10 @@ func main() {
 func dispatch(ctx context.Context, args []string) (code int, err error) {
 	options := sandbox.WithNodes()
 	flags := flag.NewFlagSet("sandbox", flag.ExitOnError)
-	flags.StringVar(&options.Dir, "dir", "", "state directory, removed at the end (default: in the user's cache; for run and test, a temporary one)")
-	flags.StringVar(&options.Version, "kubernetes", "", "1.30, 1.34 or 1.37 (default: $LANDFALL_KUBERNETES, else 1.34 with micromamba and 1.37 without)")
+	flags.StringVar(&options.Dir, "dir", "",
+		"state directory, removed at the end (default: in the user's cache; for run and test, a temporary one)")
+	flags.StringVar(&options.Version, "kubernetes", "",
+		"1.30, 1.34 or 1.37 (default: $LANDFALL_KUBERNETES, else 1.34 with micromamba and 1.37 without)")
 	flags.BoolVar(&options.Kubelet, "kubelet", options.Kubelet, "run a real node, which needs root on Linux")
 	flags.IntVar(&options.SimulatedNodes, "nodes", -1, "simulated nodes; -1 means three without a kubelet and none with one")
 	tier := flags.String("tier", "full", "which tests to run: short, api or full")

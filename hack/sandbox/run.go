@@ -16,7 +16,9 @@ import (
 func run(ctx context.Context, options sandbox.Options, command []string) (int, error) {
 	return beside(ctx, options, func() *exec.Cmd {
 		cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+		cmd.Stdin = os.Stdin
+		cmd.Stdout = os.Stdout
+		cmd.Stderr = os.Stderr
 		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 		return cmd
 	})
@@ -31,7 +33,7 @@ func beside(ctx context.Context, options sandbox.Options, command func() *exec.C
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
 	fmt.Fprintln(os.Stderr, "sandbox:", describe(cluster))
 
-	// In our own environment, so that the command itself is also looked up on the new PATH.
+	// The variables go into this process's environment, so that the command itself is also looked up on the new PATH.
 	err = errors.Join(
 		os.Setenv(sandbox.DirVariable, cluster.Dir()),
 		os.Setenv("KUBECONFIG", cluster.Kubeconfig()),

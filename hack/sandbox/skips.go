@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// excusedSkip is how sandboxtest.SharedDir explains its skip.
+// excusedSkip starts the message with which sandboxtest.SharedDir skips a test. CI allows only that skip.
 const excusedSkip = "missing ../shared/"
 
 // logLine matches the first line of a message from t.Log or t.Skip.
@@ -27,7 +27,8 @@ func readSkips(path string) (skips, error) {
 	if err != nil {
 		return nil, err
 	}
-	skipped, lastMessage := skips{}, map[string]string{}
+	skipped := skips{}
+	lastMessage := map[string]string{}
 	for line := range bytes.Lines(events) {
 		var event struct{ Action, Package, Test, Output string }
 		if err := json.Unmarshal(line, &event); err != nil {

@@ -79,7 +79,8 @@ func (r *testRun) command(ctx context.Context, args []string) *exec.Cmd {
 
 // summarize prints the slowest tests, and why tests were skipped.
 func (r *testRun) summarize(ctx context.Context, forbidSkips bool) error {
-	slowest, err := exec.CommandContext(ctx, r.gotestsum, "tool", "slowest", "--jsonfile", r.events, "--threshold=1s", "--num="+slowestTests).Output()
+	args := []string{"tool", "slowest", "--jsonfile", r.events, "--threshold=1s", "--num=" + slowestTests}
+	slowest, err := exec.CommandContext(ctx, r.gotestsum, args...).Output()
 	if err != nil {
 		return fmt.Errorf("find the slowest tests: %w", err)
 	}

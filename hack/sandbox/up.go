@@ -42,7 +42,7 @@ func startServer(ctx context.Context, flags []string) error {
 	}
 	server := exec.Command(self, append([]string{"serve"}, flags...)...)
 	server.SysProcAttr = detached()
-	// Through a pipe, so that the server does not keep our own standard error open.
+	// MultiWriter makes exec copy through a pipe, so that the server does not keep this process's standard error open.
 	server.Stderr = io.MultiWriter(os.Stderr)
 	announcement, err := server.StdoutPipe()
 	if err != nil {
@@ -60,7 +60,7 @@ func startServer(ctx context.Context, flags []string) error {
 }
 
 func serve(ctx context.Context, options sandbox.Options) error {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // "up" may be gone
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // "up" may have exited and closed the pipes
 	cluster, err := sandbox.Start(ctx, options)
 	if err != nil {
 		return err

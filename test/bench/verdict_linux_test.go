@@ -60,7 +60,8 @@ func readScenarios(b *testing.B) []scenario {
 		s.within, _ = strconv.ParseFloat(cells[2], 64)
 		s.deploy, err = os.ReadFile(filepath.Join(scenarios, s.name, "deploy.yaml"))
 		check(b, err)
-		if s.before, err = os.ReadFile(filepath.Join(scenarios, s.name, "before.yaml")); !errors.Is(err, fs.ErrNotExist) {
+		s.before, err = os.ReadFile(filepath.Join(scenarios, s.name, "before.yaml"))
+		if !errors.Is(err, fs.ErrNotExist) {
 			check(b, err)
 		}
 		all = append(all, s)
@@ -159,7 +160,8 @@ func (s scenario) play(b *testing.B, sandbox *sandboxtest.Cluster, cluster *kube
 			}
 		}
 		if cmd.Wait() != nil {
-			if result.got = "failed"; time.Since(began) >= timeout {
+			result.got = "failed"
+			if time.Since(began) >= timeout {
 				result.got = "timeout"
 			}
 			break

@@ -47,7 +47,8 @@ func (s stage) start(stdin string, args ...string) *running {
 		s.Fatal(err)
 	}
 	s.Cleanup(func() {
-		if _ = r.Wait(); s.Failed() {
+		_ = r.Wait()
+		if s.Failed() {
 			s.Logf("%v:\n%s", args, r.said())
 		}
 	})
@@ -161,7 +162,8 @@ func TestCommandsThatLoseTheClusterForGoodReportNoSuccess(t *testing.T) {
 				})
 				args := map[string][]string{"apply": {"-f", "-", "--release", "shop", "--rollback-on-failure"}, "wait": {"cm/late", "--for", "exists"}, "drain": nodes}[verb]
 				r := s.start(s.app(place, "v2", 1), append([]string{verb, "--timeout", "20s"}, args...)...)
-				if _ = r.Wait(); r.ProcessState.ExitCode() != 3 && r.ProcessState.ExitCode() != 4 {
+				_ = r.Wait()
+				if r.ProcessState.ExitCode() != 3 && r.ProcessState.ExitCode() != 4 {
 					t.Errorf("exit code %d, want 3 or 4", r.ProcessState.ExitCode())
 				}
 			})

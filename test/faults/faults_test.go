@@ -98,7 +98,8 @@ func expiringCredential(t *testing.T, cluster *sandboxtest.Cluster) (string, *at
 	issue()
 	relay.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		mu.Lock()
-		if requests++; requests == 3 || requests == 30 || requests == 300 {
+		requests++
+		if requests == 3 || requests == 30 || requests == 300 {
 			issue()
 		}
 		valid := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ") == current

@@ -57,7 +57,8 @@ func stop(t *testing.T, process *agenttest.Process) {
 func checkPeak(t *testing.T, state *os.ProcessState) {
 	t.Helper()
 	peak := state.SysUsage().(*syscall.Rusage).Maxrss
-	if t.Logf("peak: %d MiB", peak>>10); peak > capKiB {
+	t.Logf("peak: %d MiB", peak>>10)
+	if peak > capKiB {
 		t.Errorf("the program went past its cap of %d MiB", capKiB>>10)
 	}
 }

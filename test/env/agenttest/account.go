@@ -35,7 +35,9 @@ func Check(t testing.TB, err error) {
 // NewAccount returns once the account's role has taken effect.
 func NewAccount(t testing.TB, cluster *sandboxtest.Cluster, namespace string) Account {
 	t.Helper()
-	ctx, client, create := t.Context(), cluster.Client(), metav1.CreateOptions{}
+	ctx := t.Context()
+	client := cluster.Client()
+	create := metav1.CreateOptions{}
 	meta := metav1.ObjectMeta{Name: "ci-" + strings.ToLower(rand.Text()[:6]), Namespace: namespace}
 	account := Account{Namespace: namespace, Name: meta.Name, User: "system:serviceaccount:" + namespace + ":" + meta.Name}
 	_, err := client.CoreV1().ServiceAccounts(namespace).Create(ctx, &corev1.ServiceAccount{ObjectMeta: meta}, create)
@@ -46,7 +48,8 @@ func NewAccount(t testing.TB, cluster *sandboxtest.Cluster, namespace string) Ac
 	}, create)
 	Check(t, err)
 	account.Token = account.TokenFor(t, cluster, access.DefaultAudience)
-	cluster.AwaitPermission(t, account.User, namespace, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"patch"}})
+	patchConfigMaps := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"patch"}}
+	cluster.AwaitPermission(t, account.User, namespace, patchConfigMaps)
 	return account
 }
 
@@ -77,7 +80,8 @@ func ConfigMap(name string, value any) string {
 func ValueOf(t testing.TB, cluster *sandboxtest.Cluster, namespace, name string) string {
 	t.Helper()
 	list, err := cluster.Client().CoreV1().ConfigMaps(namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=" + name})
-	if Check(t, err); len(list.Items) == 0 {
+	Check(t, err)
+	if len(list.Items) == 0 {
 		return ""
 	}
 	return list.Items[0].Data["value"]

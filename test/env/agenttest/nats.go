@@ -43,7 +43,8 @@ func startServer(config string) (*server.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.Start(); !s.ReadyForConnections(time.Minute) {
+	s.Start()
+	if !s.ReadyForConnections(time.Minute) {
 		return nil, fmt.Errorf("the NATS server of %s did not start", config)
 	}
 	return s, nil
@@ -64,7 +65,8 @@ func StartNATSCluster(t testing.TB) (url string, servers map[string]*Process) {
 	servers = map[string]*Process{}
 	for i, route := range routes {
 		name := fmt.Sprint("n", i)
-		config := writeConfig(t, fmt.Sprintf("server_name: %s\ncluster {name: test, listen: %q, routes: [\"nats://%s\"]}", name, route, strings.Join(routes, `", "nats://`)))
+		config := writeConfig(t, fmt.Sprintf("server_name: %s\ncluster {name: test, listen: %q, routes: [\"nats://%s\"]}",
+			name, route, strings.Join(routes, `", "nats://`)))
 		servers[name] = Start(t, []string{natsVariable + "=" + config}, self)
 	}
 	for _, process := range servers {

@@ -32,7 +32,8 @@ func Start(t testing.TB, env []string, program string, args ...string) *Process 
 		close(p.exited)
 	}()
 	t.Cleanup(func() {
-		if p.Kill(); t.Failed() {
+		p.Kill()
+		if t.Failed() {
 			output := p.Output()
 			t.Logf("the output of %v ends:\n%s", args, output[max(0, len(output)-3000):])
 		}

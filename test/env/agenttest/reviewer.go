@@ -20,8 +20,9 @@ import (
 	"github.com/landfall-dev/landfall/kube"
 )
 
-// Reviewer answers reviews of tokens and rights as a test tells it to, with no network, and forbids all else.
-// It shows what the agent asks and what it makes of an answer. What a cluster answers is tested on a real one.
+// Reviewer is a stand-in API server, with no network. It answers TokenReviews and SelfSubjectAccessReviews as a test
+// tells it to, and forbids all else. Tests use it to see what the agent asks and how it takes an answer.
+// What a cluster answers is tested on a real one.
 type Reviewer struct {
 	mu       sync.Mutex
 	tokens   map[string]authenticationv1.TokenReviewStatus
@@ -35,12 +36,12 @@ type grant struct {
 	right access.Right
 }
 
-// Request is one that a Reviewer got.
+// Request is a request that a Reviewer received.
 type Request struct {
 	Path string
 	// Header names who was impersonated.
 	Header http.Header
-	// Token and Right are set for a review of either.
+	// Token is set for a TokenReview, and Right for a SelfSubjectAccessReview.
 	Token authenticationv1.TokenReviewSpec
 	Right access.Right
 }
@@ -49,7 +50,8 @@ type Request struct {
 func NewReviewer(t testing.TB) (*Reviewer, *kube.Cluster) {
 	t.Helper()
 	r := &Reviewer{tokens: map[string]authenticationv1.TokenReviewStatus{}, allowed: map[grant]bool{}}
-	cluster, err := kube.ConnectContext(t.Context(), &rest.Config{Host: "http://localhost", WrapTransport: func(http.RoundTripper) http.RoundTripper { return r }})
+	config := &rest.Config{Host: "http://localhost", WrapTransport: func(http.RoundTripper) http.RoundTripper { return r }}
+	cluster, err := kube.ConnectContext(t.Context(), config)
 	Check(t, err)
 	t.Cleanup(cluster.Close)
 	return r, cluster
@@ -64,7 +66,9 @@ func (r *Reviewer) Answer(token string, status authenticationv1.TokenReviewStatu
 
 // Accept makes a user's name their token, for the agent's audience.
 func (r *Reviewer) Accept(user string) {
-	r.Answer(user, authenticationv1.TokenReviewStatus{Authenticated: true, Audiences: []string{access.DefaultAudience}, User: authenticationv1.UserInfo{Username: user}})
+	r.Answer(user, authenticationv1.TokenReviewStatus{
+		Authenticated: true, Audiences: []string{access.DefaultAudience}, User: authenticationv1.UserInfo{Username: user},
+	})
 }
 
 // Allow sets the answer about exactly one right.
@@ -81,7 +85,7 @@ func (r *Reviewer) SetDown(down bool) {
 	r.down = down
 }
 
-// Requests returns those since the last call, apart from discovery.
+// Requests returns the requests since the last call, apart from those for discovery.
 func (r *Reviewer) Requests() (requests []Request) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -122,7 +126,9 @@ func (r *Reviewer) answer(w http.ResponseWriter, request *http.Request, seen *Re
 			return err
 		}
 		a := review.Spec.ResourceAttributes
-		seen.Right = access.Right{Verb: a.Verb, Group: a.Group, Resource: a.Resource, Subresource: a.Subresource, Namespace: a.Namespace, Name: a.Name}
+		seen.Right = access.Right{
+			Verb: a.Verb, Group: a.Group, Resource: a.Resource, Subresource: a.Subresource, Namespace: a.Namespace, Name: a.Name,
+		}
 		review.Status.Allowed = r.allowed[grant{request.Header.Get("Impersonate-User"), seen.Right}]
 		return json.NewEncoder(w).Encode(review)
 	case resource == "landfall-agent-default":
@@ -131,7 +137,8 @@ func (r *Reviewer) answer(w http.ResponseWriter, request *http.Request, seen *Re
 	}
 	w.WriteHeader(http.StatusForbidden)
 	return json.NewEncoder(w).Encode(metav1.Status{
-		TypeMeta: metav1.TypeMeta{Kind: "Status", APIVersion: "v1"}, Status: metav1.StatusFailure, Reason: metav1.StatusReasonForbidden, Code: http.StatusForbidden,
+		TypeMeta: metav1.TypeMeta{Kind: "Status", APIVersion: "v1"},
+		Status:   metav1.StatusFailure, Reason: metav1.StatusReasonForbidden, Code: http.StatusForbidden,
 	})
 }
 
@@ -142,14 +149,18 @@ func discover(w http.ResponseWriter, path string) bool {
 	}
 	var groups metav1.APIGroupList
 	for version, kinds := range kinds {
-		list, root := metav1.APIResourceList{GroupVersion: version}, "/api/"
-		if group, _, named := strings.Cut(version, "/"); named {
+		list := metav1.APIResourceList{GroupVersion: version}
+		root := "/api/"
+		if name, _, named := strings.Cut(version, "/"); named {
 			only := metav1.GroupVersionForDiscovery{GroupVersion: version, Version: "v1"}
-			groups.Groups, root = append(groups.Groups, metav1.APIGroup{Name: group, Versions: []metav1.GroupVersionForDiscovery{only}, PreferredVersion: only}), "/apis/"
+			group := metav1.APIGroup{Name: name, Versions: []metav1.GroupVersionForDiscovery{only}, PreferredVersion: only}
+			groups.Groups = append(groups.Groups, group)
+			root = "/apis/"
 		}
 		for _, kind := range kinds {
 			list.APIResources = append(list.APIResources, metav1.APIResource{
-				Kind: kind, Name: strings.ToLower(kind) + "s", SingularName: strings.ToLower(kind), Verbs: []string{"get", "list", "watch", "create", "patch"},
+				Kind: kind, Name: strings.ToLower(kind) + "s", SingularName: strings.ToLower(kind),
+				Verbs:      []string{"get", "list", "watch", "create", "patch"},
 				Namespaced: !slices.Contains([]string{"Node", "TokenReview", "SelfSubjectAccessReview"}, kind),
 			})
 		}

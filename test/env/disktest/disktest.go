@@ -72,7 +72,8 @@ func (damage Damage) Apply(t testing.TB, path string) {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	check(t, err)
-	if data = damage(data); data == nil {
+	data = damage(data)
+	if data == nil {
 		check(t, os.Remove(path))
 	} else {
 		check(t, os.WriteFile(path, data, 0o600))

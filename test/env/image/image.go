@@ -39,13 +39,19 @@ func Build(binary, roots string) (v1.Image, error) {
 	if err := errors.Join(err, files.Close()); err != nil {
 		return nil, err
 	}
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive.Bytes())), nil }, tarball.WithCompressedCaching)
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive.Bytes())), nil }
+	layer, err := tarball.LayerFromOpener(open, tarball.WithCompressedCaching)
 	if err != nil {
 		return nil, err
 	}
-	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: architecture, RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{
-		User: fmt.Sprintf("%d:%[1]d", User), Entrypoint: []string{"/landfall"}, Cmd: []string{"agent", "--listen=:8443", "--state=/state"},
-	}})
+	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+		OS: "linux", Architecture: architecture, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{
+			User:       fmt.Sprintf("%d:%[1]d", User),
+			Entrypoint: []string{"/landfall"},
+			Cmd:        []string{"agent", "--listen=:8443", "--state=/state"},
+		},
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -60,7 +60,7 @@ func Listen(upstream *rest.Config) (*Relay, error) {
 	if err != nil {
 		return nil, err
 	}
-	quiet := log.New(io.Discard, "", 0) // broken connections are the point
+	quiet := log.New(io.Discard, "", 0) // tests break connections on purpose, so that is not worth logging
 	r := &Relay{upstream: rest.CopyConfig(upstream), authority: chain, link: newLink(listener), transport: transport{
 		http2: &http.Transport{TLSClientConfig: trust.Clone(), DisableCompression: true, ForceAttemptHTTP2: true},
 		http1: &http.Transport{TLSClientConfig: trust.Clone(), DisableCompression: true},
@@ -70,7 +70,7 @@ func Listen(upstream *rest.Config) (*Relay, error) {
 		Transport:     r.transport,
 		FlushInterval: -1,
 		ErrorLog:      quiet,
-		// A server that is down sends no 502.
+		// Drop the connection when the API server is down. A client that talked to it directly would get no 502.
 		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 	}
 	r.server = &http.Server{

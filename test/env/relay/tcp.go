@@ -100,7 +100,8 @@ func copyLate(to io.Writer, from io.ReadCloser, delay time.Duration) error {
 			continue
 		}
 		time.Sleep(time.Until(c.due))
-		if _, writeErr = to.Write(c.data); writeErr != nil {
+		_, writeErr = to.Write(c.data)
+		if writeErr != nil {
 			_ = from.Close() // ends the reader
 		}
 	}

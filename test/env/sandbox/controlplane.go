@@ -66,7 +66,8 @@ func freePorts(n int) ([]int, error) {
 			continue
 		}
 		defer func() { _ = listener.Close() }()
-		if ports = append(ports, port); len(ports) == n {
+		ports = append(ports, port)
+		if len(ports) == n {
 			return ports, nil
 		}
 	}
@@ -98,7 +99,7 @@ func (c *controlPlane) start(ctx context.Context) (err error) {
 		"--service-account-private-key-file="+c.path("signing.key"),
 		"--root-ca-file="+c.path("serving.crt"),
 		"--flex-volume-plugin-dir="+c.path("volume-plugins"),
-		"--node-monitor-grace-period=5m", // a busy machine is not a dead node
+		"--node-monitor-grace-period=5m", // so that a node on a busy machine is not taken for dead
 	)...)
 	if err != nil {
 		return err
@@ -129,7 +130,8 @@ func (c *controlPlane) startEtcd(ctx context.Context) error {
 }
 
 func (c *controlPlane) startAPIServer(ctx context.Context) (err error) {
-	flags, restarting := c.apiFlags, c.apiServer != nil
+	flags := c.apiFlags
+	restarting := c.apiServer != nil
 	if c.Version == "1.30" { // later versions have it on
 		flags = append([]string{"--feature-gates=CustomResourceFieldSelectors=true"}, flags...)
 	}
@@ -152,7 +154,7 @@ func (c *controlPlane) startAPIServer(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	// Landfall rides out an outage of 30 s. Among many busy tests a restart would take longer than that.
+	// Landfall retries through an outage of 30 s. Among many busy tests, a restart at normal priority takes longer.
 	if restarting {
 		defer c.apiServer.hurry()()
 	}

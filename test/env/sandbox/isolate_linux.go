@@ -25,7 +25,8 @@ const (
 	registryFD    = 4
 )
 
-// A process group of its own keeps a terminal's Ctrl-C from a child, so that its owner stops it in order.
+// childAttributes gives a child its own process group. A terminal's Ctrl-C then reaches only the parent, which stops
+// its children in order.
 func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
@@ -113,7 +114,8 @@ func runInit() error {
 	})
 	for err == nil || errors.Is(err, syscall.EINTR) {
 		var pid int
-		if pid, err = syscall.Wait4(-1, nil, 0, nil); pid == cluster {
+		pid, err = syscall.Wait4(-1, nil, 0, nil)
+		if pid == cluster {
 			return errors.New("the cluster has ended")
 		}
 	}

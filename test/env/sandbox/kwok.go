@@ -12,7 +12,8 @@ import (
 const KwokUser = "kwok"
 
 func (c *controlPlane) startKwok(ctx context.Context) error {
-	config, kubeconfig := c.config(), c.path("kwok.kubeconfig")
+	config := c.config()
+	kubeconfig := c.path("kwok.kubeconfig")
 	config.Impersonate = rest.ImpersonationConfig{UserName: KwokUser, Groups: []string{"system:masters"}}
 	if err := WriteKubeconfig(kubeconfig, config); err != nil {
 		return err
@@ -34,10 +35,11 @@ func (c *controlPlane) startKwok(ctx context.Context) error {
 	return err
 }
 
-// spareNamesakes lets kwok remove only a pod that is terminating. It deletes by name, where a kubelet gives the UID,
-// so a request that comes late would take the pod's successor.
+// spareNamesakes installs a policy that lets kwok delete only pods that are terminating. A kubelet deletes a pod by
+// UID, but kwok deletes by name, so a late request could otherwise delete a new pod of the same name.
 func (c *controlPlane) spareNamesakes(ctx context.Context) error {
-	meta, client := metav1.ObjectMeta{Name: "sandbox-spares-namesakes"}, c.api.AdmissionregistrationV1()
+	meta := metav1.ObjectMeta{Name: "sandbox-spares-namesakes"}
+	client := c.api.AdmissionregistrationV1()
 	deletions := admissionv1.RuleWithOperations{
 		Operations: []admissionv1.OperationType{admissionv1.Delete},
 		Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
@@ -47,7 +49,9 @@ func (c *controlPlane) spareNamesakes(ctx context.Context) error {
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
 			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: deletions}}},
 			MatchConditions:  []admissionv1.MatchCondition{{Name: "kwok", Expression: "request.userInfo.username == '" + KwokUser + "'"}},
-			Validations:      []admissionv1.Validation{{Expression: "has(oldObject.metadata.deletionTimestamp)", Message: "this pod is not terminating"}},
+			Validations: []admissionv1.Validation{
+				{Expression: "has(oldObject.metadata.deletionTimestamp)", Message: "this pod is not terminating"},
+			},
 		},
 	}, metav1.CreateOptions{})
 	if err != nil {
@@ -55,7 +59,9 @@ func (c *controlPlane) spareNamesakes(ctx context.Context) error {
 	}
 	_, err = client.ValidatingAdmissionPolicyBindings().Create(ctx, &admissionv1.ValidatingAdmissionPolicyBinding{
 		ObjectMeta: meta,
-		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: meta.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
+		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+			PolicyName: meta.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+		},
 	}, metav1.CreateOptions{})
 	return err
 }

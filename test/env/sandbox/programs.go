@@ -8,7 +8,7 @@ import (
 	"github.com/landfall-dev/landfall/test/env/toolbox"
 )
 
-// programs are found before the cluster is cut off from the network.
+// programs holds the paths of the cluster's programs. They are installed before the cluster is cut off from the network.
 type programs struct {
 	Kubernetes string // a directory
 	Runtime    string // a directory of unpacked packages; empty without a kubelet

@@ -46,7 +46,7 @@ func claim(path string) (dir *stateDir, err error) {
 		return nil, fmt.Errorf("%s holds other files, and a sandbox removes its directory: name an empty one", path)
 	}
 	dir = &stateDir{path, flock.New(filepath.Join(path, lockFile))}
-	// Others hold the lock for an instant, to see whether it is taken.
+	// Wait a little, because other processes take the lock for an instant to see whether the directory is in use.
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	if _, err := dir.lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
@@ -65,11 +65,11 @@ func claim(path string) (dir *stateDir, err error) {
 
 func (d *stateDir) remove() error {
 	defer func() { _ = d.lock.Close() }()
-	// Cgroups first: while they remain, so must the directory that lets a later run find them.
+	// Remove the cgroups first. If that fails, the directory must stay, since a later run finds them by its path.
 	if err := removeCgroups(d.path); err != nil {
 		return err
 	}
-	// The lock last: Down takes its absence to mean that everything is gone.
+	// Remove the lock file last, because Down takes its absence to mean that everything is gone.
 	entries, _ := os.ReadDir(d.path)
 	for _, entry := range entries {
 		if name := entry.Name(); name != lockFile && name != ownerFile {

@@ -91,7 +91,8 @@ func (c *Cluster) SimulatedNodes(t testing.TB, n int) (names []string, place fun
 func (c *Cluster) Kubectl(t testing.TB, stdin string, args ...string) string {
 	t.Helper()
 	// To validate, kubectl fetches the cluster's whole schema, which is built anew after every test's CRD.
-	if slices.Contains(args, "-f") && slices.ContainsFunc(args, func(arg string) bool { return arg == "apply" || arg == "create" || arg == "replace" }) {
+	isWrite := func(arg string) bool { return arg == "apply" || arg == "create" || arg == "replace" }
+	if slices.Contains(args, "-f") && slices.ContainsFunc(args, isWrite) {
 		args = append(slices.Clone(args), "--validate=false")
 	}
 	// kubectl 1.30 takes YAML in flow style for JSON.
@@ -101,7 +102,8 @@ func (c *Cluster) Kubectl(t testing.TB, stdin string, args ...string) string {
 	var stderr bytes.Buffer
 	cmd := exec.Command(c.cluster.KubectlPath(), args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig(), "KUBECACHEDIR="+filepath.Join(c.cluster.Dir(), "kubectl-cache"))
-	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("kubectl %s: %v\n%s%s", strings.Join(args, " "), err, out, &stderr)

@@ -115,11 +115,13 @@ func TestSimulatedNodesTakeOnlyPlacedPods(t *testing.T) {
 	c := Shared(t)
 	nodes, place := c.SimulatedNodes(t, 2)
 	placed := createPod(t, c, "any", place)
-	if outcome(t, c, placed); !slices.Contains(nodes, placed.Spec.NodeName) {
+	outcome(t, c, placed)
+	if !slices.Contains(nodes, placed.Spec.NodeName) {
 		t.Errorf("the placed pod runs on %s, not on one of %v", placed.Spec.NodeName, nodes)
 	}
 	ordinary := createPod(t, c, "lab/app:v1")
-	if outcome(t, c, ordinary); slices.Contains(nodes, ordinary.Spec.NodeName) {
+	outcome(t, c, ordinary)
+	if slices.Contains(nodes, ordinary.Spec.NodeName) {
 		t.Errorf("an ordinary pod runs on %s", ordinary.Spec.NodeName)
 	}
 }

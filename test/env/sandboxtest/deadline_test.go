@@ -15,7 +15,8 @@ func TestManualDeadlineReachesDerivedContexts(t *testing.T) {
 		t.Fatalf("before the deadline: %v", err)
 	}
 	expire()
-	if <-derived.Done(); !errors.Is(derived.Err(), context.DeadlineExceeded) {
+	<-derived.Done()
+	if !errors.Is(derived.Err(), context.DeadlineExceeded) {
 		t.Errorf("got %v, want the deadline exceeded", derived.Err())
 	}
 }

@@ -26,7 +26,8 @@ var binary = sync.OnceValues(func() (string, error) {
 	onExit(func() error { return os.RemoveAll(dir) })
 	path := filepath.Join(dir, "landfall")
 	build := exec.Command("go", "build", "-o", path, "./cmd/landfall")
-	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+	build.Dir = root
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build landfall: %w\n%s", err, out)
 	}

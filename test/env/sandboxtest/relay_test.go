@@ -65,7 +65,8 @@ func TestRelayStreamsAndRecords(t *testing.T) {
 	if got := r.Requests(); len(got) != 2 || !got[0].Watch || got[1].Watch || got[1].Method != http.MethodPost {
 		t.Errorf("got %+v, want a watch and a POST", got)
 	}
-	if r.Reset(); len(r.Requests()) != 0 {
+	r.Reset()
+	if len(r.Requests()) != 0 {
 		t.Errorf("after Reset: got %+v", r.Requests())
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/landfall-dev/landfall/internal/base/delay"
 	"github.com/landfall-dev/landfall/test/env/sandbox"
 )
 
@@ -48,7 +49,7 @@ func onExit(cleanUp func() error) {
 }
 
 func exit(code int) {
-	exitMu.Lock() // for good
+	exitMu.Lock() // never unlocked, so that a second call blocks until the process has exited
 	for _, cleanUp := range atExit {
 		if err := cleanUp(); err != nil {
 			fmt.Fprintln(os.Stderr, "sandbox:", err)
@@ -109,11 +110,12 @@ func Private(t testing.TB) *Cluster {
 func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
 	deadline := time.Now().Add(patience)
-	for pause := 10 * time.Millisecond; !condition(); pause = min(2*pause, 250*time.Millisecond) {
+	backoff := delay.Backoff(10*time.Millisecond, 250*time.Millisecond)
+	for !condition() {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up after %s waiting for %s", patience, what)
 		}
-		time.Sleep(pause)
+		time.Sleep(backoff.Step())
 	}
 }
 

@@ -15,7 +15,8 @@ import (
 // User returns the configuration of a new ServiceAccount that may do only what the rules allow, in that namespace.
 func (c *Cluster) User(t testing.TB, namespace string, rules ...rbacv1.PolicyRule) *rest.Config {
 	t.Helper()
-	ctx, create := t.Context(), metav1.CreateOptions{}
+	ctx := t.Context()
+	create := metav1.CreateOptions{}
 	meta := metav1.ObjectMeta{Name: uniqueName(), Namespace: namespace}
 	accounts := c.client.CoreV1().ServiceAccounts(namespace)
 	_, err := accounts.Create(ctx, &corev1.ServiceAccount{ObjectMeta: meta}, create)

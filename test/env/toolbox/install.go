@@ -15,7 +15,7 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// install returns the cache directory of that name, which fill has completed once, in any process.
+// install returns the cache directory of that name. It calls fill to populate it, unless some process has already done so.
 func install(ctx context.Context, name string, fill func(dir string) error) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
@@ -108,7 +108,8 @@ func fromModule(ctx context.Context, name, ldflags string, programs map[string]s
 	sum := sha256.Sum256(requirements)
 	return install(ctx, fmt.Sprintf("%s-%x", name, sum[:4]), func(dir string) error {
 		for program, pkg := range programs {
-			if _, err := run(ctx, module, "go", "build", "-buildvcs=false", "-ldflags", "-s -w "+ldflags, "-o", filepath.Join(dir, program), pkg); err != nil {
+			output := filepath.Join(dir, program)
+			if _, err := run(ctx, module, "go", "build", "-buildvcs=false", "-ldflags", "-s -w "+ldflags, "-o", output, pkg); err != nil {
 				return err
 			}
 		}
