@@ -40,8 +40,10 @@ func TestOneRunTakesANamespaceACRDAndAllThatNeedsThem(t *testing.T) {
 	f.removeLater("ns/NS-new")
 	input := []string{
 		in("NS-new", widget("v1", "size: 1")),
-		in("NS-new", `{apiVersion: v1, kind: Pod, metadata: {name: own}, spec: {serviceAccountName: app, nodeSelector: {zone: none}, containers: [{name: a, image: a}]}}`),
-		in("NS-new", `{apiVersion: v1, kind: Pod, metadata: {name: default}, spec: {nodeSelector: {zone: none}, containers: [{name: a, image: a}]}}`),
+		in("NS-new", `{apiVersion: v1, kind: Pod, metadata: {name: own}, `+
+			`spec: {serviceAccountName: app, nodeSelector: {zone: none}, containers: [{name: a, image: a}]}}`),
+		in("NS-new", `{apiVersion: v1, kind: Pod, metadata: {name: default}, `+
+			`spec: {nodeSelector: {zone: none}, containers: [{name: a, image: a}]}}`),
 		in("NS-new", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: app}}"),
 		widgetCRD(""), namespace("NS-new"),
 	}
@@ -69,16 +71,22 @@ func TestBadInputIsListedWholeAndWritesNothing(t *testing.T) {
 	relay, good := f.relay(), configMap("good", "a: b")
 	for name, test := range map[string]struct{ input, want []string }{
 		"offline": {
-			[]string{strings.Replace(deployment("web", 1, "a"), "replicas", "replcas", 1), "{apiVersion: apps/v1, kind: Deploymnet, metadata: {name: typo}}",
+			[]string{strings.Replace(deployment("web", 1, "a"), "replicas", "replcas", 1),
+				"{apiVersion: apps/v1, kind: Deploymnet, metadata: {name: typo}}",
 				"{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: old}}", configMap("number", "port: 80")},
 			[]string{"input.yaml:7: Deployment web", "replcas", "Deploymnet", "policy/v1", "must be a string"},
 		},
 		"the server's": {
 			[]string{deployment("web", -1, "a"), configMap("Upper_Case", "a: b"), widget("v1", "sise: 1"), in("NS-absent", configMap("lost", ""))},
-			[]string{"input.yaml:7: Deployment web: spec.replicas", "ConfigMap Upper_Case: metadata.name", "Widget w: spec.sise", "-absent\" not found"},
+			[]string{
+				"input.yaml:7: Deployment web: spec.replicas", "ConfigMap Upper_Case: metadata.name", "Widget w: spec.sise", "-absent\" not found",
+			},
 		},
-		"a custom kind misspelt": {[]string{deployment("web", 0, "a"), strings.Replace(widget("v1", ""), "Widget", "Wdiget", 1)}, []string{`did you mean "Widget"`}},
-		"the same object twice":  {[]string{in("NS", good)}, []string{"input.yaml:3", "input.yaml:1"}},
+		"a custom kind misspelt": {
+			[]string{deployment("web", 0, "a"), strings.Replace(widget("v1", ""), "Widget", "Wdiget", 1)},
+			[]string{`did you mean "Widget"`},
+		},
+		"the same object twice": {[]string{in("NS", good)}, []string{"input.yaml:3", "input.yaml:1"}},
 	} {
 		for _, options := range []release.Options{plain, shop} {
 			f.refuse(options, test.want, append([]string{good}, test.input...)...)
@@ -90,7 +98,9 @@ func TestBadInputIsListedWholeAndWritesNothing(t *testing.T) {
 }
 
 func TestAKindThatIsAboutToBeRegisteredIsWaitedFor(t *testing.T) {
-	for name, beside := range map[string]string{"by an operator in the input": deployment("operator", 0, "a"), "from outside": configMap("conf", "")} {
+	for name, beside := range map[string]string{
+		"by an operator in the input": deployment("operator", 0, "a"), "from outside": configMap("conf", ""),
+	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.removeLater(widgetCRDName)
@@ -176,7 +186,8 @@ func TestClientSideAppliedObjectsAreTakenOver(t *testing.T) {
 	probe := func(handler string) string {
 		return workload("Deployment", "web", 0, "a", ", readinessProbe: {"+handler+": {port: 80}}")
 	}
-	f.kubectl(f.text(configMap("conf", "a: one, b: two"), secret("db", "user: alice-1, password: hunter-22"), probe("httpGet")), "apply", "-f", "-")
+	f.kubectl(f.text(configMap("conf", "a: one, b: two"), secret("db", "user: alice-1, password: hunter-22"), probe("httpGet")),
+		"apply", "-f", "-")
 	f.edit("cm/conf", `{"data":{"theirs":"stays"}}`)
 	input := []string{configMap("conf", "a: one"), secret("db", "user: alice-1"), probe("tcpSocket")}
 
@@ -232,7 +243,8 @@ func TestReplicasAreLeftToAnAutoscalerWithoutADip(t *testing.T) {
 			f.kubectl("", "scale", "deploy/web", "--replicas=5")
 			f.apply(shopFast, unscheduled("c"), autoscaler)
 			f.wantField("deploy/web", "5", "spec", "replicas")
-			f.wantActions(f.apply(shopFast, unscheduled("c"), autoscaler).Objects, actions{"deployment/web": unchanged, "horizontalpodautoscaler/web": unchanged})
+			f.wantActions(f.apply(shopFast, unscheduled("c"), autoscaler).Objects,
+				actions{"deployment/web": unchanged, "horizontalpodautoscaler/web": unchanged})
 			if least.Load() < 3 {
 				t.Errorf("replicas dipped to %d", least.Load())
 			}
@@ -271,24 +283,34 @@ func TestATemplateThatReachesNoRunningPodIsWarnedOf(t *testing.T) {
 		t.Errorf("scaling it gave %v", warnings)
 	}
 	for _, dryRun := range []bool{true, false} {
-		f.wantText(fmt.Sprint(f.apply(release.Options{Name: "shop", Policy: noWait, DryRun: dryRun}, set(2, "b")).Warnings), "keep the old template")
+		f.wantText(fmt.Sprint(f.apply(release.Options{Name: "shop", Policy: noWait, DryRun: dryRun}, set(2, "b")).Warnings),
+			"keep the old template")
 	}
 }
 
 func TestAUserOfOneNamespaceCanRelease(t *testing.T) {
 	f := newFixture(t)
 	f.cluster = f.connect(f.sandbox.User(t, f.namespace,
-		rbacv1.PolicyRule{APIGroups: []string{"", "apps", "coordination.k8s.io"}, Resources: []string{"secrets", "deployments", "replicasets", "pods", "leases"}, Verbs: []string{"*"}},
+		rbacv1.PolicyRule{
+			APIGroups: []string{"", "apps", "coordination.k8s.io"},
+			Resources: []string{"secrets", "deployments", "replicasets", "pods", "leases"},
+			Verbs:     []string{"*"},
+		},
 		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get", "create", "patch"}},
-		rbacv1.PolicyRule{APIGroups: []string{rbacv1.GroupName}, Resources: []string{"roles", "rolebindings"}, Verbs: []string{"get", "list", "create", "patch"}},
+		rbacv1.PolicyRule{
+			APIGroups: []string{rbacv1.GroupName}, Resources: []string{"roles", "rolebindings"}, Verbs: []string{"get", "list", "create", "patch"},
+		},
 	))
 	input := []string{
 		deployment("web", 0, "a"), configMap("conf", "a: b"),
-		"{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: r}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: r}}",
-		`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: r}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}`,
+		"{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: r}, " +
+			"roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: r}}",
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: r}, ` +
+			`rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}`,
 	}
 	f.apply(shop, input...)
-	f.wantActions(f.apply(shop, input...).Objects, actions{"deployment/web": unchanged, "configmap/conf": unchanged, "role/r": unchanged, "rolebinding/r": unchanged})
+	f.wantActions(f.apply(shop, input...).Objects,
+		actions{"deployment/web": unchanged, "configmap/conf": unchanged, "role/r": unchanged, "rolebinding/r": unchanged})
 	if result, err := f.try(shop, configMap("conf", "a: c"), claim("forbidden")); !errors.Is(err, kube.ErrForbidden) || result != nil {
 		t.Errorf("got %v and %v, want only a refusal", result, err)
 	}
@@ -301,12 +323,15 @@ func TestTheServersErrorsNeverQuoteASecret(t *testing.T) {
 	f.removeLater("validatingadmissionpolicy/NS")
 	f.removeLater("validatingadmissionpolicybinding/NS")
 	f.kubectl(f.text(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: NS}, spec: {
-  matchConstraints: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NS}}, resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [secrets]}]},
+  matchConstraints: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NS}},
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [secrets]}]},
   validations: [{expression: "false", messageExpression: "'weak: ' + string(object.data.password)"}]}}`,
-		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: NS}, spec: {policyName: NS, validationActions: [Deny]}}`), "create", "-f", "-")
+		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: NS}, `+
+			`spec: {policyName: NS, validationActions: [Deny]}}`), "create", "-f", "-")
 	var err error
 	f.eventually("the policy to take effect", func() bool {
-		_, err = f.try(release.Options{DryRun: true}, secret("db", "password: "+value), strings.Replace(configMap("conf", ""), "name: conf", "name: conf, labels: {a: '"+value+" '}", 1))
+		_, err = f.try(release.Options{DryRun: true}, secret("db", "password: "+value),
+			strings.Replace(configMap("conf", ""), "name: conf", "name: conf, labels: {a: '"+value+" '}", 1))
 		return err != nil && strings.Contains(err.Error(), "weak: ")
 	})
 	for _, leak := range []string{value, base64.StdEncoding.EncodeToString([]byte(value))} {
@@ -335,9 +360,11 @@ func TestADryRunWritesNothing(t *testing.T) {
 	f.apply(shop, configMap("same", "a: b"), configMap("changes", "a: b"), configMap("goes", "a: b"))
 	relay := f.relay()
 	result := f.apply(release.Options{Name: "shop", DryRun: true},
-		configMap("same", "a: b"), configMap("changes", "a: c"), namespace("NS-new"), in("NS-new", configMap("comes", "")), widgetCRD(""), widget("v1", ""))
-	f.wantActions(result.Objects, actions{"configmap/same": unchanged, "configmap/changes": configured, "configmap/goes": pruned, "namespace/NS-new": created,
-		"configmap/comes": created, "customresourcedefinition/widgets.NS.example.com": created, "widget/w": created})
+		configMap("same", "a: b"), configMap("changes", "a: c"),
+		namespace("NS-new"), in("NS-new", configMap("comes", "")), widgetCRD(""), widget("v1", ""))
+	f.wantActions(result.Objects, actions{"configmap/same": unchanged, "configmap/changes": configured, "configmap/goes": pruned,
+		"namespace/NS-new": created,
+		"configmap/comes":  created, "customresourcedefinition/widgets.NS.example.com": created, "widget/w": created})
 	f.wantText(fmt.Sprint(result.Warnings), "2 in all were not checked")
 	for _, request := range relay.Requests() {
 		if request.Method != http.MethodGet && !request.Query.Has("dryRun") {

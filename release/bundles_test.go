@@ -41,7 +41,8 @@ func TestABrokenAggregatedAPIBlocksNothingElse(t *testing.T) {
 	t.Parallel()
 	f := fixtureOn(t, sandboxtest.Private(t))
 	f.kubectl(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.broken.example.com},
-  spec: {group: broken.example.com, version: v1, groupPriorityMinimum: 100, versionPriority: 100, insecureSkipTLSVerify: true, service: {namespace: NS, name: absent}}}`, "create", "-f", "-")
+  spec: {group: broken.example.com, version: v1, groupPriorityMinimum: 100, versionPriority: 100, insecureSkipTLSVerify: true,
+    service: {namespace: NS, name: absent}}}`, "create", "-f", "-")
 	f.eventually("discovery to report the API as broken", func() bool {
 		_, err := f.admin.ResourceNamed(t.Context(), "things.broken.example.com")
 		return errors.Is(err, kube.ErrBrokenAPI)

@@ -92,7 +92,8 @@ func TestAPipelineGetsOneDocumentAndPlainLines(t *testing.T) {
 	stdout, stderr := f.landfall(1, deployment("web", 1, badImage), append(args, "-o", "json")...)
 	var result rollout.Result
 	f.must(json.Unmarshal([]byte(stdout), &result))
-	if result.Verdict != rollout.Failed || result.Release != "shop" || result.Revision != 2 || result.Problems[0].Reason != "InvalidImageName" {
+	if result.Verdict != rollout.Failed || result.Release != "shop" || result.Revision != 2 ||
+		result.Problems[0].Reason != "InvalidImageName" {
 		t.Errorf("%+v", result)
 	}
 	f.wantRolledBack(&result, 1)
@@ -102,7 +103,9 @@ func TestAPipelineGetsOneDocumentAndPlainLines(t *testing.T) {
 	}
 
 	stdout, _ = f.landfall(1, deployment("web", 1, badImage), args...)
-	if evidence, back := strings.Index(stdout, "✗ deployment/web failed"), strings.Index(stdout, "↩ rolled shop back to revision 3; healthy"); evidence < 0 || back < evidence {
+	evidence := strings.Index(stdout, "✗ deployment/web failed")
+	back := strings.Index(stdout, "↩ rolled shop back to revision 3; healthy")
+	if evidence < 0 || back < evidence {
 		t.Errorf("want the evidence and then the rollback:\n%s", stdout)
 	}
 }
@@ -133,7 +136,8 @@ func TestATerminalGetsALiveViewThatALogCannotSteer(t *testing.T) {
 
 func TestCtrlCExits130AndFreesTheRelease(t *testing.T) {
 	f := newFixture(t)
-	cmd := f.command(deployment("web", 1, "a")+"\n      nodeSelector: {zone: none}", "apply", "-f", "-", "--release", "shop", "--rollback-on-failure")
+	cmd := f.command(deployment("web", 1, "a")+"\n      nodeSelector: {zone: none}",
+		"apply", "-f", "-", "--release", "shop", "--rollback-on-failure")
 	f.must(cmd.Start())
 	f.eventually("the write", func() bool { return f.find("deploy/web") != nil })
 	f.must(cmd.Process.Signal(os.Interrupt))

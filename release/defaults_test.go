@@ -18,7 +18,8 @@ func TestAStrategyMayChangeFromItsDefault(t *testing.T) {
 			rolling := strings.Replace(workload(test.kind, "web", 1, "a", ""), "  replicas: 1\n", "", 1) + "\n      nodeSelector: {zone: none}"
 			other := rolling + "\n  " + test.field + ": {type: " + test.value + "}"
 			f.kubectl(other, "apply", "--server-side", "-f", "-")
-			f.failWriting(release.Options{Name: "shop", Policy: noWait, RollbackOnFailure: true}, rolling+"\n  "+test.field+": {type: RollingUpdate}")
+			f.failWriting(release.Options{Name: "shop", Policy: noWait, RollbackOnFailure: true},
+				rolling+"\n  "+test.field+": {type: RollingUpdate}")
 			f.wantField(name, test.value, "spec", test.field, "type")
 
 			f.remove(name)
@@ -38,16 +39,22 @@ func TestAServiceAccountRemovedFromTheFileLeavesTheCluster(t *testing.T) {
 	cron := `{apiVersion: batch/v1, kind: CronJob, metadata: {name: web}, spec: {schedule: "0 0 1 1 *",
   jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: app, image: a}]}}}}}}`
 	for name, test := range map[string]struct{ object, before, after, pod, want string }{
-		"by name":          {"deploy/web", plain + "\n      serviceAccountName: robot", plain, "spec.template", ""},
-		"by its twin":      {"deploy/web", plain + "\n      serviceAccount: robot", plain, "spec.template", ""},
-		"its twin changes": {"deploy/web", plain + "\n      serviceAccount: robot", plain + "\n      serviceAccount: other", "spec.template", "other"},
-		"in a CronJob":     {"cronjob/web", strings.Replace(cron, "restartPolicy", "serviceAccountName: robot, restartPolicy", 1), cron, "spec.jobTemplate.spec.template", ""},
+		"by name":     {"deploy/web", plain + "\n      serviceAccountName: robot", plain, "spec.template", ""},
+		"by its twin": {"deploy/web", plain + "\n      serviceAccount: robot", plain, "spec.template", ""},
+		"its twin changes": {
+			"deploy/web", plain + "\n      serviceAccount: robot", plain + "\n      serviceAccount: other", "spec.template", "other",
+		},
+		"in a CronJob": {
+			"cronjob/web", strings.Replace(cron, "restartPolicy", "serviceAccountName: robot, restartPolicy", 1), cron,
+			"spec.jobTemplate.spec.template", "",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			wantAccount := func(want string) {
 				t.Helper()
-				if got := f.sandbox.Kubectl(t, "", "get", "-n", f.namespace, test.object, "-o=jsonpath={."+test.pod+".spec.serviceAccountName}"); got != want {
+				got := f.sandbox.Kubectl(t, "", "get", "-n", f.namespace, test.object, "-o=jsonpath={."+test.pod+".spec.serviceAccountName}")
+				if got != want {
 					t.Errorf("the account is %q, want %q", got, want)
 				}
 			}

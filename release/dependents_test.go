@@ -20,7 +20,8 @@ func (f *fixture) own(name string, owners ...string) {
 	var refs []string
 	for _, name := range owners {
 		owner := f.get(name)
-		refs = append(refs, fmt.Sprintf(`{"apiVersion":%q,"kind":%q,"name":%q,"uid":%q}`, owner.GetAPIVersion(), owner.GetKind(), owner.GetName(), owner.GetUID()))
+		refs = append(refs, fmt.Sprintf(`{"apiVersion":%q,"kind":%q,"name":%q,"uid":%q}`,
+			owner.GetAPIVersion(), owner.GetKind(), owner.GetName(), owner.GetUID()))
 	}
 	f.edit(name, `{"metadata":{"ownerReferences":[`+strings.Join(refs, ",")+`]}}`)
 }
@@ -47,7 +48,8 @@ func TestAClaimIsGuardedHoweverFarDownItIsOwned(t *testing.T) {
 	f.removeLater(widgetCRDName)
 	crd := widgetCRD(zoneIsImmutable)
 	f.apply(shopFast, crd, widget("v1", "zone: a"), configMap("anchor", ""), configMap("one-of-two", ""))
-	f.create(strings.Replace(widget("v1", ""), "name: w", "name: disk", 1), workload("StatefulSet", "db", 0, "a", ""), claim("deep"), claim("anchored"), claim("shared"), stays)
+	f.create(strings.Replace(widget("v1", ""), "name: w", "name: disk", 1), workload("StatefulSet", "db", 0, "a", ""),
+		claim("deep"), claim("anchored"), claim("shared"), stays)
 	f.own("widgets.NS.example.com/disk", widgetName)
 	f.own("sts/db", "widgets.NS.example.com/disk")
 	f.own("pvc/deep", "sts/db")
@@ -72,7 +74,8 @@ func TestWhatMustStayIsNotLeftToTheGarbageCollector(t *testing.T) {
 	}
 	f.apply(shopFast, stays, configMap("of-marked", ""), configMap("of-theirs", ""), configMap("of-ours", ""),
 		"{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NS}}")
-	f.create(strings.Replace(secret("marked", ""), "name: marked", `name: marked, labels: {landfall.dev/keep: "true"}`, 1), namespace("NS-tenant"))
+	f.create(strings.Replace(secret("marked", ""), "name: marked", `name: marked, labels: {landfall.dev/keep: "true"}`, 1),
+		namespace("NS-tenant"))
 	f.apply(release.Options{Name: "other"}, configMap("theirs", ""), in("NS-tenant", configMap("inside", "")))
 	f.own("secret/marked", "cm/of-marked")
 	f.own("cm/theirs", "cm/of-theirs")
@@ -100,12 +103,16 @@ func TestAnOwnerThatIsGoingTooDoesNotMakeAClaimSafe(t *testing.T) {
 	f.own("pvc/other", "cm/old", "cm/ending")
 	f.edit("cm/ending", `{"metadata":{"finalizers":["example.com/slow"]}}`)
 	f.remove("cm/ending")
-	f.wantResult(f.apply(shopFast, frozen("first", "one"), frozen("second", "one")).Objects, "configmap/old", kept, "persistentvolumeclaim/other")
+	f.wantResult(f.apply(shopFast, frozen("first", "one"), frozen("second", "one")).Objects,
+		"configmap/old", kept, "persistentvolumeclaim/other")
 	f.edit("cm/ending", `{"metadata":{"finalizers":null}}`)
 }
 
 func TestAResourceIsKeptIfItsClaimsCannotBeSeen(t *testing.T) {
-	for name, readable := range map[string]string{"claims cannot be listed": "services", "an owner between cannot be read": "persistentvolumeclaims"} {
+	for name, readable := range map[string]string{
+		"claims cannot be listed":         "services",
+		"an owner between cannot be read": "persistentvolumeclaims",
+	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.removeLater(widgetCRDName)
@@ -115,7 +122,9 @@ func TestAResourceIsKeptIfItsClaimsCannotBeSeen(t *testing.T) {
 			f.own("sts/db", widgetName)
 			f.own("pvc/data", "sts/db")
 			f.cluster = f.connect(f.sandbox.User(t, f.namespace, rbacv1.PolicyRule{
-				APIGroups: []string{"", "coordination.k8s.io", f.text("NS.example.com")}, Resources: []string{"secrets", "configmaps", "leases", "widgets", readable}, Verbs: []string{"*"},
+				APIGroups: []string{"", "coordination.k8s.io", f.text("NS.example.com")},
+				Resources: []string{"secrets", "configmaps", "leases", "widgets", readable},
+				Verbs:     []string{"*"},
 			}))
 			objects := f.apply(shopFast, stays).Objects
 			f.wantResult(objects, "widget/w", kept, "data may go with it", "--delete-data")
@@ -141,7 +150,8 @@ func TestAContainerIsKeptForWhatALongLivedClientHasNotDiscovered(t *testing.T) {
 		return func(f *fixture) {
 			f.resource(widgetName) // The client under test now remembers both versions.
 			for _, i := range versions {
-				f.kubectl("", "patch", f.text(widgetCRDName), "--type=json", "-p", fmt.Sprintf(`[{"op":"replace","path":"/spec/versions/%d/served","value":false}]`, i))
+				f.kubectl("", "patch", f.text(widgetCRDName), "--type=json", "-p",
+					fmt.Sprintf(`[{"op":"replace","path":"/spec/versions/%d/served","value":false}]`, i))
 			}
 		}
 	}

@@ -13,26 +13,33 @@ import (
 func TestDiffShowsEveryChangeAndNoSecretValue(t *testing.T) {
 	f := newFixture(t)
 	web := deployment("web", 0, "a")
-	before := []string{stays, configMap("conf", "a: one"), secret("db", "same: value-same, changed: value-old, dropped: value-dropped"), secret("gone", "key: value-gone"), web, claim("data")}
+	before := []string{
+		stays, configMap("conf", "a: one"), secret("db", "same: value-same, changed: value-old, dropped: value-dropped"),
+		secret("gone", "key: value-gone"), web, claim("data"),
+	}
 	f.apply(shopFast, before...)
 	plan, err := release.Diff(t.Context(), f.cluster, f.objects(before...), shopRecreate)
 	if f.must(err); len(plan.Changes) > 0 {
 		t.Errorf("differences where there are none: %v", plan.Changes)
 	}
 
-	after := f.objects(stays, configMap("conf", "a: two"), secret("db", "same: value-same, changed: value-new, added: value-added"), secret("new", "key: value-fresh"), strings.ReplaceAll(web, "app: web", "app: new"))
+	after := f.objects(stays, configMap("conf", "a: two"), secret("db", "same: value-same, changed: value-new, added: value-added"),
+		secret("new", "key: value-fresh"), strings.ReplaceAll(web, "app: web", "app: new"))
 	plan, err = release.Diff(t.Context(), f.cluster, after, shopRecreate)
 	f.must(err)
-	f.wantActions(plan.Objects, actions{"configmap/stays": unchanged, "configmap/conf": configured, "secret/db": configured, "secret/new": created,
+	f.wantActions(plan.Objects, actions{"configmap/stays": unchanged, "configmap/conf": configured,
+		"secret/db": configured, "secret/new": created,
 		"secret/gone": pruned, "deployment/web": recreated, "persistentvolumeclaim/data": kept})
-	f.wantText(fmt.Sprint(plan.Changes), "-  a: one\n+  a: two", "-  changed:", "+  changed:", "-  dropped:", "+  added:", "   same:", "+      app: new", "-  name: gone")
+	f.wantText(fmt.Sprint(plan.Changes),
+		"-  a: one\n+  a: two", "-  changed:", "+  changed:", "-  dropped:", "+  added:", "   same:", "+      app: new", "-  name: gone")
 	if strings.Contains(fmt.Sprint(plan.Changes), "-  progressDeadlineSeconds") {
 		t.Errorf("a default shows as removed:\n%v", plan.Changes)
 	}
 	document, err := json.Marshal(plan)
 	f.must(err)
 	for _, name := range []string{"same", "old", "new", "dropped", "added", "gone", "fresh"} {
-		if value := "value-" + name; strings.Contains(string(document), value) || strings.Contains(string(document), base64.StdEncoding.EncodeToString([]byte(value))) {
+		value := "value-" + name
+		if strings.Contains(string(document), value) || strings.Contains(string(document), base64.StdEncoding.EncodeToString([]byte(value))) {
 			t.Errorf("%s is in the plan", value)
 		}
 	}
@@ -44,7 +51,10 @@ func TestDiffHidesAValueHoweverYAMLWouldWriteIt(t *testing.T) {
 	f := newFixture(t)
 	input := func(word string) []string {
 		long, quoted := strings.Repeat(word+" ", 30)+"end", "*"+word+"'s"
-		return []string{secret("db", fmt.Sprintf("a: %q, b: %q", long, quoted)), configMap("copy", fmt.Sprintf("a: %q, b: %q, c: n%d", long, quoted, len(word)))}
+		return []string{
+			secret("db", fmt.Sprintf("a: %q, b: %q", long, quoted)),
+			configMap("copy", fmt.Sprintf("a: %q, b: %q, c: n%d", long, quoted, len(word))),
+		}
 	}
 	f.apply(shop, input("horse")...)
 	plan, err := release.Diff(t.Context(), f.cluster, f.objects(input("staple")...), shop)

@@ -52,7 +52,8 @@ func TestAnAutoscalerThatBearsACopyOfTheMarkKeepsItsReplicas(t *testing.T) {
 	f := newFixture(t)
 	web := deployment("web", 2, "a") + "\n      nodeSelector: {zone: none}"
 	f.apply(shopFast, web, configMap("scaled-object", ""))
-	f.create(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: keda-hpa-web, annotations: {landfall.dev/release: NS/shop}},
+	f.create(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler,
+  metadata: {name: keda-hpa-web, annotations: {landfall.dev/release: NS/shop}},
   spec: {minReplicas: 1, maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}`)
 	f.own("hpa/keda-hpa-web", "cm/scaled-object")
 	f.kubectl("", "scale", "deploy/web", "--replicas=7")
@@ -62,7 +63,10 @@ func TestAnAutoscalerThatBearsACopyOfTheMarkKeepsItsReplicas(t *testing.T) {
 
 func TestAChangeThatLeavesTheFieldManagersAloneIsSeen(t *testing.T) {
 	move := func(list string) []string {
-		return []string{"patch", "deploy/web", "--type=json", "-p", fmt.Sprintf(`[{"op":"move","from":"/spec/template/spec/%s/0","path":"/spec/template/spec/%[1]s/1"}]`, list)}
+		return []string{
+			"patch", "deploy/web", "--type=json", "-p",
+			fmt.Sprintf(`[{"op":"move","from":"/spec/template/spec/%s/0","path":"/spec/template/spec/%[1]s/1"}]`, list),
+		}
 	}
 	web := workload("Deployment", "web", 0, "a", `, env: [{name: HOST, value: db}, {name: URL, value: "$(HOST):80"}]`) +
 		"\n      initContainers: [{name: first, image: a}, {name: second, image: a}]"
@@ -72,12 +76,16 @@ func TestAChangeThatLeavesTheFieldManagersAloneIsSeen(t *testing.T) {
 		object, path, want string
 		warning            string
 	}{
-		"stringData": {secret("db", "password: ours"), secret("db", "password: theirs"), []string{"apply", "--server-side", "--field-manager=rotator", "-f", "-"},
+		"stringData": {secret("db", "password: ours"), secret("db", "password: theirs"),
+			[]string{"apply", "--server-side", "--field-manager=rotator", "-f", "-"},
 			"secret/db", ".data.password", "b3Vycw==", `.data.password from "rotator"`},
 		"the order of env": {web, "", move("containers/0/env"), "deploy/web", container + ".env[*].name", "HOST URL", ""},
-		"the order of ports": {service("ports: [{name: a, port: 1}, {name: b, port: 2}]"), "", []string{"patch", "svc/web", "--type=json", "-p", `[{"op":"move","from":"/spec/ports/0","path":"/spec/ports/1"}]`},
+		"the order of ports": {service("ports: [{name: a, port: 1}, {name: b, port: 2}]"), "",
+			[]string{"patch", "svc/web", "--type=json", "-p", `[{"op":"move","from":"/spec/ports/0","path":"/spec/ports/1"}]`},
 			"svc/web", ".spec.ports[*].name", "a b", ""},
-		"the order of init containers": {web, "", move("initContainers"), "deploy/web", ".spec.template.spec.initContainers[*].name", "first second", ""},
+		"the order of init containers": {
+			web, "", move("initContainers"), "deploy/web", ".spec.template.spec.initContainers[*].name", "first second", "",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
@@ -104,7 +112,8 @@ func TestAServiceThatStopsBeingHeadlessMustBeRecreated(t *testing.T) {
 			unchecked := shopFast
 			unchecked.SkipPreflight = true
 			for _, options := range []release.Options{shopFast, unchecked} {
-				if faults := f.refuse(options, []string{"spec.clusterIP", "--recreate"}, service(test.after+ports)); faults[0].Reason != release.ReasonImmutable {
+				faults := f.refuse(options, []string{"spec.clusterIP", "--recreate"}, service(test.after+ports))
+				if faults[0].Reason != release.ReasonImmutable {
 					t.Errorf("reason %q", faults[0].Reason)
 				}
 			}
@@ -123,7 +132,8 @@ func TestAServiceThatStopsBeingHeadlessMustBeRecreated(t *testing.T) {
 }
 
 func TestTheFileWinsOverAFieldThatCannotStandBesideIt(t *testing.T) {
-	web := workload("Deployment", "web", 0, "a", `, env: [{name: DB, valueFrom: {secretKeyRef: {name: db, key: url}}}, {name: PLAIN, value: x}],
+	web := workload("Deployment", "web", 0, "a",
+		`, env: [{name: DB, valueFrom: {secretKeyRef: {name: db, key: url}}}, {name: PLAIN, value: x}],
         readinessProbe: {httpGet: {port: 80}}, resources: {requests: {cpu: 2}}`) + "\n      volumes: [{name: v, configMap: {name: conf}}]"
 	replace := func(object, path, value string) []string {
 		return []string{"patch", object, "--type=json", "-p", fmt.Sprintf(`[{"op":"replace","path":%q,"value":%s}]`, path, value)}
@@ -134,11 +144,14 @@ func TestTheFileWinsOverAFieldThatCannotStandBesideIt(t *testing.T) {
 		edit         []string
 	}{
 		"a value over a valueFrom": {web, "deploy/web", []string{"set", "env", "deploy/web", "DB=x"}},
-		"a valueFrom over a value": {web, "deploy/web", replace("deploy/web", pod+"containers/0/env/1", `{"name":"PLAIN","valueFrom":{"fieldRef":{"fieldPath":"metadata.name"}}}`)},
-		"a probe's handler":        {web, "deploy/web", replace("deploy/web", pod+"containers/0/readinessProbe", `{"tcpSocket":{"port":80}}`)},
-		"a volume's source":        {web, "deploy/web", replace("deploy/web", pod+"volumes/0", `{"name":"v","emptyDir":{}}`)},
-		"a limit below a request":  {web, "deploy/web", []string{"set", "resources", "deploy/web", "--requests=cpu=1", "--limits=cpu=1"}},
-		"a port's number":          {service("ports: [{name: http, port: 80}]"), "svc/web", replace("svc/web", "/spec/ports/0/port", "81")},
+		"a valueFrom over a value": {
+			web, "deploy/web",
+			replace("deploy/web", pod+"containers/0/env/1", `{"name":"PLAIN","valueFrom":{"fieldRef":{"fieldPath":"metadata.name"}}}`),
+		},
+		"a probe's handler":       {web, "deploy/web", replace("deploy/web", pod+"containers/0/readinessProbe", `{"tcpSocket":{"port":80}}`)},
+		"a volume's source":       {web, "deploy/web", replace("deploy/web", pod+"volumes/0", `{"name":"v","emptyDir":{}}`)},
+		"a limit below a request": {web, "deploy/web", []string{"set", "resources", "deploy/web", "--requests=cpu=1", "--limits=cpu=1"}},
+		"a port's number":         {service("ports: [{name: http, port: 80}]"), "svc/web", replace("svc/web", "/spec/ports/0/port", "81")},
 		"a budget's bound": {"{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: 1}}", "pdb/web",
 			replace("pdb/web", "/spec", `{"maxUnavailable":1}`)},
 	} {
@@ -178,7 +191,10 @@ func TestTheFileWinsOverAFieldThatCannotStandBesideIt(t *testing.T) {
 	t.Run("in a custom resource", func(t *testing.T) {
 		f := newFixture(t)
 		f.removeLater(widgetCRDName)
-		input := []string{widgetCRD(`, from: {type: object, maxProperties: 1, properties: {git: {type: string}, oci: {type: string}}}`), widget("v1", "from: {git: a}")}
+		input := []string{
+			widgetCRD(`, from: {type: object, maxProperties: 1, properties: {git: {type: string}, oci: {type: string}}}`),
+			widget("v1", "from: {git: a}"),
+		}
 		f.apply(shopFast, input...)
 		f.edit(widgetName, `{"spec":{"size":1,"from":{"git":null,"oci":"b"}}}`)
 		f.wantText(fmt.Sprint(f.apply(shopFast, input...).Warnings), `.spec.from.oci, set by "someone"`)
@@ -195,11 +211,17 @@ func TestTheFileWinsOverAFieldThatCannotStandBesideIt(t *testing.T) {
 
 func TestRepeatedKeysRunAsAfterKubectlApply(t *testing.T) {
 	for name, test := range map[string]struct{ fields, path, want string }{
-		"the last value wins":     {`env: [{name: A, value: one}, {name: B, value: b}, {name: A, value: two}]`, ".env[*].value", "b two"},
-		"an earlier one is read":  {`env: [{name: A, value: one}, {name: A, value: "$(A):two"}]`, ".env[*].value", "one $(A):two"},
-		"the last may be missing": {`env: [{name: A, value: one}, {name: A, valueFrom: {configMapKeyRef: {name: c, key: k, optional: true}}}]`, ".env[*].name", "A A"},
-		"the same port twice":     {`ports: [{containerPort: 80}, {containerPort: 80}, {containerPort: 80, protocol: UDP}]`, ".ports[*].protocol", "TCP UDP"},
-		"two names for one port":  {`ports: [{containerPort: 80, name: http}, {containerPort: 80, name: metrics}]`, ".ports[*].name", "http metrics"},
+		"the last value wins":    {`env: [{name: A, value: one}, {name: B, value: b}, {name: A, value: two}]`, ".env[*].value", "b two"},
+		"an earlier one is read": {`env: [{name: A, value: one}, {name: A, value: "$(A):two"}]`, ".env[*].value", "one $(A):two"},
+		"the last may be missing": {
+			`env: [{name: A, value: one}, {name: A, valueFrom: {configMapKeyRef: {name: c, key: k, optional: true}}}]`, ".env[*].name", "A A",
+		},
+		"the same port twice": {
+			`ports: [{containerPort: 80}, {containerPort: 80}, {containerPort: 80, protocol: UDP}]`, ".ports[*].protocol", "TCP UDP",
+		},
+		"two names for one port": {
+			`ports: [{containerPort: 80, name: http}, {containerPort: 80, name: metrics}]`, ".ports[*].name", "http metrics",
+		},
 	} {
 		web := func(image string) string { return workload("Deployment", "web", 0, image, ", "+test.fields) }
 		t.Run(name, func(t *testing.T) {
@@ -236,7 +258,8 @@ func TestRepeatedKeysRunAsAfterKubectlApply(t *testing.T) {
 
 func TestAJobWithRepeatedKeysIsUnchangedTheSecondTime(t *testing.T) {
 	migrate := func(value string) string {
-		return strings.Replace(job("migrate", "true", "suspend: true,"), "name: app,", `name: app, env: [{name: A, value: one}, {name: A, value: "`+value+`"}],`, 1)
+		return strings.Replace(job("migrate", "true", "suspend: true,"),
+			"name: app,", `name: app, env: [{name: A, value: one}, {name: A, value: "`+value+`"}],`, 1)
 	}
 	for name, first := range map[string]func(*fixture){
 		"from Landfall": func(*fixture) {},
@@ -260,7 +283,8 @@ func TestAdoptingTakesHelmsFieldsEvenWithoutItsMarks(t *testing.T) {
 	for _, helm := range []string{"helm3", "helm4"} {
 		t.Run(helm, func(t *testing.T) {
 			f := newFixture(t)
-			f.run(sandboxtest.Tool(t, helm), "install", "--disable-openapi-validation", "chart", "testdata/chart", "-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())
+			f.run(sandboxtest.Tool(t, helm), "install", "--disable-openapi-validation", "chart", "testdata/chart",
+				"-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())
 			f.edit("cm/conf", `{"metadata":{"labels":null,"annotations":null}}`)
 			if helm == "helm3" { // A user may think of the flag only at the second apply.
 				f.apply(shop, configMap("conf", "a: b"))
@@ -287,21 +311,26 @@ func TestTakingAnObjectFromGitOpsNamesItsOwner(t *testing.T) {
 
 func TestRevertEditsRemovesWhatWasAddedByHand(t *testing.T) {
 	f := newFixture(t)
-	input := []string{strings.Replace(deployment("web", 0, "a"), "  replicas: 0\n", "", 1) + "\n      nodeSelector: {zone: none}", secret("db", "user: ours")}
+	input := []string{
+		strings.Replace(deployment("web", 0, "a"), "  replicas: 0\n", "", 1) + "\n      nodeSelector: {zone: none}",
+		secret("db", "user: ours"),
+	}
 	f.apply(shopFast, input...)
 	f.kubectl("", "set", "env", "deploy/web", "DEBUG=1")
 	f.kubectl("", "label", "deploy/web", "by=hand", "landfall.dev/keep=true")
 	f.kubectl("", "scale", "deploy/web", "--replicas=3")
 	f.kubectl("", "rollout", "restart", "deploy/web")
 	f.kubectl(secret("db", "extra: theirs"), "apply", "--server-side", "-f", "-")
-	f.run(sandboxtest.Binary(t), "patch", "deploy/web", "-p", `{"spec":{"minReadySeconds":5}}`, "--wait=false", "-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())
+	f.run(sandboxtest.Binary(t), "patch", "deploy/web", "-p", `{"spec":{"minReadySeconds":5}}`, "--wait=false",
+		"-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())
 	f.edit("deploy/web", `{"metadata":{"labels":{"by-controller":"stays"}}}`)
 	f.wantNoDiff(shop, input...)
 
 	revert := shopFast
 	revert.RevertEdits = true
 	f.wantText(f.diff(revert, input...), "-        - name: DEBUG", "-  extra:")
-	f.wantText(fmt.Sprint(f.apply(revert, input...).Warnings), `.env[name="DEBUG"], which "kubectl-set" added`, `.spec.minReadySeconds, which "landfall-edit" added`)
+	f.wantText(fmt.Sprint(f.apply(revert, input...).Warnings),
+		`.env[name="DEBUG"], which "kubectl-set" added`, `.spec.minReadySeconds, which "landfall-edit" added`)
 	f.wantJSONPath("deploy/web", container+".env", "")
 	f.wantField("deploy/web", "<nil>", "spec", "minReadySeconds")
 	f.wantField("deploy/web", "map[by-controller:stays landfall.dev/keep:true]", "metadata", "labels")

@@ -207,7 +207,8 @@ func (f *fixture) wantField(name, want string, path ...string) {
 func (f *fixture) edit(name, mergePatch string) {
 	f.Helper()
 	resource, name := f.resource(name)
-	_, err := kube.Patch[unstructured.Unstructured](f.Context(), resource, "", name, types.MergePatchType, []byte(mergePatch), kube.WriteOptions{FieldManager: "someone"})
+	_, err := kube.Patch[unstructured.Unstructured](f.Context(), resource, "", name, types.MergePatchType, []byte(mergePatch),
+		kube.WriteOptions{FieldManager: "someone"})
 	f.must(err)
 }
 
@@ -315,7 +316,8 @@ spec:
   scope: Namespaced
   names: {kind: Widget, plural: widgets}
   versions:
-  - {name: v1, served: true, storage: true, schema: &schema {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {size: {type: integer}` + properties + `}}}}}}
+  - {name: v1, served: true, storage: true, schema: &schema {openAPIV3Schema: {type: object, properties: ` +
+		`{spec: {type: object, properties: {size: {type: integer}` + properties + `}}}}}}
   - {name: v2, served: true, storage: false, schema: *schema}`
 }
 

@@ -16,7 +16,10 @@ func TestWhatALivePodUsesIsPrunedOnlyLater(t *testing.T) {
 		return []string{db, configMap(fmt.Sprint("conf-", n), ""), secret(fmt.Sprint("key-", n), "")}
 	}
 	const all = "{type: RollingUpdate, rollingUpdate: {partition: 0}}"
-	for name, strategy := range map[string]string{"partition": "{type: RollingUpdate, rollingUpdate: {partition: 1}}", "OnDelete": "{type: OnDelete}"} {
+	for name, strategy := range map[string]string{
+		"partition": "{type: RollingUpdate, rollingUpdate: {partition: 1}}",
+		"OnDelete":  "{type: OnDelete}",
+	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.apply(shop, version(1, all)...)
@@ -47,7 +50,8 @@ func TestARollbackPrunesWhatOnlyTheFailedPodsUsed(t *testing.T) {
 func TestPodsThatKeepAnOldValueAreWarnedOf(t *testing.T) {
 	f := newFixture(t)
 	mounted := func(name, mount string) string {
-		return workload("Deployment", name, 1, "lab/app:v1", ", volumeMounts: [{name: v, mountPath: /conf"+mount+"}]") + "\n      volumes: [{name: v, configMap: {name: conf}}]"
+		return workload("Deployment", name, 1, "lab/app:v1", ", volumeMounts: [{name: v, mountPath: /conf"+mount+"}]") +
+			"\n      volumes: [{name: v, configMap: {name: conf}}]"
 	}
 	input := func(value string) []string {
 		return []string{

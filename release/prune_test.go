@@ -28,7 +28,8 @@ func TestPruneWaitsUntilTheReleaseIsHealthy(t *testing.T) {
 	f.apply(shop, stays, configMap("old", ""))
 	f.fail(shop, stays, configMap("interim", ""), deployment("web", 1, badImage))
 	f.get("cm/old")
-	f.wantActions(f.apply(shop, stays).Objects, actions{"configmap/stays": unchanged, "configmap/old": pruned, "configmap/interim": pruned, "deployment/web": pruned})
+	f.wantActions(f.apply(shop, stays).Objects,
+		actions{"configmap/stays": unchanged, "configmap/old": pruned, "configmap/interim": pruned, "deployment/web": pruned})
 	f.wantGone("cm/old", "cm/interim", "deploy/web")
 }
 
@@ -45,10 +46,14 @@ func TestPruneSparesWhatIsNotItsToDelete(t *testing.T) {
 	f.edit("cm/policy", `{"metadata":{"annotations":{"helm.sh/resource-policy":"keep"}}}`)
 	f.apply(release.Options{Name: "other", Adopt: true}, configMap("taken", ""))
 	f.edit("cm/helms", `{"metadata":{"annotations":{"meta.helm.sh/release-name":"chart"}}}`)
-	f.edit("cm/controlled", fmt.Sprintf(`{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":"stays","uid":%q,"controller":true}]}}`, f.get("cm/stays").GetUID()))
+	f.edit("cm/controlled", fmt.Sprintf(
+		`{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":"stays","uid":%q,"controller":true}]}}`,
+		f.get("cm/stays").GetUID(),
+	))
 	f.remove("cm/namesake")
 	f.remove("cm/copy")
-	f.kubectl(f.text(configMap("namesake", ""), "{apiVersion: v1, kind: ConfigMap, metadata: {name: copy, annotations: {landfall.dev/release: NS/shop}}}"), "create", "-f", "-")
+	f.kubectl(f.text(configMap("namesake", ""),
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: copy, annotations: {landfall.dev/release: NS/shop}}}"), "create", "-f", "-")
 
 	want := actions{"configmap/stays": unchanged}
 	for _, name := range names {
@@ -106,15 +111,19 @@ func TestDataGoesOnlyWhenAskedAndNeverWhileNeeded(t *testing.T) {
 		f.removeLater(name)
 	}
 	needs := []string{in("NS-needed", stays), widget("v1", "size: 1")}
-	volume := "{apiVersion: v1, kind: PersistentVolume, metadata: {name: NS}, spec: {storageClassName: NS, capacity: {storage: 1Mi}, accessModes: [ReadWriteOnce], hostPath: {path: /unused}}}"
+	volume := "{apiVersion: v1, kind: PersistentVolume, metadata: {name: NS}, " +
+		"spec: {storageClassName: NS, capacity: {storage: 1Mi}, accessModes: [ReadWriteOnce], hostPath: {path: /unused}}}"
 	takesClaims := workload("StatefulSet", "db", 0, "a", "") + `
   persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}
   volumeClaimTemplates: [{metadata: {name: d}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}]`
-	f.apply(shopFast, append(needs, widgetCRD(""), namespace("NS-needed"), namespace("NS-spare"), namespace("NS-shared"), claim("data"), volume, takesClaims)...)
+	f.apply(shopFast, append(needs, widgetCRD(""), namespace("NS-needed"), namespace("NS-spare"), namespace("NS-shared"),
+		claim("data"), volume, takesClaims)...)
 	f.apply(release.Options{Name: "other"}, in("NS-shared", configMap("theirs", "")))
 
-	want := actions{"configmap/stays": unchanged, "widget/w": unchanged, "customresourcedefinition/widgets.NS.example.com": kept, "namespace/NS-needed": kept,
-		"namespace/NS-spare": kept, "namespace/NS-shared": kept, "persistentvolumeclaim/data": kept, "persistentvolume/NS": kept, "statefulset/db": kept}
+	want := actions{"configmap/stays": unchanged, "widget/w": unchanged,
+		"customresourcedefinition/widgets.NS.example.com": kept, "namespace/NS-needed": kept,
+		"namespace/NS-spare": kept, "namespace/NS-shared": kept,
+		"persistentvolumeclaim/data": kept, "persistentvolume/NS": kept, "statefulset/db": kept}
 	f.wantActions(f.apply(shopFast, needs...).Objects, want)
 	f.get("pvc/data")
 
@@ -144,7 +153,8 @@ func TestDeleteKeepsDataTrackedUntilItIsAskedFor(t *testing.T) {
 	f.removeLater("ns/NS-own")
 	f.cluster = f.cluster.InNamespace(f.namespace + "-own")
 	f.admin = f.cluster
-	f.wantActions(f.apply(shopFast, namespace("NS-own"), stays, claim("data")).Objects, actions{"namespace/NS-own": created, "configmap/stays": created, "persistentvolumeclaim/data": created})
+	f.wantActions(f.apply(shopFast, namespace("NS-own"), stays, claim("data")).Objects,
+		actions{"namespace/NS-own": created, "configmap/stays": created, "persistentvolumeclaim/data": created})
 
 	result, err := release.Delete(t.Context(), f.cluster, shop)
 	f.must(err)
@@ -181,7 +191,8 @@ func TestAnotherReleasesObjectIsRefusedUnlessAdopted(t *testing.T) {
 	f := newFixture(t)
 	f.apply(release.Options{Name: "other"}, configMap("conf", "a: b, theirs: c"))
 	for _, options := range []release.Options{plain, shop} {
-		if faults := f.refuse(options, []string{`Landfall release "other"`, "--adopt"}, stays, configMap("conf", "a: b")); faults[0].Reason != release.ReasonOwned {
+		faults := f.refuse(options, []string{`Landfall release "other"`, "--adopt"}, stays, configMap("conf", "a: b"))
+		if faults[0].Reason != release.ReasonOwned {
 			t.Errorf("reason %q", faults[0].Reason)
 		}
 	}
@@ -195,7 +206,8 @@ func TestHelmsObjectIsRefusedUnlessAdopted(t *testing.T) {
 	for _, helm := range []string{"helm3", "helm4"} {
 		t.Run(helm, func(t *testing.T) {
 			f := newFixture(t)
-			f.run(sandboxtest.Tool(t, helm), "install", "--disable-openapi-validation", "chart", "testdata/chart", "-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())
+			f.run(sandboxtest.Tool(t, helm), "install", "--disable-openapi-validation", "chart", "testdata/chart",
+				"-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())
 			f.refuse(shop, []string{`Helm release "chart"`}, configMap("conf", "a: b"))
 			result := f.apply(release.Options{Name: "shop", Adopt: true}, configMap("conf", "a: b"))
 			f.wantText(fmt.Sprint(result.Warnings), "'helm uninstall' would still delete it")
@@ -220,7 +232,10 @@ func TestAResourceThatOwnsAClaimCountsAsData(t *testing.T) {
 	crd := widgetCRD(`, zone: {type: string, x-kubernetes-validations: [{rule: "self == oldSelf", message: "zone is immutable"}]}`)
 	f.apply(shopFast, crd, widget("v1", "zone: a"))
 	f.kubectl(claim("data"), "create", "-f", "-")
-	f.edit("pvc/data", fmt.Sprintf(`{"metadata":{"ownerReferences":[{"apiVersion":"%s.example.com/v1","kind":"Widget","name":"w","uid":%q}]}}`, f.namespace, f.get(widgetName).GetUID()))
+	f.edit("pvc/data", fmt.Sprintf(
+		`{"metadata":{"ownerReferences":[{"apiVersion":"%s.example.com/v1","kind":"Widget","name":"w","uid":%q}]}}`,
+		f.namespace, f.get(widgetName).GetUID(),
+	))
 
 	f.refuse(shopRecreate, []string{"persistentvolumeclaim/data"}, crd, widget("v1", "zone: b"))
 	f.wantActions(f.apply(shopFast, crd).Objects[1:], actions{"widget/w": kept})

@@ -192,9 +192,12 @@ func TestTheStoredRecordOfFormat1Opens(t *testing.T) {
 
 	result, err := release.Rollback(t.Context(), f.admin, 1, shopFast)
 	f.must(err)
-	f.wantActions(result.Objects, actions{"configmap/conf": created, "configmap/adopted": created, "secret/db": created, "configmap/precious": created, "job/migrate": unchanged})
+	f.wantActions(result.Objects, actions{
+		"configmap/conf": created, "configmap/adopted": created, "secret/db": created, "configmap/precious": created, "job/migrate": unchanged,
+	})
 	f.wantField("cm/conf", "one", "data", "version")
-	f.wantText(f.sandbox.Kubectl(t, "", "get", "-n", "record-fixture-other", "secret/db", "-o", "yaml"), base64.StdEncoding.EncodeToString([]byte("fixture-one")))
+	f.wantText(f.sandbox.Kubectl(t, "", "get", "-n", "record-fixture-other", "secret/db", "-o", "yaml"),
+		base64.StdEncoding.EncodeToString([]byte("fixture-one")))
 }
 
 func TestHistoryIsBoundedAndKeepsTheLastGoodRevision(t *testing.T) {

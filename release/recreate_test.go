@@ -12,13 +12,20 @@ var shopRecreate = release.Options{Name: "shop", Policy: noWait, Recreate: true}
 
 func TestRecreateIsOnlyForARealImmutableChange(t *testing.T) {
 	web := deployment("web", 0, "a")
-	binding := "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: r}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: %s}}"
+	binding := "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: r}, " +
+		"roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: %s}}"
 	for name, test := range map[string]struct{ before, after string }{
-		"deployment/web":  {web, strings.ReplaceAll(web, "app: web", "app: new")},
-		"job/migrate":     {job("migrate", "true", "suspend: true,"), job("migrate", "echo", "suspend: true,")},
-		"rolebinding/r":   {fmt.Sprintf(binding, "view"), fmt.Sprintf(binding, "edit")},
-		"statefulset/db":  {workload("StatefulSet", "db", 0, "a", ""), workload("StatefulSet", "db", 0, "a", "") + "\n  podManagementPolicy: Parallel"},
-		"configmap/fixed": {"{apiVersion: v1, kind: ConfigMap, metadata: {name: fixed}, immutable: true, data: {a: b}}", "{apiVersion: v1, kind: ConfigMap, metadata: {name: fixed}, immutable: true, data: {a: c}}"},
+		"deployment/web": {web, strings.ReplaceAll(web, "app: web", "app: new")},
+		"job/migrate":    {job("migrate", "true", "suspend: true,"), job("migrate", "echo", "suspend: true,")},
+		"rolebinding/r":  {fmt.Sprintf(binding, "view"), fmt.Sprintf(binding, "edit")},
+		"statefulset/db": {
+			workload("StatefulSet", "db", 0, "a", ""),
+			workload("StatefulSet", "db", 0, "a", "") + "\n  podManagementPolicy: Parallel",
+		},
+		"configmap/fixed": {
+			"{apiVersion: v1, kind: ConfigMap, metadata: {name: fixed}, immutable: true, data: {a: b}}",
+			"{apiVersion: v1, kind: ConfigMap, metadata: {name: fixed}, immutable: true, data: {a: c}}",
+		},
 	} {
 		for _, skip := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, " skip preflight ", skip), func(t *testing.T) {
@@ -27,7 +34,8 @@ func TestRecreateIsOnlyForARealImmutableChange(t *testing.T) {
 				options.SkipPreflight = skip
 				f.apply(options, test.before)
 				uid := string(f.get(name).GetUID())
-				if faults := f.refuse(shopFast, []string{"--recreate"}, test.after); faults[0].Reason != release.ReasonImmutable || len(faults[0].Message) > 500 {
+				faults := f.refuse(shopFast, []string{"--recreate"}, test.after)
+				if faults[0].Reason != release.ReasonImmutable || len(faults[0].Message) > 500 {
 					t.Errorf("fault: %+v", faults[0])
 				}
 				f.refuse(options, []string{"not a label"}, strings.Replace(test.after, "metadata: {", "metadata: {labels: {a: not a label}, ", 1))

@@ -71,7 +71,8 @@ func TestARestartIsNotLostWhenARunStopsAfterTheConfig(t *testing.T) {
 		t.Fatal("the refusal went unnoticed")
 	}
 	relay.Intercept(nil)
-	f.wantActions(f.apply(options, web, configMap("conf", "a: two")).Objects, actions{"deployment/web": configured, "configmap/conf": unchanged})
+	f.wantActions(f.apply(options, web, configMap("conf", "a: two")).Objects,
+		actions{"deployment/web": configured, "configmap/conf": unchanged})
 }
 
 func TestWrappedBase64IsNoChange(t *testing.T) {

@@ -59,7 +59,9 @@ func (f *fixture) state(name string) map[string]any {
 	}
 	slices.Sort(managers)
 	object.Object["status"] = managers
-	for _, field := range [][]string{{"resourceVersion"}, {"generation"}, {"managedFields"}, {"annotations", "deployment.kubernetes.io/revision"}} {
+	for _, field := range [][]string{
+		{"resourceVersion"}, {"generation"}, {"managedFields"}, {"annotations", "deployment.kubernetes.io/revision"},
+	} {
 		unstructured.RemoveNestedField(object.Object, append([]string{"metadata"}, field...)...)
 	}
 	return object.Object
@@ -67,7 +69,10 @@ func (f *fixture) state(name string) map[string]any {
 
 func TestAFirstReleaseOverARunningAppIsSafeToFail(t *testing.T) {
 	const service = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{name: a, port: %d}]}}"
-	running := []string{workload("Deployment", "web", 1, "lab/app:v1", ", env: [{name: OLD, value: x}]"), configMap("conf", "a: one, old: x"), secret("db", "password: the-old-one"), fmt.Sprintf(service, 80)}
+	running := []string{
+		workload("Deployment", "web", 1, "lab/app:v1", ", env: [{name: OLD, value: x}]"),
+		configMap("conf", "a: one, old: x"), secret("db", "password: the-old-one"), fmt.Sprintf(service, 80),
+	}
 	for name, install := range map[string]func(*fixture){
 		"kubectl apply":   func(f *fixture) { f.kubectl(f.text(running...), "apply", "-f", "-") },
 		"server-side":     func(f *fixture) { f.kubectl(f.text(running...), "apply", "--server-side", "-f", "-") },
@@ -86,7 +91,8 @@ func TestAFirstReleaseOverARunningAppIsSafeToFail(t *testing.T) {
 			}
 			options := shopSafe
 			options.Adopt = true
-			result := f.fail(options, deployment("web", 1, badImage), configMap("conf", "a: two, new: x"), secret("db", "password: the-new-one"), fmt.Sprintf(service, 80), configMap("added", ""))
+			result := f.fail(options, deployment("web", 1, badImage), configMap("conf", "a: two, new: x"), secret("db", "password: the-new-one"),
+				fmt.Sprintf(service, 80), configMap("added", ""))
 			f.wantRolledBack(result, 0)
 			_, err := release.Delete(t.Context(), f.cluster, shop)
 			f.must(err)
@@ -103,7 +109,8 @@ func TestAFirstReleaseOverARunningAppIsSafeToFail(t *testing.T) {
 
 func TestAnAdoptedHelmObjectGoesBackToHelm(t *testing.T) {
 	f := newFixture(t)
-	f.run(sandboxtest.Tool(t, "helm4"), "install", "--disable-openapi-validation", "chart", "testdata/chart", "-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())
+	f.run(sandboxtest.Tool(t, "helm4"), "install", "--disable-openapi-validation", "chart", "testdata/chart",
+		"-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())
 	before := f.state("cm/conf")
 	f.apply(shop, stays)
 	f.apply(release.Options{Name: "shop", Adopt: true}, stays, configMap("conf", "a: ours"))
@@ -164,7 +171,8 @@ func TestACompletedJobIsNeverRunAgain(t *testing.T) {
 			relay := f.relay()
 			wantNoJobWritten := func(when string) {
 				t.Helper()
-				if i := slices.IndexFunc(writes(relay), func(w string) bool { return strings.HasPrefix(w, http.MethodPatch) && strings.Contains(w, "/jobs/") }); i >= 0 {
+				isJobPatch := func(w string) bool { return strings.HasPrefix(w, http.MethodPatch) && strings.Contains(w, "/jobs/") }
+				if i := slices.IndexFunc(writes(relay), isJobPatch); i >= 0 {
 					t.Errorf("%s: %s", when, writes(relay)[i])
 				}
 			}
@@ -316,13 +324,15 @@ func TestARollbackSparesTheDataThatADeletionKept(t *testing.T) {
 	f.must(err)
 	options := shopWithData
 	options.RollbackOnFailure = true
-	f.wantActions(f.failWriting(options, claim("old"), claim("new")).Objects, actions{"persistentvolumeclaim/old": kept, "persistentvolumeclaim/new": pruned})
+	f.wantActions(f.failWriting(options, claim("old"), claim("new")).Objects,
+		actions{"persistentvolumeclaim/old": kept, "persistentvolumeclaim/new": pruned})
 }
 
 func TestARollbackDoesNotRecreateUnasked(t *testing.T) {
 	f := newFixture(t)
 	f.removeLater(widgetCRDName)
-	crd := widgetCRD(`, disk: {type: integer, x-kubernetes-validations: [{rule: "self >= oldSelf", message: "a disk that has grown cannot be changed"}]}`)
+	crd := widgetCRD(`, disk: {type: integer, ` +
+		`x-kubernetes-validations: [{rule: "self >= oldSelf", message: "a disk that has grown cannot be changed"}]}`)
 	web := deployment("web", 0, "a")
 	f.apply(shopFast, crd, widget("v1", "disk: 1"), configMap("conf", "a: one"), web)
 	uid := string(f.get(widgetName).GetUID())

@@ -55,10 +55,12 @@ func TestARepeatedRollbackFinishesTheInterruptedOne(t *testing.T) {
 func TestAResumedAutomaticRollbackRecreatesNoMoreThanTheFirstWould(t *testing.T) {
 	f := newFixture(t)
 	f.removeLater(widgetCRDName)
-	crd := widgetCRD(`, disk: {type: integer, x-kubernetes-validations: [{rule: "self >= oldSelf", message: "a disk that has grown cannot be changed"}]}`)
+	crd := widgetCRD(`, disk: {type: integer, ` +
+		`x-kubernetes-validations: [{rule: "self >= oldSelf", message: "a disk that has grown cannot be changed"}]}`)
 	f.apply(shopFast, crd, widget("v1", "disk: 1"), configMap("conf", "a: one"))
 	uid := string(f.get(widgetName).GetUID())
-	failure, err := json.Marshal(f.failWritingAll(shopFast, crd, widget("v1", "disk: 2"), "{apiVersion: v1, kind: ConfigMap, metadata: {name: conf}, immutable: true, data: {a: two}}"))
+	failure, err := json.Marshal(f.failWritingAll(shopFast, crd, widget("v1", "disk: 2"),
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: conf}, immutable: true, data: {a: two}}"))
 	f.must(err)
 	result, err := release.Rollback(resume.With(t.Context(), &resume.Memory{Failure: failure}), f.cluster, 1, shopFast)
 	f.must(err)
@@ -72,7 +74,8 @@ func TestARollbackSaysWhatItWillDoAndTheHistoryStaysLong(t *testing.T) {
 	web := func(image string) string { return deployment("web", 1, image) + "\n      nodeSelector: {zone: none}" }
 	landfall := func(stdin string, args ...string) string {
 		t.Helper()
-		cmd := exec.CommandContext(t.Context(), sandboxtest.Binary(t), append(args, "--wait=false", "-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())...)
+		cmd := exec.CommandContext(t.Context(), sandboxtest.Binary(t),
+			append(args, "--wait=false", "-n", f.namespace, "--kubeconfig", f.sandbox.Kubeconfig())...)
 		cmd.Stdin = strings.NewReader(stdin)
 		output, err := cmd.CombinedOutput()
 		if err != nil {
@@ -88,7 +91,8 @@ func TestARollbackSaysWhatItWillDoAndTheHistoryStaysLong(t *testing.T) {
 	f.kubectl("", "scale", "deploy/web", "--replicas=3")
 	f.edit("secret/db", `{"stringData":{"password":"rotated-by-hand"}}`)
 	f.kubectl(secret("db", "hotfix: by-hand"), "apply", "-f", "-")
-	notices := []string{`removes data.hotfix, which "kubectl-client-side-apply" added`, "back to revision 11", "revision 11 has app:v11", `.image, which "kubectl-set" changed: "app:hotfix" becomes "app:v11"`,
+	notices := []string{`removes data.hotfix, which "kubectl-client-side-apply" added`, "back to revision 11", "revision 11 has app:v11",
+		`.image, which "kubectl-set" changed: "app:hotfix" becomes "app:v11"`,
 		`spec.replicas, which "kubectl" changed: 3 becomes 1`, `data.password, which "someone" changed`}
 
 	preview := landfall("", "rollback", "shop", "--dry-run")

@@ -54,7 +54,8 @@ func TestAnOperatorThatFailsIsTheVerdictRatherThanItsMissingKind(t *testing.T) {
 func TestARunThatStopsHalfWayHasAVerdict(t *testing.T) {
 	f := newFixture(t)
 	result, err := f.try(release.Options{SkipPreflight: true}, stays, deployment("web", -1, "a"), deployment("api", -1, "a"))
-	if err == nil || result == nil || result.Verdict != rollout.Failed || len(result.Problems) != 2 || result.Problems[1].Object.Name != "api" {
+	if err == nil || result == nil || result.Verdict != rollout.Failed ||
+		len(result.Problems) != 2 || result.Problems[1].Object.Name != "api" {
 		t.Errorf("got %+v and %v, want a failure that names both objects", result, err)
 	}
 }

@@ -20,7 +20,8 @@ func TestTour(t *testing.T) {
 
 	var out strings.Builder
 	err := tour(t.Context(), cluster, "lab/app:v1", nodes[0], &out)
-	if err != nil || !strings.Contains(out.String(), "says: hello from the tour\n") || !strings.Contains(out.String(), nodes[0]+" ended healthy") {
+	if err != nil || !strings.Contains(out.String(), "says: hello from the tour\n") ||
+		!strings.Contains(out.String(), nodes[0]+" ended healthy") {
 		t.Errorf("got %v after\n%s", err, &out)
 	}
 	if sandboxtest.Must(drain.IsCordoned(t.Context(), cluster, nodes[0], "tour"))(t) {

@@ -119,7 +119,8 @@ func benchmarkApply(b *testing.B, roundTrip time.Duration, targets map[string]fl
 	}
 	bare := median(times["bare create"])
 	overhead := median(times["hasty create"]) / bare
-	results.add(overhead <= 1.25 || roundTrip > 0, "no preflight / a bare client's %.2f s\t%.2f\t\t\t\tat most 1.25 on loopback", bare, overhead)
+	results.add(overhead <= 1.25 || roundTrip > 0,
+		"no preflight / a bare client's %.2f s\t%.2f\t\t\t\tat most 1.25 on loopback", bare, overhead)
 }
 
 // bareApply is the floor: a new connection, and 64 applies at a time of objects that are already encoded.
@@ -132,7 +133,8 @@ func bareApply(b *testing.B, config *rest.Config, namespace string, manifests []
 		if object.ID().Group != "" {
 			root = "/apis/"
 		}
-		path := fmt.Sprintf("%s%s/namespaces/%s/%ss/%s", root, object.GetAPIVersion(), namespace, strings.ToLower(object.GetKind()), object.GetName())
+		path := fmt.Sprintf("%s%s/namespaces/%s/%ss/%s",
+			root, object.GetAPIVersion(), namespace, strings.ToLower(object.GetKind()), object.GetName())
 		bodies[path], err = json.Marshal(object.Object)
 		check(b, err)
 	}
@@ -159,7 +161,8 @@ func BenchmarkScale(b *testing.B) {
 		_, file := chart(b, workload.Manifests(apps, 1, 0))
 		namespace := cluster.Namespace(b)
 		defer awaitControllers(b, cluster, namespace)
-		return measure(b, command(b, cluster.Kubeconfig(), sandboxtest.Binary(b), "apply", "-f", file, "-n", namespace, "--release", "standard", "--wait=false"))
+		return measure(b, command(b, cluster.Kubeconfig(), sandboxtest.Binary(b),
+			"apply", "-f", file, "-n", namespace, "--release", "standard", "--wait=false"))
 	}
 	create(standardApps)
 	var small []float64
@@ -169,7 +172,8 @@ func BenchmarkScale(b *testing.B) {
 	}
 	large, peak := create(10 * standardApps)
 	results := newTable(b, "case", "measured", "target")
-	results.add(large <= 12*median(small), "5,000 objects (%.1f s) / 500 (%.2f s)\t%.1f\tat most 12", large, median(small), large/median(small))
+	results.add(large <= 12*median(small), "5,000 objects (%.1f s) / 500 (%.2f s)\t%.1f\tat most 12",
+		large, median(small), large/median(small))
 	results.add(peak < 300, "peak MiB at 5,000 objects\t%.0f\tunder 300", peak)
 }
 
@@ -185,7 +189,8 @@ func BenchmarkFollowing1000Pods(b *testing.B) {
 	placed := strings.ReplaceAll(string(workload.Manifests(200, 1, 5)), "      containers:\n",
 		fmt.Sprintf("      nodeSelector: %s\n      tolerations: %s\n      containers:\n", selector, tolerations))
 	_, file := chart(b, []byte(placed))
-	_, peak := measure(b, command(b, cluster.Kubeconfig(), sandboxtest.Binary(b), "apply", "-f", file, "-n", cluster.Namespace(b), "--release", "standard"))
+	_, peak := measure(b, command(b, cluster.Kubeconfig(), sandboxtest.Binary(b),
+		"apply", "-f", file, "-n", cluster.Namespace(b), "--release", "standard"))
 	newTable(b, "case", "measured", "target").add(peak < 150, "peak MiB following 200 Deployments of 5 pods\t%.0f\tunder 150", peak)
 }
 

@@ -19,7 +19,8 @@ func largeConfigMaps(b *testing.B, seed byte) string {
 	random, noise := rand.NewChaCha8([32]byte{seed}), make([]byte, 900<<10*3/4)
 	for i := range 50 {
 		_, _ = random.Read(noise)
-		_, err := fmt.Fprintf(file, "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: large-%d}\ndata:\n  file: %s\n", i, base64.StdEncoding.EncodeToString(noise))
+		_, err := fmt.Fprintf(file, "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: large-%d}\ndata:\n  file: %s\n",
+			i, base64.StdEncoding.EncodeToString(noise))
 		check(b, err)
 	}
 	check(b, file.Close())

@@ -88,7 +88,11 @@ func tools(b *testing.B) map[string]tool {
 			objects, err := manifest.Parse(file, manifests)
 			check(b, err)
 			commands, rollout := [][]string{{kubectl, "apply", "--server-side", "-f", file}}, []string{"rollout", "status"}
-			waits := map[string][]string{"Deployment": rollout, "StatefulSet": rollout, "Job": {"wait", "--for=condition=Complete"}, "Pod": {"wait", "--for=condition=Ready"}}
+			waits := map[string][]string{
+				"Deployment": rollout, "StatefulSet": rollout,
+				"Job": {"wait", "--for=condition=Complete"},
+				"Pod": {"wait", "--for=condition=Ready"},
+			}
 			for _, object := range objects {
 				if wait := waits[object.GetKind()]; wait != nil {
 					commands = append(commands, slices.Concat([]string{kubectl}, wait, []string{object.ID().Short(), "--timeout", timeout.String()}))
@@ -100,7 +104,9 @@ func tools(b *testing.B) map[string]tool {
 }
 
 // witness reports when the cluster first shows something that matches accepts, in a pod or an event.
-func witness(ctx context.Context, b *testing.B, cluster *kube.Cluster, namespace string, matches func(object []byte) bool) (stop func() time.Time) {
+func witness(
+	ctx context.Context, b *testing.B, cluster *kube.Cluster, namespace string, matches func(object []byte) bool,
+) (stop func() time.Time) {
 	ctx, cancel := context.WithCancel(ctx)
 	var (
 		first    time.Time
@@ -265,7 +271,8 @@ func summarise(summary *table, name string, outcomes []outcome) {
 	if len(lags) > 0 {
 		worstLag = fmt.Sprintf("%.1f", slices.Max(lags))
 	}
-	summary.add(true, "%s\t%d of %d\t%d\t%d\t%d\t%d of %d\t%.0f\t%s", name, right, len(outcomes), passed, alarms, caught, named, broken, median(failing), worstLag)
+	summary.add(true, "%s\t%d of %d\t%d\t%d\t%d\t%d of %d\t%.0f\t%s",
+		name, right, len(outcomes), passed, alarms, caught, named, broken, median(failing), worstLag)
 }
 
 func count(condition bool) int {
@@ -299,9 +306,11 @@ func BenchmarkSuccessLatency(b *testing.B) {
 		stop := witness(b.Context(), b, cluster, namespace, func(object []byte) bool {
 			return gjson.GetBytes(object, `status.conditions.#(type=="Ready").status`).Str == "True"
 		})
-		measure(b, command(b, sandbox.Kubeconfig(), sandboxtest.Binary(b), "apply", "-n", namespace, "--settle=0", "-f", filepath.Join(scenarios, "replicas-only", "before.yaml")))
+		measure(b, command(b, sandbox.Kubeconfig(), sandboxtest.Binary(b),
+			"apply", "-n", namespace, "--settle=0", "-f", filepath.Join(scenarios, "replicas-only", "before.yaml")))
 		ended := time.Now()
 		lags = append(lags, ended.Sub(stop()).Seconds()*1000)
 	}
-	newTable(b, "case", "median ms", "worst ms", "target").add(median(lags) <= 200, "exit after the pod is ready, --settle=0\t%.0f\t%.0f\tat most 200", median(lags), slices.Max(lags))
+	newTable(b, "case", "median ms", "worst ms", "target").
+		add(median(lags) <= 200, "exit after the pod is ready, --settle=0\t%.0f\t%.0f\tat most 200", median(lags), slices.Max(lags))
 }

@@ -41,7 +41,8 @@ func (r *running) said() string {
 
 func (s stage) start(stdin string, args ...string) *running {
 	s.Helper()
-	r := &running{Cmd: exec.CommandContext(s.Context(), sandboxtest.Binary(s.T), append(args, "-n", s.namespace, "--kubeconfig", s.kubeconfig)...)}
+	args = append(args, "-n", s.namespace, "--kubeconfig", s.kubeconfig)
+	r := &running{Cmd: exec.CommandContext(s.Context(), sandboxtest.Binary(s.T), args...)}
 	r.Stdin, r.Stdout, r.Stderr = strings.NewReader(stdin), r, r
 	if err := r.Start(); err != nil {
 		s.Fatal(err)
@@ -153,14 +154,19 @@ func TestCommandsThatLoseTheClusterForGoodReportNoSuccess(t *testing.T) {
 				cluster.Kubectl(t, s.app(place, "v1", 1), "apply", "-n", s.namespace, "-f", "-")
 				s.kubectl("rollout", "status", "deploy/web")
 				relay.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-					writes := r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") && (strings.HasSuffix(r.URL.Path, "/web") || strings.HasSuffix(r.URL.Path, "/eviction"))
+					writes := r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") &&
+						(strings.HasSuffix(r.URL.Path, "/web") || strings.HasSuffix(r.URL.Path, "/eviction"))
 					if writes || verb == "wait" && r.URL.Query().Has("watch") {
 						map[string]func(){"cut": relay.Cut, "stall": relay.Stall}[how]()
 						r = r.WithContext(t.Context())
 					}
 					next.ServeHTTP(w, r)
 				})
-				args := map[string][]string{"apply": {"-f", "-", "--release", "shop", "--rollback-on-failure"}, "wait": {"cm/late", "--for", "exists"}, "drain": nodes}[verb]
+				args := map[string][]string{
+					"apply": {"-f", "-", "--release", "shop", "--rollback-on-failure"},
+					"wait":  {"cm/late", "--for", "exists"},
+					"drain": nodes,
+				}[verb]
 				r := s.start(s.app(place, "v2", 1), append([]string{verb, "--timeout", "20s"}, args...)...)
 				_ = r.Wait()
 				if r.ProcessState.ExitCode() != 3 && r.ProcessState.ExitCode() != 4 {
@@ -191,7 +197,8 @@ func TestCommandsRideOutAnAPIServerRestart(t *testing.T) {
 	cluster := sandboxtest.Private(t)
 	s := stage{t, cluster, cluster.Namespace(t), cluster.Kubeconfig()}
 	held := "{apiVersion: v1, kind: ConfigMap, metadata: {name: held}}"
-	cluster.Kubectl(t, strings.Replace(held, "name: held", "name: held, finalizers: [example.com/slow]", 1), "create", "-n", s.namespace, "-f", "-")
+	cluster.Kubectl(t, strings.Replace(held, "name: held", "name: held, finalizers: [example.com/slow]", 1),
+		"create", "-n", s.namespace, "-f", "-")
 	s.kubectl("delete", "configmap/held", "--wait=false")
 	watch := s.start("", "watch", "configmaps")
 	s.hears(watch, "held")

@@ -32,7 +32,7 @@ var faults = map[string]fault{
 		http.Error(w, "too many requests", http.StatusTooManyRequests)
 	}),
 	"5xx": sometimes(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
-		http.Error(w, "upstream trouble", []int{500, 502, 503, 504}[len(r.URL.Path)%4])
+		http.Error(w, "upstream error", []int{500, 502, 503, 504}[len(r.URL.Path)%4])
 	}),
 	"lost replies": sometimes(func(_ http.ResponseWriter, r *http.Request, next http.Handler) {
 		if !r.URL.Query().Has("watch") {
@@ -90,7 +90,9 @@ func expiringCredential(t *testing.T, cluster *sandboxtest.Cluster) (string, *at
 	)
 	issue := func() {
 		current = fmt.Sprint("token-", requests)
-		credential, _ := json.Marshal(map[string]any{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": map[string]string{"token": current}})
+		credential, _ := json.Marshal(map[string]any{
+			"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": map[string]string{"token": current},
+		})
 		if err := os.WriteFile(issued+".new", credential, 0o600); err != nil || os.Rename(issued+".new", issued) != nil {
 			t.Error("the credential could not be issued:", err)
 		}
@@ -118,7 +120,8 @@ func expiringCredential(t *testing.T, cluster *sandboxtest.Cluster) (string, *at
 	}
 	for _, user := range config.AuthInfos {
 		user.Token, user.Exec = "", &clientcmdapi.ExecConfig{
-			APIVersion: "client.authentication.k8s.io/v1", Command: "cat", Args: []string{issued}, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+			APIVersion: "client.authentication.k8s.io/v1", Command: "cat", Args: []string{issued},
+			InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
 		}
 	}
 	if err := clientcmd.WriteToFile(*config, issued+".kubeconfig"); err != nil {

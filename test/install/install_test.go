@@ -100,7 +100,8 @@ func TestArchive(t *testing.T) {
 	if !bytes.Equal(read(t, unpacked, "LICENSE"), read(t, checkout(t), "LICENSE")) {
 		t.Error("the archive has another licence")
 	}
-	if info := sandboxtest.Must(buildinfo.ReadFile(program))(t); !slices.Contains(info.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"}) {
+	info := sandboxtest.Must(buildinfo.ReadFile(program))(t)
+	if !slices.Contains(info.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"}) {
 		t.Errorf("the program is not static: %v", info.Settings)
 	}
 	if got := run(t, unpacked, nil, program, "version"); !strings.HasPrefix(got, "landfall v1.2.3 ") {
@@ -139,7 +140,8 @@ func TestGoInstallFromGit(t *testing.T) {
 	cache := run(t, bin, nil, "go", "env", "GOMODCACHE")
 	t.Cleanup(func() {
 		left, _ := filepath.Glob(filepath.Join(cache, "cache", "download", module, "@v", download.Version+".*"))
-		for _, path := range append(left, filepath.Join(cache, "cache", "download", module, "@v", "list"), filepath.Join(cache, module+"@"+download.Version)) {
+		versions := filepath.Join(cache, "cache", "download", module, "@v", "list")
+		for _, path := range append(left, versions, filepath.Join(cache, module+"@"+download.Version)) {
 			check(t, os.RemoveAll(path))
 		}
 	})

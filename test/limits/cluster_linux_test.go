@@ -38,12 +38,16 @@ func TestHelmRecord(t *testing.T) {
 	cluster := sandboxtest.Shared(t)
 	for want, packed := range map[string][]byte{
 		"unpacks to more than the limit of 64 MiB": gzipBomb(t, 700),
-		"more values than the limit of 1000000":    slices.Concat(gzipped(t, `{"hooks":[`, 1), gzipped(t, strings.Repeat("{},", 1<<18), 40), gzipped(t, "{}]}", 1)),
+		"more values than the limit of 1000000": slices.Concat(
+			gzipped(t, `{"hooks":[`, 1), gzipped(t, strings.Repeat("{},", 1<<18), 40), gzipped(t, "{}]}", 1),
+		),
 	} {
 		namespace := cluster.Namespace(t)
 		sandboxtest.Must(cluster.Client().CoreV1().Secrets(namespace).Create(t.Context(), &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: "sh.helm.release.v1.shop.v1", Labels: map[string]string{"owner": "helm", "name": "shop", "status": "deployed"}},
-			Data:       map[string][]byte{"release": base64.StdEncoding.AppendEncode(nil, packed)},
+			ObjectMeta: metav1.ObjectMeta{
+				Name: "sh.helm.release.v1.shop.v1", Labels: map[string]string{"owner": "helm", "name": "shop", "status": "deployed"},
+			},
+			Data: map[string][]byte{"release": base64.StdEncoding.AppendEncode(nil, packed)},
 		}, metav1.CreateOptions{}))(t)
 		ends(t, "", nil, 4, want, "status", "-n", namespace, "shop")
 	}
@@ -110,7 +114,8 @@ func TestJobs(t *testing.T) {
 			request.Header = http.Header{"Authorization": {"Bearer " + account.Token}, "Content-Type": {"application/json"}}
 			response := sandboxtest.Must(http.DefaultClient.Do(request))(t)
 			defer func() { _ = response.Body.Close() }()
-			if answer := sandboxtest.Must(io.ReadAll(response.Body))(t); response.StatusCode != test.status || !bytes.Contains(answer, []byte(test.want)) {
+			answer := sandboxtest.Must(io.ReadAll(response.Body))(t)
+			if response.StatusCode != test.status || !bytes.Contains(answer, []byte(test.want)) {
 				t.Errorf("got %s, want %d and %q, in %.600s", response.Status, test.status, test.want, answer)
 			}
 		})

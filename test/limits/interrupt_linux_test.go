@@ -23,7 +23,7 @@ func manyKeys(format string) string {
 	return configMap + "data:\n" + text.String()
 }
 
-func TestManyFaults(t *testing.T) {
+func TestManyInputErrors(t *testing.T) {
 	t.Parallel()
 	namespace := sandboxtest.Shared(t).Namespace(t)
 	for _, test := range []struct {

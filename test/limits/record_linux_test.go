@@ -92,8 +92,10 @@ func plantHelmRecord(t *testing.T, packed []byte) (namespace string) {
 	cluster := sandboxtest.Shared(t)
 	namespace = cluster.Namespace(t)
 	sandboxtest.Must(cluster.Client().CoreV1().Secrets(namespace).Create(t.Context(), &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: "sh.helm.release.v1.shop.v1", Labels: map[string]string{"owner": "helm", "name": "shop", "status": "failed"}},
-		Data:       map[string][]byte{"release": base64.StdEncoding.AppendEncode(nil, packed)},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: "sh.helm.release.v1.shop.v1", Labels: map[string]string{"owner": "helm", "name": "shop", "status": "failed"},
+		},
+		Data: map[string][]byte{"release": base64.StdEncoding.AppendEncode(nil, packed)},
 	}, metav1.CreateOptions{}))(t)
 	return namespace
 }

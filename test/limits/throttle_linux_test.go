@@ -40,7 +40,8 @@ func TestALasting429EndsACommandThatHasNoTimeout(t *testing.T) {
 					w.Header().Set("Retry-After", test.retryAfter)
 					http.Error(w, "too many requests", http.StatusTooManyRequests)
 				})
-				ends(t, "", nil, 4, "for longer than the limit of 30s", append([]string{"--kubeconfig", relay.Kubeconfig(), "-n", namespace}, strings.Fields(test.command)...)...)
+				ends(t, "", nil, 4, "for longer than the limit of 30s",
+					append([]string{"--kubeconfig", relay.Kubeconfig(), "-n", namespace}, strings.Fields(test.command)...)...)
 			})
 		})
 	}

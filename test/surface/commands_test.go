@@ -18,7 +18,8 @@ func TestTheCommandReferenceIsCurrent(t *testing.T) {
 	var describe func(*cobra.Command)
 	describe = func(cmd *cobra.Command) {
 		if cmd.Runnable() && cmd != root || cmd.Name() == "completion" {
-			fmt.Fprintf(&contents, "| [%s](#%s) | %s |\n", strings.TrimPrefix(cmd.CommandPath(), "landfall "), strings.ReplaceAll(cmd.CommandPath(), " ", "-"), cmd.Short)
+			fmt.Fprintf(&contents, "| [%s](#%s) | %s |\n",
+				strings.TrimPrefix(cmd.CommandPath(), "landfall "), strings.ReplaceAll(cmd.CommandPath(), " ", "-"), cmd.Short)
 			fmt.Fprintf(&pages, "\n## %s\n\n%s\n\n```\n%s\n", cmd.CommandPath(), strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short)), cmd.UseLine())
 			for _, section := range [][2]string{{"Examples", cmd.Example}, {"Flags", cmd.LocalFlags().FlagUsages()}} {
 				if section[1] != "" {
@@ -34,6 +35,7 @@ func TestTheCommandReferenceIsCurrent(t *testing.T) {
 		}
 	}
 	describe(root)
-	compare(t, "docs/commands.md", "# Commands\n\nThis page is made from the program's own help by `make generate`.\n\n| Command | Does |\n|---|---|\n"+
+	compare(t, "docs/commands.md", "# Commands\n\nThis page is made from the program's own help by `make generate`.\n\n"+
+		"| Command | Does |\n|---|---|\n"+
 		contents.String()+"\nEvery command takes kubectl's connection flags:\n\n```\n"+root.PersistentFlags().FlagUsages()+"```\n"+pages.String())
 }

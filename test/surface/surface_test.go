@@ -66,7 +66,9 @@ func TestTheLibraryNeedsNoneOfTheProgramsDependencies(t *testing.T) {
 		args = append(args, module+name)
 	}
 	for _, path := range goList(t, args...) {
-		for _, heavy := range []string{"nats-io/", "twmb/franz-go", "spf13/cobra", "danielgtaylor/huma", "prometheus/client_golang", "kustomize"} {
+		for _, heavy := range []string{
+			"nats-io/", "twmb/franz-go", "spf13/cobra", "danielgtaylor/huma", "prometheus/client_golang", "kustomize",
+		} {
 			if strings.Contains(path, heavy) {
 				t.Errorf("the library imports %s", path)
 			}

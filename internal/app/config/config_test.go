@@ -53,7 +53,8 @@ sinks:
 	}
 }
 
-const source = "apiVersion: argoproj.io/v1alpha1\nkind: EventSource\nmetadata: {name: s}\nspec:\n  resource:\n    e:\n      version: v1\n      resource: pods\n"
+const source = "apiVersion: argoproj.io/v1alpha1\nkind: EventSource\nmetadata: {name: s}\n" +
+	"spec:\n  resource:\n    e:\n      version: v1\n      resource: pods\n"
 
 func TestInputErrorsGiveTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
@@ -78,7 +79,8 @@ func TestInputErrorsGiveTheirLine(t *testing.T) {
 		source + "      filter:\n        fields: [{key: a, value: (}]":   "c.yaml:10: spec.resource.e.filter.fields.0: error parsing regexp",
 		source + "      filter: {labels: [{key: a, operation: like}]}":   "c.yaml:9: spec.resource.e.filter.labels.0: ",
 	} {
-		if _, err := Parse("c.yaml", []byte(text), nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		_, err := Parse("c.yaml", []byte(text), nil)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s\ngot  %v\nwant %s", text, err, want)
 		}
 	}
@@ -103,7 +105,8 @@ func TestArgoFilters(t *testing.T) {
 sinks: [{url: stdout, watches: [s.e]}]
 `)
 	w := c.Watches[0]
-	if got, want := fmt.Sprint([]any{w.Kind, w.Selector.Labels, len(c.Warnings), c.Targets[0].Argo}), "[pods.v1. a=1,b notin (x,y),c,!d,e>3 2 true]"; got != want {
+	const want = "[pods.v1. a=1,b notin (x,y),c,!d,e>3 2 true]"
+	if got := fmt.Sprint([]any{w.Kind, w.Selector.Labels, len(c.Warnings), c.Targets[0].Argo}); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	for object, want := range map[string]bool{
@@ -120,7 +123,9 @@ sinks: [{url: stdout, watches: [s.e]}]
 }
 
 func TestTheSchemaHasTheFilesKeys(t *testing.T) {
-	for path, of := range map[string]any{"@this": file{}, "$defs.watch": watchEntry{}, "$defs.sink": sinkEntry{}, "$defs.sink.properties.tls": sink.TLS{}} {
+	for path, of := range map[string]any{
+		"@this": file{}, "$defs.watch": watchEntry{}, "$defs.sink": sinkEntry{}, "$defs.sink.properties.tls": sink.TLS{},
+	} {
 		schema := gjson.GetBytes(Schema, path)
 		got, want := slices.Sorted(maps.Keys(schema.Get("properties").Map())), slices.Sorted(maps.Keys(keysOf(reflect.TypeOf(of))))
 		if !slices.Equal(got, want) || schema.Get("additionalProperties").Raw != "false" {

@@ -12,7 +12,8 @@ import (
 func FuzzConfig(f *testing.F) {
 	f.Add([]byte(`backlog: 1Gi
 watches:
-- &w {name: a, kind: pods, namespaces: [shop], labels: "a in (b)", fields: a=b, on: [add], ignore: [/status], where: has(object.a), createdBy: 2026-01-31T12:00:00Z}
+- &w {name: a, kind: pods, namespaces: [shop], labels: "a in (b)", fields: a=b, on: [add], ignore: [/status],
+  where: has(object.a), createdBy: 2026-01-31T12:00:00Z}
 - {<<: *w, name: b}
 sinks:
 - {url: stdout, watches: [a], format: argo}
@@ -27,7 +28,8 @@ items:
   spec:
     resource:
       pods:
-        {version: v1, resource: pods, eventTypes: [ADD], filter: {labels: [{key: a, operation: in, value: "b, c"}], fields: [{key: a.b, value: "^c"}]}}
+        {version: v1, resource: pods, eventTypes: [ADD],
+          filter: {labels: [{key: a, operation: in, value: "b, c"}], fields: [{key: a.b, value: "^c"}]}}
 ---
 `))
 	f.Add([]byte("&a {apiVersion: v1, kind: List, items: [*a]}"))

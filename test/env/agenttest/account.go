@@ -91,7 +91,8 @@ func ValueOf(t testing.TB, cluster *sandboxtest.Cluster, namespace, name string)
 func Deployment(image string, replicas int, more string) string {
 	return fmt.Sprintf(`{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web", "labels": {"own": "label"}},
 "spec": {"replicas": %d, "selector": {"matchLabels": {"app": "web"}}, "template": {"metadata": {"labels": {"app": "web"}},
-"spec": {%s "terminationGracePeriodSeconds": 0, "containers": [{"name": "app", "image": %q, "command": ["sleep", "3600"]}]}}}}`, replicas, more, image)
+			"spec": {%s "terminationGracePeriodSeconds": 0, "containers": [{"name": "app", "image": %q, "command": ["sleep", "3600"]}]}}}}`,
+		replicas, more, image)
 }
 
 // Unschedulable keeps a Deployment's pods pending, so that each rollout of it lasts until its timeout.

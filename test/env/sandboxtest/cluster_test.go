@@ -103,8 +103,10 @@ func TestPodReachesTheAPIServerAndExecPassesTheRelay(t *testing.T) {
 		t.Errorf("the pod got %q", got)
 	}
 	config := c.Config()
-	config.ServerName = strings.TrimSpace(c.Kubectl(t, "", "-n", pod.Namespace, "exec", pod.Name, "--", "sh", "-c", "echo $KUBERNETES_SERVICE_HOST"))
-	config.CAData = []byte(c.Kubectl(t, "", "-n", pod.Namespace, "exec", pod.Name, "--", "cat", "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt"))
+	config.ServerName = strings.TrimSpace(c.Kubectl(t, "", "-n", pod.Namespace, "exec", pod.Name, "--",
+		"sh", "-c", "echo $KUBERNETES_SERVICE_HOST"))
+	config.CAData = []byte(c.Kubectl(t, "", "-n", pod.Namespace, "exec", pod.Name, "--",
+		"cat", "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt"))
 	if _, err := kubernetes.NewForConfigOrDie(config).Discovery().ServerVersion(); err != nil {
 		t.Errorf("the pod would not trust the server as %s: %v", config.ServerName, err)
 	}
@@ -211,7 +213,8 @@ func TestPrivateCluster(t *testing.T) {
 	pod := createPod(t, c, "any", place)
 	outcome(t, c, pod)
 	c.Kubectl(t, "", "patch", "node", nodes[0], "--subresource=status", "--type=merge",
-		fmt.Sprintf(`--patch={"status": {"addresses": [{"type": "InternalIP", "address": "127.0.0.1"}], "daemonEndpoints": {"kubeletEndpoint": {"Port": %s}}}}`,
+		fmt.Sprintf(`--patch={"status": {"addresses": [{"type": "InternalIP", "address": "127.0.0.1"}], `+
+			`"daemonEndpoints": {"kubeletEndpoint": {"Port": %s}}}}`,
 			strings.TrimPrefix(c.Config().Host, "https://127.0.0.1:")))
 	_, err := c.Client().CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{}).Do(t.Context()).Get()
 	if err == nil || !strings.Contains(err.Error(), "nowhere.sock") {

@@ -160,8 +160,17 @@ func TestDamageToAnyFileIsCountedAndTheRestIsKept(t *testing.T) {
 		// mostLost is in percent of the records in the file, or -1 for those of one page.
 		mostLost int
 	}
-	everyFile := []row{{"a flipped bit", disktest.FlipBit(50), 0}, {"a zeroed page", disktest.ZeroPage(50), -1}, {"half", disktest.Truncate(50), 55}, {"removed", disktest.Remove, 100}}
-	blocks := []row{{"the first page", disktest.ZeroPage(0), -1}, {"the last page", disktest.ZeroPage(100), -1}, {"empty", disktest.Truncate(0), 100}}
+	everyFile := []row{
+		{"a flipped bit", disktest.FlipBit(50), 0},
+		{"a zeroed page", disktest.ZeroPage(50), -1},
+		{"half", disktest.Truncate(50), 55},
+		{"removed", disktest.Remove, 100},
+	}
+	blocks := []row{
+		{"the first page", disktest.ZeroPage(0), -1},
+		{"the last page", disktest.ZeroPage(100), -1},
+		{"empty", disktest.Truncate(0), 100},
+	}
 	for how, dir := range map[string]string{"stopped": stopped, "killed": killed} {
 		check(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, file fs.DirEntry, err error) error {
 			isBlock := strings.HasSuffix(path, ".blk")
@@ -239,7 +248,7 @@ func TestOnePageTakesOnlyAPartOfABurst(t *testing.T) {
 	}
 }
 
-// The last release kept no marks, so only the server's index knows where its log ended.
+// An earlier version of Landfall kept no marks, so only the server's index knows where its log ended.
 func TestATruncatedLogWithoutMarksIsReported(t *testing.T) {
 	t.Parallel()
 	stopped, killed := storedFolder(t)

@@ -27,7 +27,9 @@ func startServers(t *testing.T, count int, tune func(*server.Options)) (servers 
 		check(t, listener.Close())
 	}
 	for i := range count {
-		options := &server.Options{ServerName: fmt.Sprint("n", i), Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true, NoLog: true}
+		options := &server.Options{
+			ServerName: fmt.Sprint("n", i), Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true, NoLog: true,
+		}
 		if count > 1 {
 			options.Cluster = server.ClusterOpts{Name: "hub", Host: "127.0.0.1", Port: ports[i]}
 			options.Routes = server.RoutesFromStr(strings.Join(routes, ","))

@@ -35,7 +35,8 @@ func FuzzFrames(f *testing.F) {
 				t.Error("a record that is cut short passes for whole")
 			}
 		}
-		if events, err := (record{sequence: 1, subject: subjectChanges, body: s2.Encode(nil, frames)}).events(); err == nil && len(events) != count {
+		changes := record{sequence: 1, subject: subjectChanges, body: s2.Encode(nil, frames)}
+		if events, err := changes.events(); err == nil && len(events) != count {
 			t.Errorf("got %d of %d events", len(events), count)
 		}
 	})

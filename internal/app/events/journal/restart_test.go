@@ -76,7 +76,8 @@ func TestADiskWithoutInodesIsFull(t *testing.T) {
 	disk := disktest.Mount(t)
 	j := open(t, Options{Dir: disk.Dir})
 	supervise(t, j)
-	check(t, exec.Command("sh", "-c", `mount -o remount,nr_inodes=64 "$0" && mkdir "$0/many" && cd "$0/many" && ! touch $(seq 64)`, disk.Dir).Run())
+	const useUpInodes = `mount -o remount,nr_inodes=64 "$0" && mkdir "$0/many" && cd "$0/many" && ! touch $(seq 64)`
+	check(t, exec.Command("sh", "-c", useUpInodes, disk.Dir).Run())
 	sandboxtest.Eventually(t, "the full disk", func() bool { return errors.Is(j.Err(), ErrDiskFull) })
 	check(t, exec.Command("mount", "-o", "remount,nr_inodes=1000", disk.Dir).Run())
 	check(t, j.Retry(t.Context(), func() error { return j.Append(t.Context(), Event{ID: "job"}) }))

@@ -32,7 +32,10 @@ func BenchmarkAgainstKubectl(b *testing.B) {
 	namespace := cluster.Namespace(b)
 	maps := cluster.Client().CoreV1().ConfigMaps(namespace)
 	inParallel(b, benchObjects, func(i int) error {
-		object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "c" + strconv.Itoa(i)}, Data: map[string]string{"blob": noise(i, 2<<10), "n": "0"}}
+		object := &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Name: "c" + strconv.Itoa(i)},
+			Data:       map[string]string{"blob": noise(i, 2<<10), "n": "0"},
+		}
 		_, err := maps.Create(b.Context(), object, metav1.CreateOptions{})
 		return err
 	})
@@ -41,7 +44,8 @@ func BenchmarkAgainstKubectl(b *testing.B) {
 		args := append([]string{"watch", "configmaps", "-n", namespace, "-o", "json"}, more...)
 		return measure(b, cluster, "\n", sandboxtest.Binary(b), args...)
 	}
-	kubectl := measure(b, cluster, `"uid": `, sandboxtest.Tool(b, "kubectl"), "get", "configmaps", "-n", namespace, "-w", "-o", "json", "--cache-dir", b.TempDir())
+	kubectl := measure(b, cluster, `"uid": `, sandboxtest.Tool(b, "kubectl"),
+		"get", "configmaps", "-n", namespace, "-w", "-o", "json", "--cache-dir", b.TempDir())
 	plain, durable := landfall(), landfall("--state", b.TempDir())
 	failing := newConsumer(b)
 	failing.answerWith(down)

@@ -116,7 +116,9 @@ func TestNothingIsLostUnderChaos(t *testing.T) {
 	}
 	caughtUp := func() {
 		truth := c.truth()
-		sandboxtest.Eventually(t, "the consumer's view to equal the cluster's", func() bool { return reflect.DeepEqual(replay(t, hook.received()), truth) })
+		sandboxtest.Eventually(t, "the consumer's view to equal the cluster's", func() bool {
+			return reflect.DeepEqual(replay(t, hook.received()), truth)
+		})
 	}
 	midway := func(stop func()) {
 		before, wait := len(hook.received()), c.plan(120)

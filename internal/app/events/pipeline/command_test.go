@@ -82,8 +82,10 @@ spec:
 	put(t, cluster, namespace, "x1", "b")
 	p.out.await(t, "UPDATE")
 	p.interrupt(t)
-	const query = `..#.[type,source,subject,data.@keys,data.type,data.body.data.value,data.oldBody.data.value,data.group,data.version,data.resource,data.metadata]`
-	const head, tail = `["resource","maps","example",["type","body","oldBody","group","version","resource","metadata"],`, `"","v1","configmaps",{"team":"web"}]`
+	const query = `..#.[type,source,subject,data.@keys,data.type,data.body.data.value,data.oldBody.data.value,` +
+		`data.group,data.version,data.resource,data.metadata]`
+	const head = `["resource","maps","example",["type","body","oldBody","group","version","resource","metadata"],`
+	const tail = `"","v1","configmaps",{"team":"web"}]`
 	if got, want := gjson.Get(p.out.String(), query).Raw, "["+head+`"ADD","a",`+tail+","+head+`"UPDATE","b","a",`+tail+"]"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -102,7 +104,10 @@ func TestDeadLettersAreShownAndSentAgain(t *testing.T) {
 	})
 	put(t, cluster, namespace, "x1", "")
 	put(t, cluster, namespace, "x2", "")
-	args := []string{"watch", "cm", "-n", namespace, "--prefix", "x", "--state", state, "--sink", picky.URL + "/hunter2hunter2", "--sink", easy.URL}
+	args := []string{
+		"watch", "cm", "-n", namespace, "--prefix", "x", "--state", state,
+		"--sink", picky.URL + "/hunter2hunter2", "--sink", easy.URL,
+	}
 	p := start(t, kubeconfig, args...)
 	picky.expect(t, "ADD x2")
 	holds(t, finish(t, kubeconfig, 4, args...), "another landfall process is using it")
@@ -150,7 +155,8 @@ func TestAFullDiskIsNamedAndLosesNothing(t *testing.T) {
 	cluster, hook := sandboxtest.Shared(t), newConsumer(t)
 	namespace := cluster.Namespace(t)
 	// A remount would repeat an ordinary user's uid option, which means nothing inside the namespace.
-	const script = `mount -t tmpfs -o size=2m tmpfs "$0" && "$@"; echo "exit $?"; "$@"; echo "again $?"; read go; mount --options-mode ignore -o remount,size=64m "$0" && exec "$@"`
+	const script = `mount -t tmpfs -o size=2m tmpfs "$0" && "$@"; echo "exit $?"; "$@"; echo "again $?"; read go; ` +
+		`mount --options-mode ignore -o remount,size=64m "$0" && exec "$@"`
 	cmd := exec.Command("unshare", "-rm", "sh", "-c", script, state, sandboxtest.Binary(t),
 		"watch", "cm", "-n", namespace, "--prefix", "x", "--state", state, "--sink", hook.URL)
 	proceed, err := cmd.StdinPipe()

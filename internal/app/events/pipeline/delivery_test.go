@@ -182,11 +182,14 @@ func TestLargeEventsAreShortenedOnlyForASinkThatAsks(t *testing.T) {
 	b.put("x1", noise(1, 900<<10))
 	b.put("x1", noise(2, 900<<10))
 	for limit, want := range map[int]string{
-		8 << 20: " true true /data/value", 1 << 20: "oldObject,values true false /data/value", 64 << 10: "oldObject,values,object false false /data/value",
+		8 << 20:  " true true /data/value",
+		1 << 20:  "oldObject,values true false /data/value",
+		64 << 10: "oldObject,values,object false false /data/value",
 	} {
 		update := consumers[limit].expect(t, "ADD x1", "UPDATE x1")[1]
 		has := func(object []byte) bool { return len(gjson.GetBytes(object, "data.value").Str) == 900<<10 }
-		if got := fmt.Sprintf("%s %v %v %s", update.Omitted, has(update.Data.Object), has(update.Data.OldObject), update.Data.Changes[0].Path); got != want {
+		got := fmt.Sprintf("%s %v %v %s", update.Omitted, has(update.Data.Object), has(update.Data.OldObject), update.Data.Changes[0].Path)
+		if got != want {
 			t.Errorf("limit %d: got %q, want %q", limit, got, want)
 		}
 	}
@@ -234,7 +237,8 @@ func TestParallelSendsKeepEachObjectInOrderAndRepeatNothing(t *testing.T) {
 	stop()
 	b.run(pipeline.Target{Name: "s", Parallel: 8, Sink: got})
 	events := got.await(t, 4)
-	if slices.Index(events, "x2a") > slices.Index(events, "x2b") || strings.Join(slices.Sorted(slices.Values(events)), " ") != "x1a x2a x2b x3a" {
+	if slices.Index(events, "x2a") > slices.Index(events, "x2b") ||
+		strings.Join(slices.Sorted(slices.Values(events)), " ") != "x1a x2a x2b x3a" {
 		t.Errorf("got %v", events)
 	}
 }

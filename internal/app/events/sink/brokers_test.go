@@ -36,7 +36,10 @@ func certificate(t *testing.T) (*tls.Config, string) {
 func TestNATS(t *testing.T) {
 	t.Parallel()
 	config, ca := certificate(t)
-	settings := server.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true, Authorization: password, TLSConfig: config, TLSTimeout: 60}
+	settings := server.Options{
+		Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true,
+		Authorization: password, TLSConfig: config, TLSTimeout: 60,
+	}
 	serve := func() *server.Server {
 		s, err := server.NewServer(new(settings))
 		check(t, err)
@@ -64,7 +67,9 @@ func TestNATS(t *testing.T) {
 		check(t, err)
 		return js
 	}
-	_, err := connect().CreateStream(t.Context(), jetstream.StreamConfig{Name: "CHANGES", Subjects: []string{"cluster.>"}, MaxMsgSize: 64 << 10})
+	_, err := connect().CreateStream(t.Context(), jetstream.StreamConfig{
+		Name: "CHANGES", Subjects: []string{"cluster.>"}, MaxMsgSize: 64 << 10,
+	})
 	check(t, err)
 	check(t, remote.Send(t.Context(), change("1", "web", 0)))
 	fails(t, remote.Send(t.Context(), change("large", "web", 128<<10)), sink.ErrTooLarge, "size")
@@ -95,12 +100,16 @@ func TestKafka(t *testing.T) {
 	t.Parallel()
 	config, ca := certificate(t)
 	broker, err := kfake.NewCluster(kfake.NumBrokers(2), kfake.SeedTopics(4, "changes"), kfake.TLS(config), kfake.EnableSASL(),
-		kfake.Superuser("PLAIN", "user", password), kfake.Superuser("SCRAM-SHA-256", "user", password), kfake.Superuser("SCRAM-SHA-512", "user", password))
+		kfake.Superuser("PLAIN", "user", password),
+		kfake.Superuser("SCRAM-SHA-256", "user", password),
+		kfake.Superuser("SCRAM-SHA-512", "user", password))
 	check(t, err)
 	defer broker.Close()
 	hosts := strings.Join(broker.ListenAddrs(), ",")
 	at := func(password, mechanism string, trusted *sink.TLS, timeout time.Duration) *sink.Remote {
-		return open(t, sink.Options{URL: "kafka://user:" + password + "@" + hosts + "/changes?tls=true&sasl=" + mechanism, TLS: trusted, Timeout: timeout})
+		return open(t, sink.Options{
+			URL: "kafka://user:" + password + "@" + hosts + "/changes?tls=true&sasl=" + mechanism, TLS: trusted, Timeout: timeout,
+		})
 	}
 	mechanisms, names := []string{"plain", "scram-sha-256", "scram-sha-512"}, []string{"web", "api", "db", "cache", "queue"}
 	for _, mechanism := range mechanisms {
@@ -145,7 +154,8 @@ func TestKafka(t *testing.T) {
 	}
 }
 
-// offerOldHandshake lists version 0 of the SASL handshake, which kfake leaves out. Debian's kcat looks for it, and then uses version 1.
+// offerOldHandshake lists version 0 of the SASL handshake, which kfake leaves out. Debian's kcat looks for it, and
+// then uses version 1.
 func offerOldHandshake(t *testing.T, broker *kfake.Cluster, ca string) {
 	t.Helper()
 	roots := x509.NewCertPool()
@@ -155,7 +165,8 @@ func offerOldHandshake(t *testing.T, broker *kfake.Cluster, ca string) {
 	defer client.Close()
 	request := &kmsg.ApiVersionsRequest{ClientSoftwareName: "test", ClientSoftwareVersion: "1"}
 	keys := sandboxtest.Must(request.RequestWith(t.Context(), client))(t).ApiKeys
-	keys[slices.IndexFunc(keys, func(key kmsg.ApiVersionsResponseApiKey) bool { return key.ApiKey == kmsg.SASLHandshake.Int16() })].MinVersion = 0
+	isHandshake := func(key kmsg.ApiVersionsResponseApiKey) bool { return key.ApiKey == kmsg.SASLHandshake.Int16() }
+	keys[slices.IndexFunc(keys, isHandshake)].MinVersion = 0
 	broker.ControlKey(kmsg.ApiVersions.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		broker.KeepControl()
 		response := kmsg.NewPtrApiVersionsResponse()

@@ -62,7 +62,8 @@ func idOf(t *testing.T, body []byte) string {
 // fails wants an error of one class that names its cause and no credential.
 func fails(t *testing.T, err, class error, cause string) {
 	t.Helper()
-	if err == nil || errors.Unwrap(err) != class || !strings.Contains(strings.ToLower(err.Error()), cause) || strings.Contains(err.Error(), "hunter2") {
+	if err == nil || errors.Unwrap(err) != class ||
+		!strings.Contains(strings.ToLower(err.Error()), cause) || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v (class %v), want %q (class %v)", err, errors.Unwrap(err), cause, class)
 	}
 }
@@ -84,13 +85,17 @@ func TestWebhookIsASignedCloudEvent(t *testing.T) {
 		if err := verifier.Verify(body, r.Header); err != nil {
 			http.Error(w, err.Error(), http.StatusUnauthorized)
 		}
-		got := fmt.Sprint([]string{idOf(t, body), r.Header.Get("Webhook-Id"), r.Header.Get("Content-Type"), r.Header.Get("Authorization"), r.Header.Get("Team")})
+		got := fmt.Sprint([]string{
+			idOf(t, body), r.Header.Get("Webhook-Id"), r.Header.Get("Content-Type"), r.Header.Get("Authorization"), r.Header.Get("Team"),
+		})
 		if want := "[1 1 application/cloudevents+json Bearer token web]"; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}))
 	defer server.Close()
-	options := sink.Options{URL: server.URL, Secret: secret, Token: "token", Headers: map[string]string{"Team": "web"}, TLS: &sink.TLS{CA: trust(t, server)}}
+	options := sink.Options{
+		URL: server.URL, Secret: secret, Token: "token", Headers: map[string]string{"Team": "web"}, TLS: &sink.TLS{CA: trust(t, server)},
+	}
 	check(t, open(t, options).Send(t.Context(), change("1", "web", 0)))
 	options.Secret = "b3RoZXI="
 	fails(t, open(t, options).Send(t.Context(), change("1", "web", 0)), nil, "no matching signature")
@@ -118,7 +123,11 @@ func TestWebhookAnswers(t *testing.T) {
 		return open(t, sink.Options{URL: address + strconv.Itoa(status), Timeout: timeout}).Send(t.Context(), change("1", "web", 0))
 	}
 	check(t, send(202, 0))
-	for status, class := range map[int]error{302: nil, 307: nil, 401: nil, 404: nil, 500: nil, 400: sink.ErrRefused, 422: sink.ErrRefused, 413: sink.ErrTooLarge} {
+	for status, class := range map[int]error{
+		302: nil, 307: nil, 401: nil, 404: nil, 500: nil,
+		400: sink.ErrRefused, 422: sink.ErrRefused,
+		413: sink.ErrTooLarge,
+	} {
 		fails(t, send(status, 0), class, strconv.Itoa(status))
 	}
 	if sendErr := new(sink.Error); !errors.As(send(429, 0), &sendErr) || sendErr.RetryAfter != 7*time.Second {
@@ -144,7 +153,9 @@ func TestBadOptionsNameNoCredential(t *testing.T) {
 		_, err := sink.Open(options)
 		fails(t, err, nil, cause)
 	}
-	if a, b := open(t, sink.Options{URL: "https://localhost/a?key=1"}), open(t, sink.Options{URL: "https://u:p@localhost/a?key=2"}); a.Name != b.Name {
+	a := open(t, sink.Options{URL: "https://localhost/a?key=1"})
+	b := open(t, sink.Options{URL: "https://u:p@localhost/a?key=2"})
+	if a.Name != b.Name {
 		t.Errorf("new credentials rename %s to %s, which would abandon its backlog", a.Name, b.Name)
 	}
 }
