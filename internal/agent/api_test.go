@@ -39,7 +39,9 @@ func TestEveryTypeOfJob(t *testing.T) {
 	want("app:3", 0, false)
 	caller.succeed(job.Spec{Type: job.Rollback, Namespace: namespace, Target: "deploy/web"})
 	caller.succeed(job.Spec{Type: job.Restart, Namespace: namespace, Target: "deploy/web"})
-	caller.succeed(job.Spec{Type: job.Scale, Namespace: namespace, Target: "deploy/web", Replicas: new(int32(1)), Wait: new(false)})
+	scaleDown := job.Spec{Type: job.Scale, Namespace: namespace, Target: "deploy/web", Replicas: new(int32(1))}
+	scaleDown.Wait = new(false)
+	caller.succeed(scaleDown)
 	want("app:1", 1, true)
 
 	if history := caller.want(200, "GET", "/api/v1/releases/"+namespace+"/shop/history", nil); !strings.Contains(history, "rollback to 1") {

@@ -10,10 +10,11 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/app/op"
 )
 
 // ErrTooManyRequests is a client or a caller that is over its rate.
-var ErrTooManyRequests = errors.New("too many requests")
+var ErrTooManyRequests = op.NewError(op.TooManyRequests, "too many requests")
 
 // Authenticate returns the caller that a request's token stands for, wherever in the request the token was.
 // The error is [access.ErrUnauthenticated], [ErrTooManyRequests], or else one of not being able to ask.

@@ -2,14 +2,13 @@ package agent
 
 import (
 	"encoding/json"
-	"errors"
 	"net/http"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -24,22 +23,21 @@ type problem struct {
 	Faults manifest.Errors `json:"faults,omitempty"`
 }
 
-func statuses() map[string]int {
-	return map[string]int{
-		"invalid": http.StatusUnprocessableEntity, "keyReused": http.StatusUnprocessableEntity, "tooLarge": http.StatusRequestEntityTooLarge,
-		"unauthenticated": http.StatusUnauthorized, "forbidden": http.StatusForbidden, "notFound": http.StatusNotFound,
-		"queueFull": http.StatusTooManyRequests, "tooManyRequests": http.StatusTooManyRequests,
-	}
+// statuses gives the HTTP status for a class of error. Any other class gets 503, which tells the client to retry.
+var statuses = map[op.Class]int{
+	op.Invalid:         http.StatusUnprocessableEntity,
+	op.KeyReused:       http.StatusUnprocessableEntity,
+	op.TooLarge:        http.StatusRequestEntityTooLarge,
+	op.Unauthenticated: http.StatusUnauthorized,
+	op.Forbidden:       http.StatusForbidden,
+	op.NotFound:        http.StatusNotFound,
+	op.QueueFull:       http.StatusTooManyRequests,
+	op.TooManyRequests: http.StatusTooManyRequests,
 }
 
 func problemOf(err error) *problem {
 	failure := job.FailureOf(err)
-	if errors.Is(err, access.ErrUnauthenticated) {
-		failure.Reason = "unauthenticated"
-	} else if errors.Is(err, ErrTooManyRequests) {
-		failure.Reason = "tooManyRequests"
-	}
-	status, known := statuses()[failure.Reason]
+	status, known := statuses[op.ClassOf(err)]
 	if !known {
 		status = http.StatusServiceUnavailable
 	}
@@ -75,9 +73,9 @@ func asProblem(_ huma.Context, _ string, body any) (any, error) {
 	if !isError {
 		return body, nil
 	}
-	p := &problem{Status: model.Status, Title: model.Title, Detail: model.Detail, Reason: "invalid"}
+	p := &problem{Status: model.Status, Title: model.Title, Detail: model.Detail, Reason: string(op.Invalid)}
 	if model.Status == http.StatusRequestEntityTooLarge {
-		p.Reason = "tooLarge"
+		p.Reason = string(op.TooLarge)
 	}
 	var details []string
 	for _, detail := range model.Errors[:min(len(model.Errors), 20)] {

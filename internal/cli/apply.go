@@ -1,14 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/manifest"
-	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -24,34 +24,41 @@ applied, prunes what the manifests no longer have, and can roll back.`,
   helm template shop ./chart | landfall apply -f - --release shop`,
 		Args: cobra.NoArgs,
 	}
-	var options release.Options
-	input, policy, output := addInputFlags(cmd), addPolicyFlags(cmd), addOutputFlag(cmd)
-	addPlanFlags(cmd, &options)
-	addDryRunFlag(cmd, &options.DryRun, "ask the server what would happen, and write nothing")
-	flags := cmd.Flags()
-	flags.BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false, "restore the release's last good revision if the rollout fails")
-	addHistoryFlag(cmd, &options)
+	var request op.Apply
+	input := addInputFlags(cmd)
+	follow := addFollowFlags(cmd, &request.ChangeOptions)
+	output := addOutputFlag(cmd)
 	remote := addRemoteFlags(cmd)
-	preflight := flags.Bool("preflight", true, "dry-run every changed object before writing any")
+	addReleaseNameFlag(cmd, &request.Release)
+	addDryRunFlag(cmd, &request.DryRun, "ask the server what would happen, and write nothing")
+	cmd.Flags().BoolVar(&request.RollbackOnFailure, "rollback-on-failure", false,
+		"restore the release's last good revision if the rollout fails")
+	cmd.Flags().AddFlagSet(request.ReleaseOptions.Flags("apply"))
 
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		options.SkipPreflight = !*preflight
-		if options.Policy, err = policy.policy(); err != nil {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx := cmd.Context()
+		if err := follow.parse(); err != nil {
 			return err
 		}
-		if err := checkReleaseFlags(cmd, options, "rollback-on-failure", "delete-data", "history"); err != nil {
+		// Validate cannot tell "--history 0" from no flag at all, so that flag is checked here as well.
+		err := cmp.Or(
+			checkReleaseFlag(cmd, request.Release, "rollback-on-failure"),
+			validateRequest(request),
+			checkReleaseFlag(cmd, request.Release, "history"),
+		)
+		if err != nil {
 			return err
 		}
 		if remote.given() {
-			return a.applyRemotely(cmd.Context(), remote, input, output, options)
+			return a.applyRemotely(ctx, remote, input, output, request)
 		}
-		cluster, objects, err := a.connectAndRead(cmd.Context(), input)
+		cluster, objects, err := a.connectAndRead(ctx, input)
 		if err != nil {
 			return nothingApplied(err)
 		}
-		return a.runChange(output, func(progress func(rollout.Event)) (*rollout.Result, error) {
-			options.Progress = progress
-			result, err := release.Apply(cmd.Context(), cluster, objects, options)
+		request.Objects = objects
+		return a.runChange(output, func(progress op.Progress) (*rollout.Result, error) {
+			result, err := request.Run(ctx, cluster, progress)
 			if result == nil {
 				err = nothingApplied(err)
 			}
@@ -61,33 +68,14 @@ applied, prunes what the manifests no longer have, and can roll back.`,
 	return cmd
 }
 
-// addPlanFlags adds the flags that change what an apply does to objects, which diff shares.
-func addPlanFlags(cmd *cobra.Command, options *release.Options) {
-	flags := cmd.Flags()
-	flags.StringVar(&options.Name, "release", "", "the `NAME` of the release that the objects make up")
-	flags.BoolVar(&options.RevertEdits, "revert-edits", false, "also remove the fields that kubectl or Landfall's edit commands added")
-	addWriteFlags(cmd, options)
+func addReleaseNameFlag(cmd *cobra.Command, name *string) {
+	cmd.Flags().StringVar(name, "release", "", "the `NAME` of the release that the objects make up")
 }
 
-func addHistoryFlag(cmd *cobra.Command, options *release.Options) {
-	cmd.Flags().IntVar(&options.History, "history", 0, "how many revisions of the release to keep")
-	// Left at zero, the release keeps as many as it was last told to, and this many if it never was.
-	cmd.Flags().Lookup("history").DefValue = strconv.Itoa(release.DefaultHistory)
-}
-
-// addWriteFlags adds those of them that a rollback shares as well.
-func addWriteFlags(cmd *cobra.Command, options *release.Options) {
-	flags := cmd.Flags()
-	flags.BoolVar(&options.Recreate, "recreate", false, "delete and create again an object whose immutable field changed")
-	flags.BoolVar(&options.RestartOnConfigChange, "restart-on-config-change", false, "roll the workloads whose ConfigMaps or Secrets change")
-	flags.BoolVar(&options.Adopt, "adopt", false, "take objects over from another Landfall or Helm release")
-	flags.BoolVar(&options.DeleteData, "delete-data", false, "also prune claims, volumes, Namespaces and CRDs")
-	flags.IntVar(&options.Concurrency, "concurrency", release.DefaultConcurrency, "how many requests to have under way at once")
-}
-
-// checkReleaseFlags refuses the given flags without a release. An empty name is most likely an unset variable.
-func checkReleaseFlags(cmd *cobra.Command, options release.Options, needRelease ...string) error {
-	if options.Name != "" {
+// checkReleaseFlag refuses an empty --release, which is most likely an unset variable. Without --release, it refuses
+// the flags in needRelease.
+func checkReleaseFlag(cmd *cobra.Command, release string, needRelease ...string) error {
+	if release != "" {
 		return nil
 	}
 	if cmd.Flags().Changed("release") {
@@ -101,9 +89,9 @@ func checkReleaseFlags(cmd *cobra.Command, options release.Options, needRelease 
 	return nil
 }
 
+// nothingApplied tells the user that an error in the input has left the cluster as it was.
 func nothingApplied(err error) error {
-	var faults manifest.Errors
-	if errors.As(err, &faults) {
+	if _, isInputError := errors.AsType[manifest.Errors](err); isInputError {
 		return fmt.Errorf("%w\nnothing was applied", err)
 	}
 	return err

@@ -1,15 +1,25 @@
 package cli
 
 import (
+	"context"
 	"time"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
+// runRequest is runChange for a request that runs in this process.
+func (a *app) runRequest(ctx context.Context, cluster *kube.Cluster, output *outputFlag, request op.Change) error {
+	return a.runChange(output, func(progress op.Progress) (*rollout.Result, error) {
+		return request.Run(ctx, cluster, progress)
+	})
+}
+
 // runChange runs a library call that ends in a verdict: it shows the progress, prints the result,
 // and returns the error that gives the right exit code.
-func (a *app) runChange(output *outputFlag, change func(progress func(rollout.Event)) (*rollout.Result, error)) error {
+func (a *app) runChange(output *outputFlag, change func(op.Progress) (*rollout.Result, error)) error {
 	view, began, reported := a.newProgress(), time.Now(), false
 	result, err := change(func(event rollout.Event) {
 		// The evidence comes first, so that it is there even if the rollback is cut short.

@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
-	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -25,11 +25,13 @@ var cascades = map[string]metav1.DeletionPropagation{
 
 type deleteFlags struct {
 	input             *inputFlags
-	policy            *policyFlags
+	follow            *followFlags
 	output            *outputFlag
 	selector, cascade string
 	gracePeriod       int64
-	dryRun            bool
+	options           op.ChangeOptions
+	release           string
+	deleteData        bool
 }
 
 func newDelete(a *app) *cobra.Command {
@@ -38,34 +40,38 @@ func newDelete(a *app) *cobra.Command {
 		Short:   "Delete a release or objects, and wait until they are gone",
 		Example: "  landfall delete --release shop\n  landfall delete job/migrate\n  landfall delete pods -l app=web\n  landfall delete -f k8s/",
 	}
-	flags := &deleteFlags{input: addInputFlags(cmd), policy: addPolicyFlags(cmd), output: addOutputFlag(cmd)}
-	addDryRunFlag(cmd, &flags.dryRun, "show what would be deleted, and delete nothing")
+	flags := &deleteFlags{input: addInputFlags(cmd), output: addOutputFlag(cmd)}
+	flags.follow = addFollowFlags(cmd, &flags.options)
+	addDryRunFlag(cmd, &flags.options.DryRun, "show what would be deleted, and delete nothing")
 	cmd.Flags().StringVarP(&flags.selector, "selector", "l", "", "delete the objects of KIND that have these labels")
 	refuseRepeats(cmd, "selector")
-	cmd.Flags().StringVar(&flags.cascade, "cascade", "", "what becomes of dependents: foreground, background or orphan (default foreground for a workload)")
+	cmd.Flags().StringVar(&flags.cascade, "cascade", "",
+		"what becomes of dependents: foreground, background or orphan (default foreground for a workload)")
 	cmd.Flags().Int64Var(&flags.gracePeriod, "grace-period", -1, "`seconds` for a pod to shut down; -1 for its own")
 	cmd.Flags().Bool("ignore-not-found", true, "accepted for kubectl's sake; what is gone already is never an error")
 	for _, name := range []string{"patience", "settle", "max-restarts", "healthy-when", "ignore-not-found"} {
 		_ = cmd.Flags().MarkHidden(name)
 	}
-	var named release.Options
-	cmd.Flags().StringVar(&named.Name, "release", "", "the `NAME` of a release to delete, with its record")
-	cmd.Flags().BoolVar(&named.DeleteData, "delete-data", false, "also delete the release's claims, volumes, Namespaces and CRDs")
+	cmd.Flags().StringVar(&flags.release, "release", "", "the `NAME` of a release to delete, with its record")
+	cmd.Flags().BoolVar(&flags.deleteData, "delete-data", false, "also delete the release's claims, volumes, Namespaces and CRDs")
 	for _, other := range []string{"filename", "kustomize", "selector", "cascade", "grace-period"} {
 		cmd.MarkFlagsMutuallyExclusive("release", other)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := checkReleaseFlags(cmd, named, "delete-data"); err != nil {
+		if err := checkReleaseFlag(cmd, flags.release, "delete-data"); err != nil {
 			return err
 		}
-		if named.Name != "" {
-			return a.deleteRelease(cmd.Context(), flags, named, args)
+		if flags.release != "" {
+			return a.deleteRelease(cmd.Context(), flags, args)
 		}
-		if cmd.Flags().Changed("selector") && (flags.selector == "" || len(args) != 1 || strings.Contains(args[0], "/")) {
+		namesOneKind := len(args) == 1 && !strings.Contains(args[0], "/")
+		if cmd.Flags().Changed("selector") && (flags.selector == "" || !namesOneKind) {
 			return usageErrorf("-l takes a selector that is not empty, and one kind, as in: delete pods -l app=web")
 		}
-		// These would pass for kinds that are gone, and so for success.
-		if slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, ",") }) || len(args) > 0 && args[0] == "all" {
+		// kubectl reads "all" and "deploy,pods" as several kinds. Here each would be taken for one kind that is gone,
+		// and the command would succeed without deleting anything.
+		hasList := slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, ",") })
+		if hasList || len(args) > 0 && args[0] == "all" {
 			return usageErrorf("name one kind at a time, or KIND/NAME for each object")
 		}
 		return a.deleteObjects(cmd.Context(), flags, args)
@@ -73,91 +79,97 @@ func newDelete(a *app) *cobra.Command {
 	return cmd
 }
 
-func (f *deleteFlags) options() (options rollout.DeleteOptions, err error) {
-	propagation, known := cascades[f.cascade]
-	if !known {
-		return options, usageErrorf("--cascade %q: want foreground, background or orphan", f.cascade)
-	}
-	options.Propagation, options.DryRun = propagation, f.dryRun
-	if f.gracePeriod >= 0 {
-		// As in kubectl without --force: at 0, the pod's name would be free while it still runs.
-		options.GracePeriodSeconds = new(max(f.gracePeriod, 1))
-	}
-	options.Policy, err = f.policy.policy()
-	return options, err
-}
-
-func (a *app) deleteRelease(ctx context.Context, flags *deleteFlags, options release.Options, args []string) (err error) {
+func (a *app) deleteRelease(ctx context.Context, flags *deleteFlags, args []string) error {
 	if len(args) > 0 {
 		return usageErrorf("--release deletes the whole release, and takes no object names")
 	}
-	options.DryRun = flags.dryRun
-	if options.Policy, err = flags.policy.policy(); err != nil {
+	if err := flags.follow.parse(); err != nil {
+		return err
+	}
+	request := op.Delete{Release: flags.release, DeleteData: flags.deleteData, ChangeOptions: flags.options}
+	if err := validateRequest(request); err != nil {
 		return err
 	}
 	cluster, err := a.connect(ctx)
 	if err != nil {
 		return err
 	}
-	return a.runChange(flags.output, func(progress func(rollout.Event)) (*rollout.Result, error) {
-		options.Progress = progress
-		return release.Delete(ctx, cluster, options)
-	})
+	return a.runRequest(ctx, cluster, flags.output, request)
+}
+
+// objectsRequest returns the request that the flags ask for, as yet without its objects.
+func (f *deleteFlags) objectsRequest() (op.DeleteObjects, error) {
+	propagation, known := cascades[f.cascade]
+	if !known {
+		return op.DeleteObjects{}, usageErrorf("--cascade %q: want foreground, background or orphan", f.cascade)
+	}
+	if err := f.follow.parse(); err != nil {
+		return op.DeleteObjects{}, err
+	}
+	request := op.DeleteObjects{Propagation: propagation, ChangeOptions: f.options}
+	if f.gracePeriod >= 0 {
+		// As in kubectl without --force, 0 becomes 1: at 0, the pod's name would be free while it still runs.
+		request.GracePeriod = new(max(f.gracePeriod, 1))
+	}
+	return request, nil
 }
 
 func (a *app) deleteObjects(ctx context.Context, flags *deleteFlags, args []string) error {
-	options, err := flags.options()
+	request, err := flags.objectsRequest()
 	if err != nil {
 		return err
 	}
-	var objects []manifest.Object
 	switch {
 	case flags.input.given() == (len(args) > 0):
 		return usageErrorf("name the objects to delete, as in job/migrate, or give their files with -f, but not both")
 	case flags.input.given():
-		if objects, err = a.read(ctx, flags.input); err != nil {
+		objects, err := a.read(ctx, flags.input)
+		if err != nil {
 			return err
+		}
+		for _, object := range objects {
+			request.Objects = append(request.Objects, object.ID())
 		}
 	}
 	cluster, err := a.connect(ctx)
 	if err != nil {
 		return err
 	}
-	return a.runChange(flags.output, func(progress func(rollout.Event)) (*rollout.Result, error) {
-		options.Progress = progress
+	return a.runChange(flags.output, func(progress op.Progress) (*rollout.Result, error) {
+		var err error
 		if flags.selector != "" {
-			return deleteSelected(ctx, cluster, args[0], flags.selector, options)
+			request.Selector = flags.selector
+			request.Kind, err = kindToDelete(ctx, cluster, args[0], progress)
+		} else if len(args) > 0 {
+			request.Objects, err = namesToDelete(ctx, cluster, args, progress)
 		}
-		ids, err := namesToDelete(ctx, cluster, args, progress)
 		if err != nil {
 			return nil, err
 		}
-		for _, object := range objects {
-			ids = append(ids, object.ID())
-		}
-		return rollout.Delete(ctx, cluster, ids, options)
+		return request.Run(ctx, cluster, progress)
 	})
 }
 
-func deleteSelected(ctx context.Context, cluster *kube.Cluster, kind, selector string, options rollout.DeleteOptions) (*rollout.Result, error) {
+// kindToDelete returns the empty kind if the cluster does not have the kind, so that nothing is deleted.
+func kindToDelete(ctx context.Context, cluster *kube.Cluster, kind string, progress op.Progress) (schema.GroupKind, error) {
 	resource, err := cluster.ResourceNamed(ctx, kind)
 	if errors.Is(err, kube.ErrUnknownKind) {
 		if err := checkOtherVersions(ctx, cluster, kind); err != nil {
-			return nil, err
+			return schema.GroupKind{}, err
 		}
-		options.Progress(kindIsGone(err))
-		return rollout.Delete(ctx, cluster, nil, options)
+		progress(kindIsGone(err))
+		return schema.GroupKind{}, nil
 	}
 	if err != nil {
-		return nil, err
+		return schema.GroupKind{}, err
 	}
-	return rollout.DeleteSelected(ctx, cluster, resource.GroupKind(), "", kube.Selector{Labels: selector}, options)
+	return resource.GroupKind(), nil
 }
 
 // namesToDelete leaves out the objects of a kind that the cluster does not have.
-func namesToDelete(ctx context.Context, cluster *kube.Cluster, args []string, progress func(rollout.Event)) ([]manifest.ID, error) {
+func namesToDelete(ctx context.Context, cluster *kube.Cluster, args []string, progress op.Progress) ([]manifest.ID, error) {
 	groups := [][]string{args}
-	if len(args) == 0 || strings.Contains(args[0], "/") {
+	if strings.Contains(args[0], "/") {
 		groups = slices.Collect(slices.Chunk(args, 1))
 	}
 	var ids []manifest.ID
@@ -196,7 +208,7 @@ func checkOtherVersions(ctx context.Context, cluster *kube.Cluster, kind string)
 	return usageErrorf("the cluster does not serve %s, but has that kind as %s; name it without the version", kind, resource.GroupVersion())
 }
 
-// It is a warning, because a kind that is gone cannot be told from one that is mistyped.
+// kindIsGone is a warning, because a kind that is gone cannot be told from one that is mistyped.
 func kindIsGone(err error) rollout.Event {
 	return rollout.Event{Type: rollout.EventWarning, Message: err.Error() + ", so there is nothing of it to delete"}
 }

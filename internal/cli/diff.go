@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -18,32 +20,35 @@ func newDiff(a *app) *cobra.Command {
 		Example: "  landfall diff -f k8s/ --release shop",
 		Args:    cobra.NoArgs,
 	}
-	var options release.Options
-	input, output := addInputFlags(cmd), addOutputFlag(cmd)
-	addPlanFlags(cmd, &options)
-	cmd.Flags().DurationVar(&options.Policy.Timeout, "timeout", rollout.DefaultTimeout, "give up after this long")
+	var request op.Diff
+	input := addInputFlags(cmd)
+	output := addOutputFlag(cmd)
+	addReleaseNameFlag(cmd, &request.Release)
+	addTimeoutFlag(cmd, &request.Timeout, timeoutUsage)
+	cmd.Flags().AddFlagSet(request.Flags("diff"))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := checkReleaseFlags(cmd, options, "delete-data"); err != nil {
+		if err := cmp.Or(checkReleaseFlag(cmd, request.Release), validateRequest(request)); err != nil {
 			return err
 		}
 		cluster, objects, err := a.connectAndRead(cmd.Context(), input)
 		if err != nil {
 			return err
 		}
-		options.Progress = func(event rollout.Event) {
+		request.Objects = objects
+		plan, err := request.Run(cmd.Context(), cluster, func(event rollout.Event) {
 			switch event.Type {
 			case rollout.EventWarning:
 				a.err.warning(event.String())
 			case rollout.EventInfo:
 				a.err.line(event.String())
 			}
-		}
-		plan, err := release.Diff(cmd.Context(), cluster, objects, options)
+		})
 		if err != nil {
 			return err
 		}
-		if plan.Result = withEmptyLists(plan.Result); output.isJSON() {
+		plan.Result = withEmptyLists(plan.Result)
+		if output.isJSON() {
 			err = a.out.json(plan)
 		} else {
 			printPlan(a.out, plan)

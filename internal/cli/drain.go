@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/drain"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -18,34 +19,34 @@ func newDrain(a *app) *cobra.Command {
 		Short:   "Cordon nodes and move their pods off, within their disruption budgets",
 		Example: "  landfall drain node-1 --dry-run\n  landfall drain node-1 --surge --reason updating",
 	}
-	var options drain.Options
-	nodes, output, flags := addNodeFlags(cmd), addOutputFlag(cmd), cmd.Flags()
-	addDryRunFlag(cmd, &options.DryRun, "show which pods would go and which are blocked, and change nothing")
-	flags.BoolVar(&options.Surge, "surge", false, "have a replacement ready before evicting a Deployment's only pod")
-	flags.StringVar(&options.PodSelector, "pod-selector", "", "evict only the pods with these labels")
-	flags.StringVar(&options.Spare, "spare", "", "leave the pods with these labels running")
+	var request op.Drain
+	nodes := addNodeFlags(cmd)
+	output := addOutputFlag(cmd)
+	addDryRunFlag(cmd, &request.DryRun, "show which pods would go and which are blocked, and change nothing")
+	addTimeoutFlag(cmd, &request.Timeout, timeoutUsage+"; 0 for never")
+	flags := cmd.Flags()
+	flags.AddFlagSet(request.Flags())
 	refuseRepeats(cmd, "pod-selector", "spare")
-	flags.BoolVar(&options.Force, "force", false, "evict pods that no controller will replace")
-	flags.BoolVar(&options.DeleteEmptyDirData, "delete-emptydir-data", false, "evict pods with emptyDir volumes, and lose their data")
-	flags.BoolVar(&options.DisableEviction, "disable-eviction", false, "delete pods directly, going round their disruption budgets")
-	options.GracePeriodSeconds = flags.Int64("grace-period", -1, "`seconds` for each pod to shut down; -1 for its own")
+	flags.BoolVar(&request.DisableEviction, "disable-eviction", false, "delete pods directly, going round their disruption budgets")
 	ignoreDaemonSets := flags.Bool("ignore-daemonsets", true, "skip DaemonSets' pods; if false, they stop the drain")
 	skipWait := flags.Int("skip-wait-for-delete-timeout", 0, "do not wait for a pod that should have been gone this many `seconds` ago")
-	timeout := flags.Duration("timeout", rollout.DefaultTimeout, "give up after this long; 0 for never")
 	flags.Int64("chunk-size", 500, "accepted for kubectl's sake; lists are always paged")
 	_ = flags.MarkHidden("chunk-size")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *timeout < 0 {
-			return usageErrorf("--timeout cannot be negative")
+		request.Reason = nodes.reason
+		request.RefuseDaemonSets = !*ignoreDaemonSets
+		request.SkipWaitForDelete = time.Duration(*skipWait) * time.Second
+		if err := validateRequest(request); err != nil {
+			return err
 		}
 		cluster, names, err := a.connectToNodes(cmd.Context(), nodes, args)
 		if err != nil {
 			return err
 		}
-		view, began := a.newProgress(), time.Now()
-		options.Reason, options.RefuseDaemonSets, options.Progress = nodes.reason, !*ignoreDaemonSets, view.show
-		options.Timeout, options.SkipWaitForDelete = noneIfZero(*timeout), time.Duration(*skipWait)*time.Second
-		result, err := drain.Nodes(cmd.Context(), cluster, names, options)
+		request.Nodes = names
+		began := time.Now()
+		view := a.newProgress()
+		result, err := request.Run(cmd.Context(), cluster, view.show)
 		view.stop()
 		switch {
 		case result == nil:

@@ -9,9 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/manifest"
-	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -77,20 +76,19 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 }
 
 func exitCode(err error) int {
-	var (
-		coded codedError
-		input *manifest.Error
-	)
-	switch {
-	case errors.As(err, &coded):
+	if coded, ok := errors.AsType[codedError](err); ok {
 		return coded.code
-	case errors.Is(err, kube.ErrUnreachable), errors.Is(err, kube.ErrForbidden), errors.Is(err, release.ErrLocked), errors.Is(err, release.ErrLockLost):
+	}
+	// A run that lost its lock could not finish, whatever other errors it had.
+	if op.Locked.Matches(err) {
 		return exitCouldNotAsk
-	case errors.As(err, &input), errors.Is(err, kube.ErrInvalid), errors.Is(err, kube.ErrUnknownKind):
+	}
+	switch op.ClassOf(err) {
+	case op.Invalid:
 		return exitBadInput
-	case errors.Is(err, context.DeadlineExceeded):
+	case op.Timeout:
 		return exitTimeout
-	case errors.Is(err, kube.ErrNotFound), errors.Is(err, release.ErrNotFound):
+	case op.NotFound:
 		return exitNo
 	default:
 		return exitCouldNotAsk

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -63,55 +63,50 @@ func (d *dryRunFlag) Set(value string) error {
 func (d *dryRunFlag) String() string { return fmt.Sprint(bool(*d)) }
 func (d *dryRunFlag) Type() string   { return "bool" }
 
-// policyFlags are the flags of every command that follows a change to its verdict.
-type policyFlags struct {
-	timeout, patience, settle time.Duration
-	maxRestarts               int
-	wait                      bool
-	rules                     []string
+const timeoutUsage = "give up after this long"
+
+func addTimeoutFlag(cmd *cobra.Command, timeout *op.Duration, usage string) {
+	*timeout = op.DurationOf(rollout.DefaultTimeout)
+	cmd.Flags().Var(timeout, "timeout", usage)
 }
 
-func addPolicyFlags(cmd *cobra.Command) *policyFlags {
-	p := &policyFlags{}
-	flags := cmd.Flags()
-	flags.DurationVar(&p.timeout, "timeout", rollout.DefaultTimeout, "give up after this long")
-	flags.DurationVar(&p.patience, "patience", rollout.DefaultPatience, "how long a blocked pod may take to recover")
-	flags.IntVar(&p.maxRestarts, "max-restarts", rollout.DefaultMaxRestarts, "how many failed starts of a container to forgive")
-	flags.DurationVar(&p.settle, "settle", rollout.DefaultSettle, "how long a new container must stay up")
-	flags.BoolVar(&p.wait, "wait", true, "follow the change to its verdict")
-	flags.StringArrayVar(&p.rules, "healthy-when", nil, "judge a kind by a CEL rule, as `KIND.GROUP=EXPR` over object (repeatable)")
-	return p
+// followFlags are the flags of every command that follows a change to its verdict.
+type followFlags struct {
+	options *op.ChangeOptions
+	// rules are the values of --healthy-when, which parse puts into the options.
+	rules []string
 }
 
-func (p *policyFlags) policy() (rollout.Policy, error) {
-	if p.timeout <= 0 {
-		return rollout.Policy{}, usageErrorf("--timeout must be more than 0; to not wait at all, use --wait=false")
+func addFollowFlags(cmd *cobra.Command, options *op.ChangeOptions) *followFlags {
+	f := &followFlags{options: options}
+	addTimeoutFlag(cmd, &options.Timeout, timeoutUsage)
+	cmd.Flags().AddFlagSet(options.Flags())
+	cmd.Flags().StringArrayVar(&f.rules, "healthy-when", nil, "judge a kind by a CEL rule, as `KIND.GROUP=EXPR` over object (repeatable)")
+	return f
+}
+
+// parse checks the flags, and completes the options. Call it before the options are used.
+func (f *followFlags) parse() error {
+	if err := validateRequest(f.options); err != nil {
+		return err
 	}
-	if p.patience < 0 || p.settle < 0 || p.maxRestarts < 0 {
-		return rollout.Policy{}, usageErrorf("--patience, --settle and --max-restarts cannot be negative")
-	}
-	policy := rollout.Policy{
-		Timeout:     p.timeout,
-		Patience:    noneIfZero(p.patience),
-		MaxRestarts: noneIfZero(p.maxRestarts),
-		Settle:      noneIfZero(p.settle),
-		NoWait:      !p.wait,
-		Rules:       map[schema.GroupKind]string{},
-	}
-	for _, rule := range p.rules {
+	f.options.HealthyWhen = map[string]string{}
+	for _, rule := range f.rules {
 		kind, expression, ok := strings.Cut(rule, "=")
 		if !ok || kind == "" || expression == "" {
-			return rollout.Policy{}, usageErrorf("--healthy-when %q: want KIND.GROUP=EXPR, as in Database.example.com=object.status.phase == 'Up'", rule)
+			return usageErrorf("--healthy-when %q: want KIND.GROUP=EXPR, as in Database.example.com=object.status.phase == 'Up'", rule)
 		}
-		policy.Rules[schema.ParseGroupKind(kind)] = expression
+		// "Pod" and "Pod." are one kind, and the last rule for a kind must win.
+		f.options.HealthyWhen[schema.ParseGroupKind(kind).String()] = expression
 	}
-	return policy, nil
+	return nil
 }
 
-// In a Policy, zero means the default.
-func noneIfZero[T int | time.Duration](value T) T {
-	if value == 0 {
-		return -1
+// validateRequest returns the request's error as one of usage, in the wording that names flags.
+func validateRequest(request op.Request) error {
+	err := request.Validate()
+	if invalid, ok := errors.AsType[*op.OptionError](err); ok {
+		return usageErrorf("%s", invalid.ForFlags)
 	}
-	return value
+	return err
 }

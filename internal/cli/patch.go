@@ -1,17 +1,23 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/base/interrupt"
 	"github.com/landfall-dev/landfall/internal/base/smallfile"
-	"github.com/landfall-dev/landfall/rollout"
 )
 
-var patchTypes = map[string]types.PatchType{"strategic": types.StrategicMergePatchType, "merge": types.MergePatchType, "json": types.JSONPatchType}
+var patchTypes = map[string]types.PatchType{
+	"strategic": types.StrategicMergePatchType,
+	"merge":     types.MergePatchType,
+	"json":      types.JSONPatchType,
+}
 
 func newPatch(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -21,7 +27,8 @@ func newPatch(a *app) *cobra.Command {
 			`  landfall patch deployment/web --type json -p '[{"op":"remove","path":"/spec/template/spec/affinity"}]'`,
 		Args: cobra.RangeArgs(1, 2),
 	}
-	flags := addEditFlags(cmd)
+	var request op.Patch
+	flags := addEditFlags(cmd, &request.Edit)
 	inline := cmd.Flags().StringP("patch", "p", "", "the patch, in JSON or YAML")
 	file := cmd.Flags().String("patch-file", "", "a file that holds the patch")
 	typeName := cmd.Flags().String("type", "strategic", "the type of patch: strategic, merge or json")
@@ -32,22 +39,24 @@ func newPatch(a *app) *cobra.Command {
 		if !known {
 			return usageErrorf("--type %q: want strategic, merge or json", *typeName)
 		}
-		patch := []byte(*inline)
+		request.Type = patchType
+		request.Patch = []byte(*inline)
 		if *file != "" {
-			if patch, err = interrupt.Run(cmd.Context(), func() ([]byte, error) { return smallfile.Read(*file) }); err == nil {
-				patch, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), patch)
-			}
-			if err != nil {
+			if request.Patch, err = readPatchFile(cmd.Context(), *file); err != nil {
 				return usageErrorf("--patch-file: %w", err)
 			}
 		}
-		cluster, id, err := a.connectTo(cmd.Context(), args)
-		if err != nil {
-			return err
-		}
-		return a.runEdit(flags, func(options rollout.Options) (*rollout.Result, error) {
-			return rollout.Patch(cmd.Context(), cluster, id, patchType, patch, options)
-		})
+		return a.runEdit(cmd.Context(), flags, args, &request)
 	}
 	return cmd
+}
+
+// readPatchFile returns the file as UTF-8. It may be UTF-16 with a byte order mark, as PowerShell writes it.
+func readPatchFile(ctx context.Context, path string) ([]byte, error) {
+	content, err := interrupt.Run(ctx, func() ([]byte, error) { return smallfile.Read(path) })
+	if err != nil {
+		return nil, err
+	}
+	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	return content, err
 }

@@ -12,9 +12,9 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent/client"
 	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/base/smallfile"
 	"github.com/landfall-dev/landfall/manifest"
-	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -61,9 +61,10 @@ func (r *remoteFlags) client() (*client.Client, error) {
 }
 
 // runRemotely returns what the library returned to the agent.
-func (a *app) runRemotely(ctx context.Context, c *client.Client, spec job.Spec, progress func(rollout.Event)) (*rollout.Result, error) {
+func (a *app) runRemotely(ctx context.Context, c *client.Client, spec job.Spec, progress op.Progress) (*rollout.Result, error) {
 	// The namespace is chosen as it is locally, but a pipeline need have no kubeconfig.
-	if spec.Namespace = a.namespaceFlag(); spec.Namespace == "" {
+	spec.Namespace = a.namespaceFlag()
+	if spec.Namespace == "" {
 		spec.Namespace, _, _ = a.connection.ToRawKubeConfigLoader().Namespace()
 	}
 	ended, err := c.Run(ctx, spec, progress)
@@ -81,48 +82,42 @@ func (a *app) runRemotely(ctx context.Context, c *client.Client, spec job.Spec, 
 	return ended.Rollout(), err
 }
 
-func (a *app) setImageRemotely(ctx context.Context, remote *remoteFlags, flags *editFlags, name []string, images []rollout.Image) error {
+// setImageRemotely is runEdit through an agent. request must be the one that the flags fill.
+func (a *app) setImageRemotely(ctx context.Context, remote *remoteFlags, flags *editFlags, name []string, request *op.SetImage) error {
 	c, err := remote.client()
 	if err != nil {
 		return err
 	}
-	return a.runEdit(flags, func(options rollout.Options) (*rollout.Result, error) {
-		spec := job.Spec{Type: job.SetImage, Target: strings.Join(name, "/"), RollbackOnFailure: options.RollbackOnFailure, DryRun: options.DryRun}
-		for _, image := range images {
-			spec.Images = append(spec.Images, job.Image(image))
-		}
-		return a.runRemotely(ctx, c, spec.WithPolicy(options.Policy), options.Progress)
+	if err := flags.parse(); err != nil {
+		return err
+	}
+	spec, err := job.SpecOf(*request)
+	if err != nil {
+		return err
+	}
+	// Only the agent can ask the cluster what a short name such as "deploy" means.
+	spec.Target = strings.Join(name, "/")
+	return a.runChange(flags.output, func(progress op.Progress) (*rollout.Result, error) {
+		return a.runRemotely(ctx, c, spec, progress)
 	})
 }
 
-func (a *app) applyRemotely(ctx context.Context, remote *remoteFlags, input *inputFlags, output *outputFlag, options release.Options) error {
+func (a *app) applyRemotely(ctx context.Context, remote *remoteFlags, input *inputFlags, output *outputFlag, request op.Apply) error {
 	c, err := remote.client()
 	if err != nil {
 		return err
 	}
-	objects, err := a.read(ctx, input)
-	if err != nil {
+	if request.Objects, err = a.read(ctx, input); err != nil {
 		return nothingApplied(err)
 	}
-	spec := job.Spec{
-		Type: job.Apply, Release: options.Name, RollbackOnFailure: options.RollbackOnFailure, DryRun: options.DryRun, Preflight: new(!options.SkipPreflight),
-		Recreate: options.Recreate, Adopt: options.Adopt, DeleteData: options.DeleteData, RestartOnConfigChange: options.RestartOnConfigChange,
-		RevertEdits: options.RevertEdits, Concurrency: options.Concurrency,
-	}.WithPolicy(options.Policy)
-	if spec.Release != "" {
-		spec.History = options.History
+	spec, err := job.SpecOf(request)
+	if err != nil {
+		return err
 	}
-	for _, object := range objects {
-		content, err := object.MarshalJSON()
-		if err != nil {
-			return err
-		}
-		spec.Manifests = append(spec.Manifests, job.Manifest{Name: object.File, Line: cmp.Or(object.Line, -1), Content: string(content)})
-	}
-	return a.runChange(output, func(progress func(rollout.Event)) (*rollout.Result, error) {
+	return a.runChange(output, func(progress op.Progress) (*rollout.Result, error) {
 		result, err := a.runRemotely(ctx, c, spec, progress)
 		if failure, ok := errors.AsType[*job.Failure](err); ok && len(failure.Faults) > 0 {
-			placeFaults(failure, objects)
+			locateInputErrors(failure, request.Objects)
 		}
 		if result == nil {
 			err = nothingApplied(err)
@@ -131,24 +126,28 @@ func (a *app) applyRemotely(ctx context.Context, remote *remoteFlags, input *inp
 	})
 }
 
-// placeFaults puts each fault on the line of its field. The agent has the objects but not the files, so it knows only
-// where each object starts, and not how a value was spelt.
-func placeFaults(failure *job.Failure, objects []manifest.Object) {
-	var local manifest.Errors
-	errors.As(manifest.Validate(objects), &local)
-	byStart, spelt := map[manifest.Error]manifest.Object{}, map[manifest.Error]string{}
+// locateInputErrors moves each of a job's input errors to the line of its field. The agent has the objects but not
+// their files, so it knows only the line where each object starts, and not how a value was spelt.
+func locateInputErrors(failure *job.Failure, objects []manifest.Object) {
+	byStart := map[manifest.Error]manifest.Object{}
 	for _, object := range objects {
 		byStart[manifest.Error{File: object.File, Line: object.Line, Object: object.ID()}] = object
 	}
-	withoutMessage := func(fault manifest.Error) manifest.Error { fault.Message = ""; return fault }
-	for _, fault := range local {
-		spelt[withoutMessage(*fault)] = fault.Message
+	withoutMessage := func(inputError manifest.Error) manifest.Error {
+		inputError.Message = ""
+		return inputError
+	}
+	// Where the same error is found locally, its message is better: it quotes the value as the file has it.
+	localMessages := map[manifest.Error]string{}
+	localErrors, _ := errors.AsType[manifest.Errors](manifest.Validate(objects))
+	for _, local := range localErrors {
+		localMessages[withoutMessage(*local)] = local.Message
 	}
 	before := failure.Faults.Error()
-	for _, fault := range failure.Faults {
-		if object, found := byStart[manifest.Error{File: fault.File, Line: fault.Line, Object: fault.Object}]; found {
-			fault.Line = object.ErrorAt(fault.Field, "").Line
-			fault.Message = cmp.Or(spelt[withoutMessage(*fault)], fault.Message)
+	for _, remote := range failure.Faults {
+		if object, found := byStart[manifest.Error{File: remote.File, Line: remote.Line, Object: remote.Object}]; found {
+			remote.Line = object.ErrorAt(remote.Field, "").Line
+			remote.Message = cmp.Or(localMessages[withoutMessage(*remote)], remote.Message)
 		}
 	}
 	slices.SortStableFunc(failure.Faults, func(a, b *manifest.Error) int {

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"time"
-
 	"github.com/spf13/cobra"
 
-	"github.com/landfall-dev/landfall/rollout"
+	"github.com/landfall-dev/landfall/internal/app/op"
 )
 
 func newRestart(a *app) *cobra.Command {
@@ -15,15 +13,10 @@ func newRestart(a *app) *cobra.Command {
 		Example: "  landfall restart deployment/web",
 		Args:    cobra.RangeArgs(1, 2),
 	}
-	flags := addEditFlags(cmd)
+	var request op.Restart
+	flags := addEditFlags(cmd, &request.Edit)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		cluster, id, err := a.connectTo(cmd.Context(), args)
-		if err != nil {
-			return err
-		}
-		return a.runEdit(flags, func(options rollout.Options) (*rollout.Result, error) {
-			return rollout.Restart(cmd.Context(), cluster, id, time.Time{}, options)
-		})
+		return a.runEdit(cmd.Context(), flags, args, &request)
 	}
 	return cmd
 }

@@ -6,66 +6,85 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/kube"
-	"github.com/landfall-dev/landfall/release"
-	"github.com/landfall-dev/landfall/rollout"
 )
 
 func newRollback(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "rollback (RELEASE | KIND/NAME)",
-		Short:   "Return a release or a workload to an earlier revision, and follow the rollout",
-		Example: "  landfall rollback shop --dry-run\n  landfall rollback shop\n  landfall rollback deployment/web\n  landfall rollback statefulset/db --to 3",
-		Args:    cobra.RangeArgs(1, 2),
+		Use:   "rollback (RELEASE | KIND/NAME)",
+		Short: "Return a release or a workload to an earlier revision, and follow the rollout",
+		Example: `  landfall rollback shop --dry-run
+  landfall rollback shop
+  landfall rollback deployment/web
+  landfall rollback statefulset/db --to 3`,
+		Args: cobra.RangeArgs(1, 2),
 	}
-	flags := addEditFlags(cmd)
-	revision := cmd.Flags().Int("to", 0, "the `revision` to return to; by default the previous one, and of a release the previous good one")
-	var named release.Options
-	addWriteFlags(cmd, &named)
-	addHistoryFlag(cmd, &named)
+	// Only the arguments tell which of the two requests is meant. The flags that both take are read into undo.
+	var (
+		undo     op.Undo
+		rollback op.Rollback
+	)
+	flags := addEditFlags(cmd, &undo.Edit)
+	cmd.Flags().IntVar(&undo.Revision, "to", 0,
+		"the `revision` to return to; by default the previous one, and of a release the previous good one")
+	releaseOnly := rollback.ReleaseOptions.Flags("rollback")
+	cmd.Flags().AddFlagSet(releaseOnly)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 && !strings.Contains(args[0], "/") {
-			cluster, err := a.connect(cmd.Context())
-			if err != nil {
-				return err
-			}
-			if named.Name = args[0]; flags.dryRun {
-				return a.previewRollback(cmd.Context(), cluster, *revision, named, flags)
-			}
-			return a.runEdit(flags, func(options rollout.Options) (*rollout.Result, error) {
-				named.Policy, named.Progress, named.RollbackOnFailure = options.Policy, options.Progress, options.RollbackOnFailure
-				return release.Rollback(cmd.Context(), cluster, *revision, named)
-			})
+			rollback.Release = args[0]
+			rollback.Revision = undo.Revision
+			return a.rollbackRelease(cmd.Context(), flags, rollback)
 		}
-		for _, name := range []string{"recreate", "adopt", "delete-data", "concurrency", "history", "restart-on-config-change"} {
-			if cmd.Flags().Changed(name) {
-				return usageErrorf("--%s is for the rollback of a release, not of one workload", name)
-			}
+		if name := firstChanged(releaseOnly); name != "" {
+			return usageErrorf("--%s is for the rollback of a release, not of one workload", name)
 		}
-		cluster, id, err := a.connectTo(cmd.Context(), args)
-		if err != nil {
-			return err
-		}
-		return a.runEdit(flags, func(options rollout.Options) (*rollout.Result, error) {
-			return rollout.Undo(cmd.Context(), cluster, id, *revision, options)
-		})
+		return a.runEdit(cmd.Context(), flags, args, &undo)
 	}
 	return cmd
 }
 
+// firstChanged returns the name of the first of these flags that the user gave, or "".
+func firstChanged(flags *pflag.FlagSet) (name string) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && name == "" {
+			name = flag.Name
+		}
+	})
+	return name
+}
+
+func (a *app) rollbackRelease(ctx context.Context, flags *editFlags, request op.Rollback) error {
+	cluster, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	if err := flags.parse(); err != nil {
+		return err
+	}
+	request.ChangeOptions = flags.edit.ChangeOptions
+	if err := validateRequest(request); err != nil {
+		return err
+	}
+	if request.DryRun {
+		return a.previewRollback(ctx, cluster, flags.output, request)
+	}
+	return a.runRequest(ctx, cluster, flags.output, request)
+}
+
 // previewRollback prints the diff ahead of the usual result. Unlike the diff command, it exits 0 if there is one.
-func (a *app) previewRollback(ctx context.Context, cluster *kube.Cluster, revision int, options release.Options, flags *editFlags) (err error) {
-	if options.Policy, err = flags.checkedPolicy(); err != nil {
+func (a *app) previewRollback(ctx context.Context, cluster *kube.Cluster, output *outputFlag, request op.Rollback) error {
+	began := time.Now()
+	view := a.newProgress()
+	plan, err := request.Diff(ctx, cluster, view.show)
+	view.stop()
+	if err != nil {
 		return err
 	}
-	began, view := time.Now(), a.newProgress()
-	options.Progress = view.show
-	plan, err := release.DiffRollback(ctx, cluster, revision, options)
-	if view.stop(); err != nil {
-		return err
-	}
-	if plan.Result = withEmptyLists(plan.Result); flags.output.isJSON() {
+	plan.Result = withEmptyLists(plan.Result)
+	if output.isJSON() {
 		return a.out.json(plan)
 	}
 	printChanges(a.out, plan.Changes)

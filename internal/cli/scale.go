@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/landfall-dev/landfall/rollout"
+	"github.com/landfall-dev/landfall/internal/app/op"
 )
 
 func newScale(a *app) *cobra.Command {
@@ -13,17 +13,12 @@ func newScale(a *app) *cobra.Command {
 		Example: "  landfall scale deployment/web --replicas 5",
 		Args:    cobra.RangeArgs(1, 2),
 	}
-	flags := addEditFlags(cmd)
-	replicas := cmd.Flags().Int32("replicas", 0, "the new number of replicas")
+	var request op.Scale
+	flags := addEditFlags(cmd, &request.Edit)
+	cmd.Flags().Int32Var(&request.Replicas, "replicas", 0, "the new number of replicas")
 	_ = cmd.MarkFlagRequired("replicas")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		cluster, id, err := a.connectTo(cmd.Context(), args)
-		if err != nil {
-			return err
-		}
-		return a.runEdit(flags, func(options rollout.Options) (*rollout.Result, error) {
-			return rollout.Scale(cmd.Context(), cluster, id, *replicas, options)
-		})
+		return a.runEdit(cmd.Context(), flags, args, &request)
 	}
 	return cmd
 }

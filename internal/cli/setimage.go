@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -30,23 +31,19 @@ func newSetImage(a *app) *cobra.Command {
 		Example: "  landfall set image deployment/web app=shop/web:2 --rollback-on-failure\n  landfall set image cronjob/report shop/report:7",
 		Args:    cobra.MinimumNArgs(2),
 	}
-	flags, remote := addEditFlags(cmd), addRemoteFlags(cmd)
+	var request op.SetImage
+	flags := addEditFlags(cmd, &request.Edit)
+	remote := addRemoteFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
 		images, name, err := parseImages(args)
 		if err != nil {
 			return err
 		}
+		request.Images = images
 		if remote.given() {
-			return a.setImageRemotely(ctx, remote, flags, name, images)
+			return a.setImageRemotely(cmd.Context(), remote, flags, name, &request)
 		}
-		cluster, id, err := a.connectTo(ctx, name)
-		if err != nil {
-			return err
-		}
-		return a.runEdit(flags, func(options rollout.Options) (*rollout.Result, error) {
-			return rollout.SetImage(ctx, cluster, id, images, options)
-		})
+		return a.runEdit(cmd.Context(), flags, name, &request)
 	}
 	return cmd
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -19,7 +20,10 @@ func newWait(a *app) *cobra.Command {
 		Example: "  landfall wait deployment/web job/migrate\n  landfall wait -f k8s/ --for deleted\n" +
 			"  landfall wait service/web --for 'cel=size(object.status.loadBalancer.ingress) > 0'",
 	}
-	input, policy, output := addInputFlags(cmd), addPolicyFlags(cmd), addOutputFlag(cmd)
+	var change op.ChangeOptions
+	input := addInputFlags(cmd)
+	follow := addFollowFlags(cmd, &change)
+	output := addOutputFlag(cmd)
 	condition := cmd.Flags().String("for", string(rollout.ForHealthy), "what to wait for: healthy, exists, deleted, or cel=EXPR over object")
 	_ = cmd.Flags().MarkHidden("wait")
 	_ = cmd.RegisterFlagCompletionFunc("for", cobra.FixedCompletions([]string{"healthy", "exists", "deleted", "cel="}, cobra.ShellCompDirectiveNoFileComp))
@@ -29,7 +33,10 @@ func newWait(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if options.Policy, err = policy.policy(); err != nil {
+		if err := follow.parse(); err != nil {
+			return err
+		}
+		if options.Policy, err = change.Policy(change.Timeout); err != nil {
 			return err
 		}
 		var objects []manifest.Object
@@ -60,7 +67,7 @@ func newWait(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.runChange(output, func(progress func(rollout.Event)) (*rollout.Result, error) {
+		return a.runChange(output, func(progress op.Progress) (*rollout.Result, error) {
 			options.Progress = progress
 			return rollout.Wait(ctx, cluster, ids, options)
 		})

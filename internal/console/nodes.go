@@ -15,6 +15,7 @@ import (
 	"github.com/landfall-dev/landfall/drain"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -138,7 +139,8 @@ func nodePage(v *visit) (*page, error) {
 }
 
 func (v *visit) drainSpec(node string) job.Spec {
-	return job.Spec{Type: job.Drain, Nodes: []string{node}, Surge: v.query.Has("surge"), Force: v.query.Has("force"), DeleteEmptyDirData: v.query.Has("emptydir")}
+	options := op.DrainOptions{Surge: v.query.Has("surge"), Force: v.query.Has("force"), DeleteEmptyDirData: v.query.Has("emptydir")}
+	return job.Spec{Type: job.Drain, Nodes: []string{node}, DrainOptions: options}
 }
 
 func (v *visit) previewDrain(spec job.Spec, cordoned bool) (*drain.Result, error) {
@@ -149,5 +151,6 @@ func (v *visit) previewDrain(spec job.Spec, cordoned bool) (*drain.Result, error
 }
 
 func dryDrain(ctx context.Context, cluster *kube.Cluster, spec job.Spec) (*drain.Result, error) {
-	return drain.Nodes(ctx, cluster, spec.Nodes, drain.Options{DryRun: true, Surge: spec.Surge, Force: spec.Force, DeleteEmptyDirData: spec.DeleteEmptyDirData})
+	request := op.Drain{Nodes: spec.Nodes, RunOptions: op.RunOptions{DryRun: true}, DrainOptions: spec.DrainOptions}
+	return request.Run(ctx, cluster, nil)
 }

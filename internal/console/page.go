@@ -11,9 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/landfall-dev/landfall/graph"
-	"github.com/landfall-dev/landfall/internal/agent"
 	"github.com/landfall-dev/landfall/internal/agent/access"
-	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -164,18 +163,18 @@ func errorPage(err error) *page {
 }
 
 func statusOf(err error) int {
-	switch reason := job.FailureOf(err).Reason; {
-	case errors.Is(err, access.ErrUnauthenticated):
+	switch op.ClassOf(err) {
+	case op.Unauthenticated:
 		return http.StatusUnauthorized
-	case errors.Is(err, agent.ErrTooManyRequests), reason == "queueFull":
+	case op.TooManyRequests, op.QueueFull:
 		return http.StatusTooManyRequests
-	case reason == "forbidden":
+	case op.Forbidden:
 		return http.StatusForbidden
-	case reason == "notFound":
+	case op.NotFound:
 		return http.StatusNotFound
-	case reason == "invalid", reason == "keyReused":
+	case op.Invalid, op.KeyReused:
 		return http.StatusUnprocessableEntity
-	case reason == "unreachable", reason == "timeout":
+	case op.Unreachable, op.Timeout:
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError

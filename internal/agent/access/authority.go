@@ -12,6 +12,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
 
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -27,7 +28,7 @@ const (
 )
 
 // ErrUnauthenticated is a token that the cluster does not vouch for.
-var ErrUnauthenticated = errors.New("the token is not valid")
+var ErrUnauthenticated = op.NewError(op.Unauthenticated, "the token is not valid")
 
 // Authority checks tokens and rights with a cluster. It is safe for concurrent use.
 type Authority struct {

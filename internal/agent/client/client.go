@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/base/delay"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -75,7 +76,7 @@ func (c *Client) Submit(ctx context.Context, spec job.Spec) (accepted job.Job, e
 		return accepted, err
 	}
 	if len(body) > job.MostBytes {
-		return accepted, &job.Failure{Reason: "invalid", Message: fmt.Sprintf("the job is too large: the agent's limit is %d MiB", job.MostBytes>>20)}
+		return accepted, &job.Failure{Reason: string(op.Invalid), Message: fmt.Sprintf("the job is too large: the agent's limit is %d MiB", job.MostBytes>>20)}
 	}
 	header := http.Header{"Idempotency-Key": {rand.Text()}, "Content-Type": {"application/json"}}
 	mayBeStored := false
@@ -146,8 +147,8 @@ func refusal(status int, body []byte) error {
 	_ = json.Unmarshal(body, &problem) // a proxy's answer may be anything
 	status = cmp.Or(status, problem.Status)
 	err := &job.Failure{Reason: problem.Reason, Faults: problem.Faults, Message: cmp.Or(problem.Detail, fmt.Sprintf("the agent answered %d %s", status, http.StatusText(status)))}
-	if problem.Reason == "tooLarge" {
-		err.Reason = "invalid"
+	if op.Class(problem.Reason) == op.TooLarge {
+		err.Reason = string(op.Invalid) // the user must change the input, as for any invalid job
 	}
 	if status == http.StatusTooManyRequests || status >= http.StatusBadGateway {
 		return passing{error: err, reached: true, declined: status == http.StatusTooManyRequests}

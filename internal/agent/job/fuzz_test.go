@@ -49,15 +49,18 @@ func FuzzSpec(f *testing.F) {
 		}
 		if err := spec.check(); err != nil {
 			if !errors.Is(err, kube.ErrInvalid) {
-				t.Errorf("the caller is not told that it is their fault: %v", err)
+				t.Errorf("the caller is not told that the job is invalid: %v", err)
 			}
 			return
 		}
-		policy, _ := spec.policy()
-		again, err := Spec{}.WithPolicy(policy).policy()
-		policy.Rules, again.Rules = nil, nil // "A." and "A" are one kind, so either rule may win
-		if err != nil || policy.Timeout > LongestTimeout || !reflect.DeepEqual(again, policy) {
-			t.Errorf("%+v came back as %+v, %v", policy, again, err)
+		policy, err := spec.Policy(spec.Timeout)
+		if err != nil || policy.Timeout < 0 || policy.Timeout > LongestTimeout {
+			t.Errorf("%+v has the policy %+v, %v", spec, policy, err)
+		}
+		request := spec.request(resolved{})
+		again, err := SpecOf(request)
+		if err != nil || !reflect.DeepEqual(again.request(resolved{}), request) {
+			t.Errorf("%+v came back as %+v, %v", spec, again, err)
 		}
 		if objects, err := spec.objects(); err == nil && len(objects) < len(spec.Manifests) {
 			t.Errorf("%d manifests gave %d objects and no error", len(spec.Manifests), len(objects))

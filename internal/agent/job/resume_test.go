@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
@@ -66,8 +67,10 @@ func TestAResumedRollbackDoesNotRecreateUnasked(t *testing.T) {
 	for _, content := range []string{web, strings.ReplaceAll(web, `"app": "web"`, `"app": "new"`)} {
 		sandboxtest.Must(release.Apply(t.Context(), s.cluster, sandboxtest.Must(manifest.Parse("web", []byte(content)))(t), options))(t)
 	}
-	options.Recreate = false
-	result := sandboxtest.Must(finishRollback(t.Context(), s.cluster, rollout.Result{Revision: 2}, options))(t)
+	interrupted := &attempt{notes: notes{Failure: &rollout.Result{Revision: 2}}}
+	request := op.Apply{Release: "shop", Checkpoints: notesStore{attempt: interrupted}}
+	request.Wait = new(false)
+	result := sandboxtest.Must(request.Run(t.Context(), s.cluster, nil))(t)
 	live := sandboxtest.Must(s.sandbox.Client().AppsV1().Deployments(s.namespace).Get(t.Context(), "web", metav1.GetOptions{}))(t)
 	if live.Spec.Selector.MatchLabels["app"] != "new" || len(result.Rollback.Problems) != 1 || result.Rollback.Problems[0].Reason != "NotRestored" {
 		t.Errorf("the selector is %v, and the rollback %+v", live.Spec.Selector, result.Rollback)

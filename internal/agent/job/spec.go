@@ -1,20 +1,13 @@
 package job
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"reflect"
-	"slices"
-	"strings"
-	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/kube"
-	"github.com/landfall-dev/landfall/manifest"
-	"github.com/landfall-dev/landfall/rollout"
 )
 
 // Type says what a job does.
@@ -30,13 +23,14 @@ const (
 	Drain    Type = "drain"
 )
 
-// Spec asks for a job. Its fields mean what the CLI's flags of the same names mean. A field's tag "for" names the
-// types that take it.
+// Spec asks for a job. It is the JSON form of a request of package op, whose structs of options it embeds. A field's
+// tag "for" names the types of job that take it.
+//
+// Keep the order of the fields. A job's idempotency key is stored with a digest of this JSON.
 type Spec struct {
 	Type      Type   `json:"type" enum:"apply,set-image,restart,scale,rollback,drain"`
 	Namespace string `json:"namespace,omitempty" doc:"Where objects go that name none; \"default\" by default."`
-	DryRun    bool   `json:"dryRun,omitempty"`
-	Timeout   string `json:"timeout,omitempty" example:"10m"`
+	op.RunOptions
 
 	Manifests []Manifest `json:"manifests,omitempty" for:"apply"`
 	Release   string     `json:"release,omitempty" for:"apply rollback"`
@@ -45,30 +39,11 @@ type Spec struct {
 	Replicas  *int32     `json:"replicas,omitempty" for:"scale"`
 	Revision  int        `json:"revision,omitempty" for:"rollback" doc:"By default the previous one, as of when the job is accepted."`
 
-	RollbackOnFailure bool              `json:"rollbackOnFailure,omitempty" for:"apply set-image restart scale rollback"`
-	Wait              *bool             `json:"wait,omitempty" for:"apply set-image restart scale rollback"`
-	Patience          string            `json:"patience,omitempty" for:"apply set-image restart scale rollback"`
-	Settle            string            `json:"settle,omitempty" for:"apply set-image restart scale rollback"`
-	MaxRestarts       *int              `json:"maxRestarts,omitempty" for:"apply set-image restart scale rollback"`
-	HealthyWhen       map[string]string `json:"healthyWhen,omitempty" for:"apply set-image restart scale rollback" doc:"CEL rules by KIND.GROUP."`
+	op.FollowOptions `for:"apply set-image restart scale rollback"`
+	op.ReleaseOptions
 
-	Preflight             *bool `json:"preflight,omitempty" for:"apply"`
-	Recreate              bool  `json:"recreate,omitempty" for:"apply rollback"`
-	Adopt                 bool  `json:"adopt,omitempty" for:"apply rollback"`
-	DeleteData            bool  `json:"deleteData,omitempty" for:"apply rollback"`
-	RestartOnConfigChange bool  `json:"restartOnConfigChange,omitempty" for:"apply rollback"`
-	RevertEdits           bool  `json:"revertEdits,omitempty" for:"apply"`
-	Concurrency           int   `json:"concurrency,omitempty" for:"apply rollback"`
-	History               int   `json:"history,omitempty" for:"apply rollback"`
-
-	Nodes              []string `json:"nodes,omitempty" for:"drain"`
-	Reason             string   `json:"reason,omitempty" for:"drain"`
-	Surge              bool     `json:"surge,omitempty" for:"drain"`
-	Force              bool     `json:"force,omitempty" for:"drain"`
-	DeleteEmptyDirData bool     `json:"deleteEmptyDirData,omitempty" for:"drain"`
-	PodSelector        string   `json:"podSelector,omitempty" for:"drain"`
-	Spare              string   `json:"spare,omitempty" for:"drain"`
-	GracePeriod        *int64   `json:"gracePeriod,omitempty" for:"drain" doc:"In seconds."`
+	Nodes           []string `json:"nodes,omitempty" for:"drain"`
+	op.DrainOptions `for:"drain"`
 }
 
 // Manifest is the text of one file.
@@ -88,7 +63,26 @@ func invalid(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", kube.ErrInvalid, fmt.Sprintf(format, args...))
 }
 
+// check applies the rules that only jobs have, and then the request's own.
 func (s Spec) check() error {
+	if err := s.checkFields(); err != nil {
+		return err
+	}
+	if err := s.checkLimits(); err != nil {
+		return err
+	}
+	// The rollback of a target becomes a request without these options, so that request cannot check them.
+	if s.Target != "" && !reflect.ValueOf(s.ReleaseOptions).IsZero() {
+		if err := s.ReleaseOptions.Check(""); err != nil {
+			return err
+		}
+		return invalid("the rollback of a target takes no recreate, adopt, restartOnConfigChange or concurrency")
+	}
+	return s.request(resolved{}).Validate()
+}
+
+// checkFields makes sure that the job has the fields that its type needs, and none of another type's.
+func (s Spec) checkFields() error {
 	needs, known := map[Type]struct {
 		met  bool
 		what string
@@ -103,105 +97,43 @@ func (s Spec) check() error {
 	if !known {
 		return invalid("%q is not a type of job; want apply, set-image, restart, scale, rollback or drain", s.Type)
 	}
-	for field, value := range reflect.ValueOf(s).Fields() {
-		if types := strings.Fields(field.Tag.Get("for")); len(types) > 0 && !value.IsZero() && !slices.Contains(types, string(s.Type)) {
-			return invalid("a job of type %s takes no %s", s.Type, strings.TrimSuffix(field.Tag.Get("json"), ",omitempty"))
+	if key := s.Type.unwantedKey(reflect.ValueOf(s), true); key != "" {
+		return invalid("a job of type %s takes no %s", s.Type, key)
+	}
+	if !needs.met {
+		return invalid("a job of type %s needs %s", s.Type, needs.what)
+	}
+	return nil
+}
+
+// unwantedKey returns the JSON key of the first field that is set although this type of job does not take it, or "".
+// It looks into embedded structs. takesStruct is false inside one that the type does not take at all.
+func (t Type) unwantedKey(fields reflect.Value, takesStruct bool) string {
+	for field, value := range fields.Fields() {
+		takes := takesStruct && op.Takes(string(t), field)
+		if field.Anonymous {
+			if key := t.unwantedKey(value, takes); key != "" {
+				return key
+			}
+		} else if !takes && !value.IsZero() {
+			return op.JSONKey(field)
 		}
 	}
+	return ""
+}
+
+func (s Spec) checkLimits() error {
+	timeout, err := s.Timeout.Parse()
+	hasTimeout := s.Timeout != "" && err == nil // the request reports a malformed one
 	switch {
-	case !needs.met:
-		return invalid("a job of type %s needs %s", s.Type, needs.what)
 	case s.Namespace != "" && len(validation.IsDNS1123Label(s.Namespace)) > 0:
 		return invalid("%q is not the name of a namespace", s.Namespace)
 	case len(s.Release) > validation.DNS1123SubdomainMaxLength || len(s.Target) > 1024:
 		return invalid("the name is too long")
-	case min(s.Revision, s.Concurrency, s.History) < 0 || s.MaxRestarts != nil && *s.MaxRestarts < 0 || s.GracePeriod != nil && *s.GracePeriod < 0:
-		return invalid("revision, concurrency, history, maxRestarts and gracePeriod cannot be negative")
-	case s.Release == "" && (s.DeleteData || s.History != 0):
-		return invalid("deleteData and history need a release")
-	case s.Target != "" && (s.Recreate || s.Adopt || s.RestartOnConfigChange || s.Concurrency != 0):
-		return invalid("the rollback of a target takes no recreate, adopt, restartOnConfigChange or concurrency")
+	case min(s.Revision, s.Concurrency, s.History) < 0, s.GracePeriod != nil && *s.GracePeriod < 0:
+		return op.ErrNegative
+	case hasTimeout && (timeout == 0 || timeout > LongestTimeout):
+		return invalid("timeout: must be more than 0 and at most %s", LongestTimeout)
 	}
-	_, err := s.policy()
-	return err
-}
-
-func (s Spec) policy() (rollout.Policy, error) {
-	policy := rollout.Policy{NoWait: s.Wait != nil && !*s.Wait, Rules: map[schema.GroupKind]string{}}
-	for _, field := range []struct {
-		name, text string
-		value      *time.Duration
-	}{{"timeout", s.Timeout, &policy.Timeout}, {"patience", s.Patience, &policy.Patience}, {"settle", s.Settle, &policy.Settle}} {
-		if field.text == "" {
-			continue
-		}
-		duration, err := time.ParseDuration(field.text)
-		if err != nil || duration < 0 {
-			return policy, invalid("%s: %q is not a duration such as 90s or 10m", field.name, field.text)
-		}
-		*field.value = cmp.Or(duration, -1) // in a Policy, zero means the default
-	}
-	if policy.Timeout < 0 || policy.Timeout > LongestTimeout {
-		return policy, invalid("timeout: must be more than 0 and at most %s", LongestTimeout)
-	}
-	if s.MaxRestarts != nil {
-		policy.MaxRestarts = cmp.Or(*s.MaxRestarts, -1)
-	}
-	for kind, rule := range s.HealthyWhen {
-		policy.Rules[schema.ParseGroupKind(kind)] = rule
-	}
-	return policy, nil
-}
-
-// WithPolicy returns the spec with the fields that stand for a policy filled in.
-func (s Spec) WithPolicy(policy rollout.Policy) Spec {
-	text := func(duration time.Duration) string {
-		if duration == 0 {
-			return ""
-		}
-		return max(duration, 0).String()
-	}
-	s.Timeout, s.Patience, s.Settle, s.Wait = text(policy.Timeout), text(policy.Patience), text(policy.Settle), new(!policy.NoWait)
-	if policy.MaxRestarts != 0 {
-		s.MaxRestarts = new(max(policy.MaxRestarts, 0))
-	}
-	s.HealthyWhen = map[string]string{}
-	for kind, rule := range policy.Rules {
-		s.HealthyWhen[kind.String()] = rule
-	}
-	return s
-}
-
-// objects parses the manifests. It opens no file and no URL.
-func (s Spec) objects() ([]manifest.Object, error) {
-	var (
-		objects []manifest.Object
-		faults  manifest.Errors
-		weight  int
-	)
-	for i, file := range s.Manifests {
-		name := cmp.Or(file.Name, fmt.Sprintf("manifests[%d]", i))
-		parsed, err := manifest.Parse(name, []byte(file.Content))
-		if more, ok := errors.AsType[manifest.Errors](err); ok {
-			faults = append(faults, more...)
-		} else if err != nil {
-			return nil, invalid("%s: %v", name, err)
-		}
-		for _, object := range parsed {
-			if file.Line != 0 {
-				object = manifest.Object{Unstructured: object.Unstructured, File: name, Line: max(file.Line, 0)}
-			}
-			objects, weight = append(objects, object), weight+weightOf(object.Object)
-		}
-		if weight > mostExpandedBytes {
-			return nil, fmt.Errorf("%w: its manifests expand to more than %d MiB", ErrTooLarge, mostExpandedBytes>>20)
-		}
-		if len(objects) > MostObjects {
-			return nil, fmt.Errorf("%w: it has more than %d objects", ErrTooLarge, MostObjects)
-		}
-	}
-	if len(faults) > 0 {
-		return nil, faults
-	}
-	return objects, nil
+	return nil
 }

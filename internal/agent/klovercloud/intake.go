@@ -16,6 +16,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent/job"
 	"github.com/landfall-dev/landfall/internal/app/events/sink"
+	"github.com/landfall-dev/landfall/internal/app/op"
 )
 
 const (
@@ -130,7 +131,8 @@ func (b *Bridge) receive(w http.ResponseWriter, request *http.Request) (accepted
 	} else if err != nil || !json.Valid(payload) {
 		return accepted, http.StatusBadRequest, errors.New("the body is not JSON")
 	}
-	if accepted, err = b.submit(request.Context(), payload, ""); errors.Is(err, job.ErrQueueFull) {
+	accepted, err = b.submit(request.Context(), payload, "")
+	if op.ClassOf(err) == op.QueueFull {
 		return accepted, http.StatusTooManyRequests, err
 	}
 	return accepted, http.StatusServiceUnavailable, err

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/kube"
-	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -35,7 +35,8 @@ func run(ctx context.Context, cluster *kube.Cluster, payload json.RawMessage, ac
 		}
 	}
 	if len(w.objects) > 0 {
-		if result, err = release.Apply(ctx, cluster, w.objects, release.Options{Progress: progress}); err != nil || result.Verdict != rollout.Healthy {
+		result, err = op.Apply{Objects: w.objects}.Run(ctx, cluster, progress)
+		if err != nil || result.Verdict != rollout.Healthy {
 			return result, err
 		}
 	}
@@ -78,7 +79,7 @@ func (w *work) updateLive(ctx context.Context, cluster *kube.Cluster, accepted t
 	if err != nil {
 		return nil, err
 	}
-	return rollout.Patch(ctx, cluster, w.target, types.StrategicMergePatchType, body, rollout.Options{Progress: progress})
+	return op.Patch{Edit: op.Edit{Object: w.target}, Type: types.StrategicMergePatchType, Patch: body}.Run(ctx, cluster, progress)
 }
 
 // templatePath is empty for a kind whose pod template is left alone. A ReplicationController's selector

@@ -1,44 +1,15 @@
-package job
+package op
 
 import (
 	"context"
 	"encoding/json"
 
 	"github.com/landfall-dev/landfall/internal/engine/record"
-	"github.com/landfall-dev/landfall/internal/k8s/edit"
 	"github.com/landfall-dev/landfall/internal/resume"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
-
-// notingRollback returns a Progress that stores the failure before a rollback begins. The library waits for it.
-func (a *attempt) notingRollback(storing context.Context, events *recorder) func(rollout.Event) {
-	return func(event rollout.Event) {
-		if event.Type == rollout.EventRollback && event.Result != nil {
-			if a.notes.Failure != nil {
-				event.Result = nil // followers have had it
-			} else {
-				a.notes.Failure = new(*event.Result)
-				_, _ = a.hold.write(storing, kindNotes, a.notes) // a failure ends the attempt
-			}
-		}
-		events.add(event)
-	}
-}
-
-// rememberingEdit lets the library take an edit back that an earlier attempt made.
-func (a *attempt) rememberingEdit(ctx, storing context.Context) context.Context {
-	checkpoint := &edit.Checkpoint{Saved: a.notes.Edit, Save: func(saved json.RawMessage) error {
-		a.notes.Edit = saved
-		_, err := a.hold.write(storing, kindNotes, a.notes)
-		return err
-	}}
-	if a.notes.Failure != nil {
-		checkpoint.Failure, _ = json.Marshal(a.notes.Failure) // a result is plain data
-	}
-	return edit.WithCheckpoint(ctx, checkpoint)
-}
 
 // finishRollback goes on with a release's rollback that was cut off. It returns nil if the release had no good
 // revision: only a failed apply knows how to put things back as they were before it.

@@ -1,0 +1,155 @@
+package job
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// notInAJob are the fields of requests that a job cannot set. A field that is neither here nor carried fails the test.
+var notInAJob = []string{"Checkpoints", "RefuseDaemonSets", "DisableEviction", "SkipWaitForDelete"}
+
+// filler gives every field of a request a value of its own, so that two fields that are swapped show as well.
+type filler struct {
+	*testing.T
+	jobType Type
+	count   int64
+}
+
+func (f *filler) fill(value reflect.Value) {
+	f.count++
+	switch target := value.Addr().Interface().(type) {
+	case *manifest.Object:
+		objects, err := manifest.Parse("web.yaml", []byte("\n\n{apiVersion: v1, kind: ConfigMap, metadata: {name: web}}"))
+		check(f.T, err)
+		*target = objects[0]
+	case *manifest.ID:
+		*target = manifest.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"}
+	case *time.Time:
+		*target = time.Unix(1, 0)
+	case *op.Duration:
+		*target = op.DurationOf(time.Duration(f.count) * time.Second)
+	default:
+		f.fillByKind(value)
+	}
+}
+
+func (f *filler) fillByKind(value reflect.Value) {
+	switch value.Kind() {
+	case reflect.Bool:
+		value.SetBool(true)
+	case reflect.String:
+		value.SetString(fmt.Sprint("text-", f.count))
+	case reflect.Int, reflect.Int32, reflect.Int64:
+		value.SetInt(f.count)
+	case reflect.Pointer:
+		value.Set(reflect.New(value.Type().Elem()))
+		f.fill(value.Elem())
+	case reflect.Slice:
+		value.Set(reflect.MakeSlice(value.Type(), 1, 1))
+		f.fill(value.Index(0))
+	case reflect.Map:
+		key, item := reflect.New(value.Type().Key()).Elem(), reflect.New(value.Type().Elem()).Elem()
+		f.fill(key)
+		f.fill(item)
+		value.Set(reflect.MakeMap(value.Type()))
+		value.SetMapIndex(key, item)
+	case reflect.Struct:
+		for field, inner := range value.Fields() {
+			if op.Takes(string(f.jobType), field) && !slices.Contains(notInAJob, field.Name) {
+				f.fill(inner)
+			}
+		}
+	default:
+		f.Fatalf("the filler does not know the type %s", value.Type())
+	}
+}
+
+func TestEveryFieldOfARequestSurvivesAsAJob(t *testing.T) {
+	carried := map[string]any{}
+	for _, test := range []struct {
+		jobType Type
+		blank   op.Request
+	}{
+		{Apply, op.Apply{}}, {Rollback, op.Rollback{}}, {Rollback, op.Undo{}}, {SetImage, op.SetImage{}},
+		{Restart, op.Restart{}}, {Scale, op.Scale{}}, {Drain, op.Drain{}},
+	} {
+		t.Run(reflect.TypeOf(test.blank).Name(), func(t *testing.T) {
+			value := reflect.New(reflect.TypeOf(test.blank)).Elem()
+			(&filler{T: t, jobType: test.jobType}).fill(value)
+			request := value.Interface().(op.Request)
+
+			sent, err := SpecOf(request)
+			check(t, err)
+			body, err := json.Marshal(sent)
+			check(t, err)
+			check(t, json.Unmarshal(body, &carried))
+			var received Spec
+			check(t, json.Unmarshal(body, &received))
+			check(t, received.check())
+
+			// The agent asks the cluster what a target names. Here the kind is spelt in full.
+			kind, name, _ := strings.Cut(received.Target, "/")
+			kind, group, _ := strings.Cut(kind, ".")
+			with := resolved{object: manifest.ID{Group: group, Kind: kind, Namespace: received.Namespace, Name: name}, accepted: time.Unix(1, 0)}
+			with.objects, err = received.objects()
+			check(t, err)
+			if diff := cmp.Diff(request, received.request(with), cmpopts.IgnoreUnexported(manifest.Object{})); diff != "" {
+				t.Errorf("the job %s lost part of the request:\n%s", body, diff)
+			}
+		})
+	}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Spec]()) {
+		if _, found := carried[op.JSONKey(field)]; !found && !field.Anonymous {
+			t.Errorf("no request fills Spec.%s", field.Name)
+		}
+	}
+}
+
+// The digest of this JSON is stored with a job's idempotency key, so even the order of the keys is a stored format.
+func TestTheJSONOfAJobDoesNotChange(t *testing.T) {
+	const want = `{"type":"apply","namespace":"shop","dryRun":true,"timeout":"90s","manifests":[{"name":"a","line":1,"content":"b"}],` +
+		`"release":"shop","target":"deploy/web","images":[{"container":"app","image":"app:2"}],"replicas":0,"revision":1,` +
+		`"rollbackOnFailure":true,"wait":false,"patience":"1.5h","settle":"0","maxRestarts":0,"healthyWhen":{"A.b":"true"},` +
+		`"preflight":false,"recreate":true,"adopt":true,"deleteData":true,"restartOnConfigChange":true,"revertEdits":true,` +
+		`"concurrency":1,"history":1,"nodes":["a"],"reason":"updating","surge":true,"force":true,"deleteEmptyDirData":true,` +
+		`"podSelector":"a","spare":"b","gracePeriod":0}`
+	var spec Spec
+	check(t, json.Unmarshal([]byte(want), &spec))
+	if got, err := json.Marshal(spec); err != nil || string(got) != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestABadJobIsRefusedByItsJSONKeys(t *testing.T) {
+	const apply, undo = `"type":"apply","manifests":[{"content":""}]`, `"type":"rollback","target":"deploy/web"`
+	for body, want := range map[string]string{
+		apply + `,"surge":true`:                      "a job of type apply takes no surge",
+		apply + `,"history":1`:                       "deleteData and history need a release",
+		apply + `,"timeout":"0s"`:                    "timeout: must be more than 0 and at most 24h0m0s",
+		apply + `,"timeout":"soon"`:                  `timeout: "soon" is not a duration such as 90s or 10m`,
+		apply + `,"maxRestarts":-1`:                  "revision, concurrency, history, maxRestarts and gracePeriod cannot be negative",
+		undo + `,"preflight":true`:                   "a job of type rollback takes no preflight",
+		undo + `,"deleteData":true`:                  "deleteData and history need a release",
+		undo + `,"adopt":true`:                       "the rollback of a target takes no recreate, adopt, restartOnConfigChange or concurrency",
+		`"type":"drain","nodes":["a"],"wait":false`:  "a job of type drain takes no wait",
+		`"type":"drain","nodes":["a"],"timeout":"0"`: "timeout: must be more than 0 and at most 24h0m0s",
+		`"type":"scale","target":"deploy/web"`:       "a job of type scale needs a target and replicas",
+	} {
+		var spec Spec
+		check(t, json.Unmarshal([]byte("{"+body+"}"), &spec))
+		if err := spec.check(); err == nil || err.Error() != invalid("%s", want).Error() {
+			t.Errorf("%s: got %v, want %q", body, err, want)
+		}
+	}
+}

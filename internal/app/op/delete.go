@@ -1,0 +1,68 @@
+package op
+
+import (
+	"cmp"
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/release"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+// Delete deletes a release with its record, and waits until its objects are gone.
+type Delete struct {
+	Release string
+	// DeleteData also deletes the release's claims, volumes, Namespaces and CRDs.
+	DeleteData bool
+	ChangeOptions
+}
+
+// Validate checks the options without a cluster.
+func (r Delete) Validate() error {
+	return cmp.Or(ReleaseOptions{DeleteData: r.DeleteData}.Check(r.Release), r.ChangeOptions.Validate())
+}
+
+// Run calls [release.Delete].
+func (r Delete) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
+	options, err := releaseOptions(r.Release, r.ChangeOptions, ReleaseOptions{DeleteData: r.DeleteData}, progress)
+	if err != nil {
+		return nil, err
+	}
+	return release.Delete(ctx, cluster, options)
+}
+
+// DeleteObjects deletes objects by name or by label, and waits until they are gone.
+type DeleteObjects struct {
+	Objects []manifest.ID
+	// Kind, if it is set, takes the place of Objects: those of its objects that match the label Selector are deleted.
+	Kind     schema.GroupKind
+	Selector string
+
+	Propagation metav1.DeletionPropagation
+	// GracePeriod is in seconds. If it is nil, each pod has its own.
+	GracePeriod *int64
+	ChangeOptions
+}
+
+// Run calls [rollout.Delete] or [rollout.DeleteSelected].
+func (r DeleteObjects) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
+	policy, err := r.Policy(r.Timeout)
+	if err != nil {
+		return nil, err
+	}
+	options := rollout.DeleteOptions{
+		Policy:             policy,
+		Propagation:        r.Propagation,
+		GracePeriodSeconds: r.GracePeriod,
+		DryRun:             r.DryRun,
+		Progress:           progress,
+	}
+	if r.Kind.Empty() {
+		return rollout.Delete(ctx, cluster, r.Objects, options)
+	}
+	return rollout.DeleteSelected(ctx, cluster, r.Kind, "", kube.Selector{Labels: r.Selector}, options)
+}

@@ -1,0 +1,104 @@
+package op
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+// Edit is what the requests that change one object have in common.
+type Edit struct {
+	Object manifest.ID
+	ChangeOptions
+	// Checkpoints may be nil.
+	Checkpoints CheckpointStore
+}
+
+// run calls one of the library's edit functions with the options, and with the checkpoint of an earlier attempt.
+func (e Edit) run(ctx context.Context, progress Progress, call editFunc) (*rollout.Result, error) {
+	options, err := e.library(savingFailure(e.Checkpoints, progress))
+	if err != nil {
+		return nil, err
+	}
+	if e.RollbackOnFailure {
+		ctx = withEditCheckpoint(ctx, e.Checkpoints)
+	}
+	return call(ctx, options)
+}
+
+type editFunc func(context.Context, rollout.Options) (*rollout.Result, error)
+
+// SetImage changes a workload's images.
+type SetImage struct {
+	Edit
+	Images []rollout.Image
+}
+
+// Run calls [rollout.SetImage].
+func (r SetImage) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
+	return r.run(ctx, progress, func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
+		return rollout.SetImage(ctx, cluster, r.Object, r.Images, options)
+	})
+}
+
+// Restart replaces a workload's pods.
+type Restart struct {
+	Edit
+	// At is the time that is written into the pod template, or zero for now. A second attempt with the same time
+	// changes nothing, and so restarts no pod twice.
+	At time.Time
+}
+
+// Run calls [rollout.Restart].
+func (r Restart) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
+	return r.run(ctx, progress, func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
+		return rollout.Restart(ctx, cluster, r.Object, r.At, options)
+	})
+}
+
+// Scale sets the number of an object's replicas.
+type Scale struct {
+	Edit
+	Replicas int32
+}
+
+// Run calls [rollout.Scale].
+func (r Scale) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
+	return r.run(ctx, progress, func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
+		return rollout.Scale(ctx, cluster, r.Object, r.Replicas, options)
+	})
+}
+
+// Patch patches any object.
+type Patch struct {
+	Edit
+	Type types.PatchType
+	// Patch is JSON or YAML.
+	Patch []byte
+}
+
+// Run calls [rollout.Patch].
+func (r Patch) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
+	return r.run(ctx, progress, func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
+		return rollout.Patch(ctx, cluster, r.Object, r.Type, r.Patch, options)
+	})
+}
+
+// Undo returns one workload to an earlier revision. [Rollback] does that for a release.
+type Undo struct {
+	Edit
+	// Revision is 0 for the previous one.
+	Revision int
+}
+
+// Run calls [rollout.Undo].
+func (r Undo) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
+	return r.run(ctx, progress, func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
+		return rollout.Undo(ctx, cluster, r.Object, r.Revision, options)
+	})
+}

@@ -1,0 +1,71 @@
+package op
+
+import (
+	"github.com/spf13/pflag"
+
+	"github.com/landfall-dev/landfall/release"
+)
+
+// ReleaseOptions are the options of apply, diff and the rollback of a release. This file is all that the CLI and the
+// agent know of them: an option has a field, a flag in Flags, and a line in library.
+//
+// The tag "for" names the operations that take the option. Add fields at the end, with omitempty: a job's idempotency
+// key is stored with a digest of its JSON, so the JSON of an existing job must not change.
+type ReleaseOptions struct {
+	// Preflight is true if it is nil.
+	Preflight             *bool `json:"preflight,omitempty" for:"apply"`
+	Recreate              bool  `json:"recreate,omitempty" for:"apply diff rollback"`
+	Adopt                 bool  `json:"adopt,omitempty" for:"apply diff rollback"`
+	DeleteData            bool  `json:"deleteData,omitempty" for:"apply diff rollback"`
+	RestartOnConfigChange bool  `json:"restartOnConfigChange,omitempty" for:"apply diff rollback"`
+	RevertEdits           bool  `json:"revertEdits,omitempty" for:"apply diff"`
+	Concurrency           int   `json:"concurrency,omitempty" for:"apply diff rollback"`
+	History               int   `json:"history,omitempty" for:"apply rollback"`
+}
+
+// Flags returns the flags of the options that an operation takes. A flag's name is its JSON key in kebab case.
+func (o *ReleaseOptions) Flags(operation string) *pflag.FlagSet {
+	flags := newFlagSet()
+	o.Preflight = flags.Bool("preflight", true, "dry-run every changed object before writing any")
+	flags.BoolVar(&o.Recreate, "recreate", false, "delete and create again an object whose immutable field changed")
+	flags.BoolVar(&o.Adopt, "adopt", false, "take objects over from another Landfall or Helm release")
+	flags.BoolVar(&o.DeleteData, "delete-data", false, "also prune claims, volumes, Namespaces and CRDs")
+	flags.BoolVar(&o.RestartOnConfigChange, "restart-on-config-change", false, "roll the workloads whose ConfigMaps or Secrets change")
+	flags.BoolVar(&o.RevertEdits, "revert-edits", false, "also remove the fields that kubectl or Landfall's edit commands added")
+	flags.IntVar(&o.Concurrency, "concurrency", release.DefaultConcurrency, "how many requests to have under way at once")
+	flags.IntVar(&o.History, "history", 0, "how many revisions of the release to keep")
+	// With a history of zero, a release keeps as many revisions as it was last told to, or else the default.
+	showDefault(flags, "history", release.DefaultHistory)
+	return flagsFor(operation, flags, o)
+}
+
+// library returns the options in the library's form, for the release with the given name.
+func (o ReleaseOptions) library(name string) release.Options {
+	return release.Options{
+		Name:                  name,
+		SkipPreflight:         isFalse(o.Preflight),
+		Recreate:              o.Recreate,
+		Adopt:                 o.Adopt,
+		DeleteData:            o.DeleteData,
+		RestartOnConfigChange: o.RestartOnConfigChange,
+		RevertEdits:           o.RevertEdits,
+		Concurrency:           o.Concurrency,
+		History:               o.History,
+	}
+}
+
+// Check refuses the options that need a release, if the name of the release is empty.
+func (o ReleaseOptions) Check(name string) error {
+	needsRelease := func(flag string) error {
+		return &OptionError{ForJSON: "deleteData and history need a release", ForFlags: flag + " needs --release NAME"}
+	}
+	switch {
+	case name != "":
+		return nil
+	case o.DeleteData:
+		return needsRelease("--delete-data")
+	case o.History != 0:
+		return needsRelease("--history")
+	}
+	return nil
+}
