@@ -28,7 +28,7 @@ type Options struct {
 	// Local is for one person on their own machine. Nothing is stored in the cluster and nobody is impersonated:
 	// Self is the only caller, and the API is not served. The journal cannot be opened again, so make it temporary.
 	Local bool
-	// Audiences are those that a token may be made for. With none, the API server's own tokens are accepted.
+	// Audiences are the token audiences that the agent accepts. With none, the API server's own tokens are accepted.
 	Audiences []string
 
 	// Watches and Targets are the feed. With no watches the change log stays empty.
@@ -39,7 +39,7 @@ type Options struct {
 	Concurrency, Share, Queue int
 	Grace                     time.Duration
 	Runners                   map[job.Type]job.Runner
-	// HubIdentity, if set, is who the jobs run as that arrive over NATS. Without it none are taken.
+	// HubIdentity is the user that jobs from NATS run as. If it is nil, the agent takes no jobs from NATS.
 	HubIdentity *access.Identity
 
 	Version string
@@ -91,7 +91,8 @@ func Open(ctx context.Context, cluster *kube.Cluster, options Options) (*Agent, 
 
 func (a *Agent) open(ctx context.Context) (err error) {
 	if a.options.Local {
-		a.keys, a.self = newKeys(), a.authority.Self(ctx)
+		a.keys = newKeys()
+		a.self = a.authority.Self(ctx)
 	} else if a.keys, err = a.loadKeys(ctx); err != nil {
 		return err
 	}

@@ -21,15 +21,21 @@ const apiRoot = "/api/v1"
 
 func (a *Agent) newAPI() http.Handler {
 	config := huma.DefaultConfig("Landfall agent", cmp.Or(a.options.Version, "dev"))
-	// The default page of docs loads scripts from elsewhere, and the default hooks add a field to every body.
-	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = apiRoot+"/openapi", "", "", nil
+	config.OpenAPIPath = apiRoot + "/openapi"
+	// huma's page of docs loads scripts from elsewhere, and its default CreateHooks add a field to every body.
+	config.DocsPath = ""
+	config.SchemasPath = ""
+	config.CreateHooks = nil
 	config.Transformers = []huma.Transformer{asProblem}
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
-	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer", Description: "A Kubernetes token."}}
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
+		"token": {Type: "http", Scheme: "bearer", Description: "A Kubernetes token."},
+	}
 	config.Security = []map[string][]string{{"token": {}}}
 	routes := http.NewServeMux()
 	routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		(&problem{Status: http.StatusNotFound, Title: "Not Found", Reason: "noSuchRoute", Detail: "there is no such route; see " + apiRoot + "/openapi.json"}).write(w)
+		detail := "there is no such route; see " + apiRoot + "/openapi.json"
+		(&problem{Status: http.StatusNotFound, Title: "Not Found", Reason: "noSuchRoute", Detail: detail}).write(w)
 	})
 	api := humago.New(routes, config)
 	a.addJobRoutes(api)
@@ -38,26 +44,31 @@ func (a *Agent) newAPI() http.Handler {
 	return routes
 }
 
-// schemaName tells the types of one name in several packages apart.
+// schemaName puts the package's name before a type's, since several packages have types of the same name.
 func schemaName(t reflect.Type, hint string) string {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	name, pkg := huma.DefaultSchemaNamer(t, hint), path.Base(t.PkgPath())
+	name := huma.DefaultSchemaNamer(t, hint)
+	pkg := path.Base(t.PkgPath())
 	if t.PkgPath() == "" || pkg == "agent" || strings.HasPrefix(strings.ToLower(name), pkg) {
 		return name
 	}
 	return strings.ToUpper(pkg[:1]) + pkg[1:] + name
 }
 
-// route adds an operation whose errors are problems.
+// route adds an operation, and turns its errors into RFC 9457 problem details.
 func route[In, Out any](api huma.API, operation huma.Operation, handle func(context.Context, *In) (*Out, error)) {
-	operation.Path, operation.MaxBodyBytes, operation.BodyReadTimeout = apiRoot+operation.Path, job.MostBytes, 2*time.Minute
+	operation.Path = apiRoot + operation.Path
+	operation.MaxBodyBytes = job.MostBytes
+	operation.BodyReadTimeout = 2 * time.Minute
 	if operation.Responses == nil {
 		operation.Responses = map[string]*huma.Response{}
 	}
 	schema := api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[problem](), true, "")
-	operation.Responses["default"] = &huma.Response{Description: "An error.", Content: map[string]*huma.MediaType{problemType: {Schema: schema}}}
+	operation.Responses["default"] = &huma.Response{
+		Description: "An error.", Content: map[string]*huma.MediaType{problemType: {Schema: schema}},
+	}
 	huma.Register(api, operation, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, in)
 		if err != nil {

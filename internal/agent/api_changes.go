@@ -13,7 +13,7 @@ import (
 	"github.com/landfall-dev/landfall/kube"
 )
 
-// ChangeQuery is exported because the framework skips the fields of an embedded type that is not.
+// ChangeQuery is exported only because huma skips the fields of an unexported embedded type.
 type ChangeQuery struct {
 	Kind      string `query:"kind" doc:"A kind or its plural, as in Deployment or deployments.apps."`
 	Namespace string `query:"namespace"`
@@ -81,9 +81,10 @@ func (a *Agent) followChanges(ctx context.Context, in *changeEventsRequest) (*hu
 			return nil, fmt.Errorf("%w: %s is not a sequence", kube.ErrInvalid, text)
 		}
 	}
-	caller, id := callerOf(ctx), func(s journal.Sequence) string { return strconv.FormatUint(uint64(s), 10) }
+	caller := callerOf(ctx)
+	id := func(s journal.Sequence) string { return strconv.FormatUint(uint64(s), 10) }
 	return stream(func(ctx context.Context, events *eventStream) error {
-		// A client that is cut off before the first change must know where to resume, too.
+		// Send the starting id at once, so that a client which is cut off before the first change knows where to resume.
 		if err := events.write("id: " + id(after) + "\n\n"); err != nil {
 			return err
 		}

@@ -50,7 +50,8 @@ func (a *Agent) addJobRoutes(api huma.API) {
 	route(api, huma.Operation{
 		OperationID: "list-jobs", Method: http.MethodGet, Path: "/jobs", Summary: "List your jobs, newest first",
 	}, func(ctx context.Context, in *jobsRequest) (*answer[jobList], error) {
-		jobs, err := a.Jobs.List(ctx, callerOf(ctx), job.Filter{State: job.State(in.State), Namespace: in.Namespace, Before: in.Before, Limit: in.Limit})
+		filter := job.Filter{State: job.State(in.State), Namespace: in.Namespace, Before: in.Before, Limit: in.Limit}
+		jobs, err := a.Jobs.List(ctx, callerOf(ctx), filter)
 		return &answer[jobList]{jobList{jobs}}, err
 	})
 	route(api, huma.Operation{
@@ -60,7 +61,8 @@ func (a *Agent) addJobRoutes(api huma.API) {
 		return &answer[job.Job]{found}, err
 	})
 	route(api, huma.Operation{
-		OperationID: "cancel-job", Method: http.MethodPost, Path: "/jobs/{id}/cancel", Summary: "Ask a job to stop", DefaultStatus: http.StatusAccepted,
+		OperationID: "cancel-job", Method: http.MethodPost, Path: "/jobs/{id}/cancel", Summary: "Ask a job to stop",
+		DefaultStatus: http.StatusAccepted,
 	}, func(ctx context.Context, in *jobRequest) (*answer[job.Job], error) {
 		found, err := a.Jobs.Cancel(ctx, callerOf(ctx), in.ID)
 		return &answer[job.Job]{found}, err

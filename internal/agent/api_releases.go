@@ -13,7 +13,7 @@ type releasesRequest struct {
 	Namespace string `query:"namespace" pattern:"^[a-z0-9-]{1,63}$" doc:"By default, all."`
 }
 
-// ReleasePath is exported because the framework skips the fields of an embedded type that is not.
+// ReleasePath is exported only because huma skips the fields of an unexported embedded type.
 type ReleasePath struct {
 	Namespace string `path:"namespace" pattern:"^[a-z0-9-]{1,63}$"`
 	Name      string `path:"name" pattern:"^[a-z0-9][a-z0-9.-]{0,252}$"`
@@ -41,7 +41,8 @@ type objectRequest struct {
 
 func (a *Agent) addReleaseRoutes(api huma.API) {
 	route(api, huma.Operation{
-		OperationID: "list-releases", Method: http.MethodGet, Path: "/releases", Summary: "List Landfall's and Helm's releases, with their health",
+		OperationID: "list-releases", Method: http.MethodGet, Path: "/releases",
+		Summary: "List Landfall's and Helm's releases, with their health",
 	}, func(ctx context.Context, in *releasesRequest) (*answer[*graph.Listing], error) {
 		listing, err := graph.List(ctx, callerOf(ctx).Cluster, in.Namespace)
 		return &answer[*graph.Listing]{listing}, err
@@ -53,7 +54,8 @@ func (a *Agent) addReleaseRoutes(api huma.API) {
 		return &answer[*graph.Graph]{drawn}, err
 	})
 	route(api, huma.Operation{
-		OperationID: "get-release-history", Method: http.MethodGet, Path: "/releases/{namespace}/{name}/history", Summary: "List a release's revisions",
+		OperationID: "get-release-history", Method: http.MethodGet, Path: "/releases/{namespace}/{name}/history",
+		Summary: "List a release's revisions",
 	}, func(ctx context.Context, in *ReleasePath) (*answer[revisionList], error) {
 		revisions, err := graph.History(ctx, callerOf(ctx).Cluster, in.ref())
 		return &answer[revisionList]{revisionList{revisions}}, err

@@ -25,7 +25,8 @@ func TestEveryTypeOfJob(t *testing.T) {
 		t.Helper()
 		web, err := cluster.Client().AppsV1().Deployments(namespace).Get(t.Context(), "web", metav1.GetOptions{})
 		check(t, err)
-		if template := web.Spec.Template; template.Spec.Containers[0].Image != image || *web.Spec.Replicas != replicas || len(template.Annotations) > 0 != restarted {
+		template := web.Spec.Template
+		if template.Spec.Containers[0].Image != image || *web.Spec.Replicas != replicas || len(template.Annotations) > 0 != restarted {
 			t.Fatalf("got %d of %v, want %d of %s", *web.Spec.Replicas, template, replicas, image)
 		}
 	}
@@ -35,7 +36,9 @@ func TestEveryTypeOfJob(t *testing.T) {
 		t.Errorf("got %+v", result)
 	}
 	want("app:1", 0, false)
-	caller.succeed(job.Spec{Type: job.SetImage, Namespace: namespace, Target: "deploy/web", Images: []job.Image{{Container: "app", Image: "app:3"}}})
+	caller.succeed(job.Spec{
+		Type: job.SetImage, Namespace: namespace, Target: "deploy/web", Images: []job.Image{{Container: "app", Image: "app:3"}},
+	})
 	want("app:3", 0, false)
 	caller.succeed(job.Spec{Type: job.Rollback, Namespace: namespace, Target: "deploy/web"})
 	caller.succeed(job.Spec{Type: job.Restart, Namespace: namespace, Target: "deploy/web"})
@@ -50,7 +53,8 @@ func TestEveryTypeOfJob(t *testing.T) {
 	if list := caller.want(200, "GET", "/api/v1/releases?namespace="+namespace, nil); !strings.Contains(list, `"release":"shop"`) {
 		t.Errorf("the releases are %s", list)
 	}
-	if graph := caller.want(200, "GET", "/api/v1/objects/deploy/web?namespace="+namespace, nil); !strings.Contains(graph, "apps/Deployment/"+namespace+"/web") {
+	graph := caller.want(200, "GET", "/api/v1/objects/deploy/web?namespace="+namespace, nil)
+	if !strings.Contains(graph, "apps/Deployment/"+namespace+"/web") {
 		t.Errorf("the graph is %s", graph)
 	}
 
@@ -75,7 +79,8 @@ func TestKeysOrderLimitsAndCancelling(t *testing.T) {
 	if again := caller.submit(stuck, "Idempotency-Key", "k"); again.ID != first.ID {
 		t.Errorf("a repeat made the job %s beside %s", again.ID, first.ID)
 	}
-	if answer := caller.want(422, "POST", "/api/v1/jobs", applying(namespace, "", agenttest.ConfigMap("a", 1)), "Idempotency-Key", "k"); !strings.Contains(answer, "keyReused") {
+	answer := caller.want(422, "POST", "/api/v1/jobs", applying(namespace, "", agenttest.ConfigMap("a", 1)), "Idempotency-Key", "k")
+	if !strings.Contains(answer, "keyReused") {
 		t.Errorf("got %s", answer)
 	}
 	scale := job.Spec{Type: job.Scale, Namespace: namespace, Target: "deployment/web", Replicas: new(int32(0))}
@@ -83,7 +88,8 @@ func TestKeysOrderLimitsAndCancelling(t *testing.T) {
 	caller.succeed(applying(namespace, "", agenttest.ConfigMap("beside", 1)))
 	third := caller.submit(job.Spec{Type: job.Restart, Namespace: namespace, Target: "deployment/web"})
 	caller.want(429, "POST", "/api/v1/jobs", scale)
-	if queued := decode[struct{ Jobs []job.Job }](t, caller.want(200, "GET", "/api/v1/jobs?state=queued", nil)).Jobs; len(queued) != 2 || queued[0].ID != third.ID {
+	queued := decode[struct{ Jobs []job.Job }](t, caller.want(200, "GET", "/api/v1/jobs?state=queued", nil)).Jobs
+	if len(queued) != 2 || queued[0].ID != third.ID {
 		t.Fatalf("the jobs behind the first are %+v", queued)
 	}
 
@@ -123,7 +129,8 @@ func TestKeysOrderLimitsAndCancelling(t *testing.T) {
 		`{"type": "restart", "target": "nothing/web"}`:                                         "no such kind",
 		`{"type": "restart", "target": "deploy/web", "timeout": "soon"}`:                       "not a duration",
 	} {
-		if answer := caller.want(422, "POST", "/api/v1/jobs", []byte(body)); !strings.Contains(answer, want) || strings.Contains(answer, "unseen") {
+		answer := caller.want(422, "POST", "/api/v1/jobs", []byte(body))
+		if !strings.Contains(answer, want) || strings.Contains(answer, "unseen") {
 			t.Errorf("%s: got %s, want %q", body, answer, want)
 		}
 	}

@@ -30,7 +30,8 @@ func TLSFromFiles(certFile, keyFile string) (*tls.Config, error) {
 		defer mu.Unlock()
 		if time.Since(readAt) > 2*time.Second {
 			readAt = time.Now()
-			if renewed, err := tls.LoadX509KeyPair(certFile, keyFile); err == nil { // an error is a renewal half done
+			// An error can mean that only one of the two files is renewed yet, so the old pair stays in use.
+			if renewed, err := tls.LoadX509KeyPair(certFile, keyFile); err == nil {
 				current = renewed
 			}
 		}
@@ -41,7 +42,8 @@ func TLSFromFiles(certFile, keyFile string) (*tls.Config, error) {
 // OwnTLS serves a self-signed certificate that all replicas share by way of a Secret. It is for the given names, for
 // loopback, and for a Service named landfall in the agent's namespace.
 func (a *Agent) OwnTLS(ctx context.Context, names []string) (*tls.Config, error) {
-	secret, service := a.ownName()+"-tls", "landfall."+a.cluster.Namespace()
+	secret := a.ownName() + "-tls"
+	service := "landfall." + a.cluster.Namespace()
 	data, err := a.sharedSecret(ctx, secret, func() (map[string][]byte, error) {
 		return selfSigned(append([]string{"localhost", "127.0.0.1", "::1", service, service + ".svc", service + ".svc.cluster.local"}, names...))
 	})

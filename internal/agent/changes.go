@@ -12,7 +12,7 @@ import (
 
 const (
 	changesPage = 500
-	// A caller who is confined needs a review for each kind and namespace in the log.
+	// A caller without cluster-wide rights needs an access review for each kind and namespace in the log.
 	parallelReviews = 16
 )
 
@@ -21,7 +21,9 @@ func (a *Agent) HasFeed() bool { return len(a.options.Watches) > 0 }
 
 // Changes returns up to limit changes from before a sequence, the newest first. Zero means the log's end.
 // A caller sees a change if they may list its kind in its namespace.
-func (a *Agent) Changes(ctx context.Context, caller *access.Caller, before journal.Sequence, filter journal.Filter, limit int) ([]journal.Event, error) {
+func (a *Agent) Changes(
+	ctx context.Context, caller *access.Caller, before journal.Sequence, filter journal.Filter, limit int,
+) ([]journal.Event, error) {
 	var found []journal.Event
 	visible := map[access.Right]*bool{}
 	for size := max(limit, 1); ; size = changesPage {
@@ -45,7 +47,8 @@ func (a *Agent) Changes(ctx context.Context, caller *access.Caller, before journ
 			return nil, err
 		}
 		for _, event := range page {
-			if before = event.Sequence; *visible[rightToSee(event)] && len(found) < limit {
+			before = event.Sequence
+			if *visible[rightToSee(event)] && len(found) < limit {
 				found = append(found, event)
 			}
 		}

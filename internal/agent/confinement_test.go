@@ -16,7 +16,8 @@ import (
 )
 
 func watchingConfigMaps(t *testing.T, namespaces ...string) string {
-	return writeFile(t, "feed.yaml", fmt.Sprintf("watches:\n- {kind: configmaps, afterStart: true, namespaces: [%s]}\n", strings.Join(namespaces, ",")))
+	return writeFile(t, "feed.yaml",
+		fmt.Sprintf("watches:\n- {kind: configmaps, afterStart: true, namespaces: [%s]}\n", strings.Join(namespaces, ",")))
 }
 
 func TestACallerIsConfinedToTheirNamespaceOnEveryRoute(t *testing.T) {
@@ -24,11 +25,13 @@ func TestACallerIsConfinedToTheirNamespaceOnEveryRoute(t *testing.T) {
 	cluster := sandboxtest.Shared(t)
 	home, away := cluster.Namespace(t), cluster.Namespace(t)
 	own, other := agenttest.NewAccount(t, cluster, home), agenttest.NewAccount(t, cluster, away)
-	agent := agenttest.StartAgent(t, cluster, cluster.Namespace(t), nil, "--state", t.TempDir(), "--metrics", "127.0.0.1:0", "--config", watchingConfigMaps(t, home, away))
+	agent := agenttest.StartAgent(t, cluster, cluster.Namespace(t), nil,
+		"--state", t.TempDir(), "--metrics", "127.0.0.1:0", "--config", watchingConfigMaps(t, home, away))
 	agent.Await(t, "running the feed")
 	caller, neighbour, stranger := api{t, agent.URL, own.Token}, api{t, agent.URL, other.Token}, api{t, agent.URL, ""}
 
-	theirSpec := applying(away, "shop", agenttest.ConfigMap("hidden-name", "hidden-value")+"---\n"+agenttest.Deployment("hidden/image:1", 0, ""))
+	theirSpec := applying(away, "shop",
+		agenttest.ConfigMap("hidden-name", "hidden-value")+"---\n"+agenttest.Deployment("hidden/image:1", 0, ""))
 	theirs := neighbour.end(neighbour.submit(theirSpec, "Idempotency-Key", "same"))
 	if theirs.State != job.Succeeded {
 		t.Fatalf("the neighbour's job: %+v", theirs)
@@ -62,7 +65,8 @@ func TestACallerIsConfinedToTheirNamespaceOnEveryRoute(t *testing.T) {
 	} {
 		tried["GET /api/v1"+route] = true
 		status, answer := caller.call("GET", "/api/v1"+path, nil)
-		if seen += answer; status != http.StatusForbidden && !strings.Contains(answer, `"verdict":"unknown"`) {
+		seen += answer
+		if status != http.StatusForbidden && !strings.Contains(answer, `"verdict":"unknown"`) {
 			t.Errorf("GET %s: %d %s", path, status, answer)
 		}
 	}
@@ -81,7 +85,8 @@ func TestACallerIsConfinedToTheirNamespaceOnEveryRoute(t *testing.T) {
 	for _, spec := range []job.Spec{
 		applying(away, "", agenttest.ConfigMap("planted", "x")),
 		applying(away, "shop", agenttest.ConfigMap("planted", "x")),
-		applying(home, "", `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "planted", "namespace": "`+away+`"}, "data": {"value": "x"}}`),
+		applying(home, "",
+			`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "planted", "namespace": "`+away+`"}, "data": {"value": "x"}}`),
 		{Type: job.SetImage, Namespace: away, Target: "deploy/web", Images: []job.Image{{Image: "planted:1"}}},
 		{Type: job.Restart, Namespace: away, Target: "deploy/web"},
 		{Type: job.Scale, Namespace: away, Target: "deploy/web", Replicas: new(int32(1))},
@@ -95,12 +100,14 @@ func TestACallerIsConfinedToTheirNamespaceOnEveryRoute(t *testing.T) {
 			text, _ := json.Marshal(caller.end(decode[job.Job](t, answer)))
 			answer = string(text)
 		}
-		if seen += answer; !strings.Contains(answer, `"reason":"forbidden"`) {
+		seen += answer
+		if !strings.Contains(answer, `"reason":"forbidden"`) {
 			t.Errorf("%+v: %d %s", spec, status, answer)
 		}
 	}
 	web, err := cluster.Client().AppsV1().Deployments(away).Get(t.Context(), "web", metav1.GetOptions{})
-	if check(t, err); web.Generation != 1 || agenttest.ValueOf(t, cluster, away, "planted") != "" {
+	check(t, err)
+	if web.Generation != 1 || agenttest.ValueOf(t, cluster, away, "planted") != "" {
 		t.Error("the caller has changed the other namespace")
 	}
 	if strings.Contains(seen+unasked, "hidden") || strings.Contains(seen, other.Name) {
@@ -111,7 +118,8 @@ func TestACallerIsConfinedToTheirNamespaceOnEveryRoute(t *testing.T) {
 	document := decode[struct{ Paths map[string]map[string]any }](t, caller.want(200, "GET", "/api/v1/openapi.json", nil))
 	for path, methods := range document.Paths {
 		for method := range methods {
-			if method = strings.ToUpper(method); !tried[method+" "+path] {
+			method = strings.ToUpper(method)
+			if !tried[method+" "+path] {
 				t.Errorf("%s %s was not tried", method, path)
 			}
 			stranger.want(401, method, regexp.MustCompile(`\{\w+\}`).ReplaceAllString(path, "x"), nil)
@@ -146,7 +154,9 @@ func TestAStreamEndsWithItsRightsAndItsToken(t *testing.T) {
 	}
 
 	check(t, cluster.Client().RbacV1().RoleBindings(namespace).Delete(t.Context(), account.Name, metav1.DeleteOptions{}))
-	sandboxtest.Eventually(t, "the right to lapse", func() bool { return !strings.Contains(caller.want(200, "GET", "/api/v1/changes", nil), "before") })
+	sandboxtest.Eventually(t, "the right to lapse", func() bool {
+		return !strings.Contains(caller.want(200, "GET", "/api/v1/changes", nil), "before")
+	})
 	colleague.succeed(applying(namespace, "", agenttest.ConfigMap("after", 1)))
 	check(t, cluster.Client().CoreV1().ServiceAccounts(namespace).Delete(t.Context(), account.Name, metav1.DeleteOptions{}))
 	if e := next(); e.name != "error" || !strings.Contains(e.data, "unauthenticated") {
@@ -161,7 +171,8 @@ func TestMastersIsNeverImpersonated(t *testing.T) {
 	agent := agenttest.StartAgent(t, cluster, namespace, nil, "--state", t.TempDir(), "--audience=")
 	admin := api{t, agent.URL, cluster.Config().BearerToken}
 	spec := applying(namespace, "", agenttest.ConfigMap("conf", 1))
-	if ended := admin.end(admin.submit(spec)); ended.Error == nil || ended.Error.Reason != "forbidden" || !strings.Contains(ended.Error.Message, "system:masters") {
+	ended := admin.end(admin.submit(spec))
+	if ended.Error == nil || ended.Error.Reason != "forbidden" || !strings.Contains(ended.Error.Message, "system:masters") {
 		t.Fatalf("got %+v", ended)
 	}
 	cluster.Kubectl(t, "", "create", "rolebinding", "admin", "-n", namespace, "--clusterrole=cluster-admin", "--user=admin")

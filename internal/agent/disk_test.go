@@ -37,7 +37,8 @@ func TestTheAgentIsUnreadyOnAFullDiskAndThenGoesOn(t *testing.T) {
 		received.Store(gjson.GetBytes(body, "type").Str+" "+gjson.GetBytes(body, "subject").Str, true)
 	}))
 	t.Cleanup(hook.Close)
-	config := writeFile(t, "feed.yaml", fmt.Sprintf("watches: [{kind: configmaps, namespaces: [%s]}]\nsinks: [{url: %q, jobs: true}]", namespace, hook.URL))
+	config := writeFile(t, "feed.yaml",
+		fmt.Sprintf("watches: [{kind: configmaps, namespaces: [%s]}]\nsinks: [{url: %q, jobs: true}]", namespace, hook.URL))
 	agent := agenttest.StartAgent(t, cluster, namespace, nil, "--state", disk.Dir, "--config", config)
 	caller := api{t, agent.URL, agenttest.NewAccount(t, cluster, namespace).Token}
 	agent.Await(t, "running the feed")

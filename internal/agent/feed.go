@@ -12,12 +12,14 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/lease"
 )
 
-// keepFeed runs the feed whenever it is this replica's turn. A feed that fails does not stop the jobs.
+// keepFeed runs the feed whenever this replica is the leader, and restarts it after an error. The jobs go on meanwhile.
 func (a *Agent) keepFeed(ctx context.Context) {
 	if len(a.options.Watches) == 0 && len(a.options.Targets) == 0 {
 		return
 	}
-	leading := promauto.With(a.registry).NewGauge(prometheus.GaugeOpts{Name: "landfall_feed_running", Help: "1 while this replica runs the feed."})
+	leading := promauto.With(a.registry).NewGauge(prometheus.GaugeOpts{
+		Name: "landfall_feed_running", Help: "1 while this replica runs the feed.",
+	})
 	options := pipeline.Options{
 		Watches: a.options.Watches, Targets: a.options.Targets, Journal: a.journal, SecretKey: a.keys.digest,
 		Log: a.options.Log, Metrics: pipeline.NewMetrics(a.registry),
@@ -26,19 +28,24 @@ func (a *Agent) keepFeed(ctx context.Context) {
 			a.options.Log.Info("running the feed")
 		},
 	}
-	for backOff := time.Second; ; backOff = min(2*backOff, 30*time.Second) {
+	const firstWait, longestWait = time.Second, 30 * time.Second
+	backoff := delay.Backoff(firstWait, longestWait)
+	for {
 		began := time.Now()
 		err := a.leadFeed(ctx, options)
-		if leading.Set(0); time.Since(began) > time.Minute {
-			backOff = time.Second
-		}
+		leading.Set(0)
 		if err != nil && ctx.Err() == nil {
 			a.options.Log.Error("the feed has stopped; trying again", "error", err)
 		}
-		if a.journal.Err() != nil {
-			backOff = time.Second / 2 // the wait for the store takes the place of a longer one
+		switch {
+		case a.journal.Err() != nil:
+			// Await below waits until the store is back, so a short pause is enough.
+			backoff = delay.Backoff(firstWait/2, longestWait)
+		case time.Since(began) > time.Minute:
+			// The feed had been working, so this error is a new one.
+			backoff = delay.Backoff(firstWait, longestWait)
 		}
-		if !delay.For(ctx, backOff) || !a.journal.Await(ctx) {
+		if !delay.For(ctx, backoff.Step()) || !a.journal.Await(ctx) {
 			return
 		}
 	}
@@ -55,7 +62,7 @@ func (a *Agent) leadFeed(ctx context.Context, options pipeline.Options) error {
 		return err
 	}
 	defer lock.Release(0)
-	// The Lease only chooses who tries. The journal itself shuts an earlier leader out.
+	// The Lease only chooses which replica runs the feed. It is the journal that stops an earlier leader from writing.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(lock.Context(), cancel)()

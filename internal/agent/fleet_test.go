@@ -65,7 +65,8 @@ func TestThreeAgentsOnThreeServersLoseNothingWhenKilled(t *testing.T) {
 	heard := &receiver{ids: map[string]bool{}, values: map[string][]string{}, results: map[string]map[string]bool{}}
 	hook := httptest.NewServer(heard)
 	t.Cleanup(hook.Close)
-	config := writeFile(t, "feed.yaml", fmt.Sprintf("watches:\n- {kind: configmaps, prefix: t-, namespaces: [%s]}\nsinks:\n- {url: %q, jobs: true}\n", namespace, hook.URL))
+	config := writeFile(t, "feed.yaml",
+		fmt.Sprintf("watches:\n- {kind: configmaps, prefix: t-, namespaces: [%s]}\nsinks:\n- {url: %q, jobs: true}\n", namespace, hook.URL))
 	url, servers := agenttest.StartNATSCluster(t)
 	var store *journal.Journal
 	sandboxtest.Eventually(t, "the NATS servers to form a cluster", func() bool {
@@ -102,7 +103,8 @@ func TestThreeAgentsOnThreeServersLoseNothingWhenKilled(t *testing.T) {
 			turn := target
 			sandboxtest.Eventually(t, "an agent to accept the job", func() bool {
 				turn++
-				response, err := api{t, agents[turn%len(agents)].URL, token}.open("POST", "/api/v1/jobs", spec, "Idempotency-Key", fmt.Sprint(target, "/", round))
+				response, err := api{t, agents[turn%len(agents)].URL, token}.open("POST", "/api/v1/jobs", spec,
+					"Idempotency-Key", fmt.Sprint(target, "/", round))
 				if err != nil {
 					return false
 				}
@@ -184,7 +186,8 @@ func TestThreeAgentsOnThreeServersLoseNothingWhenKilled(t *testing.T) {
 		}
 		resumed += min(j.Attempts-1, 1)
 	}
-	if t.Logf("%d jobs were taken up again", resumed); len(listed) != targets*rounds || resumed == 0 {
+	t.Logf("%d jobs were taken up again", resumed)
+	if len(listed) != targets*rounds || resumed == 0 {
 		t.Errorf("%d jobs are listed, and %d were cut off", len(listed), resumed)
 	}
 	for name, values := range heard.values {

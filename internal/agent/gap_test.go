@@ -17,7 +17,8 @@ func TestAChangeStreamSaysWhereChangesMayBeMissing(t *testing.T) {
 	cluster, state := sandboxtest.Shared(t), t.TempDir()
 	namespace := cluster.Namespace(t)
 	token := agenttest.NewAccount(t, cluster, namespace).Token
-	args := []string{"--state", state, "--config", writeFile(t, "feed.yaml", fmt.Sprintf("watches: [{kind: configmaps, prefix: x, namespaces: [%s]}]", namespace))}
+	config := writeFile(t, "feed.yaml", fmt.Sprintf("watches: [{kind: configmaps, prefix: x, namespaces: [%s]}]", namespace))
+	args := []string{"--state", state, "--config", config}
 	agent := agenttest.StartAgent(t, cluster, namespace, nil, args...)
 	next := api{t, agent.URL, token}.follow("/api/v1/changes/events?after=0")
 	var changes []event
@@ -38,7 +39,10 @@ func TestAChangeStreamSaysWhereChangesMayBeMissing(t *testing.T) {
 
 	caller := api{t, agenttest.StartAgent(t, cluster, namespace, nil, args...).URL, token}
 	for id, reason := range map[string]string{changes[0].id: "trimmed", "99999999": "unknown"} {
-		for _, next := range []func() event{caller.follow("/api/v1/changes/events", "Last-Event-ID", id), caller.follow("/api/v1/changes/events?after=" + id)} {
+		for _, next := range []func() event{
+			caller.follow("/api/v1/changes/events", "Last-Event-ID", id),
+			caller.follow("/api/v1/changes/events?after=" + id),
+		} {
 			gap, change := next(), next()
 			if gap.name != "gap" || gjson.Get(gap.data, "reason").Str != reason || change != changes[2] {
 				t.Fatalf("after %s came %+v and then %+v", id, gap, change)

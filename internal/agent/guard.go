@@ -17,7 +17,7 @@ import (
 var ErrTooManyRequests = op.NewError(op.TooManyRequests, "too many requests")
 
 // Authenticate returns the caller that a request's token stands for, wherever in the request the token was.
-// The error is [access.ErrUnauthenticated], [ErrTooManyRequests], or else one of not being able to ask.
+// The error is [access.ErrUnauthenticated] or [ErrTooManyRequests]. Any other means that the cluster could not be asked.
 func (a *Agent) Authenticate(request *http.Request, token string) (*access.Caller, error) {
 	if a.options.Local {
 		return nil, access.ErrUnauthenticated
@@ -35,7 +35,7 @@ func (a *Agent) Authenticate(request *http.Request, token string) (*access.Calle
 		}
 		return nil, err
 	case err != nil:
-		// The cause names the agent's own account and the API server, and the client is a stranger so far.
+		// The cause is only logged: it names the agent's account and the API server, and the client is not authenticated.
 		a.options.Log.Error("cannot check a token", "error", err)
 		return nil, errors.New("the agent cannot check tokens just now; its log says why")
 	case !a.limits.bucket("caller "+caller.Key(), callerRate, callerBurst).Allow():
@@ -48,7 +48,7 @@ type callerKey struct{}
 
 func callerOf(ctx context.Context) *access.Caller { return ctx.Value(callerKey{}).(*access.Caller) }
 
-// guard stands before the whole API, so that no route can forget it.
+// guard authenticates and rate-limits requests. It wraps the whole API, so that no route can be left open by mistake.
 func (a *Agent) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")

@@ -17,7 +17,7 @@ import (
 	"github.com/landfall-dev/landfall/kube"
 )
 
-// hubKey is the entry of a job's reference that holds the key which it was sent under.
+// hubKey is the entry in a job's Reference that holds the idempotency key of its NATS message.
 const hubKey = "natsKey"
 
 // hub takes the jobs that are addressed to this cluster over NATS.
@@ -25,7 +25,7 @@ type hub struct {
 	agent   *Agent
 	mailbox *journal.Mailbox
 	caller  *access.Caller
-	// validKey keeps a key to one token of a subject.
+	// validKey matches the keys that are safe to use as one token of a NATS subject.
 	validKey *regexp.Regexp
 }
 
@@ -89,10 +89,11 @@ func (h *hub) submit(ctx context.Context, letter journal.Letter) (job.Job, error
 	if err := decoder.Decode(&spec); err != nil {
 		return job.Job{}, fmt.Errorf("%w: %v", kube.ErrInvalid, err)
 	}
-	return h.agent.Jobs.Submit(ctx, h.caller, spec, job.Submission{Key: "nats " + letter.Unique, Reference: map[string]string{hubKey: letter.Key}})
+	submission := job.Submission{Key: "nats " + letter.Unique, Reference: map[string]string{hubKey: letter.Key}}
+	return h.agent.Jobs.Submit(ctx, h.caller, spec, submission)
 }
 
-// report sends the end of a job that came over NATS back that way.
+// report publishes an ended job to NATS, if it was submitted over NATS.
 func (h *hub) report(ctx context.Context, ended job.Job) error {
 	key := ended.Reference[hubKey]
 	if key == "" {
@@ -100,7 +101,8 @@ func (h *hub) report(ctx context.Context, ended job.Job) error {
 	}
 	body, _ := json.Marshal(ended) // a job is plain data
 	if len(body) > h.mailbox.MostBytes() {
-		if ended.Result = nil; ended.Error != nil {
+		ended.Result = nil
+		if ended.Error != nil {
 			ended.Error = &job.Failure{Reason: ended.Error.Reason, Message: ended.Error.Message[:min(len(ended.Error.Message), 4096)]}
 		}
 		body, _ = json.Marshal(ended)

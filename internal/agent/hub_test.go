@@ -49,7 +49,8 @@ func TestJobsAreAddressedToTwoClustersThroughOneHub(t *testing.T) {
 		s.namespace = s.cluster.Namespace(t)
 		s.user = agenttest.NewAccount(t, s.cluster, s.namespace).User
 		s.start = func() *agenttest.Agent {
-			return agenttest.StartAgent(t, s.cluster, s.namespace, []string{"LANDFALL_NATS_URL=nats://" + name + ":" + name[:1] + "@" + hub}, "--cluster", name, "--nats-jobs-as", s.user)
+			return agenttest.StartAgent(t, s.cluster, s.namespace, []string{"LANDFALL_NATS_URL=nats://" + name + ":" + name[:1] + "@" + hub},
+				"--cluster", name, "--nats-jobs-as", s.user)
 		}
 		agents[name] = s.start()
 	}
@@ -93,7 +94,8 @@ func TestJobsAreAddressedToTwoClustersThroughOneHub(t *testing.T) {
 		}
 	}
 
-	if ended := send("tokyo", "outside", applying("default", "", agenttest.ConfigMap("where", 1)))(); ended.Error == nil || ended.Error.Reason != "forbidden" {
+	ended := send("tokyo", "outside", applying("default", "", agenttest.ConfigMap("where", 1)))()
+	if ended.Error == nil || ended.Error.Reason != "forbidden" {
 		t.Errorf("a job beyond the configured identity's rights: %+v", ended)
 	}
 	chosen := map[string]any{"type": "restart", "target": "deploy/web", "identity": map[string]string{"name": "admin"}}
@@ -123,11 +125,15 @@ func TestAJobThatCannotBePlannedDoesNotHoldUpTheHub(t *testing.T) {
 			next.ServeHTTP(w, request)
 		}
 	})
-	agenttest.StartAgent(t, cluster, namespace, nil, "--kubeconfig", relay.Kubeconfig(), "--nats", hub, "--nats-jobs-as", agenttest.NewAccount(t, cluster, namespace).User)
+	agenttest.StartAgent(t, cluster, namespace, nil, "--kubeconfig", relay.Kubeconfig(), "--nats", hub,
+		"--nats-jobs-as", agenttest.NewAccount(t, cluster, namespace).User)
 	conn := sandboxtest.Must(nats.Connect(hub, nats.Timeout(time.Minute)))(t)
 	t.Cleanup(conn.Close)
 	results := sandboxtest.Must(conn.SubscribeSync("landfall.default.results.*"))(t)
-	for _, spec := range []job.Spec{{Type: job.Rollback, Namespace: namespace, Target: "deploy/torn"}, applying(namespace, "", agenttest.ConfigMap("conf", 1))} {
+	for _, spec := range []job.Spec{
+		{Type: job.Rollback, Namespace: namespace, Target: "deploy/torn"},
+		applying(namespace, "", agenttest.ConfigMap("conf", 1)),
+	} {
 		check(t, conn.Publish("landfall.default.submit", sandboxtest.Must(json.Marshal(spec))(t)))
 	}
 	for _, want := range []job.State{job.Failed, job.Succeeded} {

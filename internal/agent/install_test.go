@@ -48,27 +48,35 @@ func TestTheImageInstallsAndRunsAJob(t *testing.T) {
 	// The cluster has no provisioner, so the claim is given a volume.
 	state := t.TempDir()
 	check(t, os.Chmod(state, 0o777))
-	cluster.Kubectl(t, fmt.Sprintf(`{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": %q}, "spec": {"capacity": {"storage": "5Gi"},
-		"accessModes": ["ReadWriteOnce"], "claimRef": {"namespace": %[1]q, "name": "landfall-state"}, "hostPath": {"path": %q}}}`, home, state), "create", "-f", "-")
+	cluster.Kubectl(t, fmt.Sprintf(`{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": %q},
+		"spec": {"capacity": {"storage": "5Gi"},
+		"accessModes": ["ReadWriteOnce"], "claimRef": {"namespace": %[1]q, "name": "landfall-state"}, "hostPath": {"path": %q}}}`,
+		home, state), "create", "-f", "-")
 	dir := overlay(t, renamed(home)+fmt.Sprintf("images: [{name: landfall, newName: %q, newTag: test}]\n", name))
 	t.Cleanup(func() {
 		cluster.Kubectl(t, "", "delete", "clusterrole,clusterrolebinding,pv", home, "--wait=false", "--ignore-not-found")
 		cluster.Kubectl(t, "", "delete", "deployment", "landfall", "-n", home, "--cascade=foreground", "--ignore-not-found")
 	})
-	if got := landfall(t, nil, "apply", "-k", dir, "--kubeconfig", cluster.Kubeconfig(), "--timeout", "4m", "--patience", "1m"); got.Code != 0 {
+	got := landfall(t, nil, "apply", "-k", dir, "--kubeconfig", cluster.Kubeconfig(), "--timeout", "4m", "--patience", "1m")
+	if got.Code != 0 {
 		t.Fatalf("the install: %+v", got)
 	}
 
 	secret, err := cluster.Client().CoreV1().Secrets(home).Get(t.Context(), "landfall-agent-default-tls", metav1.GetOptions{})
 	check(t, err)
-	forward := agenttest.Start(t, nil, sandboxtest.Tool(t, "kubectl"), "--kubeconfig", cluster.Kubeconfig(), "-n", home, "port-forward", "--address", "127.0.0.1", "service/landfall", ":443")
+	forward := agenttest.Start(t, nil, sandboxtest.Tool(t, "kubectl"), "--kubeconfig", cluster.Kubeconfig(), "-n", home,
+		"port-forward", "--address", "127.0.0.1", "service/landfall", ":443")
 	url := "https://" + regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(forward.Await(t, "Forwarding from"))
-	env := []string{"LANDFALL_TOKEN=" + agenttest.NewAccount(t, cluster, namespace).Token, "LANDFALL_AGENT_CA=" + writeFile(t, "ca.pem", string(secret.Data["tls.crt"]))}
+	env := []string{
+		"LANDFALL_TOKEN=" + agenttest.NewAccount(t, cluster, namespace).Token,
+		"LANDFALL_AGENT_CA=" + writeFile(t, "ca.pem", string(secret.Data["tls.crt"])),
+	}
 	web := writeFile(t, "web.json", agenttest.Deployment("lab/app:v1", 1, ""))
 	if got := landfall(t, env, "apply", "-f", web, "-n", namespace, "--release", "shop", "--settle", "0s", "--agent", url); got.Code != 0 {
 		t.Fatalf("the job: %+v", got)
 	}
-	got := landfall(t, env, "set", "image", "deploy/web", cluster.Registry()+"/lab/app:nope", "-n", namespace, "--rollback-on-failure", "--settle", "0s", "--agent", url)
+	got = landfall(t, env, "set", "image", "deploy/web", cluster.Registry()+"/lab/app:nope", "-n", namespace,
+		"--rollback-on-failure", "--settle", "0s", "--agent", url)
 	if got.Code != 1 || !strings.Contains(got.Stdout, "lab/app:nope") || !strings.Contains(got.Stdout, "↩") {
 		t.Errorf("a job that fails and is rolled back: %+v", got)
 	}
@@ -78,9 +86,11 @@ func TestTheComponentsBuildAloneAndTogether(t *testing.T) {
 	// This test is not parallel: a build replaces http.DefaultTransport, which the other tests use.
 	for components, want := range map[string]string{
 		"users": `"groups"`, "nats": "LANDFALL_NATS_URL", "feed": `"name":"landfall-feed-`, "klovercloud": "--klovercloud-as",
-		"feed users nats klovercloud": `"volumes":[{"configMap":{"name":"landfall-feed-`, "nats feed": `"volumes":[{"configMap":{"name":"landfall-feed-`,
+		"feed users nats klovercloud": `"volumes":[{"configMap":{"name":"landfall-feed-`,
+		"nats feed":                   `"volumes":[{"configMap":{"name":"landfall-feed-`,
 	} {
-		objects, err := kustomize.Build(overlay(t, "components: [deploy/components/"+strings.ReplaceAll(components, " ", ", deploy/components/")+"]\n"))
+		paths := "deploy/components/" + strings.ReplaceAll(components, " ", ", deploy/components/")
+		objects, err := kustomize.Build(overlay(t, "components: ["+paths+"]\n"))
 		check(t, err)
 		check(t, manifest.Validate(objects))
 		var all []byte
@@ -88,7 +98,8 @@ func TestTheComponentsBuildAloneAndTogether(t *testing.T) {
 			text, _ := object.MarshalJSON()
 			all = append(all, text...)
 		}
-		if text := string(all); !strings.Contains(text, want) || strings.Contains(text, "landfall-state") == strings.Contains(components, "nats") {
+		text := string(all)
+		if !strings.Contains(text, want) || strings.Contains(text, "landfall-state") == strings.Contains(components, "nats") {
 			t.Errorf("%s: want %s in %s", components, want, text)
 		}
 	}
@@ -97,7 +108,8 @@ func TestTheComponentsBuildAloneAndTogether(t *testing.T) {
 func TestTheComponentsGrantEnoughAndNothingIsDoneInTheAgentsName(t *testing.T) {
 	cluster := sandboxtest.Shared(t)
 	home, namespace := cluster.Namespace(t), cluster.Namespace(t)
-	objects, err := kustomize.Build(overlay(t, renamed(home)+"components: [deploy/components/nats, deploy/components/users, deploy/components/feed]\n"))
+	objects, err := kustomize.Build(overlay(t,
+		renamed(home)+"components: [deploy/components/nats, deploy/components/users, deploy/components/feed]\n"))
 	check(t, err)
 	t.Parallel() // Only now, since a build replaces http.DefaultTransport, which the other tests use.
 	var rights []byte
@@ -114,7 +126,8 @@ func TestTheComponentsGrantEnoughAndNothingIsDoneInTheAgentsName(t *testing.T) {
 	t.Cleanup(func() { cluster.Kubectl(t, "", "delete", "clusterrole,clusterrolebinding", home, "--ignore-not-found") })
 	cluster.Kubectl(t, string(rights), "create", "-f", "-")
 	cluster.Kubectl(t, "", "create", "rolebinding", "admin", "-n", namespace, "--clusterrole=cluster-admin", "--user=admin")
-	cluster.AwaitPermission(t, "admin", namespace, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"patch"}})
+	cluster.AwaitPermission(t, "admin", namespace,
+		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"patch"}})
 	for _, role := range roles {
 		for _, rule := range role.Rules {
 			cluster.AwaitPermission(t, "system:serviceaccount:"+home+":landfall", role.Namespace, rule)
@@ -124,13 +137,15 @@ func TestTheComponentsGrantEnoughAndNothingIsDoneInTheAgentsName(t *testing.T) {
 	config.BearerToken = agenttest.Account{Namespace: home, Name: "landfall"}.TokenFor(t, cluster)
 	kubeconfig := sandboxtest.WriteKubeconfig(t, config)
 
-	agent := agenttest.StartAgent(t, cluster, home, nil, "--kubeconfig", kubeconfig, "--audience=", "--nats", agenttest.StartNATS(t, ""), "--config", "../../deploy/components/feed/feed.yaml")
+	agent := agenttest.StartAgent(t, cluster, home, nil, "--kubeconfig", kubeconfig, "--audience=",
+		"--nats", agenttest.StartNATS(t, ""), "--config", "../../deploy/components/feed/feed.yaml")
 	agent.Await(t, "running the feed")
 	api{t, agent.URL, cluster.Config().BearerToken}.succeed(applying(namespace, "", agenttest.ConfigMap("conf", 1)))
 	if output := agent.Output(); strings.Contains(output, "forbidden") {
 		t.Errorf("the agent lacks a right: %s", output)
 	}
-	if got := landfall(t, nil, "apply", "-f", writeFile(t, "conf.yaml", agenttest.ConfigMap("conf", 2)), "-n", namespace, "--kubeconfig", kubeconfig); got.Code != 4 {
+	conf := writeFile(t, "conf.yaml", agenttest.ConfigMap("conf", 2))
+	if got := landfall(t, nil, "apply", "-f", conf, "-n", namespace, "--kubeconfig", kubeconfig); got.Code != 4 {
 		t.Errorf("the agent's own account can deploy: %+v", got)
 	}
 }
@@ -150,8 +165,10 @@ func TestTLSFromFilesIsReadAgainWhenRenewed(t *testing.T) {
 		return writeFile(t, "ca.pem", string(secret.Data["tls.crt"]))
 	}
 	first := issue("first")
-	agent := agenttest.StartAgent(t, cluster, namespace, nil, "--state", t.TempDir(), "--tls-cert", filepath.Join(dir, "tls.crt"), "--tls-key", filepath.Join(dir, "tls.key"))
-	env, conf := []string{"LANDFALL_TOKEN=" + agenttest.NewAccount(t, cluster, namespace).Token}, writeFile(t, "conf.yaml", agenttest.ConfigMap("conf", 1))
+	agent := agenttest.StartAgent(t, cluster, namespace, nil, "--state", t.TempDir(),
+		"--tls-cert", filepath.Join(dir, "tls.crt"), "--tls-key", filepath.Join(dir, "tls.key"))
+	env := []string{"LANDFALL_TOKEN=" + agenttest.NewAccount(t, cluster, namespace).Token}
+	conf := writeFile(t, "conf.yaml", agenttest.ConfigMap("conf", 1))
 	apply := func(root string) printed {
 		return landfall(t, env, "apply", "-f", conf, "-n", namespace, "--agent", agent.URL, "--agent-ca", root)
 	}

@@ -34,12 +34,13 @@ func (a *Agent) loadKeys(ctx context.Context) (keys, error) {
 		return keys{}, err
 	}
 	if len(data["seal"]) < job.KeySize || len(data["digest"]) < job.KeySize {
-		return keys{}, fmt.Errorf("the Secret %s/%s must have the keys seal and digest, of %d bytes each", a.cluster.Namespace(), a.ownName(), job.KeySize)
+		return keys{}, fmt.Errorf("the Secret %s/%s must have the keys seal and digest, of %d bytes each",
+			a.cluster.Namespace(), a.ownName(), job.KeySize)
 	}
 	return keys{data["seal"], data["digest"]}, nil
 }
 
-// sharedSecret returns a Secret's data, which the first replica to ask has generated.
+// sharedSecret returns the data of a Secret that all replicas share. The first replica to ask generates and creates it.
 func (a *Agent) sharedSecret(ctx context.Context, name string, generate func() (map[string][]byte, error)) (map[string][]byte, error) {
 	secret, err := kube.Get[corev1.Secret](ctx, a.cluster, "", name)
 	if apierrors.IsNotFound(err) {
@@ -47,7 +48,8 @@ func (a *Agent) sharedSecret(ctx context.Context, name string, generate func() (
 		if fresh.Data, err = generate(); err != nil {
 			return nil, err
 		}
-		if secret, err = kube.Create(ctx, a.cluster, fresh, kube.WriteOptions{}); apierrors.IsAlreadyExists(err) {
+		secret, err = kube.Create(ctx, a.cluster, fresh, kube.WriteOptions{})
+		if apierrors.IsAlreadyExists(err) {
 			secret, err = kube.Get[corev1.Secret](ctx, a.cluster, "", name)
 		} else if err == nil {
 			a.options.Log.Info("created a Secret for the agent's keys", "namespace", a.cluster.Namespace(), "name", name)

@@ -47,7 +47,7 @@ func (l *limits) bucket(key string, perSecond rate.Limit, burst int) *rate.Limit
 	return bucket.(*rate.Limiter)
 }
 
-// enter returns nil if the request is one too many.
+// enter admits a request with a body of the given size. It returns nil if the request would pass a limit.
 func (l *limits) enter(caller string, bytes int64) (leave func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -61,7 +61,8 @@ func (l *limits) enter(caller string, bytes int64) (leave func()) {
 		defer l.mu.Unlock()
 		l.arriving.Release(bytes)
 		used := l.open[caller]
-		if l.open[caller] = (usage{used.requests - 1, used.bytes - bytes}); used.requests == 1 {
+		l.open[caller] = (usage{used.requests - 1, used.bytes - bytes})
+		if used.requests == 1 {
 			delete(l.open, caller)
 		}
 	}

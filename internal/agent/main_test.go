@@ -99,7 +99,8 @@ func (a api) follow(path string, header ...string) (next func() event) {
 		fields := map[string]string{}
 		for lines.Scan() {
 			name, value, _ := strings.Cut(lines.Text(), ": ")
-			if fields[name] = value; name == "" && fields["event"] != "" {
+			fields[name] = value
+			if name == "" && fields["event"] != "" {
 				return event{fields["id"], fields["event"], fields["data"]}
 			}
 		}

@@ -39,7 +39,8 @@ func TestTheAgentFlagLooksAsTheCommandDoesLocally(t *testing.T) {
 	good := writeFile(t, "good.yaml", agenttest.ConfigMap("conf", 1))
 	web := writeFile(t, "web.json", agenttest.Deployment("app:1", 0, ""))
 	mistyped := writeFile(t, "mistyped.yaml", "# first\n---\n"+agenttest.ConfigMap("conf", 1)+"  flag: yes\n  size: 010\nimmutible: true\n")
-	refused := writeFile(t, "refused.yaml", "apiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  ports:\n  - name: a\n    port: 70000\n")
+	refused := writeFile(t, "refused.yaml",
+		"apiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  ports:\n  - name: a\n    port: 70000\n")
 	times := regexp.MustCompile(` *[0-9.hm]+m?s\b`)
 	for _, c := range []struct {
 		code int
@@ -85,7 +86,8 @@ func TestTheAgentFlagLooksAsTheCommandDoesLocally(t *testing.T) {
 		{4, "no such route", token, []string{"--agent", agent.URL + "/api/v1"}},
 		{4, "forbidden", token, []string{"--agent", agent.URL}},
 	} {
-		if got := landfall(t, c.env, append([]string{"apply", "-f", good, "-n", here}, c.args...)...); got.Code != c.code || !strings.Contains(got.Stderr, c.want) {
+		got := landfall(t, c.env, append([]string{"apply", "-f", good, "-n", here}, c.args...)...)
+		if got.Code != c.code || !strings.Contains(got.Stderr, c.want) {
 			t.Errorf("%v: got %+v, want %d and %q", c.args, got, c.code, c.want)
 		}
 	}
@@ -98,7 +100,8 @@ func TestTheCommandRidesOutARestartAndCancelsOnCtrlC(t *testing.T) {
 	token := agenttest.NewAccount(t, cluster, namespace).Token
 	agent := agenttest.StartAgent(t, cluster, namespace, nil, "--state", state)
 	stuck := writeFile(t, "web.json", agenttest.Deployment("app:1", 1, agenttest.Unschedulable))
-	command := agenttest.Start(t, []string{"LANDFALL_TOKEN=" + token}, sandboxtest.Binary(t), "apply", "-f", stuck, "-n", namespace, "--agent", agent.URL)
+	command := agenttest.Start(t, []string{"LANDFALL_TOKEN=" + token}, sandboxtest.Binary(t),
+		"apply", "-f", stuck, "-n", namespace, "--agent", agent.URL)
 	command.Await(t, "created")
 	agent.Kill()
 	agent = agenttest.StartAgent(t, cluster, namespace, nil, "--state", state, "--listen", strings.TrimPrefix(agent.URL, "http://"))
@@ -107,7 +110,8 @@ func TestTheCommandRidesOutARestartAndCancelsOnCtrlC(t *testing.T) {
 	if code := command.ExitCode(t); code != 130 {
 		t.Errorf("got exit code %d", code)
 	}
-	if jobs := (api{t, agent.URL, token}).want(200, "GET", "/api/v1/jobs", nil); strings.Count(jobs, `"id"`) != 1 || !strings.Contains(jobs, `"state":"cancelled"`) {
+	jobs := (api{t, agent.URL, token}).want(200, "GET", "/api/v1/jobs", nil)
+	if strings.Count(jobs, `"id"`) != 1 || !strings.Contains(jobs, `"state":"cancelled"`) {
 		t.Errorf("the jobs are %s", jobs)
 	}
 }

@@ -64,7 +64,8 @@ func (r reviewed) rightsAsked(user string) (rights []string) {
 			r.t.Errorf("%s was asked for as %q, want %s", request.Path, as, user)
 		}
 		if right := request.Right; right.Verb != "" {
-			rights = append(rights, strings.Join(strings.Fields(fmt.Sprintln(right.Verb, right.Group, right.Resource, right.Subresource, right.Namespace, right.Name)), " "))
+			words := fmt.Sprintln(right.Verb, right.Group, right.Resource, right.Subresource, right.Namespace, right.Name)
+			rights = append(rights, strings.Join(strings.Fields(words), " "))
 		}
 	}
 	return rights
@@ -89,19 +90,22 @@ func TestWhatEachRouteGivesACallerWithNoRights(t *testing.T) {
 			described = append(described, strings.ToUpper(method)+" "+strings.TrimPrefix(path, "/api/v1"))
 		}
 	}
-	if slices.Sort(described); !slices.Equal(described, slices.Sorted(maps.Keys(statuses))) {
+	slices.Sort(described)
+	if !slices.Equal(described, slices.Sorted(maps.Keys(statuses))) {
 		t.Fatalf("the routes are %q", described)
 	}
 	statuses["GET /openapi.json"], statuses["GET /nothing"] = 200, 404
 	for route, status := range statuses {
-		method, path, _ := strings.Cut(strings.NewReplacer("{id}", others.ID, "{namespace}", "shop", "{name}", "web", "{kind}", "deployment").Replace(route), " ")
+		parameters := strings.NewReplacer("{id}", others.ID, "{namespace}", "shop", "{name}", "web", "{kind}", "deployment")
+		method, path, _ := strings.Cut(parameters.Replace(route), " ")
 		path = "/api/v1" + path
 		for _, header := range []string{"", "Bearer wrong", "Basic ann", "ann"} {
 			api{t, r.url, ""}.want(401, method, path, restart, "Authorization", header)
 		}
 		if route == "GET /changes/events" {
 			caller.follow(path)
-		} else if answer := caller.want(status, method, path, restart); status == 200 && (strings.Contains(answer, others.ID) || gjson.Get(answer, "changes.#").Int() > 0) {
+		} else if answer := caller.want(status, method, path, restart); status == 200 &&
+			(strings.Contains(answer, others.ID) || gjson.Get(answer, "changes.#").Int() > 0) {
 			t.Errorf("%s shows %s", route, answer)
 		}
 		r.rightsAsked("ann")
@@ -138,7 +142,8 @@ func TestWhichRightShowsWhichChange(t *testing.T) {
 		}
 		for next := caller.follow("/api/v1/changes/events?after=0"); !strings.HasSuffix(streamed, "d"); {
 			change := next()
-			if streamed += gjson.Get(change.data, "id").Str; change.name != "change" {
+			streamed += gjson.Get(change.data, "id").Str
+			if change.name != "change" {
 				t.Fatalf("got %+v", change)
 			}
 		}
@@ -167,11 +172,17 @@ func TestWhichRightOrdersWhichJob(t *testing.T) {
 		{job.Spec{Type: job.Restart, Target: "deployment/web"}, web},
 		{job.Spec{Type: job.SetImage, Target: "deployment/web", Images: []job.Image{{Container: "app", Image: "app:2"}}}, web},
 		{job.Spec{Type: job.Rollback, Target: "deployment/web", Revision: 1}, web},
-		{job.Spec{Type: job.Scale, Target: "deployment/web", Replicas: new(int32(1))}, "patch apps deployments scale shop, patch apps deployments scale shop web"},
+		{
+			job.Spec{Type: job.Scale, Target: "deployment/web", Replicas: new(int32(1))},
+			"patch apps deployments scale shop, patch apps deployments scale shop web",
+		},
 		{job.Spec{Type: job.Rollback, Release: "store", Revision: 1}, lease},
 		{job.Spec{Type: job.Drain, Nodes: []string{"n1"}}, "patch nodes, patch nodes n1"},
 		{applying("", "store", agenttest.ConfigMap("c", 1)), "patch configmaps shop, patch configmaps shop c, " + lease},
-		{applying("", "", `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s", "namespace": "blog"}}`), "patch secrets blog, patch secrets blog s"},
+		{
+			applying("", "", `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s", "namespace": "blog"}}`),
+			"patch secrets blog, patch secrets blog s",
+		},
 		{applying("", "", `{"apiVersion": "example.com/v1", "kind": "NotServed", "metadata": {"name": "s"}}`), ""},
 		{applying("", "", many.String()), "patch configmaps shop"},
 	} {

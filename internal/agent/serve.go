@@ -18,7 +18,7 @@ func (a *Agent) Serve(ctx context.Context, listener net.Listener, secure *tls.Co
 	server := &http.Server{
 		Handler: a.routes, TLSConfig: secure, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		BaseContext: func(net.Listener) context.Context { return requests },
-		// Most of these are probes that hang up during the handshake.
+		// Errors are logged at debug level, since most come from probes that hang up during the TLS handshake.
 		ErrorLog: slog.NewLogLogger(a.options.Log.Handler(), slog.LevelDebug),
 	}
 	ctx, stop := context.WithCancel(ctx)

@@ -21,7 +21,7 @@ const (
 	slowestReader = 30 * time.Second
 )
 
-// eventStream writes server-sent events. The framework's has no comments to keep a connection alive with.
+// eventStream writes server-sent events. huma's own writer cannot send the comments that keep a connection alive.
 type eventStream struct {
 	mu sync.Mutex
 	w  http.ResponseWriter

@@ -41,10 +41,13 @@ func TestWhichTokensAreAccepted(t *testing.T) {
 		{"without a name", "", true, ours, ours, false},
 	} {
 		reviewer, cluster := agenttest.NewReviewer(t)
-		reviewer.Answer("hunter2", authenticationv1.TokenReviewStatus{Authenticated: row.authenticated, Audiences: row.confirmed, User: authenticationv1.UserInfo{Username: row.user}})
+		reviewer.Answer("hunter2", authenticationv1.TokenReviewStatus{
+			Authenticated: row.authenticated, Audiences: row.confirmed, User: authenticationv1.UserInfo{Username: row.user},
+		})
 		authority := access.NewAuthority(cluster, row.wanted)
 		caller, err := authority.Authenticate(t.Context(), "hunter2")
-		if row.accepted && (err != nil || caller.Name != row.user) || !row.accepted && (!errors.Is(err, access.ErrUnauthenticated) || strings.Contains(err.Error(), "hunter2")) {
+		if row.accepted && (err != nil || caller.Name != row.user) ||
+			!row.accepted && (!errors.Is(err, access.ErrUnauthenticated) || strings.Contains(err.Error(), "hunter2")) {
 			t.Errorf("%s: got %v", row.name, err)
 		}
 		if authority.Knows("hunter2") != row.accepted {
@@ -60,7 +63,8 @@ func TestAnEmptyOrHugeTokenCostsNoReview(t *testing.T) {
 	t.Parallel()
 	reviewer, cluster := agenttest.NewReviewer(t)
 	for _, token := range []string{"", strings.Repeat("x", 16<<10+1)} {
-		if _, err := access.NewAuthority(cluster, ours).Authenticate(t.Context(), token); !errors.Is(err, access.ErrUnauthenticated) || len(reviewer.Requests()) > 0 {
+		_, err := access.NewAuthority(cluster, ours).Authenticate(t.Context(), token)
+		if !errors.Is(err, access.ErrUnauthenticated) || len(reviewer.Requests()) > 0 {
 			t.Errorf("a token of %d bytes was reviewed, or gave %v", len(token), err)
 		}
 	}
@@ -84,7 +88,9 @@ func TestWhoIsImpersonated(t *testing.T) {
 		{"a person with a ServiceAccount's groups", "shop:ci", implied, implied},
 	} {
 		reviewer, cluster := agenttest.NewReviewer(t)
-		user := authenticationv1.UserInfo{Username: row.user, UID: "7", Groups: row.groups, Extra: map[string]authenticationv1.ExtraValue{"scope": {"read"}}}
+		user := authenticationv1.UserInfo{
+			Username: row.user, UID: "7", Groups: row.groups, Extra: map[string]authenticationv1.ExtraValue{"scope": {"read"}},
+		}
 		reviewer.Answer("token", authenticationv1.TokenReviewStatus{Authenticated: true, User: user})
 		caller, err := access.NewAuthority(cluster.InNamespace("landfall"), nil).Authenticate(t.Context(), "token")
 		check(t, err)
@@ -101,7 +107,9 @@ func TestWhoIsImpersonated(t *testing.T) {
 func TestAKeyTellsUsersApart(t *testing.T) {
 	t.Parallel()
 	keys := map[string]bool{}
-	for _, identity := range []access.Identity{{Name: "ci"}, {Name: "ci", UID: "1"}, {Name: "ci", UID: "2"}, {Name: "1ci"}, {Name: "i", UID: "1c"}} {
+	for _, identity := range []access.Identity{
+		{Name: "ci"}, {Name: "ci", UID: "1"}, {Name: "ci", UID: "2"}, {Name: "1ci"}, {Name: "i", UID: "1c"},
+	} {
 		if keys[identity.Key()] {
 			t.Errorf("%+v has the key of another", identity)
 		}
@@ -118,7 +126,8 @@ func TestAnAnswerServesOnlyTheSameIdentityAndRight(t *testing.T) {
 	authority := access.NewAuthority(cluster, ours)
 	reviewer.Allow("ann", listPods, true)
 	for _, identity := range []access.Identity{
-		{Name: "ann"}, {Name: "bob"}, {Name: "ann", UID: "2"}, {Name: "ann", Groups: []string{"dev"}}, {Name: "ann", Extra: map[string][]string{"scope": {"read"}}},
+		{Name: "ann"}, {Name: "bob"}, {Name: "ann", UID: "2"}, {Name: "ann", Groups: []string{"dev"}},
+		{Name: "ann", Extra: map[string][]string{"scope": {"read"}}},
 	} {
 		caller, err := authority.As(identity)
 		check(t, err)
@@ -128,7 +137,8 @@ func TestAnAnswerServesOnlyTheSameIdentityAndRight(t *testing.T) {
 		} {
 			for range 2 {
 				allowed, err := caller.May(t.Context(), right)
-				if check(t, err); allowed != (identity.Name == "ann" && right == listPods) {
+				check(t, err)
+				if allowed != (identity.Name == "ann" && right == listPods) {
 					t.Errorf("%+v may %+v: %v", identity, right, allowed)
 				}
 			}
@@ -166,7 +176,10 @@ func TestWhenAnswersLapse(t *testing.T) {
 		lasts, endsBy   time.Duration
 		unauthenticated bool
 	}{
-		"a revoked token":              {func(r *agenttest.Reviewer) { r.Answer("ann", authenticationv1.TokenReviewStatus{}) }, access.Freshness - time.Second, access.Freshness + 3*time.Second, true},
+		"a revoked token": {
+			func(r *agenttest.Reviewer) { r.Answer("ann", authenticationv1.TokenReviewStatus{}) },
+			access.Freshness - time.Second, access.Freshness + 3*time.Second, true,
+		},
 		"a token that is not reviewed": {func(r *agenttest.Reviewer) { r.SetDown(true) }, time.Minute, time.Minute + 2*access.Freshness, false},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -177,10 +190,12 @@ func TestWhenAnswersLapse(t *testing.T) {
 			valid, cancel := caller.WhileValid(t.Context())
 			defer cancel()
 			row.change(reviewer)
-			if time.Sleep(row.lasts); valid.Err() != nil {
+			time.Sleep(row.lasts)
+			if valid.Err() != nil {
 				t.Errorf("%s ends a stream within %s", name, row.lasts)
 			}
-			if time.Sleep(row.endsBy - row.lasts); valid.Err() == nil || errors.Is(context.Cause(valid), access.ErrUnauthenticated) != row.unauthenticated {
+			time.Sleep(row.endsBy - row.lasts)
+			if valid.Err() == nil || errors.Is(context.Cause(valid), access.ErrUnauthenticated) != row.unauthenticated {
 				t.Errorf("%s gives %v after %s", name, context.Cause(valid), row.endsBy)
 			}
 		})

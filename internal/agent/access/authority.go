@@ -19,7 +19,7 @@ import (
 const (
 	// DefaultAudience is what a token must be made for, unless the agent is told otherwise.
 	DefaultAudience = "landfall"
-	// Freshness is how long the cluster's answer about a token or a right is believed.
+	// Freshness is how long the cluster's answer about a token or a right is cached.
 	Freshness = 10 * time.Second
 
 	cacheEntries  = 4096
@@ -27,14 +27,15 @@ const (
 	reviewTimeout = 10 * time.Second
 )
 
-// ErrUnauthenticated is a token that the cluster does not vouch for.
+// ErrUnauthenticated means that the cluster did not accept a token.
 var ErrUnauthenticated = op.NewError(op.Unauthenticated, "the token is not valid")
 
 // Authority checks tokens and rights with a cluster. It is safe for concurrent use.
 type Authority struct {
 	cluster   *kube.Cluster
 	audiences []string
-	// Neither cache holds a token, and refusals are kept apart so that a flood of them evicts nobody.
+	// Tokens are cached by their digest, never in clear. Refused ones have a cache of their own, so that a flood of
+	// bad tokens cannot evict the accepted ones.
 	accepted, refused, rights *cache.LRUExpireCache
 	reviewing                 singleflight.Group
 }
@@ -43,7 +44,9 @@ type Authority struct {
 func NewAuthority(cluster *kube.Cluster, audiences []string) *Authority {
 	return &Authority{
 		cluster: cluster, audiences: audiences,
-		accepted: cache.NewLRUExpireCache(cacheEntries), refused: cache.NewLRUExpireCache(cacheEntries), rights: cache.NewLRUExpireCache(4 * cacheEntries),
+		accepted: cache.NewLRUExpireCache(cacheEntries),
+		refused:  cache.NewLRUExpireCache(cacheEntries),
+		rights:   cache.NewLRUExpireCache(4 * cacheEntries),
 	}
 }
 
@@ -103,7 +106,8 @@ func (a *Authority) review(ctx context.Context, token string) (Identity, error) 
 		return Identity{}, fmt.Errorf("check the token: %w", err)
 	}
 	// An authenticator that knows nothing of audiences accepts the token and returns none.
-	meant := len(a.audiences) == 0 || slices.ContainsFunc(review.Status.Audiences, func(got string) bool { return slices.Contains(a.audiences, got) })
+	isOurs := func(audience string) bool { return slices.Contains(a.audiences, audience) }
+	meant := len(a.audiences) == 0 || slices.ContainsFunc(review.Status.Audiences, isOurs)
 	if !review.Status.Authenticated || !meant {
 		return Identity{}, a.refusal()
 	}
@@ -119,7 +123,8 @@ func (a *Authority) refusal() error {
 	if len(a.audiences) == 0 {
 		return ErrUnauthenticated
 	}
-	return fmt.Errorf("%w for the audience %q; make one with: kubectl create token ACCOUNT --audience %[2]s", ErrUnauthenticated, a.audiences[0])
+	return fmt.Errorf("%w for the audience %q; make one with: kubectl create token ACCOUNT --audience %[2]s",
+		ErrUnauthenticated, a.audiences[0])
 }
 
 // As returns a caller that acts as a user whom the agent was configured to trust.

@@ -28,7 +28,7 @@ type Right struct {
 	Verb, Group, Resource, Subresource, Namespace, Name string
 }
 
-// May asks the cluster whether the caller has a right, or remembers its answer for [Freshness].
+// May asks the cluster whether the caller has a right. The answer is cached for [Freshness].
 func (c *Caller) May(ctx context.Context, right Right) (bool, error) {
 	type question struct {
 		who   string
@@ -44,7 +44,8 @@ func (c *Caller) May(ctx context.Context, right Right) (bool, error) {
 	// The caller asks about themselves, so the answer is about exactly the identity that their jobs run as.
 	review, err := kube.Create(ctx, c.Cluster, &authorizationv1.SelfSubjectAccessReview{
 		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: right.Verb, Group: right.Group, Resource: right.Resource, Subresource: right.Subresource, Namespace: right.Namespace, Name: right.Name,
+			Verb: right.Verb, Group: right.Group, Resource: right.Resource, Subresource: right.Subresource,
+			Namespace: right.Namespace, Name: right.Name,
 		}},
 	}, kube.WriteOptions{})
 	if err != nil {

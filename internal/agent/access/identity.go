@@ -22,7 +22,7 @@ type Identity struct {
 	Extra  map[string][]string `json:"extra,omitempty"`
 }
 
-// Key is the same for the same user. A ServiceAccount that is made again under its old name is another.
+// Key identifies a user. A ServiceAccount that is recreated under its old name has a new UID, and so another key.
 func (i Identity) Key() string { return i.UID + "\x00" + i.Name }
 
 // IsMaster reports whether the user has rights that they lose when they act through the agent.
@@ -33,7 +33,7 @@ func (i Identity) Impersonate(cluster *kube.Cluster) (*kube.Cluster, error) {
 	if i.Name == "" || i.Name == "system:anonymous" {
 		return nil, errors.New("an anonymous user cannot act through the agent")
 	}
-	// A header's value loses the space around it on the way.
+	// Groups travel in headers, which lose the space around a value, so " system:masters" must be dropped too.
 	groups := slices.DeleteFunc(slices.Clone(i.Groups), func(group string) bool { return strings.TrimSpace(group) == Masters })
 	if i.hasOnlyImpliedGroups() {
 		groups = nil
@@ -41,7 +41,8 @@ func (i Identity) Impersonate(cluster *kube.Cluster) (*kube.Cluster, error) {
 	return cluster.InNamespace("default").Impersonate(rest.ImpersonationConfig{UserName: i.Name, UID: i.UID, Groups: groups, Extra: i.Extra})
 }
 
-// The API server gives a ServiceAccount its usual groups by itself, so the agent needs no right to name groups.
+// hasOnlyImpliedGroups reports whether the user is a ServiceAccount with just the usual groups. The API server adds
+// those by itself, so the agent can leave them out, and needs no right to impersonate groups.
 func (i Identity) hasOnlyImpliedGroups() bool {
 	rest, isAccount := strings.CutPrefix(i.Name, "system:serviceaccount:")
 	namespace, _, _ := strings.Cut(rest, ":")
