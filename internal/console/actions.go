@@ -14,17 +14,19 @@ import (
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
 )
 
-// confirmView asks before a job is submitted. Its URL says what the job works on, and its form holds the rest.
+// confirmView is the page that asks for confirmation before a job is submitted. Its URL says what the job works on,
+// and its form holds the rest.
 type confirmView struct {
 	job.Spec
 	Verb, Subject, User, Cluster string
-	URL, BackURL, Fault          string
-	// Once makes a form that is sent twice give one job.
+	URL, BackURL, ErrorText      string
+	// Once is the job's idempotency key, so a form that is sent twice gives one job.
 	CSRF, Once string
 
 	object  manifest.ID
@@ -36,14 +38,14 @@ type confirmView struct {
 func (v *visit) actionsOn(n graph.Node) []choice {
 	var actions []choice
 	resource, err := v.resourceOf(n.ID)
-	// An owner would undo what is done to its descendant.
+	// A descendant gets no actions, because its owner would undo them.
 	if err != nil || n.Origin != graph.FromManifest || n.Health == health.Missing {
 		return nil
 	}
 	offer := func(label string) {
 		actions = append(actions, choice{Label: label, URL: link("/actions/"+strings.ToLower(label), "id", n.ID.String(), "back", v.here())})
 	}
-	if n.ID.Group == "apps" && (n.Kind == "Deployment" || n.Kind == "StatefulSet" || n.Kind == "DaemonSet") {
+	if kinds.RollsOut(n.ID.GroupKind()) {
 		offer("Restart")
 	}
 	if resource.HasSubresource("scale") {
@@ -62,15 +64,19 @@ func (v *visit) action() (view *confirmView, err error) {
 	switch view.Type {
 	case job.Restart, job.Scale:
 		view.object, err = parseID(v.query.Get("id"))
-		view.Subject, view.Namespace = view.object.Short(), view.object.Namespace
+		view.Subject = view.object.Short()
+		view.Namespace = view.object.Namespace
 		view.Target = view.object.GroupKind().String() + "/" + view.object.Name
 	case job.Rollback:
-		view.Namespace, view.Release, view.Revision = v.query.Get("namespace"), v.query.Get("release"), v.number("revision", 0)
+		view.Namespace = v.query.Get("namespace")
+		view.Release = v.query.Get("release")
+		view.Revision = v.number("revision", 0)
 		view.Subject, view.BackURL = view.Release, releaseURL(view.ref(), "history")
 		err = errors.Join(checkNamespace(view.Namespace), checkName(view.Release))
 	case job.Drain:
 		view.Subject = v.query.Get("node")
-		view.Spec, view.BackURL = v.drainSpec(view.Subject), "/nodes/"+url.PathEscape(view.Subject)
+		view.Spec = v.drainSpec(view.Subject)
+		view.BackURL = "/nodes/" + url.PathEscape(view.Subject)
 		err = checkName(view.Subject)
 	default:
 		_, err = noSuchPage(v)
@@ -116,7 +122,7 @@ func (v *visit) replicasOf(id manifest.ID) (int32, error) {
 	return scale.Spec.Replicas, nil
 }
 
-// previewRollback fixes the revision, so that the job goes to the one whose diff was confirmed.
+// previewRollback pins the revision's number, so that the job rolls back to the revision whose diff was confirmed.
 func (v *visit) previewRollback(view *confirmView) (err error) {
 	if view.Revision == 0 {
 		if view.Revision, err = release.Previous(v.ctx, v.caller.Cluster.InNamespace(view.Namespace), view.Release); err != nil {
@@ -136,16 +142,16 @@ func submitAction(v *visit) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	accepted, fault := v.submit(view.Spec)
-	if fault == nil {
+	accepted, submitErr := v.submit(view.Spec)
+	if submitErr == nil {
 		return &page{redirect: "/jobs/" + accepted.ID}, nil
 	}
-	view.Fault = fault.Error()
+	view.ErrorText = submitErr.Error()
 	p, err := v.confirm(view)
 	if err != nil {
-		return nil, fault
+		return nil, submitErr
 	}
-	p.status = statusOf(fault)
+	p.status = statusOf(submitErr)
 	return p, nil
 }
 

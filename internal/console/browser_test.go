@@ -59,7 +59,8 @@ func helmReleaseBreaks(f *fixture, browser context.Context) {
 	b.awaitText("#problems", "password is [redacted]")
 	b.wantInert("#problems")
 	b.await(fmt.Sprintf(`$(%q).textContent.includes("failed") && $(%[1]q + " use").getAttribute("href") === "#bad"`, deployment+".bad"))
-	b.await(fmt.Sprintf(`((red, green, blue) => red > 150 && green < 130 && blue < 130)(...getComputedStyle($(%q)).fill.match(/\d+/g))`, deployment+" use"))
+	b.await(fmt.Sprintf(`((red, green, blue) => red > 150 && green < 130 && blue < 130)(...getComputedStyle($(%q)).fill.match(/\d+/g))`,
+		deployment+" use"))
 	b.want(`[window.mark, scrollY > 0, $("#panel .body").scrollTop > 0, Boolean($(".box.handle"))]`, "kept,true,true,true")
 	b.want(fmt.Sprintf("document.activeElement.matches(%q)", deployment), "true")
 

@@ -82,7 +82,7 @@ func changesPage(v *visit) (*page, error) {
 
 // recentChanges reads the log again when it has grown, and when the user's rights may have changed.
 func (c *Console) recentChanges(filter journal.Filter, withStatus bool, before journal.Sequence) source[[]loggedChange] {
-	// A part of a name will do, since nobody knows a pod's by heart.
+	// The name is matched as a substring, since nobody knows a pod's full name by heart.
 	part := filter.Name
 	filter.Name, filter.Allow = "", func(event journal.Event) bool {
 		return strings.Contains(event.Object.Name, part) && (withStatus || !isStatusUpdate(event))
@@ -94,7 +94,8 @@ func (c *Console) recentChanges(filter journal.Filter, withStatus bool, before j
 	)
 	return poll(journalEvery, func(ctx context.Context, caller *access.Caller) ([]loggedChange, error) {
 		end, err := c.agent.ChangesEnd(ctx)
-		if err != nil || (end == readTo || before != 0) && time.Since(readAt) < access.Freshness {
+		nothingNew := end == readTo || before != 0
+		if err != nil || nothingNew && time.Since(readAt) < access.Freshness {
 			return changes, err
 		}
 		events, err := c.agent.Changes(ctx, caller, before, filter, pageSize)
@@ -136,7 +137,8 @@ func (v *visit) showChange(change loggedChange) changeView {
 	}
 	hide, err := v.concealerFor(change.Object.Namespace)
 	if err != nil {
-		view.Note, view.More = "its fields are withheld: "+err.Error(), 0
+		view.Note = "its fields are withheld: " + err.Error()
+		view.More = 0
 		return view
 	}
 	for _, field := range change.Changes[:len(change.Changes)-view.More] {

@@ -121,7 +121,8 @@ func (c *client) stream(path string) (await func(text string)) {
 		sandboxtest.Eventually(c, text+" in the stream of "+path, func() (found bool) {
 			mu.Lock()
 			defer mu.Unlock()
-			if found = strings.Contains(seen, text); found {
+			found = strings.Contains(seen, text)
+			if found {
 				seen = ""
 			}
 			return found

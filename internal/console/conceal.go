@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podlogs"
 	"github.com/landfall-dev/landfall/internal/k8s/podoutput"
 	"github.com/landfall-dev/landfall/kube"
@@ -19,7 +20,7 @@ import (
 )
 
 const (
-	// Release records far outweigh the other Secrets of a namespace, and nothing prints them.
+	// withoutRecords skips release records. They are far larger than a namespace's other Secrets, and no page shows them.
 	withoutRecords = "type!=helm.sh/release.v1,type!=landfall.dev/release"
 	gzipInBase64   = "H4sI"
 	longestLine    = 2000
@@ -34,7 +35,7 @@ type concealer struct {
 	known *sync.Map
 }
 
-// forPod returns the concealer for what one pod wrote, which is blind only if it lacks a Secret that the pod uses.
+// forPod returns the concealer for one pod's output. It is blind only if the pod uses a Secret whose values are unknown.
 func (c concealer) forPod(pod *corev1.Pod) concealer {
 	c.blind = slices.ContainsFunc(podlogs.SecretsOf(pod), func(id manifest.ID) bool {
 		if c.known == nil {
@@ -59,14 +60,16 @@ func (v *visit) concealerFor(namespace string) (concealer, error) {
 	return hide, nil
 }
 
-// learnSecrets forgets no value while it runs, since a pod goes on printing the one that it started with.
+// learnSecrets watches a namespace's Secrets and collects their values. It keeps old values too, since a pod goes on
+// printing the one that it started with.
 func learnSecrets(namespace string) source[concealer] {
 	return func(ctx context.Context, caller *access.Caller, publish func(concealer)) error {
-		secrets, err := caller.Cluster.Resource(ctx, corev1.SchemeGroupVersion.WithKind("Secret"))
+		secrets, err := caller.Cluster.Resource(ctx, kinds.Secret.WithVersion("v1"))
 		if err != nil {
 			return err
 		}
-		hide, listed := concealer{Redactor: &manifest.Redactor{}, known: &sync.Map{}}, false
+		hide := concealer{Redactor: &manifest.Redactor{}, known: &sync.Map{}}
+		listed := false
 		options := kube.WatchOptions{Namespace: namespace, Selector: kube.Selector{Fields: withoutRecords}}
 		return secrets.Watch(ctx, options, func(event kube.WatchEvent) error {
 			switch event.Type {
@@ -100,14 +103,15 @@ func learnSecrets(namespace string) source[concealer] {
 // object returns a copy of an object that is fit to show.
 func (c concealer) object(object *unstructured.Unstructured) map[string]any {
 	shown := &unstructured.Unstructured{Object: c.fields(object)}
-	// These are in the URL as well, and a Secret that holds the word "shop" must not make the object nameless.
+	// Kind, namespace and name are never redacted. They are in the URL anyway, and a Secret that holds the word "shop"
+	// must not hide the name of an object called shop.
 	shown.SetGroupVersionKind(object.GroupVersionKind())
 	shown.SetNamespace(object.GetNamespace())
 	shown.SetName(object.GetName())
 	return shown.Object
 }
 
-// field is object for one value, at a path in an object of some kind.
+// field redacts one value, as object would if the value stood at that path in an object of the id's kind.
 func (c concealer) field(id manifest.ID, path []string, value any) any {
 	for i := len(path) - 1; i >= 0; i-- {
 		value = map[string]any{path[i]: value}
@@ -130,7 +134,8 @@ func (c concealer) field(id manifest.ID, path []string, value any) any {
 // fields returns a copy of an object's fields that is fit to show.
 func (c concealer) fields(object *unstructured.Unstructured) map[string]any {
 	shown := c.value("", manifest.RedactObject(object).Object).(map[string]any)
-	if c.blind && object.GetKind() == "Event" { // a changed field comes without the event's reason
+	// The message of every Event is withheld, because a changed field comes without the reason that says whose text it is.
+	if c.blind && object.GetKind() == kinds.Event.Kind {
 		withhold(shown, "message")
 		withhold(shown, "note")
 	}
@@ -164,7 +169,9 @@ func (c concealer) value(key string, value any) any {
 	case string:
 		// A copy of an earlier state can hold a value that no Secret has any more. Helm's record, which it may
 		// keep in a ConfigMap, holds the release's Secrets.
-		if key == corev1.LastAppliedConfigAnnotation || key == "kapp.k14s.io/original" || key == "release" && strings.HasPrefix(value, gzipInBase64) {
+		isEarlierState := key == corev1.LastAppliedConfigAnnotation || key == "kapp.k14s.io/original"
+		isHelmRecord := key == "release" && strings.HasPrefix(value, gzipInBase64)
+		if isEarlierState || isHelmRecord {
 			return manifest.Redacted
 		}
 		return c.Text(value)
@@ -172,7 +179,7 @@ func (c concealer) value(key string, value any) any {
 	return value
 }
 
-// line cuts only after it has redacted, since half a value would not be recognised.
+// line redacts a text and then shortens it. The other order could leave half a value, which would not be recognised.
 func (c concealer) line(text string) string { return shorten(c.Text(text)) }
 
 func shorten(text string) string {

@@ -33,7 +33,9 @@ watches:
 	c.stream(s.release("shop") + "?object=/ConfigMap/" + f.namespace + "/copy")("db://[redacted]")
 	f.apply("shop", app("v1", 1)+copied(password))
 	f.kubectl(copied(password+"/drifted"), "apply", "-f", "-")
-	f.kubectl(fmt.Sprintf("{apiVersion: v1, kind: Event, metadata: {name: told}, reason: Told, message: 'it is %s', involvedObject: {kind: Deployment, name: web, namespace: %s}}", password, f.namespace), "create", "-f", "-")
+	f.kubectl(fmt.Sprintf("{apiVersion: v1, kind: Event, metadata: {name: told}, reason: Told, message: 'it is %s', "+
+		"involvedObject: {kind: Deployment, name: web, namespace: %s}}", password, f.namespace),
+		"create", "-f", "-")
 
 	object := func(kind, name string) string { return kind + "/" + f.namespace + "/" + name }
 	page, record := s.release("shop"), object("/ConfigMap", "sh.helm.release.v1.other.v1")
@@ -50,14 +52,17 @@ watches:
 		"/changes?kind=configmap": "db://[redacted]/drifted",
 	} {
 		text := c.await(path, proof)
-		for _, value := range []string{password, former, base64.StdEncoding.EncodeToString([]byte(password)), base64.StdEncoding.EncodeToString([]byte(former)), gzipInBase64} {
+		for _, value := range []string{
+			password, former, base64.StdEncoding.EncodeToString([]byte(password)), base64.StdEncoding.EncodeToString([]byte(former)), gzipInBase64,
+		} {
 			if strings.Contains(text, value) {
 				t.Errorf("%s shows %s", path, value)
 			}
 		}
 	}
 
-	blind, web := s.signedIn(f.token(f.user("get list watch", "deployments replicasets pods pods/log events"))), object("apps/Deployment", "web")
+	blind := s.signedIn(f.token(f.user("get list watch", "deployments replicasets pods pods/log events")))
+	web := object("apps/Deployment", "web")
 	if text := blind.await("/object?tab=logs&id="+web+"&object="+web, "The log is withheld"); strings.Contains(text, password) {
 		t.Error("a user who may not read the Secret sees it in the log")
 	}
@@ -77,7 +82,8 @@ func TestAJobsProgressWithholdsALogThatCannotBeCleared(t *testing.T) {
 	form := blind.formOf(scale)
 	form.Set("replicas", "1")
 	job := blind.wantStatus(blind.send(scale, form), http.StatusSeeOther).Header.Get("Location")
-	if text := blind.await(job, "(exit "); strings.Contains(text, password) || !strings.Contains(text, "uses it is withheld") || !strings.Contains(text, `id="step-1"`) {
+	text := blind.await(job, "(exit ")
+	if strings.Contains(text, password) || !strings.Contains(text, "uses it is withheld") || !strings.Contains(text, `id="step-1"`) {
 		t.Errorf("want the job's steps, without the Secret:\n%s", text)
 	}
 }
@@ -88,7 +94,8 @@ func TestAnOperatorsMessageIsConcealed(t *testing.T) {
 	group := f.namespace + ".example.com"
 	f.kubectl(fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: stores.%s}, spec: {
   group: %[1]s, scope: Namespaced, names: {plural: stores, kind: Store},
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`, group), "create", "-f", "-")
+  versions: [{name: v1, served: true, storage: true,
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`, group), "create", "-f", "-")
 	t.Cleanup(func() { f.kubectl("", "delete", "crd", "stores."+group, "--wait=false") })
 	f.kubectl("", "create", "secret", "generic", "db", "--from-literal=password="+password)
 	f.apply("shop", "apiVersion: "+group+"/v1\nkind: Store\nmetadata: {name: db}") // it waits for the kind to be served
@@ -113,7 +120,8 @@ func TestChangedFieldsAreConcealedByTheirPlace(t *testing.T) {
 		{"ConfigMap", "/data/release", `"1.2"`, `"1.2"`},
 		{"Pod", "/spec/containers/0/ports", `[{"port": 9007199254740993}]`, `[{"port":9007199254740993}]`},
 	} {
-		got := showField(concealer{Redactor: &manifest.Redactor{}}, manifest.ID{Kind: c.kind}, feed.FieldChange{Path: c.path, New: []byte(c.value)})
+		got := showField(concealer{Redactor: &manifest.Redactor{}}, manifest.ID{Kind: c.kind},
+			feed.FieldChange{Path: c.path, New: []byte(c.value)})
 		if got.New != c.want || got.Old != "" {
 			t.Errorf("%s %s: got %+v, want %s", c.kind, c.path, got, c.want)
 		}

@@ -38,7 +38,8 @@ type Console struct {
 	routes    http.Handler
 }
 
-// New returns the console of an agent. That of a local agent is entered by a link, and any other by a token.
+// New returns the console of an agent. Users sign in to a local agent's console by a one-time link, and to any other
+// by a token.
 func New(service *agent.Agent, options Options) *Console {
 	if options.Cluster == "" {
 		options.Cluster = service.Cluster()
@@ -94,7 +95,8 @@ func (c *Console) Close() { c.shares.close() }
 
 func (c *Console) isLocal() bool { return c.agent.Self() != nil }
 
-// isOwnHost keeps out a site whose name was made to resolve to loopback. The port may differ, as through a tunnel.
+// isOwnHost guards against DNS rebinding: a site whose name was made to resolve to loopback. It ignores the port, which
+// a tunnel may change.
 func (c *Console) isOwnHost(host string) bool {
 	if name, _, err := net.SplitHostPort(host); err == nil {
 		host = name

@@ -51,7 +51,8 @@ func (f *fixture) kubectl(stdin string, args ...string) string {
 
 func (f *fixture) run(program string, args ...string) {
 	f.Helper()
-	if out, err := exec.Command(program, append(args, "-n", f.namespace, "--kubeconfig", f.cluster.Kubeconfig())...).CombinedOutput(); err != nil {
+	out, err := exec.Command(program, append(args, "-n", f.namespace, "--kubeconfig", f.cluster.Kubeconfig())...).CombinedOutput()
+	if err != nil {
 		f.Fatalf("%s %v: %v\n%s", program, args, err, out)
 	}
 }
@@ -71,9 +72,12 @@ func (f *fixture) helmInstall(release, manifests string, env ...string) {
 
 // user returns a new account that may do what the verbs say to the resources, in the namespace.
 func (f *fixture) user(verbs, resources string) string {
-	config := f.cluster.User(f, f.namespace, rbacv1.PolicyRule{APIGroups: []string{"", "*"}, Verbs: strings.Fields(verbs), Resources: strings.Fields(resources)})
+	config := f.cluster.User(f, f.namespace, rbacv1.PolicyRule{
+		APIGroups: []string{"", "*"}, Verbs: strings.Fields(verbs), Resources: strings.Fields(resources),
+	})
 	reviews := sandboxtest.Must(kubernetes.NewForConfig(config))(f).AuthenticationV1().SelfSubjectReviews()
-	name := sandboxtest.Must(reviews.Create(f.Context(), &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{}))(f).Status.UserInfo.Username
+	review := sandboxtest.Must(reviews.Create(f.Context(), &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{}))(f)
+	name := review.Status.UserInfo.Username
 	return name[strings.LastIndex(name, ":")+1:]
 }
 
@@ -95,7 +99,8 @@ var printedURL = regexp.MustCompile(`(https?://127\.0\.0\.1:\d+)[^\s"]*`)
 func (f *fixture) serve(kubeconfig string, args ...string) *server {
 	f.Helper()
 	s := &server{fixture: f, temp: f.TempDir()}
-	s.process = agenttest.Start(f, []string{"TMPDIR=" + s.temp}, sandboxtest.Binary(f), append(args, "--kubeconfig", kubeconfig, "-n", f.namespace)...)
+	s.process = agenttest.Start(f, []string{"TMPDIR=" + s.temp}, sandboxtest.Binary(f),
+		append(args, "--kubeconfig", kubeconfig, "-n", f.namespace)...)
 	found := printedURL.FindStringSubmatch(s.process.Await(f, "://127.0.0.1:"))
 	s.url, s.base = found[0], found[1]
 	return s
@@ -136,6 +141,7 @@ spec:
       - name: app
         image: lab/app:%[3]s
         envFrom: [{secretRef: {name: db}}]
-        command: [sh, -c, 'echo "%[2]s"; echo "password is $password"; [ -z "$BREAK" ] || { echo "FATAL: told to $BREAK"; exit 3; }; exec sleep 3600']
+        command: [sh, -c,
+          'echo "%[2]s"; echo "password is $password"; [ -z "$BREAK" ] || { echo "FATAL: told to $BREAK"; exit 3; }; exec sleep 3600']
 `, password, markup, version, replicas)
 }

@@ -31,7 +31,9 @@ func FuzzSessionCookie(f *testing.F) {
 }
 
 func FuzzOwnPath(f *testing.F) {
-	for _, seed := range []string{"/release?name=a#b", "//example.com", `/\example.com`, "/\t/example.com", "/%2Fexample.com/é", "https://example.com"} {
+	for _, seed := range []string{
+		"/release?name=a#b", "//example.com", `/\example.com`, "/\t/example.com", "/%2Fexample.com/é", "https://example.com",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, target string) {
@@ -49,7 +51,8 @@ func FuzzObjectID(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		id, err := parseID(text)
-		if err == nil && (id.String() != text || id.Name == ".." || strings.ContainsAny(id.Namespace, "./%") || strings.ContainsAny(id.Name, "/%")) {
+		escapesPath := id.Name == ".." || strings.ContainsAny(id.Namespace, "./%") || strings.ContainsAny(id.Name, "/%")
+		if err == nil && (id.String() != text || escapesPath) {
 			t.Errorf("%q is taken as %#v", text, id)
 		}
 	})

@@ -18,7 +18,7 @@ type historyView struct {
 	Revisions []revisionView // newest first
 	From, To  int
 	Diffs     []diffView
-	Fault     string
+	ErrorText string
 }
 
 type revisionView struct {
@@ -41,7 +41,7 @@ func historyPage(v *visit) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := recall(v, g, "history", func(ctx context.Context, caller *access.Caller) ([]graph.HistoryEntry, error) {
+	entries, err := readRecords(v, g, "history", func(ctx context.Context, caller *access.Caller) ([]graph.HistoryEntry, error) {
 		return graph.History(ctx, caller.Cluster, g.Ref())
 	})
 	if err != nil {
@@ -49,7 +49,8 @@ func historyPage(v *visit) (*page, error) {
 	}
 	view := historyView{heading: heading{Graph: g, Tab: "history"}}
 	for i, entry := range slices.Backward(entries) {
-		revision, number := revisionView{HistoryEntry: entry}, strconv.Itoa(entry.Number)
+		revision := revisionView{HistoryEntry: entry}
+		number := strconv.Itoa(entry.Number)
 		if i > 0 {
 			revision.DiffURL = v.here("from", strconv.Itoa(entries[i-1].Number), "to", number)
 		}
@@ -59,15 +60,17 @@ func historyPage(v *visit) (*page, error) {
 		view.Revisions = append(view.Revisions, revision)
 	}
 	if len(entries) > 1 {
-		view.From, view.To = v.number("from", view.Revisions[1].Number), v.number("to", view.Revisions[0].Number)
-		diffs, err := recall(v, g, fmt.Sprint("diff ", view.From, view.To), func(ctx context.Context, caller *access.Caller) ([]graph.ObjectDiff, error) {
+		view.From = v.number("from", view.Revisions[1].Number)
+		view.To = v.number("to", view.Revisions[0].Number)
+		name := fmt.Sprint("diff ", view.From, view.To)
+		diffs, err := readRecords(v, g, name, func(ctx context.Context, caller *access.Caller) ([]graph.ObjectDiff, error) {
 			return graph.Diff(ctx, caller.Cluster, g.Ref(), view.From, view.To)
 		})
 		if err == nil {
 			view.Diffs, err = v.showDiffs(diffs)
 		}
 		if err != nil {
-			view.Fault = err.Error()
+			view.ErrorText = err.Error()
 		}
 	}
 	return &page{Title: "History of " + g.Release, Section: "releases", template: "history", view: view}, nil
@@ -78,8 +81,8 @@ func canReturnTo(entry graph.HistoryEntry) bool {
 	return entry.Objects > 0 && record.Status(entry.Status).Complete()
 }
 
-// recall fetches something from a release's records, and again only when the release has moved on.
-func recall[T any](v *visit, g *graph.Graph, what string, fetch func(context.Context, *access.Caller) (T, error)) (T, error) {
+// readRecords fetches something from a release's records. It fetches again only when the revision or its status changes.
+func readRecords[T any](v *visit, g *graph.Graph, what string, fetch func(context.Context, *access.Caller) (T, error)) (T, error) {
 	name := fmt.Sprintf("%s of %q at %d %s", what, g.Ref(), g.Number, g.Status)
 	return observe(v, name, func(ctx context.Context, caller *access.Caller, publish func(T)) error {
 		value, err := fetch(ctx, caller)
@@ -136,7 +139,8 @@ func driftPage(v *visit) (*page, error) {
 		return nil, err
 	}
 	fields, err := v.showDrift(g, manifest.ID{})
-	return &page{Title: "Drift of " + g.Release, Section: "releases", template: "drift", view: driftView{heading{Graph: g, Tab: "drift"}, fields}}, err
+	view := driftView{heading{Graph: g, Tab: "drift"}, fields}
+	return &page{Title: "Drift of " + g.Release, Section: "releases", template: "drift", view: view}, err
 }
 
 // showDrift returns one object's drift, or for the zero id that of all.

@@ -20,6 +20,7 @@ import (
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/console/diagram"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podoutput"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -40,9 +41,9 @@ var yamlKey = regexp.MustCompile(`^[ -]*[\w./-]+:( |$)`)
 // panel shows the selected object.
 type panel struct {
 	graph.Node
-	CloseURL, Tab, Fault string
-	Tabs, Actions        []choice
-	Drift                []driftField
+	CloseURL, Tab, ErrorText string
+	Tabs, Actions            []choice
+	Drift                    []driftField
 
 	YAML   []yamlLine
 	Events []eventView
@@ -69,14 +70,20 @@ type eventView struct {
 }
 
 func (v *visit) inspect(g *graph.Graph, id manifest.ID) *panel {
-	p := &panel{Node: graph.Node{ID: id, Kind: id.Kind, Name: id.Name, Namespace: id.Namespace}, CloseURL: v.here("object", "", "tab", "", "pod", "", "previous", "")}
+	p := &panel{
+		Node:     graph.Node{ID: id, Kind: id.Kind, Name: id.Name, Namespace: id.Namespace},
+		CloseURL: v.here("object", "", "tab", "", "pod", "", "previous", ""),
+	}
 	i := slices.IndexFunc(g.Objects, func(n graph.Node) bool { return n.ID == id })
 	if i < 0 {
-		p.Fault = "this object is not in the graph any more"
+		p.ErrorText = "this object is not in the graph any more"
 		return p
 	}
-	p.Node, p.Tab, p.Actions = g.Objects[i], "yaml", v.actionsOn(g.Objects[i])
-	pods, tabs := diagram.PodsOf(g, id), []string{"YAML", "Events"}
+	p.Node = g.Objects[i]
+	p.Tab = "yaml"
+	p.Actions = v.actionsOn(g.Objects[i])
+	pods := diagram.PodsOf(g, id)
+	tabs := []string{"YAML", "Events"}
 	if len(pods) > 0 {
 		tabs = append(tabs, "Logs")
 	}
@@ -88,7 +95,7 @@ func (v *visit) inspect(g *graph.Graph, id manifest.ID) *panel {
 		p.Tabs = append(p.Tabs, choice{Label: label, URL: v.here("tab", tab), Current: tab == p.Tab})
 	}
 	if err := v.fill(p, g, pods); err != nil {
-		p.Fault = err.Error()
+		p.ErrorText = err.Error()
 	}
 	return p
 }
@@ -116,9 +123,10 @@ func (v *visit) fillYAML(p *panel, hide concealer) error {
 	if err != nil {
 		return err
 	}
-	object, err := observe(v, "object "+id.String(), poll(inspectEvery, func(ctx context.Context, _ *access.Caller) (*unstructured.Unstructured, error) {
+	get := func(ctx context.Context, _ *access.Caller) (*unstructured.Unstructured, error) {
 		return kube.Get[unstructured.Unstructured](ctx, resource, id.Namespace, id.Name)
-	}))
+	}
+	object, err := observe(v, "object "+id.String(), poll(inspectEvery, get))
 	if err != nil {
 		return err
 	}
@@ -135,7 +143,7 @@ func (v *visit) fillYAML(p *panel, hide concealer) error {
 	return err
 }
 
-func isPod(id manifest.ID) bool { return id.Group == "" && id.Kind == "Pod" }
+func isPod(id manifest.ID) bool { return id.GroupKind() == kinds.Pod }
 
 // concealerForEvents is blind for a pod that cannot be read, since nothing then says which Secrets it uses.
 func (v *visit) concealerForEvents(id manifest.ID, hide concealer) concealer {
@@ -155,12 +163,16 @@ func (v *visit) concealerForEvents(id manifest.ID, hide concealer) concealer {
 func (v *visit) fillEvents(p *panel, hide concealer) error {
 	id := p.ID
 	about := kube.Selector{Fields: fields.Set{"involvedObject.kind": id.Kind, "involvedObject.name": id.Name}.AsSelector().String()}
-	events, err := observe(v, "events "+id.String(), poll(inspectEvery, func(ctx context.Context, caller *access.Caller) ([]*corev1.Event, error) {
+	list := func(ctx context.Context, caller *access.Caller) ([]*corev1.Event, error) {
 		return kube.List[corev1.Event](ctx, caller.Cluster, cmp.Or(id.Namespace, "default"), about)
-	}))
+	}
+	events, err := observe(v, "events "+id.String(), poll(inspectEvery, list))
 	hide = v.concealerForEvents(id, hide)
 	for _, event := range events {
-		shown := eventView{event.Name, event.Type, hide.line(event.Reason), hide.line(event.Message), event.Count, cmp.Or(event.LastTimestamp, event.CreationTimestamp).Time}
+		shown := eventView{
+			Key: event.Name, Type: event.Type, Reason: hide.line(event.Reason), Message: hide.line(event.Message),
+			Count: event.Count, Time: cmp.Or(event.LastTimestamp, event.CreationTimestamp).Time,
+		}
 		if hide.blind && podoutput.InEvent(event.Reason, event.Message) {
 			shown.Message = podoutput.Withheld
 		}
@@ -186,14 +198,16 @@ func (v *visit) fillLog(p *panel, hide concealer, pods []graph.Node) error {
 			p.Pods = append(p.Pods, choice{pod.Name, v.here("pod", pod.Name), i == chosen, pod.Health})
 		}
 	}
-	id, previous := pods[chosen].ID, v.query.Has("previous")
+	id := pods[chosen].ID
+	previous := v.query.Has("previous")
 	p.Runs = []choice{
 		{Label: "This run", URL: v.here("previous", ""), Current: !previous},
 		{Label: "Previous run", URL: v.here("previous", "1"), Current: previous},
 	}
-	log, err := observe(v, fmt.Sprint("log ", id, previous), poll(inspectEvery, func(ctx context.Context, caller *access.Caller) (podLog, error) {
+	read := func(ctx context.Context, caller *access.Caller) (podLog, error) {
 		return readLog(ctx, caller.Cluster, id, previous)
-	}))
+	}
+	log, err := observe(v, fmt.Sprint("log ", id, previous), poll(inspectEvery, read))
 	if log.pod != nil && hide.forPod(log.pod).blind {
 		return errors.New("the log is withheld: the pod uses Secrets that are gone or that you may not read, so their values could not be hidden")
 	}
@@ -216,7 +230,8 @@ func readLog(ctx context.Context, cluster *kube.Cluster, id manifest.ID, previou
 		return log, err
 	}
 	log.pod = pod
-	err = podio.Logs(ctx, cluster, id, podio.LogOptions{AllContainers: true, Previous: previous, Tail: new(int64(logLines))}, func(line podio.Line) error {
+	options := podio.LogOptions{AllContainers: true, Previous: previous, Tail: new(int64(logLines))}
+	err = podio.Logs(ctx, cluster, id, options, func(line podio.Line) error {
 		log.lines = append(log.lines, line)
 		return nil
 	})

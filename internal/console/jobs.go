@@ -17,7 +17,7 @@ import (
 
 const (
 	pageSize = 50
-	// journalEvery can be short, since the journal is not the API server.
+	// journalEvery is how often the journal is polled. It can be short, since that puts no load on the API server.
 	journalEvery = time.Second
 	mostSteps    = 1000
 )
@@ -32,10 +32,10 @@ type jobView struct {
 	CSRF, TargetURL string
 	Steps           []step
 	// Earlier counts the steps that are left out.
-	Earlier  int
-	Outcome  *rollout.Result
-	Troubles problemsView
-	Drain    *drain.Result
+	Earlier     int
+	Outcome     *rollout.Result
+	ProblemList problemsView
+	Drain       *drain.Result
 }
 
 type step struct {
@@ -72,7 +72,8 @@ func seconds(duration time.Duration) string {
 }
 
 func jobsPage(v *visit) (*page, error) {
-	service, filter := v.agent.Jobs, job.Filter{Before: v.query.Get("before"), Limit: pageSize}
+	service := v.agent.Jobs
+	filter := job.Filter{Before: v.query.Get("before"), Limit: pageSize}
 	jobs, err := observe(v, "jobs "+filter.Before, poll(journalEvery, func(ctx context.Context, caller *access.Caller) ([]job.Job, error) {
 		return service.List(ctx, caller, filter)
 	}))
@@ -87,7 +88,8 @@ func jobsPage(v *visit) (*page, error) {
 }
 
 func jobPage(v *visit) (*page, error) {
-	service, id := v.agent.Jobs, v.request.PathValue("id")
+	service := v.agent.Jobs
+	id := v.request.PathValue("id")
 	found, err := service.Get(v.ctx, v.caller, id)
 	if err != nil {
 		return nil, err
@@ -99,7 +101,8 @@ func jobPage(v *visit) (*page, error) {
 	view := jobView{Job: found, CSRF: v.session.ID, Outcome: found.Rollout(), Drain: found.Drained(), Earlier: max(0, len(progress)-mostSteps)}
 	for _, p := range progress[view.Earlier:] {
 		event := p.Event
-		if event.Message = v.concealMessage(event.Object, found.Namespace, event.Message); event.Problem != nil {
+		event.Message = v.concealMessage(event.Object, found.Namespace, event.Message)
+		if event.Problem != nil {
 			event.Problem = new(v.concealProblem(*event.Problem, found.Namespace))
 		}
 		view.Steps = append(view.Steps, step{p.Number, seconds(event.Time.Sub(found.Accepted)), event.String(), toneOfEvent(event)})
@@ -119,12 +122,13 @@ func jobPage(v *visit) (*page, error) {
 		if back := view.Outcome.Rollback; back != nil {
 			problems = append(problems, back.Problems...)
 		}
-		view.Troubles = v.showProblems(problems, found.Namespace, objectURL)
+		view.ProblemList = v.showProblems(problems, found.Namespace, objectURL)
 	}
 	return &page{Title: view.Title(), Section: "jobs", template: "job", view: view}, nil
 }
 
-// followJob publishes an ended job's progress only when it is whole, so that the first drawing has it all.
+// followJob publishes a job's progress. For a job that has ended it publishes once, at the end, so that the first
+// rendering of the page is complete.
 func followJob(service *job.Service, found job.Job) source[[]job.Progress] {
 	return func(ctx context.Context, caller *access.Caller, publish func([]job.Progress)) error {
 		var seen []job.Progress
@@ -133,13 +137,14 @@ func followJob(service *job.Service, found job.Job) source[[]job.Progress] {
 			publish(seen)
 		}
 		_, err := service.Follow(ctx, caller, found.ID, 0, func(p job.Progress) error {
-			if seen = append(seen, p); live {
+			seen = append(seen, p)
+			if live {
 				publish(seen)
 			}
 			return nil
 		})
 		if err == nil {
-			publish(seen) // the page now finds the result
+			publish(seen) // this reloads the page, which now finds the job's result
 		}
 		return err
 	}

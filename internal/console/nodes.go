@@ -16,6 +16,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/agent/job"
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -44,7 +45,7 @@ func (v *visit) watchNodes() (nodesView, error) {
 		return nodesView{}, err
 	}
 	return observe(v, "nodes", func(ctx context.Context, caller *access.Caller, publish func(nodesView)) error {
-		kind, err := caller.Cluster.Resource(ctx, corev1.SchemeGroupVersion.WithKind("Node"))
+		kind, err := caller.Cluster.Resource(ctx, kinds.Node.WithVersion("v1"))
 		if err != nil {
 			return err
 		}
@@ -71,7 +72,8 @@ func (v *visit) watchNodes() (nodesView, error) {
 			case kube.Deleted:
 				delete(known, node.Name)
 			case kube.Interrupted:
-				if view.Stale = event.Err.Error(); known == nil {
+				view.Stale = event.Err.Error()
+				if known == nil {
 					return event.Err
 				}
 			}
@@ -116,9 +118,9 @@ func gibibytes(quantity *resource.Quantity) string {
 
 type previewView struct {
 	nodeView
-	Spec            job.Spec
-	Preview         *drain.Result
-	Fault, DrainURL string
+	Spec                job.Spec
+	Preview             *drain.Result
+	ErrorText, DrainURL string
 }
 
 func nodePage(v *visit) (*page, error) {
@@ -131,9 +133,12 @@ func nodePage(v *visit) (*page, error) {
 	if i < 0 {
 		return nil, fmt.Errorf("%w: there is no node %q", kube.ErrNotFound, name)
 	}
-	view := previewView{nodeView: nodes.Nodes[i], Spec: v.drainSpec(name), DrainURL: withQuery("/actions/drain", v.request.URL.Query(), []string{"node", name})}
+	view := previewView{
+		nodeView: nodes.Nodes[i], Spec: v.drainSpec(name),
+		DrainURL: withQuery("/actions/drain", v.request.URL.Query(), []string{"node", name}),
+	}
 	if view.Preview, err = v.previewDrain(view.Spec, view.Cordoned); err != nil {
-		view.Fault = err.Error()
+		view.ErrorText = err.Error()
 	}
 	return &page{Title: name, Section: "nodes", template: "node", view: view}, nil
 }

@@ -18,7 +18,7 @@ import (
 
 var errForeignForm = fmt.Errorf("%w: the form is not from this session; go back, reload the page and try again", kube.ErrForbidden)
 
-// visit is one request of a signed-in user. That of a stream lasts as long as the page is open.
+// visit is one request of a signed-in user. A stream's visit lasts as long as the page is open.
 type visit struct {
 	*Console
 	ctx     context.Context
@@ -62,7 +62,10 @@ func (c *Console) signedIn(load loader) http.HandlerFunc {
 			c.write(w, errorPage(err), nil)
 			return
 		}
-		v := &visit{Console: c, ctx: request.Context(), request: request, query: request.URL.Query(), caller: caller, session: current, viewer: newViewer(caller.Identity)}
+		v := &visit{
+			Console: c, ctx: request.Context(), request: request, query: request.URL.Query(),
+			caller: caller, session: current, viewer: newViewer(caller.Identity),
+		}
 		defer c.shares.leave(v.viewer, nil)
 		if streams {
 			v.stream(w, load)
@@ -96,7 +99,8 @@ func link(path string, pairs ...string) string { return withQuery(path, url.Valu
 
 func withQuery(path string, query url.Values, pairs []string) string {
 	for pair := range slices.Chunk(pairs, 2) {
-		if query.Set(pair[0], pair[1]); pair[1] == "" {
+		query.Set(pair[0], pair[1])
+		if pair[1] == "" {
 			query.Del(pair[0])
 		}
 	}
@@ -106,9 +110,10 @@ func withQuery(path string, query url.Values, pairs []string) string {
 	return path + "?" + query.Encode()
 }
 
-// need fails unless the user has a right now. A watch goes on after its right is taken away, and must not be shown.
+// need fails unless the user has a right at this moment. The API server does not end a watch when its right is
+// revoked, so a page must check before it shows what the watch brings.
 func (v *visit) need(right access.Right) error {
-	// An outage must not replace what is shown, and brings nothing new to show.
+	// If the check itself fails, the page stays as it is. During an outage the watch brings nothing new to protect.
 	if allowed, err := v.may(right); err != nil || allowed {
 		return nil
 	}
@@ -157,7 +162,9 @@ func errorPage(err error) *page {
 		view.Title = title
 	}
 	if ambiguous, ok := errors.AsType[*graph.AmbiguousError](err); ok {
-		view.Title, view.Message, view.Choices = "Which release?", "Several releases bear this name.", ambiguous.Choices
+		view.Title = "Which release?"
+		view.Message = "Several releases bear this name."
+		view.Choices = ambiguous.Choices
 	}
 	return &page{Title: view.Title, template: "error", view: view, status: status}
 }

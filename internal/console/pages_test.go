@@ -10,7 +10,8 @@ import (
 
 func TestOnlyAFinishedRevisionIsOfferedForARollback(t *testing.T) {
 	for status, want := range map[string]bool{
-		"healthy": true, "applied": true, "failed": true, "timeout": true, "pending": false, "interrupted": false, "removed": false, "unreadable": false,
+		"healthy": true, "applied": true, "failed": true, "timeout": true,
+		"pending": false, "interrupted": false, "removed": false, "unreadable": false,
 	} {
 		if got := canReturnTo(graph.HistoryEntry{Revision: graph.Revision{Status: status}, Objects: 1}); got != want {
 			t.Errorf("%s: got %v", status, got)
@@ -34,7 +35,8 @@ func TestReleasesAreWorstFirstAndSearchable(t *testing.T) {
 		t.Error("the search left omega in")
 	}
 	c.await("/?q=nothing", "No release matches")
-	if elsewhere := c.send("/?namespace=default", nil).text; strings.Contains(elsewhere, ">alpha<") || strings.Contains(elsewhere, "No releases") {
+	elsewhere := c.send("/?namespace=default", nil).text
+	if strings.Contains(elsewhere, ">alpha<") || strings.Contains(elsewhere, "No releases") {
 		t.Errorf("a namespace that may not be read is shown as if it could be:\n%s", elsewhere)
 	}
 }

@@ -37,7 +37,7 @@ func (v *visit) showProblems(problems []health.Problem, namespace string, urlOf 
 	return problemsView{views[:first], views[first:]}
 }
 
-// concealProblem hides all of the namespace's Secrets, where the library knows only those that the pod uses.
+// concealProblem redacts the values of all of the namespace's Secrets. The library redacts only those that the pod uses.
 func (v *visit) concealProblem(problem health.Problem, namespace string) health.Problem {
 	problem.Message = v.concealMessage(problem.Object, namespace, problem.Message)
 	logs, events := problem.Logs, problem.Events
@@ -45,8 +45,10 @@ func (v *visit) concealProblem(problem health.Problem, namespace string) health.
 		return problem
 	}
 	hide, err := v.concealerFor(cmp.Or(problem.Object.Namespace, namespace))
-	if problem.Logs, problem.Events = nil, nil; err == nil {
-		problem.Logs, problem.Events = hide.lines(logs), hide.lines(events)
+	problem.Logs, problem.Events = nil, nil
+	if err == nil {
+		problem.Logs = hide.lines(logs)
+		problem.Events = hide.lines(events)
 	}
 	return problem
 }

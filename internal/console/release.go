@@ -20,15 +20,15 @@ import (
 type heading struct {
 	*graph.Graph
 	Tab string
-	// Subject is set in place of a release.
+	// Subject is the object that the page is about, if it is not about a release.
 	Subject manifest.ID
 }
 
 type graphView struct {
 	heading
-	Troubles problemsView
-	Diagram  diagram.Diagram
-	Panel    *panel
+	ProblemList problemsView
+	Diagram     diagram.Diagram
+	Panel       *panel
 }
 
 func releaseURL(ref graph.Ref, tab string) string {
@@ -41,7 +41,9 @@ func objectURL(id manifest.ID) string {
 }
 
 func parseID(text string) (id manifest.ID, err error) {
-	if err := id.UnmarshalText([]byte(text)); err != nil || id.Name == "" || id.Name == "." || id.Name == ".." || strings.ContainsAny(id.Name, "/%") {
+	err = id.UnmarshalText([]byte(text))
+	escapesPath := id.Name == "." || id.Name == ".." || strings.ContainsAny(id.Name, "/%")
+	if err != nil || id.Name == "" || escapesPath {
 		return id, fmt.Errorf("%w: %q does not name an object", kube.ErrInvalid, text)
 	}
 	if id.Namespace != "" {
@@ -116,7 +118,7 @@ func (v *visit) resourceOf(id manifest.ID) (*kube.Resource, error) {
 }
 
 func (v *visit) drawGraph(top heading) graphView {
-	top.Graph = new(*top.Graph) // other viewers have the same one
+	top.Graph = new(*top.Graph) // copy it before changing it, since other viewers share the graph
 	top.Objects = slices.Clone(top.Objects)
 	for i, n := range top.Objects {
 		top.Objects[i].Message = v.concealMessage(n.ID, top.Namespace, n.Message)
@@ -126,8 +128,10 @@ func (v *visit) drawGraph(top heading) graphView {
 	if err == nil {
 		view.Panel = v.inspect(top.Graph, selected)
 	}
-	view.Diagram = diagram.Draw(top.Graph, diagram.Options{Selected: selected, Open: v.query["open"], ObjectURL: v.selectURL, FoldURL: v.foldURL})
-	view.Troubles = v.showProblems(top.Problems, top.Namespace, v.selectURL)
+	view.Diagram = diagram.Draw(top.Graph, diagram.Options{
+		Selected: selected, Open: v.query["open"], ObjectURL: v.selectURL, FoldURL: v.foldURL,
+	})
+	view.ProblemList = v.showProblems(top.Problems, top.Namespace, v.selectURL)
 	return view
 }
 

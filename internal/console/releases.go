@@ -22,7 +22,7 @@ type releasesView struct {
 	Releases   []graph.Summary
 	Tally      []tally
 	Warnings   []string
-	Fault      string
+	ErrorText  string
 }
 
 type tally struct {
@@ -35,14 +35,17 @@ func releasesPage(v *visit) (*page, error) {
 	p := &page{Title: "Releases", Section: "releases", template: "releases", view: view}
 	listing, err := v.listReleases(view)
 	if err != nil {
-		// The filter stays on the page, since another namespace may be the way out.
-		view.Fault, p.status = err.Error(), statusOf(err)
+		// The error is shown below the filter, since choosing another namespace may solve it.
+		view.ErrorText = err.Error()
+		p.status = statusOf(err)
 		return p, nil
 	}
 	view.Warnings = listing.Warnings
 	for _, release := range listing.Releases {
 		view.Namespaces = append(view.Namespaces, release.Namespace)
-		text := strings.Join([]string{release.Release, release.Namespace, release.Chart.Name, string(release.Tool), string(release.Verdict), release.Cause}, " ")
+		text := strings.Join([]string{
+			release.Release, release.Namespace, release.Chart.Name, string(release.Tool), string(release.Verdict), release.Cause,
+		}, " ")
 		if hasWords(text, view.Search) && (view.Namespace == "" || view.Namespace == release.Namespace) {
 			view.Releases = append(view.Releases, release)
 		}

@@ -41,7 +41,9 @@ func (c *Console) write(w http.ResponseWriter, p *page, v *visit) {
 	content, err := c.render(p.template, p.view)
 	f := frame{page: p, Content: template.HTML(content)}
 	if v != nil {
-		f.Cluster, f.User, f.CSRF = c.options.Cluster, v.caller.Name, v.session.ID
+		f.Cluster = c.options.Cluster
+		f.User = v.caller.Name
+		f.CSRF = v.session.ID
 	}
 	if err == nil {
 		content, err = c.render("frame", f)
@@ -62,9 +64,10 @@ func serveStatic(w http.ResponseWriter, request *http.Request) {
 		http.NotFound(w, request)
 		return
 	}
-	// Go takes these from the registry on Windows, where they are often wrong.
+	// The types are listed here because on Windows, package mime takes them from the registry, where they are often wrong.
+	types := map[string]string{"js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 	_, extension, _ := strings.Cut(name, ".")
-	w.Header().Set("Content-Type", map[string]string{"js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}[extension]+"; charset=utf-8")
+	w.Header().Set("Content-Type", types[extension]+"; charset=utf-8")
 	w.Header().Set("Cache-Control", "no-cache")
 	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
 	http.ServeContent(w, request, name, time.Time{}, strings.NewReader(string(content)))
@@ -84,7 +87,7 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// clip and squeeze fit text into a box of the graph, since SVG has no ellipsis. A name differs from others at its end.
+// clip cuts the end off a text to fit it into a box of the graph, since SVG has no ellipsis.
 func clip(most int, text string) string {
 	if characters := []rune(text); len(characters) > most {
 		return string(characters[:most-1]) + "…"
@@ -92,6 +95,7 @@ func clip(most int, text string) string {
 	return text
 }
 
+// squeeze is clip for a name. It cuts the middle out, since names differ at their end.
 func squeeze(most int, name string) string {
 	if characters := []rune(name); len(characters) > most {
 		return clip(most/2, name) + string(characters[len(characters)-most/2:])

@@ -24,7 +24,7 @@ const (
 
 // session is sealed into the browser's cookie. So the server stores no token, and any replica can serve the browser.
 type session struct {
-	// ID is also what a form must send, to prove that it is the console's own.
+	// ID is also the CSRF token, which every form must send.
 	ID      string    `json:"id"`
 	Token   string    `json:"token,omitempty"`
 	Expires time.Time `json:"expires"`
@@ -76,9 +76,13 @@ func (s *sessions) end(current session) { s.signedOut.Add(current.ID, true, long
 func setCookies(w http.ResponseWriter, request *http.Request, value []byte) {
 	parts := slices.Collect(slices.Chunk(value, cookieBytes))
 	for i := range mostCookies {
-		cookie := &http.Cookie{Name: cookieName(request, i), Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: isSecure(request), MaxAge: -1}
+		cookie := &http.Cookie{
+			Name: cookieName(request, i), Path: "/",
+			HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: isSecure(request), MaxAge: -1,
+		}
 		if i < len(parts) {
-			cookie.Value, cookie.MaxAge = string(parts[i]), 0
+			cookie.Value = string(parts[i])
+			cookie.MaxAge = 0
 		} else if _, err := request.Cookie(cookie.Name); err != nil {
 			continue
 		}
@@ -96,7 +100,8 @@ func cookieName(request *http.Request, part int) string {
 	return name
 }
 
-// isSecure may believe the header: whoever sends it falsely only loses their own cookie.
+// isSecure reports whether the browser uses HTTPS. It is safe to trust the header: a client that forges it only loses
+// its own cookie.
 func isSecure(request *http.Request) bool {
 	return request.TLS != nil || request.Header.Get("X-Forwarded-Proto") == "https"
 }

@@ -15,7 +15,8 @@ func TestALongTokenSurvivesItsCookies(t *testing.T) {
 	answer, request := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil)
 	newSessions(key).begin(answer, request, token)
 	for _, cookie := range answer.Result().Cookies() {
-		if request.AddCookie(cookie); len(cookie.String()) > 4096 {
+		request.AddCookie(cookie)
+		if len(cookie.String()) > 4096 {
 			t.Errorf("a browser would drop a cookie of %d bytes", len(cookie.String()))
 		}
 	}

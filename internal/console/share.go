@@ -16,12 +16,13 @@ import (
 )
 
 const (
-	// linger carries a watch from a page to its stream, and on to the next page.
+	// linger is how long a share outlives its last viewer. A page's stream, or the next page, can then reuse it.
 	linger = 10 * time.Second
-	// mostShares is for one identity.
+	// mostShares bounds the shares of one identity.
 	mostShares  = 512
 	longestPoll = time.Minute
-	// credentialID tells a user's tokens apart for the audit log, and grants nothing.
+	// credentialID is an extra attribute that tells a user's tokens apart for the audit log. It grants nothing, so it is
+	// left out of the identity that viewers share by.
 	credentialID = "authentication.kubernetes.io/credential-id"
 )
 
@@ -38,6 +39,7 @@ type shares struct {
 	byIdentity map[string]map[string]*share
 }
 
+// share is one running source, with its latest value.
 type share struct {
 	identity, name string
 	stop           context.CancelFunc
@@ -53,7 +55,7 @@ type share struct {
 type viewer struct {
 	identity string
 	changed  chan struct{}
-	// used are those of the joined shares that the page still needs.
+	// joined holds the shares that the viewer has joined, and used those that the latest load of the page needed.
 	joined, used map[*share]bool
 }
 
@@ -63,18 +65,21 @@ func newShares() *shares {
 }
 
 func newViewer(identity access.Identity) *viewer {
-	identity.Groups, identity.Extra = slices.Sorted(slices.Values(identity.Groups)), maps.Clone(identity.Extra)
+	identity.Groups = slices.Sorted(slices.Values(identity.Groups))
+	identity.Extra = maps.Clone(identity.Extra)
 	delete(identity.Extra, credentialID)
 	key, _ := json.Marshal(identity) // strings always encode
 	return &viewer{identity: string(key), changed: make(chan struct{}, 1), joined: map[*share]bool{}}
 }
 
-// observe returns the latest value of a source, and has the page loaded again when there is another. The name
-// must hold all that the source depends on. The value is shared, and must not be changed.
+// observe returns the latest value of a source, and reloads the page when that value changes. Viewers who give the
+// same name share the source, so the name must include every parameter of it. The caller must not change the value.
 func observe[T any](v *visit, name string, run source[T]) (value T, err error) {
-	s, identity, service := v.shares, v.caller.Identity, v.agent
+	s := v.shares
+	identity := v.caller.Identity
+	service := v.agent
 	sh, err := s.join(v.viewer, name, func(ctx context.Context, publish func(any)) (err error) {
-		// This caller has no token, since the other viewers outlast that of the first.
+		// The source runs as the identity, with no token, since other viewers may stay after the first one's token expires.
 		caller := service.Self()
 		if caller == nil {
 			if caller, err = service.As(identity); err != nil {
@@ -105,13 +110,15 @@ func poll[T any](every time.Duration, fetch func(context.Context, *access.Caller
 			began := time.Now()
 			fetching, cancel := context.WithTimeout(ctx, longestPoll)
 			value, err := fetch(fetching, caller)
-			if cancel(); err != nil {
+			cancel()
+			if err != nil {
 				return err
 			}
 			if !reflect.DeepEqual(&value, last) {
 				publish(value)
 			}
-			if last = &value; !delay.For(ctx, max(every, 3*time.Since(began))) {
+			last = &value
+			if !delay.For(ctx, max(every, 3*time.Since(began))) {
 				return nil
 			}
 		}
@@ -139,7 +146,9 @@ func (s *shares) join(who *viewer, name string, run func(context.Context, func(a
 		own[name] = sh
 		s.running.Go(func() { s.keep(ctx, sh, run) })
 	}
-	sh.viewers[who], who.joined[sh], who.used[sh] = true, true, true
+	sh.viewers[who] = true
+	who.joined[sh] = true
+	who.used[sh] = true
 	return sh, nil
 }
 
@@ -157,12 +166,14 @@ func (s *shares) keep(ctx context.Context, sh *share, run func(context.Context, 
 			}
 		}
 	}
-	for backOff := 2 * time.Second; ; backOff = min(2*backOff, 15*time.Second) {
+	backoff := delay.Backoff(2*time.Second, 15*time.Second)
+	for {
 		err := run(ctx, func(value any) { set(value, nil) })
 		if err == nil {
 			return
 		}
-		if set(nil, err); !delay.For(ctx, backOff) {
+		set(nil, err)
+		if !delay.For(ctx, backoff.Step()) {
 			return
 		}
 	}
@@ -181,7 +192,8 @@ func (s *shares) leave(who *viewer, keep map[*share]bool) {
 		if len(sh.viewers) > 0 {
 			continue
 		}
-		if sh.leftAt = time.Now(); sh.err != nil {
+		sh.leftAt = time.Now()
+		if sh.err != nil {
 			s.remove(sh) // so that a reload tries again at once
 			continue
 		}
@@ -198,7 +210,8 @@ func (s *shares) leave(who *viewer, keep map[*share]bool) {
 func (s *shares) remove(sh *share) {
 	sh.stop()
 	if own := s.byIdentity[sh.identity]; own[sh.name] == sh {
-		if delete(own, sh.name); len(own) == 0 {
+		delete(own, sh.name)
+		if len(own) == 0 {
 			delete(s.byIdentity, sh.identity)
 		}
 	}

@@ -31,12 +31,13 @@ func (c *Console) Link(path string) string {
 }
 
 type signInView struct {
-	Local                 bool
-	Next, Audience, Fault string
+	Local                     bool
+	Next, Audience, ErrorText string
 }
 
 func (c *Console) showSignIn(w http.ResponseWriter, request *http.Request) {
-	token, next := request.URL.Query().Get("token"), ownPath(request.URL.Query().Get("next"))
+	token := request.URL.Query().Get("token")
+	next := ownPath(request.URL.Query().Get("next"))
 	switch _, _, err := c.authenticate(request); {
 	case c.isLocal() && request.Method == http.MethodGet && c.links.use(token):
 		c.sessions.begin(w, request, "")
@@ -49,7 +50,7 @@ func (c *Console) showSignIn(w http.ResponseWriter, request *http.Request) {
 	case token != "" && c.isLocal():
 		c.askToSignIn(w, request, http.StatusUnauthorized, "This link has been used, or is from an earlier run.")
 	case request.Header.Get("Sec-Fetch-Site") == "cross-site":
-		// A link on another site brings no cookie, even if there is one. A second try, from this page, does.
+		// A browser sends no SameSite=Strict cookie when it follows a link from another site. A refresh from this page does.
 		w.Header().Set("Refresh", "0; url="+next)
 		c.askToSignIn(w, request, http.StatusOK, "")
 	case request.URL.Query().Has("ended"):
@@ -59,8 +60,8 @@ func (c *Console) showSignIn(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
-func (c *Console) askToSignIn(w http.ResponseWriter, request *http.Request, status int, fault string) {
-	view := signInView{Local: c.isLocal(), Next: ownPath(request.FormValue("next")), Audience: c.agent.Audience(), Fault: fault}
+func (c *Console) askToSignIn(w http.ResponseWriter, request *http.Request, status int, errorText string) {
+	view := signInView{Local: c.isLocal(), Next: ownPath(request.FormValue("next")), Audience: c.agent.Audience(), ErrorText: errorText}
 	c.write(w, &page{Title: "Sign in", template: "signin", status: status, view: view}, nil)
 }
 
@@ -103,11 +104,14 @@ func isOwnForm(request *http.Request, current session) bool {
 	return subtle.ConstantTimeCompare([]byte(request.PostFormValue("csrf")), []byte(current.ID)) == 1
 }
 
-// ownPath returns a target if it is a page of this site, and else the first page.
+// ownPath returns target if it is a page of this site, and else "/". It prevents open redirects.
 func ownPath(target string) string {
 	parsed, err := url.Parse(target)
-	// The path is checked as it is decoded too, since encoding it again can turn "/%2F" into "//".
-	if err != nil || !strings.HasPrefix(target, "/") || strings.HasPrefix(target, "//") || strings.HasPrefix(parsed.Path, "//") || strings.Contains(target, `\`) {
+	if err != nil || !strings.HasPrefix(target, "/") {
+		return "/"
+	}
+	// The decoded path is checked too, since encoding it again can turn "/%2F" into "//".
+	if strings.HasPrefix(target, "//") || strings.HasPrefix(parsed.Path, "//") || strings.Contains(target, `\`) {
 		return "/"
 	}
 	return parsed.RequestURI()

@@ -36,10 +36,11 @@ func (v *visit) stream(w http.ResponseWriter, load loader) {
 		} else {
 			err = sendEvent(w, "page", content)
 		}
-		if last = content; err != nil {
+		last = content
+		if err != nil {
 			return
 		}
-		// A large page in a busy cluster takes at most a fifth of a core.
+		// Rest for four times as long as the rendering took, so that a large page in a busy cluster uses at most a fifth of a core.
 		delay.For(v.ctx, min(heartbeat, max(shortestRest, 4*time.Since(began))))
 		select {
 		case <-v.ctx.Done():

@@ -44,22 +44,22 @@ type tab struct {
 
 func (s *server) newTab(browser context.Context) *tab {
 	var (
-		mu     sync.Mutex
-		faults []string
+		mu   sync.Mutex
+		errs []string
 	)
 	ctx, closeTab := chromedp.NewContext(browser, chromedp.WithNewBrowserContext(), chromedp.WithListener(func(event any) {
 		mu.Lock()
 		defer mu.Unlock()
 		switch event := event.(type) {
 		case *runtime.EventExceptionThrown:
-			faults = append(faults, fmt.Sprintf("the script failed: %+v", event.ExceptionDetails.Exception))
+			errs = append(errs, fmt.Sprintf("the script failed: %+v", event.ExceptionDetails.Exception))
 		case *log.EventEntryAdded:
 			if event.Entry.Source == "security" {
-				faults = append(faults, event.Entry.Text)
+				errs = append(errs, event.Entry.Text)
 			}
 		case *network.EventRequestWillBeSent:
 			if url := event.Request.URL; strings.HasPrefix(url, "http") && !strings.HasPrefix(url, s.base) {
-				faults = append(faults, "the page asked for "+url)
+				errs = append(errs, "the page asked for "+url)
 			}
 		}
 	}))
@@ -67,8 +67,8 @@ func (s *server) newTab(browser context.Context) *tab {
 		closeTab()
 		mu.Lock()
 		defer mu.Unlock()
-		for _, fault := range faults {
-			s.Error(fault)
+		for _, text := range errs {
+			s.Error(text)
 		}
 	})
 	agenttest.Check(s, chromedp.Do(ctx, chromedp.EmulateViewport(1400, 600)))

@@ -14,8 +14,8 @@ import (
 	"github.com/landfall-dev/landfall/kube"
 )
 
-// CommonWatches returns a feed for someone who configured none: the common kinds that they may watch, in a namespace.
-// With no namespace it is all of them, or else the user's own.
+// CommonWatches returns the watches for a user who configured none: the common kinds that they may watch in a namespace.
+// With no namespace, each kind is watched in all namespaces if the user may do that, and else in the user's own.
 func CommonWatches(ctx context.Context, cluster *kube.Cluster, namespace string) ([]pipeline.Watch, error) {
 	caller := access.NewAuthority(cluster, nil).Self(ctx)
 	kinds := []string{

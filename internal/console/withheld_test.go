@@ -21,7 +21,8 @@ func TestAContainersOutputIsWithheldFromWhoeverMayNotReadItsSecrets(t *testing.T
 	web := "/Pod/" + f.namespace + "/web"
 	for tab, proof := range map[string]string{"yaml": "exitCode: </i>5", "events": "Started"} {
 		blind.await("/object?tab="+tab+"&id="+web+"&object="+web, "exit 5")
-		if text := blind.await("/object?tab="+tab+"&id="+web+"&object="+web, proof); strings.Contains(text, password) || !strings.Contains(text, "[withheld]") {
+		text := blind.await("/object?tab="+tab+"&id="+web+"&object="+web, proof)
+		if strings.Contains(text, password) || !strings.Contains(text, "[withheld]") {
 			t.Errorf("want the tab %s without the container's output:\n%s", tab, text)
 		}
 	}
@@ -30,12 +31,16 @@ func TestAContainersOutputIsWithheldFromWhoeverMayNotReadItsSecrets(t *testing.T
 func TestChangedFieldsWithholdAContainersOutput(t *testing.T) {
 	for _, c := range []struct{ kind, path, value, want string }{
 		{"Pod", "/status/containerStatuses/0/state/terminated/message", `"value"`, `"[withheld]"`},
-		{"Pod", "/status/containerStatuses/0/lastState", `{"terminated": {"exitCode": 1, "message": "value"}}`, `{"terminated":{"exitCode":1,"message":"[withheld]"}}`},
+		{
+			"Pod", "/status/containerStatuses/0/lastState", `{"terminated": {"exitCode": 1, "message": "value"}}`,
+			`{"terminated":{"exitCode":1,"message":"[withheld]"}}`,
+		},
 		{"Pod", "/status/conditions/0/message", `"value"`, `"value"`},
 		{"Event", "/message", `"value"`, `"[withheld]"`},
 		{"Event", "/note", `"value"`, `"[withheld]"`},
 	} {
-		got := showField(concealer{Redactor: &manifest.Redactor{}, blind: true}, manifest.ID{Kind: c.kind}, feed.FieldChange{Path: c.path, New: []byte(c.value)})
+		got := showField(concealer{Redactor: &manifest.Redactor{}, blind: true}, manifest.ID{Kind: c.kind},
+			feed.FieldChange{Path: c.path, New: []byte(c.value)})
 		if got.New != c.want {
 			t.Errorf("%s %s: got %s, want %s", c.kind, c.path, got.New, c.want)
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// mostLanes is how many lanes are drawn unasked. Beyond it, the lanes that are well fold into a tile each.
+// mostLanes is how many lanes are drawn by default. With more, each healthy lane is folded into one tile.
 const mostLanes = 10
 
 // Options say what the viewer has chosen, and where a click leads.
@@ -34,6 +34,7 @@ type Diagram struct {
 
 // Lane is one workload, or another object with edges.
 type Lane struct {
+	// Key stays the same from one drawing to the next.
 	Key string
 	// Tile stands for the lane while it has no Boxes.
 	Tile Box
@@ -55,7 +56,8 @@ type Box struct {
 	Objects                          []manifest.ID
 	Fold, Selected, Drifted, Outside bool
 	X, Y                             int
-	// Edge joins it to its neighbour on the way to the lane's root. Depth counts those steps, in an outline.
+	// Edge joins the box to its neighbour on the way to the lane's root. Depth is its distance from the root, which
+	// only Outline sets.
 	Depth int
 	Edge  graph.EdgeType
 }
@@ -105,9 +107,10 @@ func Draw(g *graph.Graph, options Options) Diagram {
 		}
 		d.Lanes = append(d.Lanes, lane)
 	}
-	// An object that many lanes share needs only one of them.
+	// The selected object must be in a lane that is drawn. If several lanes share it, one of them is enough.
 	hasSelection := func(lane Lane) bool { return slices.Contains(lane.Tile.Objects, options.Selected) }
-	if i := slices.IndexFunc(d.Lanes, hasSelection); i >= 0 && !slices.ContainsFunc(drawn, func(i int) bool { return hasSelection(d.Lanes[i]) }) {
+	isDrawn := slices.ContainsFunc(drawn, func(i int) bool { return hasSelection(d.Lanes[i]) })
+	if i := slices.IndexFunc(d.Lanes, hasSelection); i >= 0 && !isDrawn {
 		drawn = append(drawn, i)
 	}
 	d.place(trees, drawn, options)
@@ -118,7 +121,8 @@ func Draw(g *graph.Graph, options Options) Diagram {
 }
 
 func (t *tree) lane(options Options) Lane {
-	key, members := Anchor("lane", t.node.ID), t.members()
+	key := Anchor("lane", t.node.ID)
+	members := t.members()
 	return Lane{Key: key, Tile: Box{
 		Key: key + "-fold", URL: options.FoldURL(key), Kind: t.node.Kind, Name: t.node.Name, State: stateOf(t.worst()), Fold: true,
 		Detail: fmt.Sprintf("%d related", len(members)-1), Objects: idsOf(members),
@@ -142,7 +146,7 @@ func stateOf(n graph.Node) string {
 	return string(n.Health)
 }
 
-// rank is above zero for an object that needs a look.
+// rank orders objects by how much attention they need. It is zero for one that needs none.
 func rank(n graph.Node) int {
 	return map[string]int{"failed": 3, "missing": 3, "progressing": 2, "terminating": 1}[stateOf(n)]
 }

@@ -42,9 +42,12 @@ func apps(count, replicas int) *builder {
 }
 
 func (b *builder) boxes(selected manifest.ID, open ...string) (boxes []Box, lanes []Lane) {
-	d := Draw(&b.Graph, Options{Selected: selected, Open: open, ObjectURL: manifest.ID.String, FoldURL: func(key string) string { return key }})
+	d := Draw(&b.Graph, Options{
+		Selected: selected, Open: open, ObjectURL: manifest.ID.String, FoldURL: func(key string) string { return key },
+	})
 	for _, lane := range d.Lanes {
-		if boxes = append(boxes, lane.Boxes...); len(lane.Boxes) == 0 {
+		boxes = append(boxes, lane.Boxes...)
+		if len(lane.Boxes) == 0 {
 			boxes = append(boxes, lane.Tile)
 		}
 	}
@@ -72,7 +75,7 @@ func TestReplicasFoldAndAFailureStandsOut(t *testing.T) {
 	}
 }
 
-func TestALargeReleaseShowsItsTroubleFirst(t *testing.T) {
+func TestALargeReleaseShowsItsProblemsFirst(t *testing.T) {
 	b := apps(100, 3)
 	failed := &b.Objects[len(b.Objects)-1]
 	failed.Health = health.Failed

@@ -15,7 +15,8 @@ type slot struct {
 	before, after []*tree
 }
 
-// fold makes one box of siblings that are alike. A fold's key holds no health, so that an open one stays open.
+// fold makes one box of siblings that are alike. A fold's key does not depend on health, so a fold that the viewer
+// opened stays open when health changes.
 func fold(parent string, siblings []*tree, options Options) []slot {
 	type likeness struct {
 		kind, state, reason string
@@ -47,7 +48,7 @@ func fold(parent string, siblings []*tree, options Options) []slot {
 			slots = append(slots, slot{Box: Box{Key: key, URL: options.FoldURL(key), Name: "Fold " + plural(kind), Fold: true}})
 			continue
 		}
-		boxKey := key // the first fold and the handle are one element, which keeps the focus
+		boxKey := key // the first fold shares its key with the handle that closes it, so the keyboard's focus survives a click
 		for _, like := range order {
 			group := groups[like]
 			switch {
@@ -60,7 +61,8 @@ func fold(parent string, siblings []*tree, options Options) []slot {
 				for _, t := range group {
 					box.Objects = append(box.Objects, idsOf(t.members())...)
 				}
-				slots, boxKey = append(slots, slot{Box: box}), Anchor(boxKey)
+				slots = append(slots, slot{Box: box})
+				boxKey = Anchor(boxKey)
 			default:
 				for _, t := range group {
 					slots = append(slots, single(parent, t, options))
@@ -75,7 +77,8 @@ func single(parent string, t *tree, options Options) slot {
 	n := t.node
 	return slot{Box{
 		Key: Anchor(parent, n.ID), URL: options.ObjectURL(n.ID), Kind: n.Kind, Name: n.Name, State: stateOf(n), Detail: detailOf(n),
-		Objects: idsOf([]graph.Node{n}), Selected: n.ID == options.Selected, Drifted: n.Drifted, Outside: n.Origin == graph.Referenced, Edge: t.edge,
+		Objects: idsOf([]graph.Node{n}), Selected: n.ID == options.Selected, Drifted: n.Drifted,
+		Outside: n.Origin == graph.Referenced, Edge: t.edge,
 	}, t.before, t.after}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -31,15 +32,18 @@ func newForest(g *graph.Graph) *forest {
 		f.nodes[n.ID] = n
 	}
 	for _, edge := range g.Edges {
-		f.from[edge.From], f.to[edge.To] = append(f.from[edge.From], edge), append(f.to[edge.To], edge)
+		f.from[edge.From] = append(f.from[edge.From], edge)
+		f.to[edge.To] = append(f.to[edge.To], edge)
 	}
 	return f
 }
 
-func isPod(n graph.Node) bool { return n.ID.Group == "" && n.Kind == "Pod" }
+func isPod(n graph.Node) bool { return n.ID.GroupKind() == kinds.Pod }
 
+// isWorkload reports whether an object earns a lane by its kind. A ReplicationController earns one only by its pods.
 func isWorkload(n graph.Node) bool {
-	return isPod(n) || n.ID.Group == "apps" && n.Kind != "ControllerRevision" || n.ID.Group == "batch"
+	kind := n.ID.GroupKind()
+	return kind == kinds.Pod || kinds.OwnsPods(kind) && kind != kinds.ReplicationController
 }
 
 // trees gives a lane to each workload, and then to whatever else has edges and is in no lane yet.

@@ -2,7 +2,7 @@ package diagram
 
 import "fmt"
 
-// The size of a box is in the template too.
+// The template repeats the size of a box, so change both together.
 const (
 	boxWidth, boxHeight = 208, 62
 	gap, margin         = 56, 6
@@ -21,7 +21,8 @@ func (d *Diagram) place(trees []*tree, drawn []int, options Options) {
 		columns = max(columns, d.Lanes[i].Columns)
 	}
 	for _, i := range drawn {
-		d.Lanes[i].Columns, d.Lanes[i].Width = columns, columns*columnWidth-gap+2*margin
+		d.Lanes[i].Columns = columns
+		d.Lanes[i].Width = columns*columnWidth - gap + 2*margin
 	}
 }
 
@@ -38,7 +39,9 @@ func (l *Lane) branches(parent string, trees []*tree, column, row, step int, opt
 	for _, s := range fold(parent, trees, options) {
 		box := l.add(s.Box, column+step, row+rows)
 		if s.Edge != "" {
-			fromX, fromY, toX, toY := margin+column*columnWidth+boxWidth, margin+row*rowHeight+boxHeight/2, box.X, box.Y+boxHeight/2
+			fromX := margin + column*columnWidth + boxWidth
+			fromY := margin + row*rowHeight + boxHeight/2
+			toX, toY := box.X, box.Y+boxHeight/2
 			if step < 0 {
 				fromX, toX = fromX-boxWidth, toX+boxWidth
 			}
@@ -58,7 +61,9 @@ func (l *Lane) branches(parent string, trees []*tree, column, row, step int, opt
 }
 
 func (l *Lane) add(box Box, column, row int) Box {
-	box.X, box.Y = margin+column*columnWidth, margin+row*rowHeight
-	l.Boxes, l.Columns = append(l.Boxes, box), max(l.Columns, column+1)
+	box.X = margin + column*columnWidth
+	box.Y = margin + row*rowHeight
+	l.Boxes = append(l.Boxes, box)
+	l.Columns = max(l.Columns, column+1)
 	return box
 }

@@ -1,7 +1,7 @@
 // Keeps the page up to date. The server streams the content of the page's own URL whenever it changes.
 import { morphChildren } from "./morph.js";
 
-// The server speaks every five seconds, but a first answer can take as long as the cluster does.
+// The server sends an event every five seconds, but its first one waits for the cluster's answer.
 const longestSilence = 20_000;
 const longestFirstSilence = 70_000;
 const retryDelay = 2000;
@@ -24,7 +24,7 @@ function disconnect() {
 
 function connect() {
   disconnect();
-  // A browser has six connections for a host, so tabs in the background give theirs up.
+  // A browser allows six connections to a host, so a tab in the background closes its stream.
   if (document.hidden) return;
   stream = new EventSource(location.href);
   expectNews(longestFirstSilence);

@@ -2,7 +2,7 @@
 
 /**
  * @param {Element} shown
- * @param {Element} wanted It loses the nodes that are new.
+ * @param {Element} wanted Its new nodes are moved into shown.
  */
 export function morphChildren(shown, wanted) {
   const byID = new Map([...shown.children].filter((child) => child.id).map((child) => [child.id, child]));
@@ -15,7 +15,7 @@ export function morphChildren(shown, wanted) {
   for (const child of [...shown.childNodes]) {
     if (!kept.has(child)) child.remove();
   }
-  // An element that is moved forgets its scroll position, so the text between elements gives way to them.
+  // Moving an element resets its scroll position, so text nodes are moved around the elements instead.
   let next = shown.firstChild;
   for (const child of children) {
     while (child instanceof Element && next && !(next instanceof Element)) next = next.nextSibling;
