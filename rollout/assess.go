@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,184 +10,194 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/jobend"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-var (
-	jobs   = schema.GroupKind{Group: "batch", Kind: "Job"}
-	claims = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-)
-
 // sourcesFor returns the watches that an object needs, its own kind first, or none if there is nothing to judge.
-func (f *Follower) sourcesFor(id manifest.ID) []mirror.Source {
-	kind, sources := id.GroupKind(), mirror.SourcesFor(id)
+func (t *tracker) sourcesFor(id manifest.ID) []mirror.Source {
+	kind := id.GroupKind()
+	sources := mirror.SourcesFor(id)
 	switch {
-	case f.policy.NoWait:
+	case t.policy.NoWait:
 		return nil
-	case f.goal.condition == ForDeleted:
+	case t.goal.condition == ForDeleted:
 		return deletionSources(id)
-	case f.goal.condition == ForExists:
+	case t.goal.condition == ForExists:
 		return []mirror.Source{{Kind: kind, Namespace: id.Namespace, MetadataOnly: true}}
-	case f.goal.condition == ForExpression:
+	case t.goal.condition == ForExpression:
 		return []mirror.Source{{Kind: kind, Namespace: id.Namespace}}
-	case f.rules[kind] != nil:
+	case t.rules[kind] != nil:
 		sources[0].MetadataOnly = false
-	case !health.HasStatus(kind) && f.goal.condition == "":
+	case !health.HasStatus(kind) && t.goal.condition == "":
 		return nil
 	}
 	return sources
 }
 
-// assess judges a target by what the mirror holds now.
-func (f *Follower) assess(t *tracked, now time.Time) health.Status {
-	t.unseen, t.unjudged, t.unreadable = false, false, nil
-	for _, source := range f.sourcesFor(t.ID) {
-		err := f.mirror.Err(source.Kind, source.Namespace)
+// assess judges an object by what the mirror holds now.
+func (t *tracker) assess(o *trackedObject, now time.Time) health.Status {
+	o.unseen = false
+	o.unchecked = false
+	o.watchErr = nil
+	for _, source := range t.sourcesFor(o.ID) {
+		err := t.mirror.Err(source.Kind, source.Namespace)
 		if errors.Is(err, kube.ErrUnreachable) {
-			return f.assessUnreadable(t, err)
+			return t.assessUnreadable(o, err)
 		}
 		if errors.Is(err, mirror.ErrNotListed) {
 			return health.Status{State: health.Unknown, Message: "not seen yet"}
 		}
 	}
-	object, err := f.mirror.Get(t.ID)
+	object, err := t.mirror.Get(o.ID)
 	if err != nil && !errors.Is(err, kube.ErrUnknownKind) {
-		return f.assessUnreadable(t, err)
+		return t.assessUnreadable(o, err)
 	}
-	if object != nil && t.UID != "" && object.GetUID() != t.UID {
+	if object != nil && o.UID != "" && object.GetUID() != o.UID {
 		object = nil
 	}
 	if object != nil {
-		f.byUID[object.GetUID()] = t
+		t.byUID[object.GetUID()] = o
 	}
 	switch {
-	case f.goal.condition != "" && f.goal.condition != ForHealthy:
-		t.seen = true
-		return f.assessGoal(t, object)
+	case !t.goal.isHealth():
+		o.seen = true
+		return t.assessGoal(o, object)
 	case object == nil:
-		return f.assessAbsent(t, err != nil)
-	case t.isAheadOf(object):
+		return t.assessAbsent(o, err != nil)
+	case o.isAheadOf(object):
 		return health.Status{State: health.Progressing, Message: "not seen yet"}
-	case f.awaitsKubelet(t, object):
-		t.seen = true
+	case t.awaitsKubelet(o, object):
+		o.seen = true
 		return health.Status{State: health.Progressing, Message: "waiting for its node to take the change"}
 	}
-	t.seen = true
-	t.noteTemplate(object)
+	o.seen = true
+	o.noteTemplate(object)
 	var status health.Status
-	if rule := f.rules[t.ID.GroupKind()]; rule != nil {
-		status = f.assessRule(rule, object)
+	if rule := t.rules[o.ID.GroupKind()]; rule != nil {
+		status = t.assessRule(rule, object)
 	} else {
-		status = f.judge(t, object)
+		status = t.judge(o, object)
 	}
-	t.doubtedUntil = f.doubt(t, object, status, now)
+	o.trustStatusAt = t.whenToTrust(o, object, status, now)
 	return status
 }
 
-// isAheadOf reports whether the mirror's copy is from before the write. Some kinds, such as ConfigMaps and Services,
-// have no generation, and then the resource version tells.
-func (t *tracked) isAheadOf(object mirror.Object) bool {
-	if t.Generation != 0 {
-		return object.GetGeneration() < t.Generation
-	}
-	order, err := resourceversion.CompareResourceVersion(object.GetResourceVersion(), t.ResourceVersion)
-	return err == nil && order < 0
-}
-
-func (f *Follower) judge(t *tracked, object mirror.Object) health.Status {
-	snapshot := f.mirror.Snapshot(object)
+// judge asks package health, and adds what only the tracker knows: needs that are met by now, and a Job's deleted pod.
+func (t *tracker) judge(o *trackedObject, object mirror.Object) health.Status {
+	snapshot := t.mirror.Snapshot(object)
 	if snapshot.PodsUnknown {
-		t.warnf("may not watch the pods or ReplicaSets of namespace %s: workloads are judged by their counters alone, and a failure shows only at the timeout", t.ID.Namespace)
+		o.warnf("may not watch the pods or ReplicaSets of namespace %s: "+
+			"workloads are judged by their counters alone, and a failure shows only at the timeout", o.ID.Namespace)
 	}
-	if snapshot.EventsUnknown && (mirror.RunsPods(t.ID.GroupKind()) || t.ID.GroupKind() == claims) {
-		t.warnf("may not watch the events of namespace %s: failing probes and missing volumes cannot be seen", t.ID.Namespace)
+	if snapshot.EventsUnknown && (kinds.RunsPods(o.ID.GroupKind()) || o.ID.GroupKind() == kinds.PersistentVolumeClaim) {
+		o.warnf("may not watch the events of namespace %s: failing probes and missing volumes cannot be seen", o.ID.Namespace)
 	}
-	if crashed := t.crashedPod; crashed != nil {
-		snapshot.Pods = slices.DeleteFunc(snapshot.Pods, func(pod *corev1.Pod) bool { return pod.UID == crashed.UID && pod.DeletionTimestamp != nil })
-		if !slices.ContainsFunc(snapshot.Pods, func(pod *corev1.Pod) bool { return pod.UID == crashed.UID }) {
+	if crashed := o.crashedPod; crashed != nil {
+		// A pod that is being deleted no longer shows its crash, so the copy from before takes its place.
+		isCrashed := func(pod *corev1.Pod) bool { return pod.UID == crashed.UID }
+		snapshot.Pods = slices.DeleteFunc(snapshot.Pods, func(pod *corev1.Pod) bool { return isCrashed(pod) && pod.DeletionTimestamp != nil })
+		if !slices.ContainsFunc(snapshot.Pods, isCrashed) {
 			snapshot.Pods = append(snapshot.Pods, crashed)
 		}
 	}
 	status := health.Judge(snapshot)
 	for i, finding := range slices.Backward(status.Findings) {
-		if f.met[needOf(finding)] && !finding.Final {
+		if t.met[needOf(finding)] && !finding.Final {
 			status.Findings[i] = awaitingRetry(finding)
 		}
-		if t.ID.GroupKind() == jobs && finding.Failures > 0 && finding.Source.DeletionTimestamp == nil {
-			t.crashedPod = finding.Source
+		if o.ID.GroupKind() == kinds.Job && finding.Failures > 0 && finding.Source.DeletionTimestamp == nil {
+			o.crashedPod = finding.Source
 		}
 	}
-	if status.State == health.Failed && !slices.ContainsFunc(status.Findings, func(f health.Finding) bool { return f.Class >= health.Blocked }) {
+	if status.State == health.Failed && !slices.ContainsFunc(status.Findings, isSerious) {
 		status.State = health.Progressing
 	}
-	if status.State == health.Terminating && t.UID != "" {
-		status.Findings = []health.Finding{ownFinding(t.ID, health.Blocked, "Terminating", "it is "+status.Message, "Apply it again once it is gone.")}
+	if status.State == health.Terminating && o.UID != "" {
+		finding := ownFinding(o.ID, health.Blocked, "Terminating", "it is "+status.Message, "Apply it again once it is gone.")
+		status.Findings = []health.Finding{finding}
 	}
 	return status
 }
 
-func (f *Follower) assessUnreadable(t *tracked, err error) health.Status {
-	kind := t.ID.GroupKind()
-	resource := f.mirror.Resource(kind, t.ID.Namespace)
-	reportsHealth := mirror.RunsPods(kind) || health.IsCustom(kind) && (resource == nil || resource.HasSubresource("status") && resource.Supports("watch"))
-	if reportsHealth || f.rules[kind] != nil || f.goal.condition != "" {
-		t.unreadable = fmt.Errorf("follow %s: %w", t.ID.Short(), err)
+// assessUnreadable is for an object that cannot be watched. That is an error if its health matters, and else a warning.
+func (t *tracker) assessUnreadable(o *trackedObject, err error) health.Status {
+	kind := o.ID.GroupKind()
+	resource := t.mirror.Resource(kind, o.ID.Namespace)
+	mayHaveStatus := resource == nil || resource.HasSubresource("status") && resource.Supports("watch")
+	reportsHealth := kinds.RunsPods(kind) || health.IsCustom(kind) && mayHaveStatus
+	if reportsHealth || t.rules[kind] != nil || t.goal.condition != "" {
+		o.watchErr = fmt.Errorf("follow %s: %w", o.ID.Short(), err)
 	} else {
-		t.unjudged = true
-		t.warnf("the health of kind %s is not checked: %v", kind, err)
+		o.unchecked = true
+		o.warnf("the health of kind %s is not checked: %v", kind, err)
 	}
 	return health.Status{State: health.Unknown, Message: "cannot be watched"}
 }
 
-func (f *Follower) assessAbsent(t *tracked, kindIsGone bool) health.Status {
-	tombstone := f.tombstones[t.ID]
-	if tombstone != nil && t.UID != "" && tombstone.GetUID() != t.UID {
+// assessAbsent is for an object that the mirror lacks: the watch has yet to deliver it, or it was deleted, or it never existed.
+func (t *tracker) assessAbsent(o *trackedObject, kindIsGone bool) health.Status {
+	tombstone := t.tombstones[o.ID]
+	if tombstone != nil && o.UID != "" && tombstone.GetUID() != o.UID {
 		tombstone = nil
 	}
-	if tombstone == nil && t.UID != "" && !t.vanished && !kindIsGone {
-		t.unseen = true
+	if tombstone == nil && o.UID != "" && !o.vanished && !kindIsGone {
+		o.unseen = true
 		return health.Status{State: health.Progressing, Message: "not seen yet"}
 	}
-	t.seen = true
-	if t.ID.GroupKind() == jobs {
-		if status, known := f.assessGoneJob(t, tombstone); known {
+	o.seen = true
+	if o.ID.GroupKind() == kinds.Job {
+		if status, known := t.assessGoneJob(o, tombstone); known {
 			return status
 		}
 	}
-	finding := ownFinding(t.ID, health.Certain, "Deleted", "it was deleted while it was being followed", "Check who else manages it.")
-	if t.UID == "" {
-		finding = ownFinding(t.ID, health.Blocked, "NotFound", "it does not exist", "Check its name and namespace, or wait for it with --for exists.")
+	finding := ownFinding(o.ID, health.Certain, "Deleted", "it was deleted while it was being followed", "Check who else manages it.")
+	if o.UID == "" {
+		const hint = "Check its name and namespace, or wait for it with --for exists."
+		finding = ownFinding(o.ID, health.Blocked, "NotFound", "it does not exist", hint)
 		finding.Dependent = true
 	}
 	return health.Status{State: health.Missing, Message: "does not exist", Findings: []health.Finding{finding}}
 }
 
-// assessGoneJob finds how a Job ended that its TTL has removed: by its last state, or else by its events.
-func (f *Follower) assessGoneJob(t *tracked, tombstone mirror.Object) (health.Status, bool) {
-	uid := t.UID
+// assessGoneJob finds out how a Job ended that its TTL has removed: from its last state, or else from its events.
+func (t *tracker) assessGoneJob(o *trackedObject, tombstone mirror.Object) (status health.Status, known bool) {
+	uid := o.UID
 	if tombstone != nil {
 		uid = tombstone.GetUID()
-		if status := f.judge(t, tombstone); status.State == health.Healthy || len(status.Findings) > 0 && status.Findings[0].Final {
+		if status := t.judge(o, tombstone); status.State == health.Healthy || hasEndedInFailure(status) {
 			return status, true
 		}
 	}
-	completed := slices.ContainsFunc(f.mirror.EventsOf(uid), func(event *corev1.Event) bool { return event.Reason == "Completed" })
-	return health.Status{State: health.Healthy, Message: "completed"}, completed
+	if uid == "" { // The Job was never seen, so no event can be tied to it.
+		return health.Status{}, false
+	}
+	switch end, event := jobend.FromEvents(t.mirror.EventsOf(uid)); end {
+	case jobend.Completed:
+		return health.Status{State: health.Healthy, Message: "completed"}, true
+	case jobend.Failed:
+		const hint = "The Job is gone, and its logs with it. A longer ttlSecondsAfterFinished keeps them."
+		message := cmp.Or(event.Message, "the Job failed")
+		finding := ownFinding(o.ID, health.Certain, event.Reason, message, hint)
+		finding.Final = true
+		return health.Status{State: health.Failed, Message: message, Findings: []health.Finding{finding}}, true
+	}
+	return health.Status{}, false
 }
 
-// A rule that cannot be evaluated is not true yet: most name a status field that is still to come.
-func (f *Follower) assessRule(rule *rule, object mirror.Object) health.Status {
+// assessRule judges an object by a CEL expression. One that cannot be evaluated counts as not true yet,
+// because most expressions name a status field that the controller has yet to write.
+func (t *tracker) assessRule(rule *rule, object mirror.Object) health.Status {
 	var fields map[string]any
 	var err error
 	if content, ok := object.(*unstructured.Unstructured); ok {
 		fields = content.Object
-		f.Conceal(content)
+		t.reporter.conceal(content)
 	} else {
 		fields, err = runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 	}
@@ -200,13 +211,13 @@ func (f *Follower) assessRule(rule *rule, object mirror.Object) health.Status {
 		return health.Status{State: health.Progressing, Message: fmt.Sprintf("waiting for %s (%v)", rule.source, err)}
 	case !holds:
 		return health.Status{State: health.Progressing, Message: "waiting for " + rule.source}
-	case dated && observed < object.GetGeneration() && f.goal.condition != ForExpression:
+	case dated && observed < object.GetGeneration() && t.goal.condition != ForExpression:
 		return health.Status{State: health.Progressing, Message: "waiting for its controller"}
 	}
 	return health.Status{State: health.Healthy, Message: rule.source, Undated: !dated}
 }
 
-// ownFinding is a problem that only a follower can see.
+// ownFinding makes a finding that package health cannot, because no single snapshot shows it.
 func ownFinding(id manifest.ID, class health.Class, reason, message, hint string) health.Finding {
 	problem := health.Problem{Object: id, Severity: health.SeverityError, Class: class, Reason: reason, Message: message, Hint: hint}
 	return health.Finding{Problem: problem, Key: reason, Cause: reason}

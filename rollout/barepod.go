@@ -5,46 +5,43 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
 // notePods keeps the bare Pods among ids as they are before any write.
-func (f *Follower) notePods(ids []manifest.ID) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+func (t *tracker) notePods(ids []manifest.ID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	for _, id := range ids {
-		if id.GroupKind() != mirror.Pods || f.podsBefore[id] != nil {
+		if id.GroupKind() != kinds.Pod || t.podsBefore[id] != nil {
 			continue
 		}
-		object, _ := f.mirror.Get(id) // one that cannot be read is reported when it is judged
+		object, _ := t.mirror.Get(id) // A pod that cannot be read is reported when it is judged.
 		if pod, ok := object.(*corev1.Pod); ok {
-			f.podsBefore[id] = pod
+			t.podsBefore[id] = pod
 		}
 	}
 }
 
 // awaitsKubelet reports whether a bare Pod's status is not yet about its new images. Until then it describes the old
 // containers, ready or not, and neither its image fields nor its observedGeneration say so reliably.
-func (f *Follower) awaitsKubelet(t *tracked, object mirror.Object) bool {
-	before := f.podsBefore[t.ID]
+func (t *tracker) awaitsKubelet(o *trackedObject, object mirror.Object) bool {
+	before := t.podsBefore[o.ID]
 	pod, ok := object.(*corev1.Pod)
 	if !ok || before == nil || before.UID != pod.UID {
 		return false
 	}
-	// Before 1.33 a pod has no generation to tell our write from what came before it.
-	if order, err := resourceversion.CompareResourceVersion(pod.ResourceVersion, t.ResourceVersion); err == nil && order < 0 {
-		return true
-	}
 	if !tookNewImages(before, pod) {
 		return true
 	}
-	delete(f.podsBefore, t.ID)
+	delete(t.podsBefore, o.ID)
 	return false
 }
 
+// tookNewImages reports whether the status of each container is about the image that its spec has now.
 func tookNewImages(before, now *corev1.Pod) bool {
 	if now.Status.Phase == corev1.PodSucceeded || now.Status.Phase == corev1.PodFailed {
 		return true
@@ -52,17 +49,24 @@ func tookNewImages(before, now *corev1.Pod) bool {
 	old := slices.Concat(before.Spec.InitContainers, before.Spec.Containers)
 	for i, container := range slices.Concat(now.Spec.InitContainers, now.Spec.Containers) {
 		was, is := containerStatus(before, container.Name), containerStatus(now, container.Name)
-		ranOnce := i < len(now.Spec.InitContainers) && container.RestartPolicy == nil && is.State.Terminated != nil && is.State.Terminated.ExitCode == 0
+		isInit := i < len(now.Spec.InitContainers) && container.RestartPolicy == nil
+		neverRunsAgain := isInit && is.State.Terminated != nil && is.State.Terminated.ExitCode == 0
 		switch waiting := is.State.Waiting; {
-		case container.Image == old[i].Image, ranOnce, is.ContainerID != was.ContainerID:
-		case waiting == nil && is.ContainerID == "": // no kubelet has it
-		case waiting != nil && strings.Contains(waiting.Message, container.Image+`"`), waiting != nil && strings.Contains(waiting.Message, container.Image+`:latest"`):
-		case waiting != nil && !strings.Contains(waiting.Reason, "Image") && waiting.Reason != "CrashLoopBackOff":
+		case container.Image == old[i].Image, neverRunsAgain, is.ContainerID != was.ContainerID:
+		case waiting == nil && is.ContainerID == "": // No kubelet runs the container.
+		case waiting != nil && !mayWaitForOldImage(waiting, container.Image):
 		default:
 			return false
 		}
 	}
 	return true
+}
+
+// mayWaitForOldImage reports whether a container waits after a failed pull or a crash, and its message does not name the new image.
+func mayWaitForOldImage(waiting *corev1.ContainerStateWaiting, newImage string) bool {
+	namesNewImage := strings.Contains(waiting.Message, newImage+`"`) || strings.Contains(waiting.Message, newImage+`:latest"`)
+	dependsOnImage := strings.Contains(waiting.Reason, "Image") || waiting.Reason == "CrashLoopBackOff"
+	return dependsOnImage && !namesNewImage
 }
 
 func containerStatus(pod *corev1.Pod, name string) corev1.ContainerStatus {

@@ -10,24 +10,25 @@ import (
 	"github.com/landfall-dev/landfall/internal/k8s/edit"
 )
 
-// recollection is an edit as an earlier run made it. It is stored.
-type recollection struct {
+// savedEdit is the content of an edit's checkpoint: the object before and after the write. Its JSON is a stored format.
+type savedEdit struct {
 	Before *unstructured.Unstructured `json:"before"`
 	After  *unstructured.Unstructured `json:"after"`
 }
 
-// recall takes over what an earlier run of the edit left. It returns the failure that the run was taking back, if any.
-func (e *editor) recall(memory *edit.Checkpoint) (failure *Result) {
-	if e.memory = memory; memory == nil || json.Unmarshal(memory.Saved, &e.earlier) != nil || json.Unmarshal(memory.Failure, &failure) != nil {
+// loadCheckpoint takes over what an earlier attempt saved. It returns the failure that the attempt was rolling back, if any.
+func (e *editor) loadCheckpoint(checkpoint *edit.Checkpoint) (failure *Result) {
+	e.checkpoint = checkpoint
+	if checkpoint == nil || json.Unmarshal(checkpoint.Saved, &e.saved) != nil || json.Unmarshal(checkpoint.Failure, &failure) != nil {
 		return nil
 	}
-	e.before, e.after = e.earlier.Before, e.earlier.After
+	e.before, e.after = e.saved.Before, e.saved.After
 	return failure
 }
 
-// foresee saves what a patch is about to do, since the run may not live to see the answer.
-func (e *editor) foresee(live *unstructured.Unstructured, patchType types.PatchType, patch []byte) error {
-	if e.memory == nil || patchType != types.MergePatchType {
+// checkpointBeforeWrite saves what a patch is about to do, because the process may die before the server answers.
+func (e *editor) checkpointBeforeWrite(live *unstructured.Unstructured, patchType types.PatchType, patch []byte) error {
+	if e.checkpoint == nil || patchType != types.MergePatchType {
 		return nil
 	}
 	document, err := live.MarshalJSON()
@@ -41,26 +42,27 @@ func (e *editor) foresee(live *unstructured.Unstructured, patchType types.PatchT
 	if err := after.UnmarshalJSON(document); err != nil {
 		return err
 	}
-	return e.save(recollection{live, after})
+	return e.save(savedEdit{live, after})
 }
 
-// remember saves what the write did. If it found the change made already, that was the earlier run's doing.
-func (e *editor) remember() error {
+// checkpointAfterWrite saves what the write did. If the write found nothing to change, an earlier attempt made the
+// change, and what that attempt saved is kept unless the object has been replaced since.
+func (e *editor) checkpointAfterWrite() error {
 	switch {
-	case e.memory == nil:
+	case e.checkpoint == nil:
 		return nil
 	case e.before != nil:
-		e.earlier = recollection{e.before, e.after}
-	case e.earlier.Before == nil || e.earlier.Before.GetUID() != e.after.GetUID():
-		e.earlier = recollection{}
+		e.saved = savedEdit{e.before, e.after}
+	case e.saved.Before == nil || e.saved.Before.GetUID() != e.after.GetUID():
+		e.saved = savedEdit{}
 	}
-	return e.save(e.earlier)
+	return e.save(e.saved)
 }
 
-func (e *editor) save(saved recollection) error {
+func (e *editor) save(saved savedEdit) error {
 	data, err := json.Marshal(saved)
 	if err != nil {
 		return err
 	}
-	return e.memory.Save(data)
+	return e.checkpoint.Save(data)
 }

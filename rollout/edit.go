@@ -21,14 +21,18 @@ type mutation struct {
 	id manifest.ID
 	// subresource, if set, is read and written in place of the object.
 	subresource string
-	// goesBack marks a return to an earlier revision.
-	goesBack bool
-	// patch returns the patch for the object as it is now, bound to its resourceVersion, or nil if none is needed.
-	patch func(ctx context.Context, live *unstructured.Unstructured) (types.PatchType, []byte, error)
+	// isRollback marks a return to an earlier revision, which may have to delete the stuck pods of a StatefulSet.
+	isRollback bool
+	patch      patchFunc
+	// announce, if set, is called once, before the first patch is sent.
+	announce func(live *unstructured.Unstructured, to reporter) error
 }
 
-// byChanging makes an edit's patch from a function that changes a copy of the object.
-func byChanging(change func(context.Context, *unstructured.Unstructured) error) func(context.Context, *unstructured.Unstructured) (types.PatchType, []byte, error) {
+// patchFunc returns the patch for the object as it is now, bound to its resourceVersion, or nil if none is needed.
+type patchFunc func(ctx context.Context, live *unstructured.Unstructured) (types.PatchType, []byte, error)
+
+// byChanging makes a merge patch from a function that changes a copy of the object.
+func byChanging(change func(context.Context, *unstructured.Unstructured) error) patchFunc {
 	return func(ctx context.Context, live *unstructured.Unstructured) (types.PatchType, []byte, error) {
 		wanted := live.DeepCopy()
 		if err := change(ctx, wanted); err != nil {
@@ -49,42 +53,42 @@ type editor struct {
 	cluster  *kube.Cluster
 	resource *kube.Resource
 	options  Options
-	// before is nil unless the edit changed something.
+	// before and after are the object on either side of the write. before is nil unless the edit changed something.
 	before, after *unstructured.Unstructured
-	// memory is set if the run may be cut off and repeated, and earlier is then the edit as it was first made.
-	memory  *edit.Checkpoint
-	earlier recollection
+	// checkpoint is set if the edit may be interrupted and repeated. saved is then the write of the attempt that made the change.
+	checkpoint *edit.Checkpoint
+	saved      savedEdit
 }
 
-// run makes an edit, follows it, and takes it back if it fails and that was asked for.
-func (e mutation) run(ctx context.Context, cluster *kube.Cluster, options Options) (*Result, error) {
+// run makes an edit, follows it, and rolls it back if it fails and the options ask for that.
+func (m mutation) run(ctx context.Context, cluster *kube.Cluster, options Options) (*Result, error) {
 	if options.RollbackOnFailure && options.Policy.NoWait {
 		return nil, fmt.Errorf("%w: a change that is not waited for cannot be rolled back on failure", kube.ErrInvalid)
 	}
-	resource, err := cluster.Resource(ctx, e.id.GroupKind().WithVersion(""))
+	resource, err := cluster.Resource(ctx, m.id.GroupKind().WithVersion(""))
 	if err != nil {
 		return nil, err
 	}
-	if e.subresource != "" && !resource.HasSubresource(e.subresource) {
-		return nil, fmt.Errorf("%w: a %s has no %s subresource", kube.ErrInvalid, e.id.Kind, e.subresource)
+	if m.subresource != "" && !resource.HasSubresource(m.subresource) {
+		return nil, fmt.Errorf("%w: a %s has no %s subresource", kube.ErrInvalid, m.id.Kind, m.subresource)
 	}
-	e.id = resource.ID(e.id.Namespace, e.id.Name)
+	m.id = resource.ID(m.id.Namespace, m.id.Name)
 	options.Policy.NoWait = options.Policy.NoWait || options.DryRun
-	forward := &editor{mutation: e, cluster: cluster, resource: resource, options: options}
-	if failure := forward.recall(edit.CheckpointFrom(ctx)); failure != nil && forward.before != nil {
-		return failure, forward.takeBack(ctx, failure)
+	forward := &editor{mutation: m, cluster: cluster, resource: resource, options: options}
+	if failure := forward.loadCheckpoint(edit.CheckpointFrom(ctx)); failure != nil && forward.before != nil {
+		return failure, forward.rollBack(ctx, failure)
 	}
 	result, err := forward.follow(ctx)
-	if forward.earlier.Before != nil {
-		forward.before, forward.after = forward.earlier.Before, forward.earlier.After
+	if forward.saved.Before != nil {
+		forward.before, forward.after = forward.saved.Before, forward.saved.After
 	}
 	if err == nil && options.RollbackOnFailure && forward.before != nil && (result.Verdict == Failed || result.Verdict == Timeout) {
-		err = forward.takeBack(ctx, result)
+		err = forward.rollBack(ctx, result)
 	}
 	return result, err
 }
 
-// follow returns a nil Result only if nothing is known to have been written.
+// follow writes the edit and waits for its verdict. The Result is nil only if nothing is known to have been written.
 func (e *editor) follow(ctx context.Context) (*Result, error) {
 	f, err := NewFollower(ctx, e.cluster, e.options)
 	if err != nil {
@@ -99,7 +103,7 @@ func (e *editor) follow(ctx context.Context) (*Result, error) {
 	if err := e.write(timed, f); err != nil {
 		return nil, err
 	}
-	if err := e.remember(); err != nil {
+	if err := e.checkpointAfterWrite(); err != nil {
 		return f.Snapshot(), err
 	}
 	target := Target{
@@ -109,7 +113,8 @@ func (e *editor) follow(ctx context.Context) (*Result, error) {
 	if e.before != nil {
 		target.Action = Configured
 	}
-	if e.subresource != "" && !f.policy.NoWait {
+	if e.subresource != "" && !e.options.Policy.NoWait {
+		// The scale subresource has no generation, so it is read from the object itself.
 		var parent *metav1.PartialObjectMetadata
 		if parent, err = kube.Get[metav1.PartialObjectMetadata](timed, e.resource, e.id.Namespace, e.id.Name); err == nil {
 			target.Generation = parent.Generation
@@ -132,11 +137,13 @@ func (e *editor) read(ctx context.Context) (*unstructured.Unstructured, error) {
 	return kube.GetSubresource[unstructured.Unstructured](ctx, e.resource, e.id.Namespace, e.id.Name, e.subresource)
 }
 
+// write patches the object, again after each conflict, and sets before and after.
 func (e *editor) write(ctx context.Context, f *Follower) error {
-	options := kube.WriteOptions{FieldManager: edit.Manager, DryRun: e.options.DryRun, Subresource: e.subresource, Warn: func(message string) {
-		f.Report(Event{Type: EventWarning, Object: e.id, Message: message})
-	}}
-	var tried, landedOn *unstructured.Unstructured
+	options := kube.WriteOptions{FieldManager: edit.Manager, DryRun: e.options.DryRun, Subresource: e.subresource}
+	options.Warn = func(message string) { f.Report(Event{Type: EventWarning, Object: e.id, Message: message}) }
+	// lastRead is the object as the previous try read it. beforeLostReply is set if such a try turns out to have been stored.
+	var lastRead, beforeLostReply *unstructured.Unstructured
+	announced := e.announce == nil
 	return conflict.Retry(ctx, func() error {
 		live, err := e.read(ctx)
 		if err != nil {
@@ -147,23 +154,31 @@ func (e *editor) write(ctx context.Context, f *Follower) error {
 			return err
 		}
 		// A write whose reply is lost is sent again, and then conflicts with itself.
-		if tried != nil && differ(tried, live) && (e.subresource != "" || !reflect.DeepEqual(editsOf(tried), editsOf(live))) {
-			landedOn = tried
+		if lastRead != nil && differ(lastRead, live) && (e.subresource != "" || !reflect.DeepEqual(editsOf(lastRead), editsOf(live))) {
+			beforeLostReply = lastRead
 		}
-		tried, e.after = live, live
-		if patch != nil {
-			if err := e.foresee(live, patchType, patch); err != nil {
+		lastRead = live
+		e.after = live
+		if patch != nil && !announced {
+			announced = true
+			if err := e.announce(live, f.stream); err != nil {
 				return err
 			}
-			if e.after, err = kube.Patch[unstructured.Unstructured](ctx, e.resource, e.id.Namespace, e.id.Name, patchType, patch, options); err != nil {
+		}
+		if patch != nil {
+			if err := e.checkpointBeforeWrite(live, patchType, patch); err != nil {
+				return err
+			}
+			e.after, err = kube.Patch[unstructured.Unstructured](ctx, e.resource, e.id.Namespace, e.id.Name, patchType, patch, options)
+			if err != nil {
 				return err
 			}
 		}
 		switch {
 		case differ(live, e.after):
 			e.before = live
-		case landedOn != nil:
-			e.before = landedOn
+		case beforeLostReply != nil:
+			e.before = beforeLostReply
 		}
 		return nil
 	})
@@ -174,6 +189,7 @@ func differ(a, b *unstructured.Unstructured) bool {
 	return err != nil || len(patch) > 0
 }
 
+// editsOf returns the entries of an object's managedFields that edits have written.
 func editsOf(object *unstructured.Unstructured) []metav1.ManagedFieldsEntry {
 	return slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager != edit.Manager })
 }

@@ -18,7 +18,8 @@ func ExampleSetImage() {
 	defer cluster.Close()
 
 	web := manifest.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"}
-	result, err := rollout.SetImage(ctx, cluster, web, []rollout.Image{{Container: "app", Image: "shop/web:2"}}, rollout.Options{RollbackOnFailure: true})
+	images := []rollout.Image{{Container: "app", Image: "shop/web:2"}}
+	result, err := rollout.SetImage(ctx, cluster, web, images, rollout.Options{RollbackOnFailure: true})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -52,8 +52,10 @@ func TestScale(t *testing.T) {
 	w.expect(rollout.Healthy, rollout.Configured)(rollout.Scale(t.Context(), w.cluster, id, 0, unsettled))
 	w.expect(rollout.Healthy, rollout.Unchanged)(rollout.Scale(t.Context(), w.cluster, id, 0, unsettled))
 
-	w.expect(rollout.Healthy, rollout.Configured)(rollout.Patch(t.Context(), w.cluster, id, types.MergePatchType, []byte(missingAccount), unsettled))
-	if back := w.expect(rollout.Failed, rollout.Configured)(rollout.Scale(t.Context(), w.cluster, id, 2, impatient)).Rollback; back == nil || back.Verdict != rollout.Healthy {
+	w.expect(rollout.Healthy, rollout.Configured)(
+		rollout.Patch(t.Context(), w.cluster, id, types.MergePatchType, []byte(missingAccount), unsettled))
+	back := w.expect(rollout.Failed, rollout.Configured)(rollout.Scale(t.Context(), w.cluster, id, 2, impatient)).Rollback
+	if back == nil || back.Verdict != rollout.Healthy {
 		t.Errorf("got the rollback %+v", back)
 	}
 	w.expectField(id, "spec.replicas", "0")
@@ -63,7 +65,8 @@ func TestScale(t *testing.T) {
 	w.expect(rollout.Healthy, rollout.Configured)(rollout.Scale(t.Context(), w.cluster, pool, 4, unsettled))
 	w.expectField(pool, "spec.size", "4")
 	w.expectRefusal("no strategic patch")(rollout.Patch(t.Context(), w.cluster, pool, types.StrategicMergePatchType, []byte("{}"), unsettled))
-	w.expectRefusal("no scale")(rollout.Scale(t.Context(), w.cluster, w.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"), 1, unsettled))
+	configMap := w.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")
+	w.expectRefusal("no scale")(rollout.Scale(t.Context(), w.cluster, configMap, 1, unsettled))
 }
 
 func TestPatchesSurviveConflicts(t *testing.T) {
@@ -75,7 +78,8 @@ func TestPatchesSurviveConflicts(t *testing.T) {
 	relay.Intercept(func(response http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.Method == http.MethodPatch && writes.Add(1)%3 != 0 {
 			rival := fmt.Appendf(nil, `{"metadata":{"labels":{"rival":"%d"}}}`, writes.Load())
-			if _, err := kube.Patch[appsv1.Deployment](r.Context(), w.cluster, "", id.Name, types.MergePatchType, rival, kube.WriteOptions{}); err != nil {
+			_, err := kube.Patch[appsv1.Deployment](r.Context(), w.cluster, "", id.Name, types.MergePatchType, rival, kube.WriteOptions{})
+			if err != nil {
 				t.Error(err)
 			}
 		}
@@ -85,9 +89,18 @@ func TestPatchesSurviveConflicts(t *testing.T) {
 		patchType         types.PatchType
 		patch, path, want string
 	}{
-		{types.StrategicMergePatchType, "spec: {template: {spec: {containers: [{name: app, args: [a]}]}}}", "spec.template.spec.containers.0.[image,args]", `["lab/app:v1",["a"]]`},
-		{types.JSONPatchType, `[{"op":"add","path":"/spec/template/spec/containers/0/args/-","value":"b"}]`, "spec.template.spec.containers.0.args", `["a","b"]`},
-		{types.MergePatchType, `{"spec":{"template":{"spec":{"containers":[{"name":"other","image":"b"}]}}}}`, "spec.template.spec.containers.#.name", `["other"]`},
+		{
+			types.StrategicMergePatchType, "spec: {template: {spec: {containers: [{name: app, args: [a]}]}}}",
+			"spec.template.spec.containers.0.[image,args]", `["lab/app:v1",["a"]]`,
+		},
+		{
+			types.JSONPatchType, `[{"op":"add","path":"/spec/template/spec/containers/0/args/-","value":"b"}]`,
+			"spec.template.spec.containers.0.args", `["a","b"]`,
+		},
+		{
+			types.MergePatchType, `{"spec":{"template":{"spec":{"containers":[{"name":"other","image":"b"}]}}}}`,
+			"spec.template.spec.containers.#.name", `["other"]`,
+		},
 	} {
 		w.expect(rollout.Healthy, rollout.Configured)(rollout.Patch(t.Context(), cluster, id, c.patchType, []byte(c.patch), unsettled))
 		w.expectField(id, c.path, c.want)
@@ -97,7 +110,8 @@ func TestPatchesSurviveConflicts(t *testing.T) {
 	}
 	w.expectRefusal("replicsa")(rollout.Patch(t.Context(), cluster, id, types.MergePatchType, []byte(`{"spec":{"replicsa":2}}`), unsettled))
 	w.expectRefusal("type json")(rollout.Patch(t.Context(), cluster, id, types.MergePatchType, []byte(`[]`), unsettled))
-	w.expectRefusal("has changed")(rollout.Patch(t.Context(), cluster, id, types.MergePatchType, []byte(`{"metadata":{"resourceVersion":"1"}}`), unsettled))
+	w.expectRefusal("has changed")(
+		rollout.Patch(t.Context(), cluster, id, types.MergePatchType, []byte(`{"metadata":{"resourceVersion":"1"}}`), unsettled))
 }
 
 func TestALostReplyNeitherDoublesNorForgetsAChange(t *testing.T) {
@@ -121,7 +135,8 @@ func TestALostReplyNeitherDoublesNorForgetsAChange(t *testing.T) {
 		next.ServeHTTP(response, r)
 	})
 	lose.Store(true)
-	w.expect(rollout.Failed, rollout.Configured)(rollout.Patch(t.Context(), cluster, id, types.MergePatchType, []byte(missingAccount), impatient))
+	w.expect(rollout.Failed, rollout.Configured)(
+		rollout.Patch(t.Context(), cluster, id, types.MergePatchType, []byte(missingAccount), impatient))
 	w.expectField(id, "spec", good)
 
 	lose.Store(true)
@@ -143,7 +158,8 @@ func TestOnlyOurOwnChangeIsTakenBack(t *testing.T) {
 				w.sandbox.Kubectl(t, "", "patch", id.Short(), "-n", id.Namespace, "-p", rival)
 			}
 		}
-		return w.expect(rollout.Failed, rollout.Configured)(rollout.Patch(t.Context(), w.cluster, id, types.MergePatchType, []byte(missingAccount), options))
+		return w.expect(rollout.Failed, rollout.Configured)(
+			rollout.Patch(t.Context(), w.cluster, id, types.MergePatchType, []byte(missingAccount), options))
 	}
 	breakWhileRivalPatches(`{"spec":{"replicas":2}}`)
 	w.expectField(id, "spec.[replicas,template.spec.serviceAccountName]", "[2]")
@@ -152,7 +168,9 @@ func TestOnlyOurOwnChangeIsTakenBack(t *testing.T) {
 	if result := breakWhileRivalPatches(theirs); result.Rollback != nil || !strings.Contains(fmt.Sprint(result.Warnings), "someone else") {
 		t.Errorf("got %+v, want a warning and no rollback", result)
 	}
-	if result := w.expect(rollout.Failed, rollout.Unchanged)(rollout.Patch(t.Context(), w.cluster, id, types.MergePatchType, []byte(theirs), impatient)); result.Rollback != nil {
+	result := w.expect(rollout.Failed, rollout.Unchanged)(
+		rollout.Patch(t.Context(), w.cluster, id, types.MergePatchType, []byte(theirs), impatient))
+	if result.Rollback != nil {
 		t.Errorf("a change of nothing was rolled back: %+v", result.Rollback)
 	}
 	w.expectField(id, "spec.template.spec.serviceAccountName", "theirs")
@@ -165,7 +183,8 @@ func TestATimeoutIsTakenBackWithTimeOfItsOwn(t *testing.T) {
 	id, options := w.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {state: good}}"), impatient
 	options.Policy.Timeout = 10 * time.Second
 	options.Policy.Rules = map[schema.GroupKind]string{id.GroupKind(): "object.data.state == 'good'"}
-	back := w.expect(rollout.Timeout, rollout.Configured)(rollout.Patch(t.Context(), w.cluster, id, types.MergePatchType, []byte(`{"data":{"state":"bad"}}`), options)).Rollback
+	back := w.expect(rollout.Timeout, rollout.Configured)(
+		rollout.Patch(t.Context(), w.cluster, id, types.MergePatchType, []byte(`{"data":{"state":"bad"}}`), options)).Rollback
 	if back == nil || back.Verdict != rollout.Healthy {
 		t.Errorf("got the rollback %+v", back)
 	}

@@ -7,128 +7,155 @@ import (
 	"github.com/landfall-dev/landfall/health"
 )
 
+// A problem gets grace while it may be caused by another object that is not up yet. For example, an app may crash
+// while its database is still starting. Once the database is ready, the crashes count.
 const (
-	// graceLimit bounds how long one object's trouble is put down to another that is still starting.
+	// graceLimit is the longest that a problem gets grace.
 	graceLimit = 90 * time.Second
-	// graceLinger covers the time that a container's start takes to reach us, and a ready pod to get traffic.
+	// graceLinger is how long an object still counts as starting once it is up. It covers the time that the news
+	// of a container's start takes to reach us, and the time that a ready pod takes to get traffic.
 	graceLinger = 2 * time.Second
 	// configLag is how long after a change a container may still start with its old configuration: the kubelet
-	// reads that from a cache, and before it creates the container.
+	// reads ConfigMaps and Secrets from a cache, and does so before it creates the container.
 	configLag = 10 * time.Second
 )
 
-// referee turns a series of judgements into a verdict. It does no I/O, and is told the time.
-type referee struct {
+// evaluator applies a Policy to the health of objects over time, and gives each object a verdict.
+// It does no I/O, and reads no clock: its caller passes the time.
+type evaluator struct {
 	policy Policy
-	// began is the start of the run by the cluster's clock. All other times are by ours.
-	began    time.Time
-	subjects []*subject
-	// writing holds while more objects may come.
+	// began is the start of the run by the cluster's clock. All other times are by the local clock.
+	began   time.Time
+	objects []*objectState
+	// writing is set while the caller may still write more objects.
 	writing bool
 }
 
-// standing is where an object stands in the run.
-type standing int
-
-const (
-	underWay standing = iota
-	arrived
-	overdue
-	lost
-)
-
-// rule updates each subject's standing, and returns the verdict so far.
-func (r *referee) rule(now time.Time) Verdict {
+// evaluate updates the verdict of each object that is not concluded.
+func (e *evaluator) evaluate(now time.Time) {
 	changed, starting := 0, 0
-	for _, s := range r.subjects {
-		if s.isStarting() {
+	for _, s := range e.objects {
+		if !s.concluded && s.isStarting() {
 			s.startingUntil = now.Add(graceLinger)
 		}
+		// A concluded object counts as changed too: a ConfigMap of an earlier phase may repair a pod of this one.
 		changed += count(s.changed)
 		starting += count(now.Before(s.startingUntil))
 	}
 	recovering := 0
-	for _, s := range r.subjects {
+	for _, s := range e.objects {
+		if s.concluded {
+			continue
+		}
 		s.othersChanged = changed > count(s.changed)
-		r.excuse(s, starting > count(now.Before(s.startingUntil)), now)
-		s.recovering = s.provides && s.troubled() && !slices.ContainsFunc(s.status.Findings, func(f health.Finding) bool { return r.exhausted(s, f, now) })
+		othersStarting := starting > count(now.Before(s.startingUntil))
+		e.grantGrace(s, othersStarting, now)
+		s.recovering = e.mayRecover(s, now)
 		recovering += count(s.recovering)
 	}
-	var standings [lost + 1]int
-	for _, s := range r.subjects {
-		r.decide(s, recovering > count(s.recovering), now)
-		standings[s.standing]++
-	}
-	switch {
-	case standings[lost] > 0:
-		return Failed
-	case standings[overdue] > 0:
-		return Timeout
-	case standings[underWay] > 0:
-		return Progressing
-	}
-	return Healthy
-}
-
-// excuse forgives what has happened so far, if it may be for want of an object that is still starting.
-func (r *referee) excuse(s *subject, othersStarting bool, now time.Time) {
-	for _, finding := range s.status.Findings {
-		t := s.troubles[finding.Key]
-		if t.mayWait(finding, now) && (othersStarting || r.writing && !t.old) {
-			t.excused, t.forgiven = now, max(t.forgiven, finding.Failures+int32(count(finding.Restarted)))
-		} else if finding.Reason == health.ReasonRefused && finding.Class == health.Waiting {
-			t.excused = now
+	for _, s := range e.objects {
+		if !s.concluded {
+			othersRecovering := recovering > count(s.recovering)
+			e.decide(s, othersRecovering, now)
 		}
 	}
 }
 
-// exhausted reports whether a problem has used up its restarts or its patience.
-func (r *referee) exhausted(s *subject, finding health.Finding, now time.Time) bool {
-	t := s.troubles[finding.Key]
-	// A container that was failing before the run gets to try what the run changed, and to finish a try under way.
-	owedAStart := t.old && !finding.Final && finding.Failures > 0 &&
-		(s.othersChanged && t.counted(finding, t.first.Add(configLag)) <= t.failuresAtFirst || finding.Restarted && finding.Failures <= t.failuresAtFirst)
+// grantGrace discounts the time and the failed starts so far of each problem that another object may yet solve:
+// one that is still starting, or one that the caller has yet to write.
+func (e *evaluator) grantGrace(s *objectState, othersStarting bool, now time.Time) {
+	for _, finding := range s.status.Findings {
+		history := s.problems[finding.Key]
+		dependencyMayCome := othersStarting || e.writing && !history.predatesRun
+		switch {
+		case history.qualifiesForGrace(finding, now) && dependencyMayCome:
+			startsSoFar := finding.Failures + int32(count(finding.Restarted))
+			history.lastGrace = now
+			history.startsInGrace = max(history.startsInGrace, startsSoFar)
+		case finding.Reason == health.ReasonRefused && finding.Class == health.Waiting:
+			// The quota is full, but old pods are about to give their share back.
+			history.lastGrace = now
+		}
+	}
+}
+
+// mayRecover reports whether others may depend on an object that has a serious problem, but is still within the policy.
+func (e *evaluator) mayRecover(s *objectState, now time.Time) bool {
+	exceedsPolicy := func(finding health.Finding) bool { return e.exceedsPolicy(s, finding, now) }
+	return s.canBeDependency && s.hasSeriousProblem() && !slices.ContainsFunc(s.status.Findings, exceedsPolicy)
+}
+
+// exceedsPolicy reports whether a problem cannot pass, or has used up Policy.MaxRestarts or Policy.Patience.
+func (e *evaluator) exceedsPolicy(s *objectState, finding health.Finding, now time.Time) bool {
+	history := s.problems[finding.Key]
 	class := finding.Class
-	if class == health.Certain && t.old && finding.Reason == "ErrImagePull" {
-		class = health.Blocked // the image may have been pushed since
+	if class == health.Certain && history.predatesRun && finding.Reason == "ErrImagePull" {
+		class = health.Blocked // The image may have been pushed since the kubelet last tried.
 	}
 	switch class {
 	case health.Certain:
-		return !owedAStart
+		return !s.getsAnotherStart(finding)
 	case health.Crashing:
-		return !owedAStart && t.counted(finding, t.excused) > t.forgiven && int(finding.Failures-s.baselines[finding.Key]) > r.policy.MaxRestarts
+		failedAfterGrace := history.failuresSince(finding, history.lastGrace) > history.startsInGrace
+		tooManyRestarts := int(finding.Failures-s.restartsBefore[finding.Key]) > e.policy.MaxRestarts
+		return failedAfterGrace && tooManyRestarts && !s.getsAnotherStart(finding)
 	case health.Blocked:
-		patience := r.policy.Patience
-		if finding.Reason == health.ReasonRefused && !t.excused.IsZero() {
-			patience += t.excused.Sub(t.first) // the controller's delay doubles, so its next try can be that far away
+		patience := e.policy.Patience
+		if finding.Reason == health.ReasonRefused && !history.lastGrace.IsZero() {
+			// The controller's back-off doubles, so its next try can be as far away as the refusal has lasted.
+			patience += history.lastGrace.Sub(history.firstSeen)
 		}
-		return now.Sub(later(t.blocked, t.excused)) >= patience && !t.excused.Equal(now)
+		inGrace := history.lastGrace.Equal(now)
+		return !inGrace && now.Sub(later(history.blockedSince, history.lastGrace)) >= patience
 	}
 	return false
 }
 
-// decide sets a subject's standing. Another object that is in trouble but may still recover defers a failure and
-// forgives nothing: only its recovery does. So two objects that both crash cannot excuse each other.
-func (r *referee) decide(s *subject, othersRecovering bool, now time.Time) {
-	s.standing, s.fatal = underWay, nil
+// decide sets an object's verdict.
+//
+// While another object has a problem but may still recover, this one's failure is put off. Its restarts and its time
+// go on counting, and are discounted only if the other does recover. So two objects that both crash do both fail.
+func (e *evaluator) decide(s *objectState, othersRecovering bool, now time.Time) {
+	s.verdict = Progressing
+	s.fatal = nil
+	s.statusMayBeStale = now.Before(s.trustStatusAt)
+	if s.statusMayBeStale {
+		return
+	}
 	for _, finding := range s.status.Findings {
-		t := s.troubles[finding.Key]
-		if r.exhausted(s, finding, now) && (!othersRecovering || !t.mayWait(finding, now)) {
+		history := s.problems[finding.Key]
+		putOff := othersRecovering && history.qualifiesForGrace(finding, now)
+		if e.exceedsPolicy(s, finding, now) && !putOff {
 			s.fatal = append(s.fatal, finding)
 		}
-		// A deadline that passed before the run says nothing about what the run changed.
-		if finding.Reason == health.ReasonOverdue && (!t.old || !s.changed && !s.othersChanged && now.Sub(t.first) >= r.policy.Patience) {
-			s.standing = overdue
+		if finding.Reason == health.ReasonOverdue && e.progressDeadlineCounts(s, history, now) {
+			s.verdict = Timeout
 		}
 	}
-	switch state := s.status.State; {
-	case now.Before(s.doubtedUntil):
-		s.standing, s.fatal = underWay, nil
+	settled := s.status.State == health.Healthy && !now.Before(s.settledAt)
+	switch {
 	case len(s.fatal) > 0:
-		s.standing = lost
-	case state == health.Suspended, s.unjudged, state == health.Healthy && !now.Before(s.settledAt):
-		s.standing = arrived
+		s.verdict = Failed
+	case settled, s.unchecked, s.status.State == health.Suspended:
+		s.verdict = Healthy
 	}
+}
+
+// progressDeadlineCounts is false for a Deployment whose deadline passed before the run, because that says nothing
+// about what the run changed. If the run changed nothing, it counts once Policy.Patience is over.
+func (e *evaluator) progressDeadlineCounts(s *objectState, history *problemHistory, now time.Time) bool {
+	nothingChanged := !s.changed && !s.othersChanged
+	return !history.predatesRun || nothingChanged && now.Sub(history.firstSeen) >= e.policy.Patience
+}
+
+var verdictsBestFirst = []Verdict{Healthy, Progressing, Timeout, Failed}
+
+// worse returns the verdict of two objects together.
+func worse(a, b Verdict) Verdict {
+	if slices.Index(verdictsBestFirst, a) > slices.Index(verdictsBestFirst, b) {
+		return a
+	}
+	return b
 }
 
 func count(condition bool) int {

@@ -16,9 +16,10 @@ func at(second int) time.Time { return epoch.Add(time.Duration(second) * time.Se
 type actor struct {
 	status          func(second int) health.Status
 	changed, serves bool // serves: a Service or the like, which nothing waits for
+	concluded       bool // It had its verdict in the first second, in an earlier phase.
 }
 
-func suffering(finding health.Finding, containers ...health.Container) health.Status {
+func withFinding(finding health.Finding, containers ...health.Container) health.Status {
 	state := health.Progressing
 	if finding.Class >= health.Blocked {
 		state = health.Failed
@@ -31,7 +32,8 @@ func findingOf(class health.Class, reason string, dependent bool) health.Finding
 }
 
 func up(created, started int, restarts int32) health.Status {
-	return health.Status{State: health.Healthy, Containers: []health.Container{{Key: "c", PodCreated: at(created), Started: at(started), Restarts: restarts}}}
+	container := health.Container{Key: "c", PodCreated: at(created), Started: at(started), Restarts: restarts}
+	return health.Status{State: health.Healthy, Containers: []health.Container{container}}
 }
 
 // crasher starts at the kubelet's back-off from second born, and exits at once on each start before second cured.
@@ -54,7 +56,7 @@ func crasher(born, cured int, dependent bool) actor {
 		}
 		finding := findingOf(health.Crashing, "c", dependent)
 		finding.Failures, finding.Looping, finding.Since, finding.Started = failures, true, at(born), started
-		return suffering(finding, health.Container{Key: "c", PodCreated: at(born), Restarts: failures - 1})
+		return withFinding(finding, health.Container{Key: "c", PodCreated: at(born), Restarts: failures - 1})
 	}}
 }
 
@@ -106,6 +108,11 @@ func unchanged(a actor) actor {
 	return a
 }
 
+func concluded(a actor) actor {
+	a.concluded = true
+	return a
+}
+
 func old(finding health.Finding) health.Finding {
 	finding.Since = at(-600)
 	return finding
@@ -113,20 +120,20 @@ func old(finding health.Finding) health.Finding {
 
 const never = 1000
 
-func TestReferee(t *testing.T) {
+func TestEvaluator(t *testing.T) {
 	var (
 		starting  = health.Status{State: health.Progressing}
-		noSecret  = suffering(findingOf(health.Blocked, "FailedMount", true))
-		noPull    = suffering(findingOf(health.Blocked, "ErrImagePull", false))
+		noSecret  = withFinding(findingOf(health.Blocked, "FailedMount", true))
+		noPull    = withFinding(findingOf(health.Blocked, "ErrImagePull", false))
 		notFound  = findingOf(health.Certain, "ErrImagePull", false)
 		deadline  = findingOf(health.Waiting, health.ReasonOverdue, false)
 		configMap = actor{changed: true, serves: true, status: until(0, starting).status}
 	)
 	quota := actor{changed: true, status: func(second int) health.Status {
 		if second <= 30 {
-			return suffering(findingOf(health.Waiting, health.ReasonRefused, false))
+			return withFinding(findingOf(health.Waiting, health.ReasonRefused, false))
 		}
-		return suffering(findingOf(health.Blocked, health.ReasonRefused, false))
+		return withFinding(findingOf(health.Blocked, health.ReasonRefused, false))
 	}}
 	lateProbe := actor{changed: true, status: func(second int) health.Status {
 		status := up(0, 0, 0)
@@ -144,7 +151,7 @@ func TestReferee(t *testing.T) {
 		if second < 4 {
 			finding := old(findingOf(health.Crashing, "c", true))
 			finding.Failures = 41
-			return suffering(finding, health.Container{Key: "c", Restarts: 40})
+			return withFinding(finding, health.Container{Key: "c", Restarts: 40})
 		}
 		return up(-9000, 4, 41)
 	}}
@@ -155,12 +162,12 @@ func TestReferee(t *testing.T) {
 		actors  []actor
 		want    string
 	}{
-		{name: "certain", actors: []actor{always(suffering(notFound))}, want: "failed at 0"},
-		{name: "not found before the run", actors: []actor{always(suffering(old(notFound)))}, want: "failed at 15"},
+		{name: "certain", actors: []actor{always(withFinding(notFound))}, want: "failed at 0"},
+		{name: "not found before the run", actors: []actor{always(withFinding(old(notFound)))}, want: "failed at 15"},
 		{name: "blocked", actors: []actor{always(noPull)}, want: "failed at 15"},
 		{name: "blocked without patience", policy: Policy{Patience: -1}, actors: []actor{always(noPull)}, want: "failed at 0"},
 		{name: "blocked for a while", actors: []actor{until(14, noPull)}, want: "healthy at 14"},
-		{name: "waiting", actors: []actor{always(suffering(findingOf(health.Waiting, "Unschedulable", false)))}, want: "progressing"},
+		{name: "waiting", actors: []actor{always(withFinding(findingOf(health.Waiting, "Unschedulable", false)))}, want: "progressing"},
 		{name: "suspended", actors: []actor{always(health.Status{State: health.Suspended})}, want: "healthy at 0"},
 		{name: "third failed start", actors: []actor{crasher(0, never, true)}, want: "failed at 15"},
 		{name: "no restarts allowed", policy: Policy{MaxRestarts: -1}, actors: []actor{crasher(0, never, true)}, want: "failed at 0"},
@@ -176,10 +183,18 @@ func TestReferee(t *testing.T) {
 		{name: "already looping", writing: 1, actors: []actor{crasher(-50, never, true)}, want: "failed at 1"},
 		{name: "already looping, config changed in vain", actors: []actor{configMap, crasher(-50, never, true)}, want: "failed at 35"},
 		{name: "already looping, config mends it", actors: []actor{configMap, crasher(-50, 0, true)}, want: "healthy at 40"},
-		{name: "a start from before the config is not the one", actors: []actor{configMap, reportedLate(8, crasher(-42, 0, true))}, want: "healthy at 66"},
+		{
+			name:   "a start from before the config is not the one",
+			actors: []actor{configMap, reportedLate(8, crasher(-42, 0, true))},
+			want:   "healthy at 66",
+		},
 		{name: "nor is one just after it", actors: []actor{configMap, crasher(-38, 5, true)}, want: "healthy at 52"},
 		{name: "a node's slow clock buys one start", actors: []actor{configMap, onASlowClock(crasher(-50, never, true))}, want: "failed at 120"},
-		{name: "a start from before the database, reported late", actors: []actor{reportedLate(8, crasher(0, 42, true)), until(42, starting)}, want: "healthy at 108"},
+		{
+			name:   "a start from before the database, reported late",
+			actors: []actor{reportedLate(8, crasher(0, 42, true)), until(42, starting)},
+			want:   "healthy at 108",
+		},
 		{name: "waits for its database", actors: []actor{crasher(0, 35, true), until(35, starting)}, want: "healthy at 45"},
 		{name: "one more try after the database", actors: []actor{crasher(0, never, true), until(35, starting)}, want: "failed at 40"},
 		{name: "a try that began too early is not the one", actors: []actor{crasher(0, 41, true), until(40, starting)}, want: "healthy at 90"},
@@ -187,7 +202,11 @@ func TestReferee(t *testing.T) {
 		{name: "grace has a limit", actors: []actor{crasher(0, never, true), always(starting)}, want: "failed at 170"},
 		{name: "no grace for memory", actors: []actor{crasher(0, never, false), always(starting)}, want: "failed at 15"},
 		{name: "no grace for a pull", actors: []actor{always(noPull), always(starting)}, want: "failed at 15"},
-		{name: "no grace from a Service", actors: []actor{crasher(0, never, true), {serves: true, status: always(starting).status}}, want: "failed at 15"},
+		{
+			name:   "no grace from a Service",
+			actors: []actor{crasher(0, never, true), {serves: true, status: always(starting).status}},
+			want:   "failed at 15",
+		},
 		{name: "two crashers", actors: []actor{crasher(0, never, true), crasher(3, never, true)}, want: "failed at 18"},
 		{name: "a crasher that recovers", actors: []actor{crasher(0, 18, true), crasher(3, 10, true)}, want: "healthy at 45"},
 		{name: "chain", actors: []actor{crasher(0, 43, true), crasher(3, 35, true), until(35, starting)}, want: "healthy at 90"},
@@ -195,9 +214,11 @@ func TestReferee(t *testing.T) {
 		{name: "Job that makes no Secret", actors: []actor{always(noSecret), until(40, starting)}, want: "failed at 55"},
 		{name: "a slow stage", writing: 30, actors: []actor{until(40, noSecret)}, want: "healthy at 40"},
 		{name: "quota retried slowly", actors: []actor{quota}, want: "failed at 76"},
-		{name: "progress deadline", actors: []actor{always(suffering(deadline))}, want: "timeout at 0"},
-		{name: "old deadline, new change", actors: []actor{until(30, suffering(old(deadline)))}, want: "healthy at 30"},
-		{name: "old deadline, no change", actors: []actor{unchanged(always(suffering(old(deadline))))}, want: "timeout at 15"},
+		{name: "no grace from an earlier phase", actors: []actor{crasher(0, never, true), concluded(always(starting))}, want: "failed at 15"},
+		{name: "config of an earlier phase mends it", actors: []actor{concluded(configMap), crasher(-50, 0, true)}, want: "healthy at 40"},
+		{name: "progress deadline", actors: []actor{always(withFinding(deadline))}, want: "timeout at 0"},
+		{name: "old deadline, new change", actors: []actor{until(30, withFinding(old(deadline)))}, want: "healthy at 30"},
+		{name: "old deadline, no change", actors: []actor{unchanged(always(withFinding(old(deadline))))}, want: "timeout at 15"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			if got := play(test.policy, test.writing, test.actors); got != test.want {
@@ -208,16 +229,24 @@ func TestReferee(t *testing.T) {
 }
 
 func play(policy Policy, writing int, actors []actor) string {
-	r := referee{policy: policy.resolved(), began: epoch}
+	e := evaluator{policy: policy.resolved(), began: epoch}
 	for _, a := range actors {
-		r.subjects = append(r.subjects, &subject{changed: a.changed, provides: !a.serves})
+		e.objects = append(e.objects, &objectState{changed: a.changed, canBeDependency: !a.serves})
 	}
 	for second := range 600 {
-		r.writing = second < writing
+		e.writing = second < writing
 		for i, a := range actors {
-			r.observe(r.subjects[i], a.status(second), at(second), at(second))
+			e.objects[i].concluded = a.concluded && second > 0
+			e.observe(e.objects[i], a.status(second), at(second), at(second))
 		}
-		if verdict := r.rule(at(second)); verdict != Progressing && !r.writing {
+		e.evaluate(at(second))
+		verdict := Healthy
+		for i, a := range actors {
+			if !a.concluded {
+				verdict = worse(verdict, e.objects[i].verdict)
+			}
+		}
+		if verdict != Progressing && !e.writing {
 			return fmt.Sprintf("%s at %d", verdict, second)
 		}
 	}

@@ -3,7 +3,6 @@ package rollout
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -16,44 +15,49 @@ import (
 )
 
 const (
-	mostFetches = 8
+	parallelFetches = 8
 	// A problem is shown without its log if that takes longer than logDelay. The report waits for up to evidenceLimit.
 	logDelay      = time.Second
 	evidenceLimit = 10 * time.Second
 )
 
-// evidence fetches a failed run's log as soon as it fails, because the pod may soon be gone,
-// and the Secrets that the pod could have printed.
+// evidence fetches a container's log as soon as the container fails, because its pod may soon be gone.
+// It also fetches the Secrets that the pod uses, so that the reporter can take their values out of the log.
 type evidence struct {
-	cluster *kube.Cluster
-	stream  *stream
-	arrived func()
-	ctx     context.Context
-	stop    context.CancelFunc
-	running sync.WaitGroup
-	slots   chan struct{}
+	cluster  *kube.Cluster
+	reporter reporter
+	// onFetched is called whenever a fetch has ended.
+	onFetched func()
+	ctx       context.Context
+	stop      context.CancelFunc
+	running   sync.WaitGroup
+	slots     chan struct{}
 
 	mu      sync.Mutex
 	secrets map[manifest.ID]*fetch
 	logs    map[string]*fetch // by pod and container
 	// asked holds the findings whose Secrets have been asked for.
-	asked map[occasion]bool
+	asked map[occurrence]bool
 }
 
-// occasion is one failure of one container, or one output of its probe.
-type occasion struct {
+// occurrence is one failure of one container, or one output of its probe.
+type occurrence struct {
 	container, cause string
 	failures         int32
 }
 
+// fetch is one request for a Secret or a log.
 type fetch struct {
 	began time.Time
 	done  chan struct{}
-	// failed is set for a Secret that is worth asking for again, and unread if it may exist all the same.
-	failed, unread bool
-	// lines are those of the last run that had any, up to the one that failures counts.
+	// retry is set for a Secret that is worth asking for again.
+	retry bool
+	// unread is set for a Secret that may exist, but could not be read.
+	unread bool
+	// failures is how many failed starts the container had when its log was asked for.
 	failures int32
-	lines    []string
+	// lines are the log of the latest of those runs that wrote anything.
+	lines []string
 }
 
 func (f *fetch) isDone() bool {
@@ -65,8 +69,16 @@ func (f *fetch) isDone() bool {
 	}
 }
 
-func newEvidence(ctx context.Context, cluster *kube.Cluster, stream *stream, arrived func()) *evidence {
-	e := &evidence{cluster: cluster, stream: stream, arrived: arrived, slots: make(chan struct{}, mostFetches), secrets: map[manifest.ID]*fetch{}, logs: map[string]*fetch{}, asked: map[occasion]bool{}}
+func newEvidence(ctx context.Context, cluster *kube.Cluster, reporter reporter, onFetched func()) *evidence {
+	e := &evidence{
+		cluster:   cluster,
+		reporter:  reporter,
+		onFetched: onFetched,
+		slots:     make(chan struct{}, parallelFetches),
+		secrets:   map[manifest.ID]*fetch{},
+		logs:      map[string]*fetch{},
+		asked:     map[occurrence]bool{},
+	}
 	e.ctx, e.stop = context.WithCancel(ctx)
 	return e
 }
@@ -80,8 +92,8 @@ func logKey(finding health.Finding) string {
 	return string(finding.Source.UID) + "/" + finding.Container
 }
 
-// gather starts what a finding needs, and reports whether it can be shown. The log of a container that has not
-// failed is wanted only at the end.
+// gather starts the fetches that a finding needs, and reports whether it can be shown. The log of a container that has not
+// failed is fetched only for the result.
 func (e *evidence) gather(finding health.Finding) bool {
 	secrets, log := e.start(finding, false)
 	for _, secret := range secrets {
@@ -92,21 +104,24 @@ func (e *evidence) gather(finding health.Finding) bool {
 	return log == nil || log.isDone() || time.Since(log.began) > logDelay
 }
 
+// await waits for the evidence of the findings in a result.
 func (e *evidence) await(ctx context.Context, findings []health.Finding) {
 	ctx, cancel := context.WithTimeout(ctx, evidenceLimit)
 	defer cancel()
-	// A fetch that was under way can come back empty, if the container restarted and its log went meanwhile.
-	if e.awaitFetches(ctx, findings); ctx.Err() == nil {
+	e.awaitFetches(ctx, findings)
+	// A fetch that was already under way comes back empty if the container restarted and lost its log meanwhile.
+	if ctx.Err() == nil {
 		e.awaitFetches(ctx, findings)
 	}
 }
 
-// awaitFetches asks again for what is known to have come to nothing.
+// awaitFetches repeats the fetches that have failed or come back empty, and waits for all of them.
 func (e *evidence) awaitFetches(ctx context.Context, findings []health.Finding) {
 	var fetches []*fetch
 	for _, finding := range findings {
 		secrets, log := e.start(finding, true)
-		if fetches = append(fetches, secrets...); log != nil {
+		fetches = append(fetches, secrets...)
+		if log != nil {
 			fetches = append(fetches, log)
 		}
 	}
@@ -118,17 +133,18 @@ func (e *evidence) awaitFetches(ctx context.Context, findings []health.Finding) 
 	}
 }
 
+// start returns the fetches of a finding, and starts those that are missing. final is set if the finding is for a result.
 func (e *evidence) start(finding health.Finding, final bool) (secrets []*fetch, log *fetch) {
 	if finding.Source == nil || finding.Container == "" {
 		return nil, nil
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	now := occasion{logKey(finding), finding.Cause, finding.Failures}
-	isNew := !e.asked[now]
-	e.asked[now] = true
+	current := occurrence{logKey(finding), finding.Cause, finding.Failures}
+	isNew := !e.asked[current]
+	e.asked[current] = true
 	for _, id := range podlogs.SecretsOf(finding.Source) {
-		if previous := e.secrets[id]; previous == nil || previous.isDone() && previous.failed && (final || isNew) {
+		if previous := e.secrets[id]; previous == nil || previous.isDone() && previous.retry && (final || isNew) {
 			e.secrets[id] = e.launch(&fetch{}, func(ctx context.Context, f *fetch) { e.readSecret(ctx, f, id) })
 		}
 		secrets = append(secrets, e.secrets[id])
@@ -148,7 +164,8 @@ func (e *evidence) start(finding health.Finding, final bool) (secrets []*fetch, 
 }
 
 func (e *evidence) launch(f *fetch, read func(context.Context, *fetch)) *fetch {
-	f.began, f.done = time.Now(), make(chan struct{})
+	f.began = time.Now()
+	f.done = make(chan struct{})
 	e.running.Go(func() {
 		e.slots <- struct{}{}
 		ctx, cancel := context.WithTimeout(e.ctx, evidenceLimit)
@@ -156,23 +173,26 @@ func (e *evidence) launch(f *fetch, read func(context.Context, *fetch)) *fetch {
 		cancel()
 		<-e.slots
 		close(f.done)
-		e.arrived()
+		e.onFetched()
 	})
 	return f
 }
 
-// A Secret that is missing now is asked for again at the next finding, as the pod may have got it since.
+// readSecret marks a missing Secret to be asked for again at the next finding, because it may have been created by then.
 func (e *evidence) readSecret(ctx context.Context, f *fetch, id manifest.ID) {
+	const withheld = "%s in namespace %s to hide its values: the output of a pod that uses it is withheld"
 	secret, err := get(ctx, e.cluster, id)
 	switch {
 	case err == nil:
-		e.stream.redactor.Add(secret)
+		e.reporter.conceal(secret)
 	case errors.Is(err, kube.ErrForbidden):
 		f.unread = true
-		e.warnf("may not read %s in namespace %s to hide its values: the output of a pod that uses it is withheld", id.Short(), id.Namespace)
+		warnf(e.reporter, "may not read "+withheld, id.Short(), id.Namespace)
 	default:
-		if f.failed, f.unread = true, !errors.Is(err, kube.ErrNotFound); f.unread && e.ctx.Err() == nil {
-			e.warnf("could not read %s in namespace %s to hide its values: the output of a pod that uses it is withheld", id.Short(), id.Namespace)
+		f.retry = true
+		f.unread = !errors.Is(err, kube.ErrNotFound)
+		if f.unread && e.ctx.Err() == nil {
+			warnf(e.reporter, "could not read "+withheld, id.Short(), id.Namespace)
 		}
 	}
 }
@@ -180,7 +200,7 @@ func (e *evidence) readSecret(ctx context.Context, f *fetch, id manifest.ID) {
 func (e *evidence) readLog(ctx context.Context, f *fetch, finding health.Finding) {
 	lines, err := podlogs.Log(ctx, e.cluster, finding)
 	if apierrors.IsForbidden(err) {
-		e.warnf("may not read the logs of pods in namespace %s: failures are reported without them", finding.Source.Namespace)
+		warnf(e.reporter, "may not read the logs of pods in namespace %s: failures are reported without them", finding.Source.Namespace)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -189,12 +209,8 @@ func (e *evidence) readLog(ctx context.Context, f *fetch, finding health.Finding
 	}
 }
 
-func (e *evidence) warnf(format string, args ...any) {
-	e.stream.send(Event{Type: EventWarning, Message: fmt.Sprintf(format, args...)})
-}
-
-// attach returns a finding's problem with its log, still to be redacted. If that cannot be done for want of a
-// Secret, the problem holds nothing that the container wrote.
+// attach returns a finding's problem with its log, still to be redacted. If a Secret that the pod uses could not be
+// read, redaction is impossible, and so the problem holds nothing that the container wrote.
 func (e *evidence) attach(finding health.Finding) health.Problem {
 	problem := finding.Problem
 	if finding.Source == nil || finding.Container == "" {
@@ -204,7 +220,7 @@ func (e *evidence) attach(finding health.Finding) health.Problem {
 	defer e.mu.Unlock()
 	for _, id := range podlogs.SecretsOf(finding.Source) {
 		secret := e.secrets[id]
-		if secret == nil || !secret.isDone() || secret.unread || secret.failed && podlogs.Requires(finding.Source, id) {
+		if secret == nil || !secret.isDone() || secret.unread || secret.retry && podlogs.Requires(finding.Source, id) {
 			return finding.WithoutOutput().Problem
 		}
 	}

@@ -6,16 +6,13 @@ package rollout
 
 import (
 	"context"
-	"fmt"
+	"slices"
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -24,7 +21,8 @@ import (
 type Target struct {
 	ID         manifest.ID
 	APIVersion string
-	// UID, Generation and ResourceVersion keep an earlier copy from being judged. Without a UID, whatever bears the name is judged.
+	// UID, Generation and ResourceVersion keep a copy from before the write from being judged.
+	// Without a UID, whatever object has the name is judged.
 	UID             types.UID
 	Generation      int64
 	ResourceVersion string
@@ -32,147 +30,159 @@ type Target struct {
 }
 
 // Follower follows one change: Watch, write, Add each object, and then ask for the Verdict.
+// A change with several phases repeats those steps on the same Follower.
 // It is safe for concurrent use, and must be closed.
 type Follower struct {
-	cluster  *kube.Cluster
-	policy   Policy
-	deadline time.Time
-	rules    map[schema.GroupKind]*rule
-	goal     goal
-	mirror   *mirror.Mirror
+	tracker  *tracker
 	stream   *stream
-	evidence *evidence
-	// stopWatching ends the context of the mirror and the evidence.
-	stopWatching context.CancelFunc
+	deadline time.Time
 
-	wake chan struct{}
-	// The follower judges in the background until Verdict takes over.
-	stopJudging context.CancelFunc
-	judging     sync.WaitGroup
+	// ctx bounds the judging in the background. Close ends it.
+	ctx    context.Context
+	cancel context.CancelFunc
+	// oneVerdict makes calls of Verdict take turns.
+	oneVerdict sync.Mutex
 
-	mu      sync.Mutex
-	referee referee
-	targets []*tracked
-	byID    map[manifest.ID]*tracked
-	byUID   map[types.UID]*tracked
-	// tombstones hold the last state of deleted targets, and nil for the others: a Job can be gone before it is added.
-	tombstones map[manifest.ID]mirror.Object
-	started    map[mirror.Source]bool
-	podsBefore map[manifest.ID]*corev1.Pod
-	// met holds the needs that the cluster still complains of, and that are met by now.
-	met map[need]bool
+	mu sync.Mutex
+	// added holds the objects that have had no verdict since they were added, and judged those of the latest Verdict.
+	added, judged []manifest.ID
+	inVerdict     bool
+	// stopJudging is set while the tracker judges in the background.
+	stopJudging func()
 }
 
 // NewFollower starts the clock of Policy.Timeout. A rule that does not compile is a [kube.ErrInvalid].
 func NewFollower(ctx context.Context, cluster *kube.Cluster, options Options) (*Follower, error) {
-	f, err := newFollower(ctx, cluster, options, goal{})
-	if err != nil || f.policy.NoWait {
-		return f, err
-	}
-	ctx, f.stopJudging = context.WithCancel(ctx)
-	f.judging.Go(func() {
-		for f.pause(ctx) {
-			f.step()
-		}
-	})
-	return f, nil
-}
-
-func newFollower(ctx context.Context, cluster *kube.Cluster, options Options, goal goal) (*Follower, error) {
-	policy := options.Policy.resolved()
-	f := &Follower{
-		cluster: cluster, policy: policy, deadline: time.Now().Add(policy.Timeout), goal: goal,
-		stream: &stream{progress: options.Progress},
-		wake:   make(chan struct{}, 1), stopJudging: func() {},
-		referee: referee{policy: policy, began: cluster.Now(), writing: true},
-		byID:    map[manifest.ID]*tracked{}, byUID: map[types.UID]*tracked{},
-		tombstones: map[manifest.ID]mirror.Object{}, started: map[mirror.Source]bool{}, met: map[need]bool{},
-		podsBefore: map[manifest.ID]*corev1.Pod{},
-	}
+	f := &Follower{stream: &stream{progress: options.Progress}, deadline: options.Policy.deadline()}
 	var err error
-	if f.rules, err = compileRules(ctx, cluster, policy.Rules); err != nil {
+	if f.tracker, err = newTracker(ctx, cluster, options.Policy, goal{}, f.stream); err != nil {
 		return nil, err
 	}
-	// The report of a timeout is gathered after the caller's deadline. The watches still get a distant one of their
-	// own, because a request without any gives up on a 429 long before the run does.
-	ctx, f.stopWatching = context.WithDeadline(context.WithoutCancel(ctx), f.deadline.AddDate(1, 0, 0))
-	f.mirror = mirror.New(ctx, cluster, f.noteChange)
-	f.evidence = newEvidence(ctx, cluster, f.stream, f.signal)
+	f.ctx, f.cancel = context.WithCancel(ctx)
 	return f, nil
 }
 
-// Deadline is when Policy.Timeout runs out.
+// Deadline is when Policy.Timeout runs out. All phases share it.
 func (f *Follower) Deadline() time.Time { return f.deadline }
 
 // Close ends the watches. No event is delivered once it has returned, but for those passed to Report.
 func (f *Follower) Close() {
-	f.stopJudging()
-	f.judging.Wait()
-	f.mirror.Close()
-	f.evidence.close()
-	f.stopWatching()
+	f.cancel()
+	f.pauseJudging()
+	f.tracker.close()
 }
 
 // Watch starts the watches that these objects need, and returns once they have listed or were refused.
 // Call it before writing, so that nothing is missed. A kind that is not served yet is left to Add.
 func (f *Follower) Watch(ctx context.Context, ids ...manifest.ID) error {
-	var sources []mirror.Source
-	f.mu.Lock()
-	for _, id := range ids {
-		sources = append(sources, f.expect(id)...)
-	}
-	f.mu.Unlock()
+	f.resumeJudging()
 	ctx, cancel := context.WithDeadline(ctx, f.deadline)
 	defer cancel()
-	defer f.notePods(ids)
-	if err := f.mirror.Watch(ctx, sources...); err != nil {
-		return fmt.Errorf("list the objects to follow: %w", err)
-	}
-	return nil
-}
-
-// expect returns the sources that an object needs, and keeps its tombstone from now on.
-func (f *Follower) expect(id manifest.ID) []mirror.Source {
-	sources := f.sourcesFor(id)
-	if _, known := f.tombstones[id]; !known && len(sources) > 0 {
-		f.tombstones[id] = nil
-	}
-	return sources
+	return f.tracker.watch(ctx, ids)
 }
 
 // Add follows an object that was just written, or found unchanged, and reports its Action if it has one.
+// The object counts in the next Verdict, even if an earlier one has judged it.
 func (f *Follower) Add(target Target) {
-	if target.Action != "" {
-		f.Report(Event{Type: EventAction, Object: target.ID, Action: target.Action})
-	}
+	f.resumeJudging()
+	f.tracker.add(target)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	sources := f.expect(target.ID)
-	for _, source := range sources {
-		// A refused watch gets one more try, as the run may have brought the kind or the permission.
-		if !f.started[source] {
-			f.started[source] = true
-			f.mirror.Start(source)
-		}
+	f.added = append(f.added, target.ID)
+}
+
+// Verdict judges the objects that were added since the previous Verdict, or the same ones again if none were.
+// It blocks until they are all healthy, one has failed, or time is up.
+//
+// The end of time is a Result, whether it is Policy.Timeout or the context's deadline; cancellation is an error.
+// So is a cluster that cannot be seen at the timeout ([kube.ErrUnreachable]), or a workload that may not be watched.
+// An error is no verdict, so the objects count in the next call too.
+//
+// The caller may go on to Watch, Add and ask for another Verdict. The objects of earlier verdicts stay in
+// Result.Objects as they were last judged. They add nothing to Result.Problems and cannot fail a later verdict,
+// so the caller is free to delete one, such as a Job that has finished.
+func (f *Follower) Verdict(ctx context.Context) (result *Result, err error) {
+	f.oneVerdict.Lock()
+	defer f.oneVerdict.Unlock()
+	ids := f.beginVerdict()
+	defer func() { f.endVerdict(err) }()
+	f.pauseJudging()
+	return awaitResult(ctx, f.deadline, f.tracker, f.stream, ids)
+}
+
+// beginVerdict returns the objects to judge.
+func (f *Follower) beginVerdict() []manifest.ID {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.inVerdict = true
+	if len(f.added) > 0 {
+		f.judged = f.added
+		f.added = nil
 	}
-	t := f.byID[target.ID]
-	if t == nil {
-		t = &tracked{}
-		f.byID[target.ID], f.targets = t, append(f.targets, t)
-		f.referee.subjects = append(f.referee.subjects, &t.subject)
+	return f.judged
+}
+
+func (f *Follower) endVerdict(err error) {
+	f.mu.Lock()
+	f.inVerdict = false
+	addedMeanwhile := len(f.added) > 0
+	if err != nil {
+		f.added = slices.Concat(f.judged, f.added)
 	}
-	*t = f.track(target, len(sources) > 0)
-	if t.followed {
-		f.signal()
+	f.mu.Unlock()
+	if addedMeanwhile {
+		f.resumeJudging()
 	}
 }
 
+// resumeJudging has progress reported while the caller writes. During a Verdict, that call does the judging.
+func (f *Follower) resumeJudging() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.stopJudging == nil && !f.inVerdict {
+		f.stopJudging = f.tracker.judgeWhileWriting(f.ctx)
+	}
+}
+
+// pauseJudging waits without the lock, because the judging may be inside the caller's Progress function.
+func (f *Follower) pauseJudging() {
+	f.mu.Lock()
+	stop := f.stopJudging
+	f.mu.Unlock()
+	if stop == nil {
+		return
+	}
+	stop()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.stopJudging = nil
+}
+
+// Snapshot returns what is known so far, with the verdict Unknown, for a run that ends in an error.
+func (f *Follower) Snapshot() *Result { return f.stream.publish(f.tracker.snapshot()) }
+
 // Report puts an event into the run's stream, with its time set and its Secrets removed.
 // A warning is delivered once, and also kept for the Result.
-func (f *Follower) Report(event Event) { f.stream.send(event) }
+func (f *Follower) Report(event Event) { f.stream.report(event) }
 
 // Conceal keeps a Secret's values out of all events and results from now on.
-func (f *Follower) Conceal(secret *unstructured.Unstructured) { f.stream.redactor.Add(secret) }
+func (f *Follower) Conceal(secret *unstructured.Unstructured) { f.stream.conceal(secret) }
 
 // Redact returns text without the values of the concealed Secrets.
 func (f *Follower) Redact(text string) string { return f.stream.redactor.Text(text) }
+
+// awaitResult waits for some of a tracker's objects until a deadline, and returns a result that is safe to show.
+// The deadline bounds only the wait: the evidence is gathered after it, and the caller can still cancel that.
+func awaitResult(ctx context.Context, deadline time.Time, tracker *tracker, stream *stream, ids []manifest.ID) (*Result, error) {
+	timed, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	verdict, err := tracker.await(timed, ids)
+	if err != nil {
+		return nil, err
+	}
+	result, err := tracker.conclude(ctx, ids, verdict)
+	if err != nil {
+		return nil, err
+	}
+	return stream.publish(result), nil
+}

@@ -13,7 +13,8 @@ import (
 )
 
 func FuzzPatch(f *testing.F) {
-	for _, seed := range []string{`{"spec":{"replicas":2}}`, "metadata: {resourceVersion: '6'}", "metadata: null", `[{"op":"remove","path":"/a"}]`} {
+	seeds := []string{`{"spec":{"replicas":2}}`, "metadata: {resourceVersion: '6'}", "metadata: null", `[{"op":"remove","path":"/a"}]`}
+	for _, seed := range seeds {
 		f.Add([]byte(seed))
 	}
 	live := &unstructured.Unstructured{Object: map[string]any{"metadata": map[string]any{"resourceVersion": "4711"}}}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/health"
-	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -33,12 +33,13 @@ func SetImage(ctx context.Context, cluster *kube.Cluster, id manifest.ID, images
 	return mutation{id: id, patch: byChanging(func(_ context.Context, object *unstructured.Unstructured) error {
 		path := []string{"spec", "template", "spec"}
 		switch kind := id.GroupKind(); {
-		case kind == mirror.Pods:
+		case kind == kinds.Pod:
 			path = path[:1]
-		case kind == cronJobs:
+		case kind == kinds.CronJob:
 			path = podspec.TemplatePath(kind, "spec")
 		case !replacesPods(object):
-			return fmt.Errorf("%w: the image of %s cannot be changed; name a Deployment, StatefulSet, DaemonSet, CronJob or Pod", kube.ErrInvalid, id.Short())
+			return fmt.Errorf("%w: the image of %s cannot be changed; name a Deployment, StatefulSet, DaemonSet, CronJob or Pod",
+				kube.ErrInvalid, id.Short())
 		}
 		return assignImages(id, images, containersAt(object, path, "containers"), containersAt(object, path, "initContainers"))
 	})}.run(ctx, cluster, options)
@@ -47,7 +48,8 @@ func SetImage(ctx context.Context, cluster *kube.Cluster, id manifest.ID, images
 // replacesPods reports whether a change to the object's pod template reaches its pods. A ReplicaSet's does not.
 func replacesPods(object *unstructured.Unstructured) bool {
 	kind := object.GroupVersionKind().GroupKind()
-	return hasRevisions(kind) || health.IsCustom(kind) && len(containersAt(object, []string{"spec", "template", "spec"}, "containers")) > 0
+	hasPodTemplate := len(containersAt(object, []string{"spec", "template", "spec"}, "containers")) > 0
+	return kinds.RollsOut(kind) || health.IsCustom(kind) && hasPodTemplate
 }
 
 func checkImages(images []Image) error {
@@ -84,13 +86,15 @@ func assignImages(id manifest.ID, images []Image, containers, initContainers []m
 	var names []string
 	all := slices.Concat(containers, initContainers)
 	for i, container := range all {
-		if names = append(names, fmt.Sprint(container["name"])); i >= len(containers) {
+		names = append(names, fmt.Sprint(container["name"]))
+		if i >= len(containers) {
 			names[i] += " (init)"
 		}
 	}
 	if images[0].Container == "" {
 		if len(images) > len(containers) {
-			return fmt.Errorf("%w: %d images are too many for %s, which has: %s", kube.ErrInvalid, len(images), id.Short(), strings.Join(names, ", "))
+			return fmt.Errorf("%w: %d images are too many for %s, which has: %s",
+				kube.ErrInvalid, len(images), id.Short(), strings.Join(names, ", "))
 		}
 		for i, image := range images {
 			containers[i]["image"] = image.Image

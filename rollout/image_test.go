@@ -41,7 +41,8 @@ func TestSetImageAndTakeABadOneBack(t *testing.T) {
 					evidence = event.Result
 				}
 			}
-			result := w.expect(rollout.Failed, rollout.Configured)(rollout.SetImage(t.Context(), w.cluster, id, imageFor("", w.sandbox.Registry()+"/lab/app:nope"), options))
+			absent := imageFor("", w.sandbox.Registry()+"/lab/app:nope")
+			result := w.expect(rollout.Failed, rollout.Configured)(rollout.SetImage(t.Context(), w.cluster, id, absent, options))
 			if evidence == nil || evidence.Rollback != nil || !strings.Contains(evidence.Problems[0].Message, "nope") {
 				t.Errorf("before the rollback, the evidence was %+v", evidence)
 			}
@@ -69,7 +70,10 @@ func TestImagesFindTheirContainers(t *testing.T) {
 		{images: imageFor("migrate", "a"), want: `["lab/app:v1","p","a"]`},
 		{images: []rollout.Image{{Image: "b"}, {Image: "c"}}, want: `["b","c","a"]`},
 		{images: []rollout.Image{{Container: "proxy", Image: "d"}, {Container: "*", Image: "e"}}, want: `["e","d","e"]`},
-		{images: []rollout.Image{{Container: "app", Image: "f"}, {Container: "db", Image: "f"}}, refusal: `no container "db"; it has: app, proxy, migrate (init)`},
+		{
+			images:  []rollout.Image{{Container: "app", Image: "f"}, {Container: "db", Image: "f"}},
+			refusal: `no container "db"; it has: app, proxy, migrate (init)`,
+		},
 		{images: []rollout.Image{{Image: "f"}, {Image: "f"}, {Image: "f"}}, refusal: "too many"},
 		{images: []rollout.Image{{Image: "f"}, {Container: "app", Image: "f"}}, refusal: "or none"},
 		{images: imageFor("app", ""), refusal: "not an image"},
@@ -82,7 +86,8 @@ func TestImagesFindTheirContainers(t *testing.T) {
 		}
 		w.expectField(id, images, c.want)
 	}
-	w.expect(rollout.Unknown, rollout.Configured)(rollout.SetImage(t.Context(), w.cluster, id, imageFor("app", "g"), rollout.Options{DryRun: true}))
+	w.expect(rollout.Unknown, rollout.Configured)(
+		rollout.SetImage(t.Context(), w.cluster, id, imageFor("app", "g"), rollout.Options{DryRun: true}))
 	w.expectField(id, images, `["e","d","e"]`)
 	w.expectField(id, `metadata.managedFields.#(manager=="landfall-edit").operation`, "Update")
 	w.expectRefusal("cannot be changed")(rollout.SetImage(t.Context(), w.cluster, w.workload("ReplicaSet"), imageFor("", "a"), unsettled))

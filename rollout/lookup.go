@@ -19,33 +19,38 @@ import (
 // These are the few single requests that check what the watches say. None is repeated while waiting.
 
 const (
-	// A ping vouches for the watches for this long.
-	pingHolds = 5 * time.Second
-	// A written object that no watch has brought after this long may have come and gone in a gap.
+	// pingValidFor is how long the watches are trusted after a ping has been answered.
+	pingValidFor = 5 * time.Second
+	// unseenLimit is how long a written object may be missing from its watch before the server is asked for it.
+	// The object may have been created and deleted while the watch was disconnected.
 	unseenLimit = 5 * time.Second
-	// After a ping this slow, the watches get as long to deliver what was held up with it.
+	// After a ping that took longer than slowPing, the watches get as long again to deliver what was delayed with it.
 	slowPing = time.Second
 )
 
 // ping proves that the connection which carries the watches is alive.
-func (f *Follower) ping(ctx context.Context) error {
+func (t *tracker) ping(ctx context.Context) error {
 	began := time.Now()
-	err := ping.Server(ctx, f.cluster)
+	err := ping.Server(ctx, t.cluster)
 	if err == nil && time.Since(began) > slowPing {
 		delay.For(ctx, slowPing)
 	}
 	return err
 }
 
-// awaitWatches reports whether what the watches hold is current. A server that answers slowly is as slow to resume
-// a watch, so they get as long as a ping does. The error is that of a cluster that is lost.
-func (f *Follower) awaitWatches(ctx context.Context) (current bool, err error) {
-	if err := f.ping(ctx); err != nil {
+// awaitWatches reports whether the watches are up to date. A server that answers slowly is as slow to resume
+// a watch, so they get as long as a ping does. An error means that the cluster cannot be reached.
+func (t *tracker) awaitWatches(ctx context.Context) (upToDate bool, err error) {
+	if err := t.ping(ctx); err != nil {
 		return false, err
 	}
-	for began := time.Now(); f.mirror.Stale() != nil && time.Since(began) < ping.Limit && delay.For(ctx, tick); {
+	began := time.Now()
+	for t.mirror.Stale() != nil && time.Since(began) < ping.Limit {
+		if !delay.For(ctx, tick) {
+			break
+		}
 	}
-	stale := f.mirror.Stale()
+	stale := t.mirror.Stale()
 	if stale == nil {
 		return true, nil
 	}
@@ -54,7 +59,7 @@ func (f *Follower) awaitWatches(ctx context.Context) (current bool, err error) {
 	if errors.As(stale, &answer) && answer.Status().Code >= http.StatusInternalServerError {
 		return false, stale
 	}
-	return false, f.ping(ctx)
+	return false, t.ping(ctx)
 }
 
 func get(ctx context.Context, cluster *kube.Cluster, id manifest.ID) (*unstructured.Unstructured, error) {
@@ -67,19 +72,22 @@ func get(ctx context.Context, cluster *kube.Cluster, id manifest.ID) (*unstructu
 	return kube.Get[unstructured.Unstructured](ctx, resource, id.Namespace, id.Name)
 }
 
-func (f *Follower) lookUpUnseen(ctx context.Context) {
-	f.mu.Lock()
-	i := slices.IndexFunc(f.targets, func(t *tracked) bool { return t.unseen && !t.lookedUp && time.Since(t.added) > unseenLimit })
-	if i < 0 || f.mirror.Stale() != nil {
-		f.mu.Unlock()
+// lookUpUnseen asks the server for one object that its watch should have delivered by now.
+func (t *tracker) lookUpUnseen(ctx context.Context, objects []*trackedObject) {
+	t.mu.Lock()
+	i := slices.IndexFunc(objects, func(o *trackedObject) bool { return o.unseen && !o.lookedUp && time.Since(o.added) > unseenLimit })
+	if i < 0 || t.mirror.Stale() != nil {
+		t.mu.Unlock()
 		return
 	}
-	t, target := f.targets[i], f.targets[i].Target
-	f.mu.Unlock()
-	object, err := get(ctx, f.cluster, target.ID)
+	o := objects[i]
+	target := o.Target
+	t.mu.Unlock()
+	object, err := get(ctx, t.cluster, target.ID)
 
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	t.lookedUp = !errors.Is(err, kube.ErrUnreachable) && !errors.Is(err, context.DeadlineExceeded)
-	t.vanished, t.dirty = errors.Is(err, kube.ErrNotFound) || err == nil && object.GetUID() != target.UID, true
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	o.lookedUp = !errors.Is(err, kube.ErrUnreachable) && !errors.Is(err, context.DeadlineExceeded)
+	o.vanished = errors.Is(err, kube.ErrNotFound) || err == nil && object.GetUID() != target.UID
+	o.dirty = true
 }

@@ -11,16 +11,26 @@ import (
 	"github.com/landfall-dev/landfall/kube"
 )
 
+// serverMetadata holds the paths below metadata that the server and controllers write.
+var serverMetadata = [][]string{
+	{"resourceVersion"},
+	{"generation"},
+	{"managedFields"},
+	{"annotations", revisionAnnotation},
+	{"annotations", "deprecated.daemonset.template.generation"},
+}
+
 // mergePatch returns the JSON merge patch from one state to another, less what the server and controllers write.
 func mergePatch(from, to *unstructured.Unstructured) (map[string]any, error) {
 	var documents [2][]byte
 	for i, object := range []*unstructured.Unstructured{from, to} {
 		object = object.DeepCopy()
 		delete(object.Object, "status")
-		for _, field := range [][]string{{"resourceVersion"}, {"generation"}, {"managedFields"}, {"annotations", revisionAnnotation}, {"annotations", "deprecated.daemonset.template.generation"}} {
+		for _, field := range serverMetadata {
 			unstructured.RemoveNestedField(object.Object, append([]string{"metadata"}, field...)...)
 		}
-		if len(object.GetAnnotations()) == 0 { // or else a patch back to none would take those of others too
+		// With an empty map the patch removes single keys. With none it would remove the map, and the keys of others too.
+		if len(object.GetAnnotations()) == 0 {
 			object.SetAnnotations(map[string]string{})
 		}
 		if len(object.GetLabels()) == 0 {

@@ -17,50 +17,53 @@ import (
 type need struct {
 	id  manifest.ID
 	key string
-	// Room can be taken again, so it is a need of one workload's one try.
-	by      manifest.ID
-	trouble string
-	tried   int64
+	// The rest is set for room in a quota. Another pod can take that room again, so the need is met only for
+	// one try of one workload to create a pod.
+	workload   manifest.ID
+	findingKey string
+	tried      int64
 }
 
 func needOf(finding health.Finding) need {
 	n := need{id: finding.Needs, key: finding.NeedsKey}
 	if finding.NeedsRoom != nil {
-		n.by, n.trouble, n.tried = finding.Object, finding.Key, finding.Tried.Unix()
+		n.workload = finding.Object
+		n.findingKey = finding.Key
+		n.tried = finding.Tried.Unix()
 	}
 	return n
 }
 
 // stillMissing checks the needs that a failure is about to be blamed on, and reports whether the failure stands.
 // The kubelet and the controllers retry ever more slowly, so their complaint can be minutes old.
-func (f *Follower) stillMissing(ctx context.Context) bool {
+func (t *tracker) stillMissing(ctx context.Context, objects []*trackedObject) bool {
 	blamed := map[need]health.Finding{}
-	f.mu.Lock()
-	for _, t := range f.targets {
-		for _, finding := range t.fatal {
+	t.mu.Lock()
+	for _, o := range objects {
+		for _, finding := range o.fatal {
 			if finding.Needs != (manifest.ID{}) && !finding.Final {
 				blamed[needOf(finding)] = finding
 			}
 		}
 	}
-	f.mu.Unlock()
+	t.mu.Unlock()
 	for n, finding := range blamed {
-		if !f.isMet(ctx, finding) {
+		if !t.isMet(ctx, finding) {
 			continue
 		}
-		f.mu.Lock()
-		f.met[n] = true
-		for _, t := range f.targets {
-			t.dirty = true
+		t.mu.Lock()
+		t.met[n] = true
+		for _, o := range t.objects {
+			o.dirty = true
 		}
-		f.mu.Unlock()
+		t.mu.Unlock()
 		return false
 	}
 	return true
 }
 
-func (f *Follower) isMet(ctx context.Context, finding health.Finding) bool {
-	object, err := get(ctx, f.cluster, finding.Needs)
+func (t *tracker) isMet(ctx context.Context, finding health.Finding) bool {
+	object, err := get(ctx, t.cluster, finding.Needs)
 	if finding.NeedsRoom == nil {
 		return err == nil && holdsKey(object, finding.NeedsKey)
 	}
@@ -77,24 +80,26 @@ func holdsKey(object *unstructured.Unstructured, key string) bool {
 	return key == "" || inData || inBinaryData
 }
 
-// hasRoom goes by the limits in the spec, which the status is about to follow.
+// hasRoom goes by the limits in the quota's spec, because its status follows a raised limit only later.
 func hasRoom(quota *corev1.ResourceQuota, wanted corev1.ResourceList) bool {
 	for name, amount := range wanted {
 		limit, limited := quota.Spec.Hard[name]
 		total := quota.Status.Used[name].DeepCopy()
-		if total.Add(amount); limited && total.Cmp(limit) > 0 {
+		total.Add(amount)
+		if limited && total.Cmp(limit) > 0 {
 			return false
 		}
 	}
 	return true
 }
 
-// awaitingRetry is a finding whose need is met by now.
+// awaitingRetry downgrades a finding whose need is met by now, so that it only waits for the cluster's next try.
 func awaitingRetry(finding health.Finding) health.Finding {
 	news := " is there now"
 	if finding.NeedsRoom != nil {
 		news = " no longer stands in the way"
 	}
-	finding.Class, finding.Hint = health.Waiting, finding.Needs.Short()+news+"; the cluster's next try can be minutes away."
+	finding.Class = health.Waiting
+	finding.Hint = finding.Needs.Short() + news + "; the cluster's next try can be minutes away."
 	return finding
 }

@@ -42,6 +42,9 @@ func (p Policy) resolved() Policy {
 	return p
 }
 
+// deadline returns when the Timeout of a change that begins now runs out.
+func (p Policy) deadline() time.Time { return time.Now().Add(p.resolved().Timeout) }
+
 // Options are those of every change that is followed to a verdict.
 type Options struct {
 	Policy Policy

@@ -17,7 +17,9 @@ import (
 
 // Patch applies a strategic, merge or JSON patch, written in JSON or YAML, to an object of any kind, and follows
 // the change to its verdict. A JSON patch whose reply is lost is not sent again: that is [kube.ErrUnreachable].
-func Patch(ctx context.Context, cluster *kube.Cluster, id manifest.ID, patchType types.PatchType, patch []byte, options Options) (*Result, error) {
+func Patch(
+	ctx context.Context, cluster *kube.Cluster, id manifest.ID, patchType types.PatchType, patch []byte, options Options,
+) (*Result, error) {
 	bind, err := readPatch(patchType, patch)
 	if err != nil {
 		return nil, err
@@ -39,7 +41,8 @@ func readPatch(patchType types.PatchType, patch []byte) (func(*unstructured.Unst
 	case types.JSONPatchType:
 		var operations []map[string]any
 		if yaml.Unmarshal(patch, &operations) != nil || len(operations) == 0 {
-			return nil, fmt.Errorf(`%w: a JSON patch is a list of operations, as in [{"op":"replace","path":"/spec/replicas","value":2}]`, kube.ErrInvalid)
+			const example = `[{"op":"replace","path":"/spec/replicas","value":2}]`
+			return nil, fmt.Errorf("%w: a JSON patch is a list of operations, as in %s", kube.ErrInvalid, example)
 		}
 		return func(live *unstructured.Unstructured) ([]byte, error) {
 			bind := map[string]any{"op": "replace", "path": "/metadata/resourceVersion", "value": live.GetResourceVersion()}
@@ -48,7 +51,9 @@ func readPatch(patchType types.PatchType, patch []byte) (func(*unstructured.Unst
 	case types.StrategicMergePatchType, types.MergePatchType:
 		var fields map[string]any
 		if yaml.Unmarshal(patch, &fields) != nil || fields == nil {
-			return nil, fmt.Errorf(`%w: the patch is not a JSON or YAML object, as in {"spec":{"replicas":2}}; a list of operations needs the type json`, kube.ErrInvalid)
+			const example = `{"spec":{"replicas":2}}`
+			return nil, fmt.Errorf("%w: the patch is not a JSON or YAML object, as in %s; a list of operations needs the type json",
+				kube.ErrInvalid, example)
 		}
 		expected, _, _ := unstructured.NestedString(fields, "metadata", "resourceVersion")
 		return func(live *unstructured.Unstructured) ([]byte, error) {

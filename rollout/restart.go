@@ -28,7 +28,8 @@ func Restart(ctx context.Context, cluster *kube.Cluster, id manifest.ID, at time
 		if err := refusePaused(object); err != nil {
 			return err
 		}
-		return unstructured.SetNestedField(object.Object, at.UTC().Format(time.RFC3339Nano), "spec", "template", "metadata", "annotations", edit.RestartedAtAnnotation)
+		timestamp := at.UTC().Format(time.RFC3339Nano)
+		return unstructured.SetNestedField(object.Object, timestamp, "spec", "template", "metadata", "annotations", edit.RestartedAtAnnotation)
 	})}.run(ctx, cluster, options)
 }
 

@@ -12,9 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -25,22 +24,11 @@ const (
 	changeCauseAnnotation   = "kubernetes.io/change-cause"
 )
 
-var (
-	deployments  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
-	statefulSets = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
-	daemonSets   = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
-	cronJobs     = schema.GroupKind{Group: "batch", Kind: "CronJob"}
-)
-
-func hasRevisions(kind schema.GroupKind) bool {
-	return kind == deployments || kind == statefulSets || kind == daemonSets
-}
-
 // pastRevision is one of a workload's ReplicaSets or ControllerRevisions.
 type pastRevision struct {
 	name   string
 	number int
-	// former are the numbers that it had before it was returned to. Only a ReplicaSet remembers them.
+	// former are the numbers that the revision had before rollbacks renumbered it. Only a ReplicaSet records them.
 	former      []string
 	template    map[string]any
 	changeCause string
@@ -48,14 +36,15 @@ type pastRevision struct {
 
 // historyOf returns a workload's revisions, the newest first.
 func historyOf(ctx context.Context, cluster *kube.Cluster, workload *unstructured.Unstructured) ([]pastRevision, error) {
-	id, holder := manifest.IDOf(workload), mirror.Revisions
-	if !hasRevisions(id.GroupKind()) {
+	id := manifest.IDOf(workload)
+	if !kinds.RollsOut(id.GroupKind()) {
 		return nil, fmt.Errorf("%w: %s keeps no revisions; name a Deployment, StatefulSet or DaemonSet", kube.ErrInvalid, id.Short())
 	}
-	if id.GroupKind() == deployments {
-		holder = mirror.ReplicaSets
+	revisionKind := kinds.ControllerRevision
+	if id.GroupKind() == kinds.Deployment {
+		revisionKind = kinds.ReplicaSet
 	}
-	resource, err := cluster.Resource(ctx, holder.WithVersion("v1"))
+	resource, err := cluster.Resource(ctx, revisionKind.WithVersion("v1"))
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +66,7 @@ func historyOf(ctx context.Context, cluster *kube.Cluster, workload *unstructure
 func readRevision(object *unstructured.Unstructured) pastRevision {
 	annotations := object.GetAnnotations()
 	revision := pastRevision{name: object.GetName(), changeCause: annotations[changeCauseAnnotation]}
-	if object.GetKind() == mirror.ReplicaSets.Kind {
+	if object.GetKind() == kinds.ReplicaSet.Kind {
 		revision.number, _ = strconv.Atoi(annotations[revisionAnnotation])
 		revision.former = strings.Split(annotations[formerNumbersAnnotation], ",")
 		revision.template = templateOf(object)
@@ -85,7 +74,8 @@ func readRevision(object *unstructured.Unstructured) pastRevision {
 	}
 	number, _, _ := unstructured.NestedInt64(object.Object, "revision")
 	data, _, _ := unstructured.NestedMap(object.Object, "data")
-	revision.number, revision.template = int(number), templateOf(&unstructured.Unstructured{Object: data})
+	revision.number = int(number)
+	revision.template = templateOf(&unstructured.Unstructured{Object: data})
 	return revision
 }
 

@@ -18,7 +18,8 @@ type rule struct {
 	program *expr.Program
 }
 
-// compileRules takes a kind by any name that kubectl takes. One that is not served may still come with the change.
+// compileRules accepts any name for a kind that kubectl accepts. A kind that is not served is no error, because the
+// change may install it.
 func compileRules(ctx context.Context, cluster *kube.Cluster, sources map[schema.GroupKind]string) (map[schema.GroupKind]*rule, error) {
 	ctx, cancel := context.WithTimeout(ctx, ping.Limit)
 	defer cancel()
@@ -39,18 +40,18 @@ func compileRules(ctx context.Context, cluster *kube.Cluster, sources map[schema
 	return rules, nil
 }
 
-// A misspelt kind would leave its objects to be judged by their conditions, and healthy if they have none.
-func (f *Follower) warnOfUnusedRules() {
-	f.mu.Lock()
+// warnOfUnusedRules catches a misspelt kind, whose objects would be judged by their conditions, and be healthy if they have none.
+func (t *tracker) warnOfUnusedRules() {
+	t.mu.Lock()
 	var unused []string
-	for kind := range f.rules {
-		if !slices.ContainsFunc(f.targets, func(t *tracked) bool { return t.ID.GroupKind() == kind }) {
+	for kind := range t.rules {
+		if !slices.ContainsFunc(t.objects, func(o *trackedObject) bool { return o.ID.GroupKind() == kind }) {
 			unused = append(unused, kind.String())
 		}
 	}
-	f.mu.Unlock()
+	t.mu.Unlock()
 	slices.Sort(unused)
 	for _, kind := range unused {
-		f.Report(Event{Type: EventWarning, Message: "no object is of the kind " + kind + ", so its rule is not used; write it as KIND.GROUP"})
+		warnf(t.reporter, "no object is of the kind %s, so its rule is not used; write it as KIND.GROUP", kind)
 	}
 }

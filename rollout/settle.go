@@ -7,48 +7,60 @@ import (
 )
 
 const (
-	// usualLag is how old a start may look when it reaches us: the kubelet looks once a second, and cuts times to the second.
+	// usualLag is how old a container's start may look when a prompt node reports it: the kubelet polls its
+	// containers once a second, and truncates times to the second.
 	usualLag = 2 * time.Second
-	// eventsLimit bounds the wait for the event of a start, since events can also be dropped.
-	eventsLimit = 30 * time.Second
+	// startEventLimit bounds the wait for a container's Started event, because events can be dropped.
+	startEventLimit = 30 * time.Second
 )
 
-// run is one start of a container. To stay up means only that no bad news comes, so it settles
-// by the time that news takes: a node that was late with the start will be late with the end.
-type run struct {
-	restarts int32
-	seen     time.Time
-	// heard is set once the start's event has come too, and settled is final but for a failing probe.
-	heard       bool
-	settled     time.Time
+// containerRun is one start of a container, which must stay up for Policy.Settle.
+//
+// Nothing reports that a container is still up: there is only the absence of a crash. A node that reported the start
+// late will also report a crash late, so the wait is lengthened by the node's lag.
+type containerRun struct {
+	restarts  int32
+	firstSeen time.Time
+	// scheduled is set once settledAt is known, which takes the start's event. Only a failing probe or a crash that
+	// the node admits to moves it after that.
+	scheduled bool
+	settledAt time.Time
+	// probeFailed is the latest failure of the liveness probe that settledAt allows for.
 	probeFailed time.Time
-	// late holds if the news of the start was, until the node has been asked about the run.
-	late bool
+	// reportedLate is set when the kubelet reported the start late. It is cleared once the node has been asked for crashes.
+	reportedLate bool
 }
 
-func (r *referee) newRun(container health.Container, firstSight bool, now, clusterNow time.Time) *run {
-	current := &run{restarts: container.Restarts, seen: now}
-	// A node's clock is trusted only for what happened before we looked.
-	if firstSight && r.predates(container.PodCreated) {
+func (e *evaluator) newRun(container health.Container, firstSight bool, now, clusterNow time.Time) *containerRun {
+	run := &containerRun{restarts: container.Restarts, firstSeen: now}
+	// A node's clock may be wrong, so its start time shortens the wait only for a pod that was there before the run.
+	if firstSight && e.predatesRun(container.PodCreated) {
 		age := max(0, clusterNow.Sub(container.Started)-time.Second)
-		current.heard, current.settled, current.probeFailed = true, now.Add(r.policy.Settle-age), container.ProbeFailed
+		run.scheduled = true
+		run.settledAt = now.Add(e.policy.Settle - age)
+		run.probeFailed = container.ProbeFailed
 	}
-	return current
+	return run
 }
 
-func (r *run) settlesAt(container health.Container, settle time.Duration, now, clusterNow time.Time) time.Time {
+// settlesAt returns when the container will have stayed up for long enough, by what is known now.
+func (r *containerRun) settlesAt(container health.Container, settle time.Duration, now, clusterNow time.Time) time.Time {
 	if settle == 0 {
 		return time.Time{}
 	}
-	if !r.heard {
-		if limit := r.seen.Add(eventsLimit); container.EventsBehind && now.Before(limit) {
+	if !r.scheduled {
+		if limit := r.firstSeen.Add(startEventLimit); container.EventsBehind && now.Before(limit) {
 			return limit.Add(settle)
 		}
 		lag := max(0, clusterNow.Sub(container.Started)-usualLag)
-		r.heard, r.settled, r.late = true, now.Add(settle+min(2*lag, 2*settle)), lag > 0
+		r.scheduled = true
+		r.settledAt = now.Add(settle + min(2*lag, 2*settle))
+		r.reportedLate = lag > 0
 	}
+	// After a failed liveness probe, only the lack of a next failure shows that the probe passes again.
 	if container.ProbeFailed.After(r.probeFailed) {
-		r.probeFailed, r.settled = container.ProbeFailed, later(r.settled, now.Add(container.ProbeGap))
+		r.probeFailed = container.ProbeFailed
+		r.settledAt = later(r.settledAt, now.Add(container.ProbeGap))
 	}
-	return r.settled
+	return r.settledAt
 }

@@ -9,46 +9,50 @@ import (
 	"github.com/landfall-dev/landfall/internal/k8s/podlogs"
 )
 
-// reportLimit bounds the wait for a node's report of a restart that it has admitted to.
-const reportLimit = 2 * time.Minute
+// restartReportLimit bounds the wait for a pod's status to show a restart that its node has confirmed.
+const restartReportLimit = 2 * time.Minute
 
-// askLateNodes reports whether it asked any, after which a healthy verdict is out of date. A node that was late with
-// a start may hold a crash in its queue for longer than any settle, but it answers a request at once. The replicas
-// of a workload run the same program, so it is asked once for each container name.
-func (f *Follower) askLateNodes(ctx context.Context) bool {
+// askSlowNodes asks each node that reported a container's start late whether the container has restarted since.
+// Such a node may hold the news of a crash in its queue for longer than any Policy.Settle, but it answers a request at once.
+// The replicas of a workload run the same program, so one is asked about for each container name.
+//
+// It reports whether it asked any node, in which case a healthy verdict must be worked out again.
+func (t *tracker) askSlowNodes(ctx context.Context, objects []*trackedObject) bool {
 	ctx, cancel := context.WithTimeout(ctx, evidenceLimit)
 	defer cancel()
-	var questions []func() error
-	f.mu.Lock()
-	for _, t := range f.targets {
+	var requests []func() error
+	t.mu.Lock()
+	for _, o := range objects {
 		asked := map[string]bool{}
-		for _, container := range t.status.Containers {
-			current := t.runs[container.Key]
-			if current == nil || !current.late {
+		for _, container := range o.status.Containers {
+			run := o.runs[container.Key]
+			if run == nil || !run.reportedLate {
 				continue
 			}
-			// After a known restart, the answer would say nothing new.
-			if current.late = false; container.Restarts > 0 || asked[container.Name] {
+			run.reportedLate = false
+			// The node only tells whether there was an earlier run, which is no news after a known restart.
+			if container.Restarts > 0 || asked[container.Name] {
 				continue
 			}
 			asked[container.Name] = true
-			namespace := t.ID.Namespace
-			questions = append(questions, func() error {
-				if podlogs.HasRestarted(ctx, f.cluster, namespace, container) {
-					f.mu.Lock()
-					defer f.mu.Unlock()
-					current.settled, t.dirty = time.Now().Add(reportLimit), true
+			namespace := o.ID.Namespace
+			requests = append(requests, func() error {
+				if podlogs.HasRestarted(ctx, t.cluster, namespace, container) {
+					t.mu.Lock()
+					defer t.mu.Unlock()
+					run.settledAt = time.Now().Add(restartReportLimit)
+					o.dirty = true
 				}
 				return nil
 			})
 		}
 	}
-	f.mu.Unlock()
+	t.mu.Unlock()
 	var asking errgroup.Group
-	asking.SetLimit(mostFetches)
-	for _, question := range questions {
-		asking.Go(question)
+	asking.SetLimit(parallelFetches)
+	for _, request := range requests {
+		asking.Go(request)
 	}
-	_ = asking.Wait() // a node that does not answer leaves the verdict to the watches
-	return len(questions) > 0
+	_ = asking.Wait() // If a node does not answer, the watches alone decide.
+	return len(requests) > 0
 }

@@ -13,7 +13,8 @@ import (
 func TestACopyFromBeforeTheWriteIsNotJudgedThoughItsKindHasNoGeneration(t *testing.T) {
 	t.Parallel()
 	w := newWorkshop(t, false)
-	behind, current := w.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: behind}}"), w.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: current}}")
+	behind := w.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: behind}}")
+	current := w.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: current}}")
 	policy := rollout.Policy{Settle: -1, Rules: map[schema.GroupKind]string{behind.GroupKind(): "true"}}
 	follower := sandboxtest.Must(rollout.NewFollower(t.Context(), w.cluster, rollout.Options{Policy: policy}))(t)
 	defer follower.Close()

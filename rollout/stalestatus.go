@@ -7,49 +7,57 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 )
 
-// podLag is how long a Job's failure waits for the watch of pods to bring its cause.
+// podLag is how long a failed Job waits for the watch of pods to deliver the pod that explains the failure.
 const podLag = time.Second
 
-// doubt returns the time before which a judgement of a changed object does not count, or zero.
-func (f *Follower) doubt(t *tracked, object mirror.Object, status health.Status, now time.Time) time.Time {
-	kind := t.ID.GroupKind()
+// whenToTrust returns the time before which the status of a changed object does not count, because it may be
+// out of date or incomplete. It is zero if the status counts at once.
+func (t *tracker) whenToTrust(o *trackedObject, object mirror.Object, status health.Status, now time.Time) time.Time {
+	kind := o.ID.GroupKind()
 	var delay time.Duration
 	switch {
-	case !t.changed:
+	case !o.changed:
 	case health.IsCustom(kind):
-		return f.doubtCustom(t, object, status)
-	case kind == jobs:
-		if len(status.Findings) > 0 && status.Findings[0].Final && status.Findings[0].Source == nil {
+		return t.whenToTrustCustom(o, object, status)
+	case kind == kinds.Job:
+		if hasEndedInFailure(status) && status.Findings[0].Source == nil {
 			delay = podLag
 		}
-	case mirror.RunsPods(kind) && status.State == health.Healthy && f.mirror.Snapshot(object).PodsUnknown:
-		delay = f.policy.Settle // with no container to see, it is the counters that must hold
+	case kinds.RunsPods(kind) && status.State == health.Healthy && t.mirror.Snapshot(object).PodsUnknown:
+		delay = t.policy.Settle // The containers cannot be seen, so the workload's counters must stay good instead.
 	}
 	switch {
 	case delay == 0:
 		return time.Time{}
-	case t.doubtedUntil.IsZero():
+	case o.trustStatusAt.IsZero():
 		return now.Add(delay)
 	}
-	return t.doubtedUntil
+	return o.trustStatusAt
 }
 
-// doubtCustom gives a controller time to show a first status, or to replace one that predates the change.
-func (f *Follower) doubtCustom(t *tracked, object mirror.Object, status health.Status) time.Time {
+// whenToTrustCustom gives a controller time to write a first status, or to replace one from before the change.
+// A status with an observedGeneration needs no such time.
+func (t *tracker) whenToTrustCustom(o *trackedObject, object mirror.Object, status health.Status) time.Time {
 	content, ok := object.(*unstructured.Unstructured)
-	resource := f.mirror.Resource(t.ID.GroupKind(), t.ID.Namespace)
+	resource := t.mirror.Resource(o.ID.GroupKind(), o.ID.Namespace)
 	if !ok || resource == nil || !resource.HasSubresource("status") {
 		return time.Time{}
 	}
 	reported := fmt.Sprint(content.Object["status"])
-	if t.firstStatus == nil {
-		t.firstStatus = &reported
+	if o.firstStatus == nil {
+		o.firstStatus = &reported
 	}
-	if mayBeOld := t.Action == Configured && reported == *t.firstStatus; status.Undated && (status.Presumed || mayBeOld) {
-		return t.added.Add(f.policy.Settle)
+	mayBeOld := o.Action == Configured && reported == *o.firstStatus
+	if status.Undated && (status.Presumed || mayBeOld) {
+		return o.added.Add(t.policy.Settle)
 	}
 	return time.Time{}
+}
+
+func hasEndedInFailure(status health.Status) bool {
+	return len(status.Findings) > 0 && status.Findings[0].Final
 }

@@ -2,118 +2,116 @@ package rollout
 
 import (
 	"context"
+	"sync"
 	"time"
 
-	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
 const (
-	// tick is how often patience and settle are looked at. It causes no request.
+	// tick is how often Policy.Patience and Policy.Settle are checked while nothing changes. It causes no request.
 	tick = 100 * time.Millisecond
-	// breath lets a burst of changes be judged together.
-	breath = 5 * time.Millisecond
+	// debounce lets a burst of changes be judged together.
+	debounce = 5 * time.Millisecond
 )
 
-func (f *Follower) noteChange(change mirror.Change) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	touch := func(t *tracked) {
-		if t != nil && t.followed {
-			t.dirty = true
-			f.signal()
+// noteChange marks the objects whose health a change in the mirror may affect.
+func (t *tracker) noteChange(change mirror.Change) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	markDirty := func(o *trackedObject) {
+		if o != nil && o.followed && !o.concluded {
+			o.dirty = true
+			t.signal()
 		}
 	}
 	if change.Object == nil {
-		for _, t := range f.targets {
-			touch(t)
+		for _, o := range t.objects {
+			markDirty(o)
 		}
 		return
 	}
 	id := manifest.IDOf(change.Object)
-	if _, expected := f.tombstones[id]; expected && change.Deleted {
-		f.tombstones[id] = change.Object
+	if _, expected := t.tombstones[id]; expected && change.Deleted {
+		t.tombstones[id] = change.Object
 	}
-	touch(f.byID[id])
-	for _, uid := range f.mirror.Affected(change.Object) {
-		touch(f.byUID[uid])
+	markDirty(t.byID[id])
+	for _, uid := range t.mirror.Affected(change.Object) {
+		markDirty(t.byUID[uid])
 	}
 }
 
-func (f *Follower) signal() {
+func (t *tracker) signal() {
 	select {
-	case f.wake <- struct{}{}:
+	case t.wake <- struct{}{}:
 	default:
 	}
 }
 
 // pause waits until there may be something new to judge, and reports whether the context still lasts.
-func (f *Follower) pause(ctx context.Context) bool {
-	time.Sleep(breath)
+func (t *tracker) pause(ctx context.Context) bool {
+	time.Sleep(debounce)
 	timer := time.NewTimer(tick)
 	defer timer.Stop()
 	select {
 	case <-ctx.Done():
-	case <-f.wake:
+	case <-t.wake:
 	case <-timer.C:
 	}
 	return ctx.Err() == nil
 }
 
-// step judges what has changed, reports it, and returns the verdict so far.
-func (f *Follower) step() Verdict {
-	f.mu.Lock()
+// step judges and reports every object that has changed, and returns the verdict so far on the awaited ones.
+func (t *tracker) step(awaited []*trackedObject) Verdict {
+	t.mu.Lock()
 	now := time.Now()
-	for _, t := range f.targets {
-		if t.needsJudging(now) {
-			f.referee.observe(&t.subject, f.assess(t, now), now, f.cluster.Now())
-			t.dirty, t.judged, t.untold = false, now, true
+	for _, o := range t.objects {
+		if o.needsJudging(now) {
+			t.evaluator.observe(&o.objectState, t.assess(o, now), now, t.cluster.Now())
+			o.dirty = false
+			o.judged = now
+			o.reported.behind = true
 		}
 	}
-	verdict := f.referee.rule(now)
-	var events []Event
-	for _, t := range f.targets {
-		events = append(events, f.news(t, now)...)
+	t.evaluator.evaluate(now)
+	verdict := Healthy
+	for _, o := range awaited {
+		verdict = worse(verdict, o.verdict)
 	}
-	f.mu.Unlock()
+	var events []Event
+	for _, o := range t.objects {
+		events = append(events, t.newEvents(o)...)
+	}
+	t.mu.Unlock()
 	for _, event := range events {
-		f.Report(event)
+		t.reporter.report(event)
 	}
 	return verdict
 }
 
-// news returns what has not been said yet about a target.
-func (f *Follower) news(t *tracked, now time.Time) []Event {
-	if !t.followed {
-		return nil
+// judgeWhileWriting judges in the background while the caller writes objects, until stop returns or the context ends.
+// Up to the next await, a new problem gets grace if an object that is still to be written might solve it.
+func (t *tracker) judgeWhileWriting(ctx context.Context) (stop func()) {
+	if t.policy.NoWait {
+		return func() {}
 	}
-	events := t.warnings
-	t.warnings = nil
-	if state, message := f.shown(t, now); t.seen && (state != t.toldState || message != t.toldMessage) {
-		t.toldState, t.toldMessage = state, message
-		events = append(events, Event{Type: EventHealth, Object: t.ID, Health: state, Message: message})
-		if state == health.Suspended {
-			events = append(events, Event{Type: EventWarning, Object: t.ID, Message: message})
+	t.setWriting(true)
+	ctx, cancel := context.WithCancel(ctx)
+	var judging sync.WaitGroup
+	judging.Go(func() {
+		for t.pause(ctx) {
+			t.step(nil)
 		}
+	})
+	return func() {
+		cancel()
+		judging.Wait()
 	}
-	if !t.untold {
-		return events
-	}
-	t.untold = false
-	for _, finding := range health.Group(t.status.Findings) {
-		gathered := f.evidence.gather(finding)
-		switch {
-		case t.told[finding.Cause] || t.toldOf[finding.Reason] >= mostOfAReason:
-		case !gathered:
-			t.untold = true
-		case finding.Severity == health.SeverityWarning:
-			t.tell(finding)
-			events = append(events, Event{Type: EventWarning, Object: t.ID, Message: f.evidence.attach(finding).Message})
-		default:
-			t.tell(finding)
-			events = append(events, Event{Type: EventProblem, Object: t.ID, Problem: new(f.evidence.attach(finding))})
-		}
-	}
-	return events
+}
+
+func (t *tracker) setWriting(writing bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.evaluator.writing = writing
 }

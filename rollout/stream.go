@@ -5,26 +5,32 @@ import (
 	"sync"
 	"time"
 
-	"github.com/landfall-dev/landfall/health"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/landfall-dev/landfall/internal/k8s/podlogs"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// stream delivers a run's events in order, without its Secrets.
+// stream is the reporter of a run. It delivers the events in order, keeps the warnings for the result,
+// and takes the values of Secrets out of both.
 type stream struct {
+	// progress may be nil.
 	progress func(Event)
 	redactor manifest.Redactor
-	sending  sync.Mutex
+	// sending is held while progress runs. It is not mu, so that progress may ask for a snapshot.
+	sending sync.Mutex
 
 	mu       sync.Mutex
 	warnings []string
 	warned   map[string]bool
 }
 
-func (s *stream) send(event Event) {
+func (s *stream) conceal(secret *unstructured.Unstructured) { s.redactor.Add(secret) }
+
+func (s *stream) report(event Event) {
 	event.Message = s.redactor.Text(event.Message)
 	if event.Problem != nil {
-		event.Problem = new(s.redactProblem(*event.Problem))
+		event.Problem = new(podlogs.Redact(&s.redactor, *event.Problem))
 	}
 	s.sending.Lock()
 	defer s.sending.Unlock()
@@ -46,16 +52,21 @@ func (s *stream) keep(warning string) (isNew bool) {
 	if s.warned == nil {
 		s.warned = map[string]bool{}
 	}
-	s.warned[warning], s.warnings = true, append(s.warnings, warning)
+	s.warned[warning] = true
+	s.warnings = append(s.warnings, warning)
 	return true
 }
 
-func (s *stream) kept() []string {
+// publish makes a tracker's result fit for the caller: it redacts it in place, and adds the run's warnings.
+func (s *stream) publish(result *Result) *Result {
+	for i, object := range result.Objects {
+		result.Objects[i].Message = s.redactor.Text(object.Message)
+	}
+	for i, problem := range result.Problems {
+		result.Problems[i] = podlogs.Redact(&s.redactor, problem)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(s.warnings)
-}
-
-func (s *stream) redactProblem(problem health.Problem) health.Problem {
-	return podlogs.Redact(&s.redactor, problem)
+	result.Warnings = slices.Clone(s.warnings)
+	return result
 }

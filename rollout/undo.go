@@ -8,17 +8,18 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/objectdiff"
 	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// A ControllerRevision that is returned to gets a new number and forgets its old one, so the workload keeps it.
+// When a workload returns to a ControllerRevision, that gets a new number and loses its old one. undoAnnotation keeps
+// the old number on the workload, so that a repeated Undo still finds the revision.
 const undoAnnotation = "landfall.dev/undone-to"
 
 type undoMark struct {
@@ -60,54 +61,56 @@ func Undo(ctx context.Context, cluster *kube.Cluster, id manifest.ID, revision i
 			return nil, err
 		}
 	}
-	announced := false
-	result, err := mutation{id: id, goesBack: true, patch: byChanging(func(ctx context.Context, workload *unstructured.Unstructured) error {
+	var past pastRevision
+	undo := mutation{id: id, isRollback: true}
+	undo.patch = byChanging(func(ctx context.Context, workload *unstructured.Unstructured) error {
 		history, err := historyOf(ctx, cluster, workload)
 		if err != nil {
 			return err
 		}
-		past, err := findRevision(workload, history, revision)
+		past, err = findRevision(workload, history, revision)
 		if err != nil || sameTemplate(past.template, templateOf(workload)) {
 			return err
 		}
 		if err := refusePaused(workload); err != nil {
 			return err
 		}
-		if !announced && options.Progress != nil {
-			announced = true
-			if err := announceUndo(workload, past, revision, options); err != nil {
-				return err
-			}
-		}
 		return restoreRevision(workload, past, revision)
-	})}.run(ctx, cluster, options)
+	})
+	undo.announce = func(workload *unstructured.Unstructured, to reporter) error {
+		return announceUndo(to, workload, past, revision, options.DryRun)
+	}
+	result, err := undo.run(ctx, cluster, options)
 	if result != nil {
 		result.Revision = revision
 	}
 	return result, err
 }
 
-// announceUndo names the revision and its images. In a dry run the diff of the pod template follows, a line an event.
-func announceUndo(workload *unstructured.Unstructured, past pastRevision, number int, options Options) error {
+// announceUndo names the revision and its images. In a dry run the diff of the pod template follows, one event for each line.
+func announceUndo(to reporter, workload *unstructured.Unstructured, past pastRevision, number int, dryRun bool) error {
 	spec, err := json.Marshal(past.template["spec"])
 	if err != nil {
 		return err
 	}
 	message := fmt.Sprintf("rolling back to revision %d, which has %s", number, strings.Join(podspec.Images(string(spec)), ", "))
-	options.Progress(Event{Time: time.Now(), Type: EventInfo, Object: manifest.IDOf(workload), Message: message})
-	if !options.DryRun {
+	to.report(Event{Type: EventInfo, Object: manifest.IDOf(workload), Message: message})
+	if !dryRun {
 		return nil
 	}
-	diff, err := objectdiff.Unified(&unstructured.Unstructured{Object: templateOf(workload)}, &unstructured.Unstructured{Object: past.template}, "live", "planned")
+	live := &unstructured.Unstructured{Object: templateOf(workload)}
+	planned := &unstructured.Unstructured{Object: past.template}
+	diff, err := objectdiff.Unified(live, planned, "live", "planned")
 	for line := range strings.Lines(diff) {
-		options.Progress(Event{Time: time.Now(), Type: EventInfo, Message: strings.TrimSuffix(line, "\n")})
+		to.report(Event{Type: EventInfo, Message: strings.TrimSuffix(line, "\n")})
 	}
 	return err
 }
 
 func findRevision(workload *unstructured.Unstructured, history []pastRevision, number int) (pastRevision, error) {
 	var mark undoMark
-	marked := json.Unmarshal([]byte(workload.GetAnnotations()[undoAnnotation]), &mark) == nil && mark.Version == 1 && mark.Revision == number
+	err := json.Unmarshal([]byte(workload.GetAnnotations()[undoAnnotation]), &mark)
+	marked := err == nil && mark.Version == 1 && mark.Revision == number
 	var kept []string
 	for _, past := range slices.Backward(history) {
 		if past.number == number || slices.Contains(past.former, strconv.Itoa(number)) || marked && mark.Name == past.name {
@@ -115,17 +118,19 @@ func findRevision(workload *unstructured.Unstructured, history []pastRevision, n
 		}
 		kept = append(kept, strconv.Itoa(past.number))
 	}
-	return pastRevision{}, fmt.Errorf("%w: %s has no revision %d; it has: %s", kube.ErrInvalid, manifest.IDOf(workload).Short(), number, strings.Join(kept, ", "))
+	name := manifest.IDOf(workload).Short()
+	return pastRevision{}, fmt.Errorf("%w: %s has no revision %d; it has: %s", kube.ErrInvalid, name, number, strings.Join(kept, ", "))
 }
 
 func restoreRevision(workload *unstructured.Unstructured, past pastRevision, number int) error {
 	annotations := map[string]string{}
 	maps.Copy(annotations, workload.GetAnnotations())
-	// The controller copies the cause to the revision, which must keep its own.
-	if delete(annotations, changeCauseAnnotation); past.changeCause != "" {
+	// The controller copies the workload's change cause to the revision, so the workload takes that of the revision.
+	delete(annotations, changeCauseAnnotation)
+	if past.changeCause != "" {
 		annotations[changeCauseAnnotation] = past.changeCause
 	}
-	if workload.GetKind() != deployments.Kind {
+	if workload.GetKind() != kinds.Deployment.Kind {
 		mark, err := json.Marshal(undoMark{Version: 1, Revision: number, Name: past.name})
 		if err != nil {
 			return err

@@ -5,182 +5,141 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/ping"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
 )
 
-// Verdict says that no more targets come, and blocks until they are all healthy, one has failed, or time is up.
-// The end of time is a Result, whether it is Policy.Timeout or the context's deadline; cancellation is an error.
-// So is a cluster that cannot be seen at the timeout ([kube.ErrUnreachable]), or a workload that may not be watched.
-func (f *Follower) Verdict(ctx context.Context) (*Result, error) {
-	if f.policy.NoWait {
-		return f.Snapshot(), nil
+// conclude turns what await returned into a result with its evidence. From then on these objects keep their last
+// state, until they are added or awaited again. The context may be past its deadline; cancellation is an error.
+func (t *tracker) conclude(ctx context.Context, ids []manifest.ID, verdict Verdict) (*Result, error) {
+	if t.policy.NoWait {
+		return t.snapshot(), nil
 	}
-	if f.goal.condition == "" || f.goal.condition == ForHealthy {
-		f.warnOfUnusedRules()
+	objects := t.find(ids)
+	if verdict != Progressing {
+		return t.resultWithEvidence(ctx, objects, verdict), nil
 	}
-	f.stopJudging()
-	f.judging.Wait()
-	f.step() // what was excused by the writing is so up to this moment
-	f.mu.Lock()
-	f.referee.writing = false
-	f.mu.Unlock()
-
-	timed, cancel := context.WithDeadline(ctx, f.deadline)
-	defer cancel()
-	var confirmed time.Time
-	for {
-		verdict := f.step()
-		if err := f.unreadable(); err != nil {
-			return nil, err
-		}
-		switch {
-		case timed.Err() != nil:
-			if errors.Is(ctx.Err(), context.Canceled) {
-				return nil, context.Cause(ctx)
-			}
-			return f.timeUp(ctx)
-		case verdict == Progressing:
-			confirmed = time.Time{}
-			f.lookUpUnseen(timed)
-		case f.mirror.Stale() != nil:
-		case f.restsOnSilence(verdict) && time.Since(confirmed) > pingHolds:
-			if f.ping(timed) == nil {
-				confirmed = time.Now()
-				continue
-			}
-		case verdict == Healthy && f.askLateNodes(timed):
-		case verdict != Failed || f.stillMissing(timed):
-			return f.conclude(ctx, verdict), nil
-		}
-		f.pause(timed)
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return nil, context.Cause(ctx)
 	}
+	return t.resultAtDeadline(ctx, objects)
 }
 
-// timeUp gives the verdict at the deadline. An error costs the run its rollback, so only a lost cluster is one.
-func (f *Follower) timeUp(ctx context.Context) (*Result, error) {
-	late, cancel := ping.PastDeadline(ctx)
+// resultAtDeadline gives the verdict once time is up. A run that ends in an error is not rolled back,
+// so only a cluster that cannot be reached is an error here.
+func (t *tracker) resultAtDeadline(ctx context.Context, objects []*trackedObject) (*Result, error) {
+	overtime, cancel := ping.PastDeadline(ctx)
 	defer cancel()
-	current, err := f.awaitWatches(late)
-	verdict := f.step()
+	upToDate, err := t.awaitWatches(overtime)
+	verdict := t.step(objects)
 	switch {
-	case late.Err() != nil:
+	case overtime.Err() != nil:
 		return nil, context.Cause(ctx)
-	case err == nil && !current:
-		f.Report(Event{Type: EventWarning, Message: "the API server is too busy to resume the watches, so this report may be out of date"})
+	case err == nil && !upToDate:
+		warnf(t.reporter, "the API server is too busy to resume the watches, so this report may be out of date")
 		verdict = Timeout
-	case err != nil && f.followsAny():
+	case err != nil && t.followsAny(objects):
 		if !errors.Is(err, kube.ErrUnreachable) {
 			err = fmt.Errorf("%w: %w", kube.ErrUnreachable, err)
 		}
 		return nil, fmt.Errorf("the outcome is unknown: %w", err)
 	}
-	if verdict == Progressing || verdict == Failed && !f.stillMissing(late) {
-		f.step()
+	if verdict == Progressing || verdict == Failed && !t.stillMissing(overtime, objects) {
+		t.step(objects)
 		verdict = Timeout
 	}
-	return f.conclude(late, verdict), nil
+	return t.resultWithEvidence(overtime, objects, verdict), nil
 }
 
-func (f *Follower) followsAny() bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return slices.ContainsFunc(f.targets, func(t *tracked) bool { return t.followed })
+func (t *tracker) followsAny(objects []*trackedObject) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(objects, func(o *trackedObject) bool { return o.followed })
 }
 
-func (f *Follower) unreadable() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, t := range f.targets {
-		if t.unreadable != nil {
-			return t.unreadable
-		}
-	}
-	return nil
-}
-
-// restsOnSilence reports whether the verdict comes from time passing with no news, which a dead connection also gives.
-func (f *Follower) restsOnSilence(verdict Verdict) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return slices.ContainsFunc(f.targets, func(t *tracked) bool {
-		if verdict == Healthy {
-			return later(t.settledAt, t.doubtedUntil).After(t.added) && f.policy.Settle > 0
-		}
-		return len(t.fatal) > 0 && t.fatal[0].Class == health.Blocked
-	})
-}
-
-// conclude waits for the evidence, and writes the result.
-func (f *Follower) conclude(ctx context.Context, verdict Verdict) *Result {
-	f.mu.Lock()
-	result := f.result(verdict)
+// resultWithEvidence marks the objects as concluded, waits for their logs, and lists their errors before their warnings.
+func (t *tracker) resultWithEvidence(ctx context.Context, objects []*trackedObject, verdict Verdict) *Result {
+	t.mu.Lock()
+	result := t.result(verdict)
 	var findings []health.Finding
-	for _, t := range f.targets {
-		findings = append(findings, t.report(verdict)...)
+	for _, o := range objects {
+		findings = append(findings, o.findingsFor(verdict)...)
+		o.concluded = true
 	}
-	f.mu.Unlock()
-	f.evidence.await(ctx, findings)
+	// The next phase may grant a permission or delete a Secret, so it checks both afresh.
+	clear(t.retried)
+	clear(t.met)
+	t.mu.Unlock()
+
+	t.evidence.await(ctx, findings)
 	for _, severity := range []health.Severity{health.SeverityError, health.SeverityWarning} {
 		for _, finding := range findings {
 			if finding.Severity == severity {
-				result.Problems = append(result.Problems, f.stream.redactProblem(f.evidence.attach(finding)))
+				result.Problems = append(result.Problems, t.evidence.attach(finding))
 			}
 		}
 	}
-	result.Warnings = f.stream.kept()
 	return result
 }
 
-// report returns a target's problems. Those that decided the verdict are errors, and the others warnings.
-func (t *tracked) report(verdict Verdict) []health.Finding {
-	findings := health.Group(t.status.Findings)
-	late := verdict == Timeout && t.standing != arrived
+// findingsFor returns an object's findings for a result. Those that decided the verdict are errors, and the others warnings.
+func (o *trackedObject) findingsFor(verdict Verdict) []health.Finding {
+	findings := health.Group(o.status.Findings)
+	timedOut := verdict == Timeout && o.verdict != Healthy
 	explained := false
 	for i, finding := range findings {
-		fatal := verdict == Failed && slices.ContainsFunc(t.fatal, func(f health.Finding) bool { return f.Cause == finding.Cause })
-		cause := late && finding.Severity == health.SeverityError && (finding.Reason != health.ReasonOverdue || !explained)
-		if !fatal && !cause {
+		sameCause := func(fatal health.Finding) bool { return fatal.Cause == finding.Cause }
+		causedFailure := verdict == Failed && slices.ContainsFunc(o.fatal, sameCause)
+		// A passed progress deadline is named as the cause only if nothing more specific is.
+		redundant := explained && finding.Reason == health.ReasonOverdue
+		causedTimeout := timedOut && finding.Severity == health.SeverityError && !redundant
+		if !causedFailure && !causedTimeout {
 			findings[i].Severity = health.SeverityWarning
 		}
-		explained = explained || cause
+		explained = explained || causedTimeout
 	}
-	if late && !explained {
-		message, hint := t.status.Message, "More: kubectl describe "+t.ID.Short()
-		if t.ID.Namespace != "" {
-			hint += " -n " + t.ID.Namespace
-		}
-		if t.provides && t.status.State == health.Progressing {
-			message = "it is still under way: " + message
-		}
-		if t.status.State == health.Healthy {
-			message, hint = "it had not been up for long enough to count", "Allow a longer --timeout, or a shorter --settle."
-		}
-		findings = append(findings, ownFinding(t.ID, health.Waiting, "Timeout", message, hint))
+	if timedOut && !explained {
+		findings = append(findings, o.timeoutFinding())
 	}
 	return findings
 }
 
-// Snapshot returns what is known so far, with the verdict Unknown, for a run that ends in an error.
-func (f *Follower) Snapshot() *Result {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.result(Unknown)
+// timeoutFinding explains the timeout of an object that has no problem to blame.
+func (o *trackedObject) timeoutFinding() health.Finding {
+	message := o.status.Message
+	hint := "More: kubectl describe " + o.ID.Short()
+	if o.ID.Namespace != "" {
+		hint += " -n " + o.ID.Namespace
+	}
+	if o.canBeDependency && o.status.State == health.Progressing {
+		message = "it is still under way: " + message
+	}
+	if o.status.State == health.Healthy {
+		message = "it had not been up for long enough to count"
+		hint = "Allow a longer --timeout, or a shorter --settle."
+	}
+	return ownFinding(o.ID, health.Waiting, "Timeout", message, hint)
 }
 
-func (f *Follower) result(verdict Verdict) *Result {
-	result := &Result{Verdict: verdict, Objects: []ObjectResult{}, Problems: []health.Problem{}, Warnings: f.stream.kept()}
-	now := time.Now()
-	for _, t := range f.targets {
-		state, message := f.shown(t, now)
+// snapshot returns the state of every object, with the verdict Unknown.
+func (t *tracker) snapshot() *Result {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.result(Unknown)
+}
+
+func (t *tracker) result(verdict Verdict) *Result {
+	result := &Result{Verdict: verdict, Objects: []ObjectResult{}, Problems: []health.Problem{}}
+	for _, o := range t.objects {
+		state, message := t.shownHealth(o)
 		object := ObjectResult{
-			ID: t.ID, APIVersion: t.APIVersion, Kind: t.ID.Kind, Namespace: t.ID.Namespace, Name: t.ID.Name,
-			Action: t.Action, Health: state, Message: f.Redact(message),
+			ID: o.ID, APIVersion: o.APIVersion, Kind: o.ID.Kind, Namespace: o.ID.Namespace, Name: o.ID.Name,
+			Action: o.Action, Health: state, Message: message,
 		}
-		if resource := f.mirror.Resource(t.ID.GroupKind(), t.ID.Namespace); object.APIVersion == "" && resource != nil {
+		if resource := t.mirror.Resource(o.ID.GroupKind(), o.ID.Namespace); object.APIVersion == "" && resource != nil {
 			object.APIVersion = resource.GroupVersion().String()
 		}
 		result.Objects = append(result.Objects, object)

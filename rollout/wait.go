@@ -13,6 +13,7 @@ import (
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/base/expr"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -49,29 +50,33 @@ type goal struct {
 	rule      *rule
 }
 
+func (g goal) isHealth() bool { return g.condition == "" || g.condition == ForHealthy }
+
 // Wait follows objects until each meets the condition, which is the verdict Healthy. It ends as [Follower.Verdict] does.
 func Wait(ctx context.Context, cluster *kube.Cluster, ids []manifest.ID, options WaitOptions) (*Result, error) {
 	goal, err := options.goal()
 	if err != nil {
 		return nil, err
 	}
-	f, err := newFollower(ctx, cluster, Options{Policy: options.Policy, Progress: options.Progress}, goal)
+	deadline := options.Policy.deadline()
+	stream := &stream{progress: options.Progress}
+	for _, secret := range options.Conceal {
+		stream.conceal(secret)
+	}
+	tracker, err := newTracker(ctx, cluster, options.Policy, goal, stream)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	f.referee.writing = false
-	for _, secret := range options.Conceal {
-		f.Conceal(secret)
-	}
+	defer tracker.close()
 	for _, id := range ids {
-		// The objects of a kind that is gone are gone too.
-		if _, err := cluster.Resource(ctx, id.GroupKind().WithVersion("")); err != nil && (goal.condition != ForDeleted || !errors.Is(err, kube.ErrUnknownKind)) {
+		_, err := cluster.Resource(ctx, id.GroupKind().WithVersion(""))
+		goneWithItsKind := goal.condition == ForDeleted && errors.Is(err, kube.ErrUnknownKind)
+		if err != nil && !goneWithItsKind {
 			return nil, err
 		}
-		f.Add(Target{ID: id, UID: options.UIDs[id]})
+		tracker.add(Target{ID: id, UID: options.UIDs[id]})
 	}
-	return f.Verdict(ctx)
+	return awaitResult(ctx, deadline, tracker, stream, ids)
 }
 
 func (o WaitOptions) goal() (goal, error) {
@@ -90,45 +95,45 @@ func (o WaitOptions) goal() (goal, error) {
 	return goal{}, fmt.Errorf("%w: there is no condition %q to wait for", kube.ErrInvalid, o.For)
 }
 
-// deletionSources also watch the pods that can hold a deletion up.
+// deletionSources returns the watches of an object's own kind, and of the pods that can hold its deletion up.
 func deletionSources(id manifest.ID) []mirror.Source {
 	sources := slices.DeleteFunc(mirror.SourcesFor(id), func(source mirror.Source) bool {
-		return source.Kind != id.GroupKind() && (source.Kind == mirror.Events || source.Kind == mirror.Revisions)
+		return source.Kind != id.GroupKind() && (source.Kind == kinds.Event || source.Kind == kinds.ControllerRevision)
 	})
-	if id.GroupKind() == claims {
-		sources = append(sources, mirror.Source{Kind: mirror.Pods, Namespace: id.Namespace})
+	if id.GroupKind() == kinds.PersistentVolumeClaim {
+		sources = append(sources, mirror.Source{Kind: kinds.Pod, Namespace: id.Namespace})
 	}
-	if id.Group == "" && id.Kind == "Namespace" {
-		sources[0].MetadataOnly = false // its conditions say what is left in it
+	if id.GroupKind() == kinds.Namespace {
+		sources[0].MetadataOnly = false // A namespace's conditions say what is left in it.
 	}
 	return sources
 }
 
 // assessGoal is Healthy once the condition is met. The object is nil if it is not there.
-func (f *Follower) assessGoal(t *tracked, object mirror.Object) health.Status {
+func (t *tracker) assessGoal(o *trackedObject, object mirror.Object) health.Status {
 	switch {
-	case f.goal.condition == ForDeleted:
-		return f.assessDeletion(t, object)
+	case t.goal.condition == ForDeleted:
+		return t.assessDeletion(o, object)
 	case object == nil:
 		return health.Status{State: health.Missing, Message: "does not exist"}
-	case f.goal.condition == ForExists:
+	case t.goal.condition == ForExists:
 		return health.Status{State: health.Healthy, Message: "exists"}
 	}
-	return f.assessRule(f.goal.rule, object)
+	return t.assessRule(t.goal.rule, object)
 }
 
-func (f *Follower) assessDeletion(t *tracked, object mirror.Object) health.Status {
+func (t *tracker) assessDeletion(o *trackedObject, object mirror.Object) health.Status {
 	if object == nil {
 		return health.Status{State: health.Healthy, Message: "gone"}
 	}
-	t.UID = object.GetUID()
+	o.UID = object.GetUID()
 	if object.GetDeletionTimestamp() == nil {
 		return health.Status{State: health.Progressing, Message: "still there, and not being deleted"}
 	}
-	snapshot := f.mirror.Snapshot(object)
-	if t.ID.GroupKind() == claims {
-		for _, candidate := range f.mirror.List(mirror.Pods, t.ID.Namespace) {
-			if pod, ok := candidate.(*corev1.Pod); ok && mounts(pod, t.ID.Name) {
+	snapshot := t.mirror.Snapshot(object)
+	if o.ID.GroupKind() == kinds.PersistentVolumeClaim {
+		for _, candidate := range t.mirror.List(kinds.Pod, o.ID.Namespace) {
+			if pod, ok := candidate.(*corev1.Pod); ok && mounts(pod, o.ID.Name) {
 				snapshot.Pods = append(snapshot.Pods, pod)
 			}
 		}
@@ -136,7 +141,7 @@ func (f *Follower) assessDeletion(t *tracked, object mirror.Object) health.Statu
 	if status := health.Judge(snapshot); status.State == health.Terminating {
 		return status
 	}
-	// A finished Job is judged by its outcome. Its metadata alone is judged by what holds it up.
+	// health.Judge gives the outcome of a finished Job. Given only its metadata, it says what holds the deletion up.
 	snapshot.Object = meta.AsPartialObjectMetadata(object)
 	return health.Judge(snapshot)
 }

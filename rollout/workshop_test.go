@@ -61,7 +61,9 @@ func (w *workshop) apply(yaml string) manifest.ID {
 func (w *workshop) workload(kind string, edits ...func(*corev1.PodSpec)) manifest.ID {
 	w.Helper()
 	pod := corev1.PodSpec{
-		Containers:                    []corev1.Container{{Name: "app", Image: "lab/app:v1", Command: []string{"sh", "-c", "trap exit TERM; sleep 3600 & wait"}}},
+		Containers: []corev1.Container{
+			{Name: "app", Image: "lab/app:v1", Command: []string{"sh", "-c", "trap exit TERM; sleep 3600 & wait"}},
+		},
 		TerminationGracePeriodSeconds: new(int64(5)),
 	}
 	w.place(&pod)

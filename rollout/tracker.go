@@ -1,0 +1,157 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// reporter takes what a tracker finds out. Both methods are called concurrently.
+type reporter interface {
+	// report takes an event that may still hold a Secret's values.
+	report(Event)
+	// conceal takes a Secret whose values may turn up in later events and results.
+	conceal(secret *unstructured.Unstructured)
+}
+
+// tracker watches objects and judges them. It has no deadline, and its events and results are not yet redacted.
+//
+// Its user calls watch, writes, calls add for each object, and then await and conclude for any of them, as often as needed.
+type tracker struct {
+	cluster  *kube.Cluster
+	policy   Policy
+	rules    map[schema.GroupKind]*rule
+	goal     goal
+	reporter reporter
+	mirror   *mirror.Mirror
+	evidence *evidence
+	// stopWatching ends the context of the mirror and the evidence.
+	stopWatching context.CancelFunc
+	// wake tells the judging loop that something has changed.
+	wake chan struct{}
+
+	mu        sync.Mutex
+	evaluator evaluator
+	// objects are in the order in which they were first added.
+	objects []*trackedObject
+	byID    map[manifest.ID]*trackedObject
+	byUID   map[types.UID]*trackedObject
+	// tombstones hold the last state of each watched object that was deleted, and nil for the others.
+	// They are kept from the call of watch on, because a Job with a short TTL can be gone before it is added.
+	tombstones map[manifest.ID]mirror.Object
+	// retried holds the watches that add has started or tried again since the last verdict.
+	retried map[mirror.Source]bool
+	// podsBefore holds bare Pods as they were before the write.
+	podsBefore map[manifest.ID]*corev1.Pod
+	// met holds the needs that are met by now, although the cluster's last complaint about them still stands.
+	met map[need]bool
+}
+
+// newTracker ignores the policy's Timeout. The tracker outlives the context, and must be closed.
+func newTracker(ctx context.Context, cluster *kube.Cluster, policy Policy, goal goal, reporter reporter) (*tracker, error) {
+	policy = policy.resolved()
+	t := &tracker{
+		cluster:    cluster,
+		policy:     policy,
+		goal:       goal,
+		reporter:   reporter,
+		wake:       make(chan struct{}, 1),
+		evaluator:  evaluator{policy: policy, began: cluster.Now()},
+		byID:       map[manifest.ID]*trackedObject{},
+		byUID:      map[types.UID]*trackedObject{},
+		tombstones: map[manifest.ID]mirror.Object{},
+		retried:    map[mirror.Source]bool{},
+		podsBefore: map[manifest.ID]*corev1.Pod{},
+		met:        map[need]bool{},
+	}
+	var err error
+	if t.rules, err = compileRules(ctx, cluster, policy.Rules); err != nil {
+		return nil, err
+	}
+	// The report of a timeout is gathered after the caller's deadline, so the watches must outlive that.
+	// They get a distant deadline of their own, because a request without one gives up on a 429 after 30 seconds.
+	ctx, t.stopWatching = context.WithDeadline(context.WithoutCancel(ctx), time.Now().AddDate(1, 0, 0))
+	t.mirror = mirror.New(ctx, cluster, t.noteChange)
+	t.evidence = newEvidence(ctx, cluster, reporter, t.signal)
+	return t, nil
+}
+
+func (t *tracker) close() {
+	t.mirror.Close()
+	t.evidence.close()
+	t.stopWatching()
+}
+
+// watch starts the watches that these objects need, and returns once they have listed or were refused.
+func (t *tracker) watch(ctx context.Context, ids []manifest.ID) error {
+	var sources []mirror.Source
+	t.mu.Lock()
+	for _, id := range ids {
+		sources = append(sources, t.expect(id)...)
+	}
+	t.mu.Unlock()
+	defer t.notePods(ids)
+	if err := t.mirror.Watch(ctx, sources...); err != nil {
+		return fmt.Errorf("list the objects to follow: %w", err)
+	}
+	return nil
+}
+
+// expect returns the watches that an object needs, and keeps its tombstone from now on.
+func (t *tracker) expect(id manifest.ID) []mirror.Source {
+	sources := t.sourcesFor(id)
+	if _, known := t.tombstones[id]; !known && len(sources) > 0 {
+		t.tombstones[id] = nil
+	}
+	return sources
+}
+
+// add starts to judge an object. If it was added before, what was known of it is forgotten.
+func (t *tracker) add(target Target) {
+	if target.Action != "" {
+		t.reporter.report(Event{Type: EventAction, Object: target.ID, Action: target.Action})
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	sources := t.expect(target.ID)
+	for _, source := range sources {
+		// A refused watch gets one more try, because the run may have installed the kind or granted the permission.
+		if !t.retried[source] {
+			t.retried[source] = true
+			t.mirror.Start(source)
+		}
+	}
+	o := t.byID[target.ID]
+	if o == nil {
+		o = &trackedObject{}
+		t.byID[target.ID] = o
+		t.objects = append(t.objects, o)
+		t.evaluator.objects = append(t.evaluator.objects, &o.objectState)
+	}
+	*o = t.track(target, len(sources) > 0)
+	if o.followed {
+		t.signal()
+	}
+}
+
+// find returns the objects with these IDs, each once and in the order in which they were first added.
+func (t *tracker) find(ids []manifest.ID) []*trackedObject {
+	wanted := make(map[manifest.ID]bool, len(ids))
+	for _, id := range ids {
+		wanted[id] = true
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(t.objects), func(o *trackedObject) bool { return !wanted[o.ID] })
+}
