@@ -15,7 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/landfall-dev/landfall/internal/base/delay"
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/landfall-dev/landfall/test/env/sandbox"
 )
 
@@ -110,7 +111,8 @@ func Private(t testing.TB) *Cluster {
 func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
 	deadline := time.Now().Add(patience)
-	backoff := delay.Backoff(10*time.Millisecond, 250*time.Millisecond)
+	// This is not delay.Backoff, because the sandbox imports none of the packages that are tested with it.
+	backoff := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Steps: 10, Cap: 250 * time.Millisecond}
 	for !condition() {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up after %s waiting for %s", patience, what)
