@@ -10,13 +10,14 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // as in kubectl
 	"k8s.io/client-go/rest"
 
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/kube"
 )
 
 // app is what the commands share.
 type app struct {
 	in         io.Reader
-	out, err   *console
+	out, err   *terminal.Stream
 	connection *genericclioptions.ConfigFlags
 	// started is false while an error can only be one of usage.
 	started bool

@@ -6,6 +6,7 @@ import (
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -20,36 +21,36 @@ func (a *app) runRequest(ctx context.Context, cluster *kube.Cluster, output *out
 // runChange runs a library call that ends in a verdict: it shows the progress, prints the result,
 // and returns the error that gives the right exit code.
 func (a *app) runChange(output *outputFlag, change func(op.Progress) (*rollout.Result, error)) error {
-	view, began, reported := a.newProgress(), time.Now(), false
+	view, began, reported := terminal.NewProgress(a.err), time.Now(), false
 	result, err := change(func(event rollout.Event) {
 		// The evidence comes first, so that it is there even if the rollback is cut short.
 		if event.Type == rollout.EventRollback && event.Result != nil {
-			view.stop()
+			view.Stop()
 			if output.isJSON() {
-				printResult(a.err, event.Result, elapsed(began))
+				terminal.PrintResult(a.err, event.Result, terminal.Elapsed(began))
 			} else {
-				printResult(a.out, event.Result, elapsed(began))
+				terminal.PrintResult(a.out, event.Result, terminal.Elapsed(began))
 			}
-			view, began, reported = a.newProgress(), time.Now(), true
+			view, began, reported = terminal.NewProgress(a.err), time.Now(), true
 		}
-		view.show(event)
+		view.Show(event)
 	})
-	view.stop()
+	view.Stop()
 
 	switch {
 	case result == nil:
 	case output.isJSON():
-		if printErr := a.out.json(withEmptyLists(*result)); err == nil {
+		if printErr := a.out.JSON(withEmptyLists(*result)); err == nil {
 			err = printErr
 		}
 	case err != nil && !reported && result.Verdict == rollout.Unknown:
-		printActions(a.out, result.Objects)
+		terminal.PrintActions(a.out, result.Objects)
 	default:
 		if !reported {
-			printResult(a.out, result, elapsed(began))
+			terminal.PrintResult(a.out, result, terminal.Elapsed(began))
 		}
 		if result.Rollback != nil {
-			printRollback(a.out, result, elapsed(began))
+			terminal.PrintRollback(a.out, result, terminal.Elapsed(began))
 		}
 	}
 	if err != nil {

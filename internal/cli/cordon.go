@@ -106,11 +106,11 @@ func (a *app) changeCordons(ctx context.Context, flags *nodeFlags, args []string
 			report.Verdict = rollout.Failed
 		}
 		if !output.isJSON() {
-			a.out.line("node/" + name + " " + line)
+			a.out.Line("node/" + name + " " + line)
 		}
 	}
 	if output.isJSON() {
-		err = errors.Join(err, a.out.json(report))
+		err = errors.Join(err, a.out.JSON(report))
 	}
 	if err != nil {
 		return err

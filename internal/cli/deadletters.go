@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 )
 
 type deadLetterFlags struct {
@@ -64,17 +64,17 @@ func (a *app) listDeadLetters(ctx context.Context, f *deadLetterFlags, numbers [
 		if count++; count == 1 {
 			_, _ = fmt.Fprintln(table, "NUMBER\tREFUSED\tSINK\tTYPE\tSUBJECT\tREASON")
 		}
-		_, err := fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\n", letter.Number, letter.Time.Local().Format(time.DateTime), inert(letter.Sink),
-			inert(strings.TrimPrefix(letter.Event.Type, "dev.landfall.")), inert(letter.Event.Subject), inert(letter.Reason))
+		_, err := fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\n", letter.Number, letter.Time.Local().Format(time.DateTime), terminal.Sanitize(letter.Sink),
+			terminal.Sanitize(strings.TrimPrefix(letter.Event.Type, "dev.landfall.")), terminal.Sanitize(letter.Event.Subject), terminal.Sanitize(letter.Reason))
 		return err
 	})
 	switch {
 	case err != nil:
 		return err
 	case asJSON:
-		return a.out.json(map[string][]deadLetterDocument{"deadLetters": documents})
+		return a.out.JSON(map[string][]deadLetterDocument{"deadLetters": documents})
 	case count == 0:
-		a.err.line("no dead letters")
+		a.err.Line("no dead letters")
 	}
 	return table.Flush()
 }
@@ -97,7 +97,7 @@ func (a *app) newDeadLetterAction(f *deadLetterFlags, name, short, outcome strin
 			return err
 		})
 		if err == nil || count > 0 {
-			a.out.line(fmt.Sprintf(outcome, plural(count, "dead letter")))
+			a.out.Line(fmt.Sprintf(outcome, terminal.Plural(count, "dead letter")))
 		}
 		return err
 	}
@@ -134,7 +134,7 @@ func (a *app) openForDeadLetters(ctx context.Context, where journal.Options) (*j
 	if _, err := os.Stat(filepath.Join(where.Dir, "jetstream")); where.Dir != "" && err != nil {
 		return nil, usageErrorf("%s is not a state folder", where.Dir)
 	}
-	where.Cluster, where.Log = *a.connection.ClusterName, slog.New(sentenceLog{a.err})
+	where.Cluster, where.Log = *a.connection.ClusterName, terminal.NewLogger(a.err)
 	j, err := journal.Open(ctx, where)
 	if errors.Is(err, journal.ErrLocked) {
 		return nil, fmt.Errorf("%w; stop it for a moment, which loses nothing", err)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -39,9 +40,9 @@ func newDiff(a *app) *cobra.Command {
 		plan, err := request.Run(cmd.Context(), cluster, func(event rollout.Event) {
 			switch event.Type {
 			case rollout.EventWarning:
-				a.err.warning(event.String())
+				a.err.Warning(event.String())
 			case rollout.EventInfo:
-				a.err.line(event.String())
+				a.err.Line(event.String())
 			}
 		})
 		if err != nil {
@@ -49,7 +50,7 @@ func newDiff(a *app) *cobra.Command {
 		}
 		plan.Result = withEmptyLists(plan.Result)
 		if output.isJSON() {
-			err = a.out.json(plan)
+			err = a.out.JSON(plan)
 		} else {
 			printPlan(a.out, plan)
 		}
@@ -61,39 +62,39 @@ func newDiff(a *app) *cobra.Command {
 	return cmd
 }
 
-func printChanges(c *console, changes []release.Change) {
-	lineStyles := map[byte]ansi.Style{'+': good, '-': bad, '@': accent}
+func printChanges(c *terminal.Stream, changes []release.Change) {
+	lineStyles := map[byte]ansi.Style{'+': terminal.Good, '-': terminal.Bad, '@': terminal.Accent}
 	for _, change := range changes {
 		where := ""
 		if change.ID.Namespace != "" {
 			where = " in " + change.ID.Namespace
 		}
-		c.printf("%s\n", c.paint(strong, change.ID.Short()+where+" would be "+string(change.Action)))
+		c.Printf("%s\n", c.Paint(terminal.Strong, change.ID.Short()+where+" would be "+string(change.Action)))
 		if change.Diff == "" {
-			c.line("  only in who manages its fields, or in redacted values")
+			c.Line("  only in who manages its fields, or in redacted values")
 		}
 		lines := strings.Split(strings.TrimSuffix(change.Diff, "\n"), "\n")
 		for _, line := range lines[min(2, len(lines)):] { // the first two name the sides
 			if style, ok := lineStyles[(line + " ")[0]]; ok {
-				c.printf("%s\n", c.paint(style, line))
+				c.Printf("%s\n", c.Paint(style, line))
 			} else {
-				c.line(line)
+				c.Line(line)
 			}
 		}
-		c.printf("\n")
+		c.Printf("\n")
 	}
 }
 
-func printPlan(c *console, plan *release.Plan) {
+func printPlan(c *terminal.Stream, plan *release.Plan) {
 	printChanges(c, plan.Changes)
 	for _, object := range plan.Objects {
 		if object.Action == rollout.Kept {
-			c.printf("%s would be %s: %s\n", inert(object.ID.Short()), c.paint(caution, "kept"), inert(object.Message))
+			c.Printf("%s would be %s: %s\n", terminal.Sanitize(object.ID.Short()), c.Paint(terminal.Caution, "kept"), terminal.Sanitize(object.Message))
 		}
 	}
 	if len(plan.Changes) == 0 {
-		c.printf("%s no differences%s\n", c.paint(good, "✓"), tally(plan.Objects))
+		c.Printf("%s no differences%s\n", c.Paint(terminal.Good, "✓"), terminal.Tally(plan.Objects))
 		return
 	}
-	c.printf("%s would change%s\n", plural(len(plan.Changes), "object"), tally(plan.Objects))
+	c.Printf("%s would change%s\n", terminal.Plural(len(plan.Changes), "object"), terminal.Tally(plan.Objects))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/landfall-dev/landfall/drain"
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -45,54 +46,54 @@ func newDrain(a *app) *cobra.Command {
 		}
 		request.Nodes = names
 		began := time.Now()
-		view := a.newProgress()
-		result, err := request.Run(cmd.Context(), cluster, view.show)
-		view.stop()
+		view := terminal.NewProgress(a.err)
+		result, err := request.Run(cmd.Context(), cluster, view.Show)
+		view.Stop()
 		switch {
 		case result == nil:
 			return err
 		case output.isJSON():
-			err = cmp.Or(err, a.out.json(result))
+			err = cmp.Or(err, a.out.JSON(result))
 		default:
-			printDrain(a.out, result, elapsed(began))
+			printDrain(a.out, result, terminal.Elapsed(began))
 		}
 		return cmp.Or(err, verdictStatus(result.Verdict))
 	}
 	return cmd
 }
 
-func printDrain(c *console, result *drain.Result, took string) {
+func printDrain(c *terminal.Stream, result *drain.Result, took string) {
 	for _, node := range result.Nodes {
 		counts := map[drain.PodState]int{}
 		for _, pod := range node.Pods {
 			counts[pod.State]++
 			printDrainedPod(c, pod, result)
 		}
-		name, left := "node/"+inert(node.Name), plural(counts[drain.Pending]+counts[drain.Blocked]+counts[drain.Terminating], "pod")
+		name, left := "node/"+terminal.Sanitize(node.Name), terminal.Plural(counts[drain.Pending]+counts[drain.Blocked]+counts[drain.Terminating], "pod")
 		switch {
 		case result.DryRun && node.Verdict == rollout.Healthy:
-			c.printf("%s %s can be drained: %s would go\n", c.paint(good, "✓"), name, left)
+			c.Printf("%s %s can be drained: %s would go\n", c.Paint(terminal.Good, "✓"), name, left)
 		case result.DryRun:
-			c.printf("%s %s: %d of %s blocked\n", c.paint(bad, "✗"), name, counts[drain.Blocked], left)
+			c.Printf("%s %s: %d of %s blocked\n", c.Paint(terminal.Bad, "✗"), name, counts[drain.Blocked], left)
 		case node.Verdict == rollout.Healthy:
 			var tally []string
 			for _, state := range []drain.PodState{drain.Gone, drain.Stranded, drain.Skipped} {
 				if counts[state] > 0 {
-					tally = append(tally, fmt.Sprintf("%s %s", plural(counts[state], "pod"), state))
+					tally = append(tally, fmt.Sprintf("%s %s", terminal.Plural(counts[state], "pod"), state))
 				}
 			}
-			c.printf("%s %s drained (%s)\n", c.paint(good, "✓"), name, cmp.Or(strings.Join(tally, ", "), "it had no pods"))
+			c.Printf("%s %s drained (%s)\n", c.Paint(terminal.Good, "✓"), name, cmp.Or(strings.Join(tally, ", "), "it had no pods"))
 		case node.Verdict == rollout.Timeout:
-			c.printf("%s %s timed out after %s with %s left; %s\n", c.paint(bad, "✗"), name, took, left, cordonState(node))
+			c.Printf("%s %s timed out after %s with %s left; %s\n", c.Paint(terminal.Bad, "✗"), name, took, left, cordonState(node))
 		case node.Verdict == rollout.Failed:
-			why := cmp.Or(node.Message, plural(counts[drain.Blocked], "pod")+" cannot go")
-			c.printf("%s %s is not drained: %s; %s\n", c.paint(bad, "✗"), name, inert(why), cordonState(node))
+			why := cmp.Or(node.Message, terminal.Plural(counts[drain.Blocked], "pod")+" cannot go")
+			c.Printf("%s %s is not drained: %s; %s\n", c.Paint(terminal.Bad, "✗"), name, terminal.Sanitize(why), cordonState(node))
 		default:
-			c.printf("%s %s is not drained; %s\n", c.paint(caution, "…"), name, cordonState(node))
+			c.Printf("%s %s is not drained; %s\n", c.Paint(terminal.Caution, "…"), name, cordonState(node))
 		}
 	}
 	if result.DryRun {
-		c.line("dry run; nothing was changed")
+		c.Line("dry run; nothing was changed")
 	}
 }
 
@@ -103,23 +104,23 @@ func cordonState(node drain.NodeResult) string {
 	return "it is not cordoned"
 }
 
-func printDrainedPod(c *console, pod drain.PodResult, result *drain.Result) {
-	state, style := string(pod.State), caution
+func printDrainedPod(c *terminal.Stream, pod drain.PodResult, result *drain.Result) {
+	state, style := string(pod.State), terminal.Caution
 	switch {
 	case pod.State == drain.Pending && result.DryRun:
-		state, style = "would go", good
+		state, style = "would go", terminal.Good
 	case pod.State == drain.Pending && pod.Message == "":
 		return
 	case pod.State == drain.Gone:
-		style = good
+		style = terminal.Good
 	case pod.State == drain.Skipped:
-		style = faint
+		style = terminal.Faint
 	case pod.State == drain.Blocked:
-		style = bad
+		style = terminal.Bad
 	}
 	line := pod.Namespace + "/" + pod.Name
 	if pod.Message != "" {
 		line += ": " + pod.Message
 	}
-	c.printf("  %s %s\n", c.paint(style, fmt.Sprintf("%-11s", state)), inert(line))
+	c.Printf("  %s %s\n", c.Paint(style, fmt.Sprintf("%-11s", state)), terminal.Sanitize(line))
 }

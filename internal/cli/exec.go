@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/podio"
@@ -48,7 +49,7 @@ func newExec(a *app) *cobra.Command {
 			return podStatus(a.execInTerminal(ctx, cluster, target, options, int(keyboard.Fd())))
 		}
 		if *tty {
-			a.err.warning("-t is ignored: it needs -i, and a terminal as standard input")
+			a.err.Warning("-t is ignored: it needs -i, and a terminal as standard input")
 		}
 		return podStatus(podio.Exec(ctx, cluster, target, options))
 	}
@@ -63,10 +64,10 @@ func (a *app) execInTerminal(ctx context.Context, cluster *kube.Cluster, target 
 	defer func() { _ = term.Restore(keyboard, before) }()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	sizes, resized := make(chan podio.Size), notifyResize(ctx)
+	sizes, resized := make(chan podio.Size), terminal.NotifyResize(ctx)
 	go func() {
 		for {
-			width, height := a.out.size()
+			width, height := a.out.Size()
 			select {
 			case sizes <- podio.Size{Width: uint16(width), Height: uint16(height)}:
 			case <-ctx.Done():

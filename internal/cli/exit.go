@@ -62,15 +62,15 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 	case errors.As(err, &status):
 		return int(status)
 	case ctx.Err() != nil:
-		a.err.line("interrupted")
+		a.err.Line("interrupted")
 		return exitInterrupted
 	case !a.started:
-		a.err.lines(fmt.Sprintf("error: %v\nSee '%s --help'.", err, cmd.CommandPath()))
+		a.err.Lines(fmt.Sprintf("error: %v\nSee '%s --help'.", err, cmd.CommandPath()))
 		return exitBadInput
 	case errors.As(err, &input):
-		a.err.lines(err.Error())
+		a.err.Lines(err.Error())
 	default:
-		a.err.lines("error: " + strings.ReplaceAll(err.Error(), context.DeadlineExceeded.Error(), "timed out"))
+		a.err.Lines("error: " + strings.ReplaceAll(err.Error(), context.DeadlineExceeded.Error(), "timed out"))
 	}
 	return exitCode(err)
 }

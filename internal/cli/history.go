@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 )
 
 func newHistory(a *app) *cobra.Command {
@@ -29,15 +30,15 @@ func newHistory(a *app) *cobra.Command {
 			return withChoices(err)
 		}
 		if output.isJSON() {
-			return a.out.json(map[string][]graph.HistoryEntry{"revisions": revisions})
+			return a.out.JSON(map[string][]graph.HistoryEntry{"revisions": revisions})
 		}
 		rows := [][]string{{"REVISION", "UPDATED", "STATUS", "CHART", "APP VERSION", "OBJECTS", "DESCRIPTION"}}
 		for _, r := range revisions {
 			rows = append(rows, []string{
-				strconv.Itoa(r.Number), r.Updated.Local().Format(time.DateTime), r.Status, chartName(r.Chart), r.Chart.AppVersion, strconv.Itoa(r.Objects), r.Description,
+				strconv.Itoa(r.Number), r.Updated.Local().Format(time.DateTime), r.Status, terminal.ChartName(r.Chart), r.Chart.AppVersion, strconv.Itoa(r.Objects), r.Description,
 			})
 		}
-		return a.out.table(withoutEmptyColumns(rows))
+		return a.out.Table(withoutEmptyColumns(rows))
 	}
 	return cmd
 }

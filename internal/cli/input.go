@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/landfall-dev/landfall/internal/base/interrupt"
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/internal/source/kustomize"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -65,12 +66,12 @@ func (a *app) readFiles(ctx context.Context, input *inputFlags) ([]manifest.Obje
 	warnings := 0
 	reader := manifest.Reader{Recursive: input.recursive, Stdin: a.in, Warn: func(warning *manifest.Error) {
 		if warnings++; warnings <= manifest.MaxListed {
-			a.err.warning(warning.Error())
+			a.err.Warning(warning.Error())
 		}
 	}}
 	objects, err := reader.Read(ctx, input.files...)
 	if warnings > manifest.MaxListed {
-		a.err.line("and " + plural(warnings-manifest.MaxListed, "more warning"))
+		a.err.Line("and " + terminal.Plural(warnings-manifest.MaxListed, "more warning"))
 	}
 	return objects, err
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 )
 
 func newList(a *app) *cobra.Command {
@@ -35,14 +36,14 @@ func newList(a *app) *cobra.Command {
 			return err
 		}
 		if output.isJSON() {
-			return a.out.json(listing)
+			return a.out.JSON(listing)
 		}
-		defer a.printWarnings(listing.Warnings)
+		defer a.err.Warnings(listing.Warnings)
 		if len(listing.Releases) == 0 {
-			a.err.line(none)
+			a.err.Line(none)
 			return nil
 		}
-		return a.out.table(listRows(listing.Releases, *everywhere, cluster.Now()))
+		return a.out.Table(listRows(listing.Releases, *everywhere, cluster.Now()))
 	}
 	return cmd
 }
@@ -57,7 +58,7 @@ func listRows(releases []graph.Summary, withNamespace bool, now time.Time) [][]s
 		if !r.Updated.IsZero() {
 			updated = duration.HumanDuration(max(0, now.Sub(r.Updated))) + " ago"
 		}
-		rows = append(rows, []string{r.Namespace, r.Release, string(r.Tool), strconv.Itoa(r.Number), r.Status, updated, chartName(r.Chart), string(r.Verdict), r.Cause})
+		rows = append(rows, []string{r.Namespace, r.Release, string(r.Tool), strconv.Itoa(r.Number), r.Status, updated, terminal.ChartName(r.Chart), string(r.Verdict), r.Cause})
 	}
 	return withoutEmptyColumns(rows)
 }

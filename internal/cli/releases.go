@@ -44,13 +44,3 @@ func withChoices(err error) error {
 	}
 	return usageErrorf("%w; choose with %s", err, strings.Join(flags, " or "))
 }
-
-func chartName(chart helm.Chart) string {
-	return strings.Trim(chart.Name+"-"+chart.Version, "-")
-}
-
-func (a *app) printWarnings(warnings []string) {
-	for _, warning := range warnings {
-		a.err.printf("%s %s\n", a.err.paint(caution, "warning:"), inert(warning))
-	}
-}

@@ -70,7 +70,7 @@ func (a *app) runRemotely(ctx context.Context, c *client.Client, spec job.Spec, 
 	ended, err := c.Run(ctx, spec, progress)
 	switch {
 	case errors.Is(err, client.ErrLostSight) && ctx.Err() != nil:
-		a.err.warning(err.Error()) // "interrupted" alone would say that the job has stopped
+		a.err.Warning(err.Error()) // "interrupted" alone would say that the job has stopped
 	case err != nil:
 	case ended.State == job.Cancelled:
 		err = codedError{ended.Error, exitInterrupted}

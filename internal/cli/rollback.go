@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -77,17 +78,17 @@ func (a *app) rollbackRelease(ctx context.Context, flags *editFlags, request op.
 // previewRollback prints the diff ahead of the usual result. Unlike the diff command, it exits 0 if there is one.
 func (a *app) previewRollback(ctx context.Context, cluster *kube.Cluster, output *outputFlag, request op.Rollback) error {
 	began := time.Now()
-	view := a.newProgress()
-	plan, err := request.Diff(ctx, cluster, view.show)
-	view.stop()
+	view := terminal.NewProgress(a.err)
+	plan, err := request.Diff(ctx, cluster, view.Show)
+	view.Stop()
 	if err != nil {
 		return err
 	}
 	plan.Result = withEmptyLists(plan.Result)
 	if output.isJSON() {
-		return a.out.json(plan)
+		return a.out.JSON(plan)
 	}
 	printChanges(a.out, plan.Changes)
-	printResult(a.out, &plan.Result, elapsed(began))
+	terminal.PrintResult(a.out, &plan.Result, terminal.Elapsed(began))
 	return nil
 }

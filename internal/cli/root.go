@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/klog/v2"
+
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 )
 
 // Main runs the command line and returns its exit code.
@@ -24,7 +26,7 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process without tidying up
 
-	a := &app{in: os.Stdin, out: newConsole(os.Stdout), err: newConsole(os.Stderr)}
+	a := &app{in: os.Stdin, out: terminal.NewStream(os.Stdout), err: terminal.NewStream(os.Stderr)}
 	root := newRoot(a)
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl landfall"}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -53,7 +54,7 @@ func (a *app) runStatus(ctx context.Context, cluster *kube.Cluster, args []strin
 	if !isObject {
 		ref, options := flags.choice.ref(args[0]), graph.Options{Drift: flags.drift}
 		if flags.watch {
-			return graph.WatchRelease(ctx, cluster, ref, options, a.followStatus(flags))
+			return graph.WatchRelease(ctx, cluster, ref, options, terminal.FollowStatus(a.out, a.err, flags.output.isJSON(), flags.all))
 		}
 		g, err := graph.Release(ctx, cluster, ref, options)
 		if err != nil {
@@ -66,7 +67,7 @@ func (a *app) runStatus(ctx context.Context, cluster *kube.Cluster, args []strin
 		return err
 	}
 	if flags.watch {
-		return graph.WatchObject(ctx, cluster, id, a.followStatus(flags))
+		return graph.WatchObject(ctx, cluster, id, terminal.FollowStatus(a.out, a.err, flags.output.isJSON(), flags.all))
 	}
 	g, err := graph.Object(ctx, cluster, id)
 	if err != nil {
@@ -78,15 +79,15 @@ func (a *app) runStatus(ctx context.Context, cluster *kube.Cluster, args []strin
 func (a *app) printStatus(g *graph.Graph, flags *statusFlags) error {
 	switch flags.output.format {
 	case "json":
-		if err := a.out.json(g); err != nil {
+		if err := a.out.JSON(g); err != nil {
 			return err
 		}
 	case "mermaid":
-		a.out.printf("%s", mermaid(g, flags.all))
-		a.printWarnings(g.Warnings)
+		a.out.Printf("%s", terminal.Mermaid(g, flags.all))
+		a.err.Warnings(g.Warnings)
 	default:
-		a.out.printf("%s\n", strings.Join(statusLines(a.out, g, flags.all, false), "\n"))
-		a.printWarnings(g.Warnings)
+		a.out.Printf("%s\n", strings.Join(terminal.StatusLines(a.out, g, flags.all, false), "\n"))
+		a.err.Warnings(g.Warnings)
 	}
 	if g.Verdict == rollout.Unknown {
 		return exitStatus(exitCouldNotAsk)

@@ -2,11 +2,11 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -36,24 +36,17 @@ func newValidate(a *app) *cobra.Command {
 			if output.isJSON() && errors.As(err, &document.Errors) {
 				listed := min(len(document.Errors), manifest.MaxListed)
 				document.Errors, document.MoreErrors = document.Errors[:listed], len(document.Errors)-listed
-				return errors.Join(err, a.out.json(document))
+				return errors.Join(err, a.out.JSON(document))
 			}
 			return err
 		case output.isJSON():
 			for _, object := range objects {
 				document.Objects = append(document.Objects, manifest.RedactObject(object.Unstructured))
 			}
-			return a.out.json(document)
+			return a.out.JSON(document)
 		}
-		a.out.printf("%s %s, no errors\n", a.out.paint(good, "✓"), plural(len(objects), "object"))
+		a.out.Printf("%s %s, no errors\n", a.out.Paint(terminal.Good, "✓"), terminal.Plural(len(objects), "object"))
 		return nil
 	}
 	return cmd
-}
-
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }

@@ -26,9 +26,9 @@ func newVersion(a *app) *cobra.Command {
 	cmd.RunE = func(*cobra.Command, []string) error {
 		platform := runtime.GOOS + "/" + runtime.GOARCH
 		if output.isJSON() {
-			return a.out.json(map[string]string{"version": currentVersion(), "go": runtime.Version(), "platform": platform})
+			return a.out.JSON(map[string]string{"version": currentVersion(), "go": runtime.Version(), "platform": platform})
 		}
-		a.out.printf("landfall %s (%s, %s)\n", currentVersion(), runtime.Version(), platform)
+		a.out.Printf("landfall %s (%s, %s)\n", currentVersion(), runtime.Version(), platform)
 		return nil
 	}
 	return cmd

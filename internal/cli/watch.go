@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"runtime/debug"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/config"
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
 	"github.com/landfall-dev/landfall/internal/app/events/pipeline"
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 )
 
 func newWatch(a *app) *cobra.Command {
@@ -37,7 +37,7 @@ func newWatch(a *app) *cobra.Command {
 		defer plan.Close()
 		if err := a.watch(cmd.Context(), flags, plan); err != nil {
 			if cmd.Context().Err() != nil && !errors.Is(err, context.Cause(cmd.Context())) {
-				a.err.lines("error: " + err.Error()) // "interrupted" alone would hide a failure to save the state
+				a.err.Lines("error: " + err.Error()) // "interrupted" alone would hide a failure to save the state
 			}
 			return err
 		}
@@ -56,7 +56,7 @@ func (a *app) watch(ctx context.Context, flags *watchFlags, plan *config.Config)
 		return err
 	}
 	defer cluster.Close()
-	options := pipeline.Options{Watches: plan.Watches, Targets: plan.Targets, Backlog: plan.Backlog, Log: slog.New(sentenceLog{a.err})}
+	options := pipeline.Options{Watches: plan.Watches, Targets: plan.Targets, Backlog: plan.Backlog, Log: terminal.NewLogger(a.err)}
 	if flags.file == "" {
 		options.Watches = flags.watches(ctx, cluster)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/events/sink"
 	"github.com/landfall-dev/landfall/internal/base/interrupt"
 	"github.com/landfall-dev/landfall/internal/base/smallfile"
+	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -71,7 +72,7 @@ func (f *watchFlags) plan(a *app, cmd *cobra.Command, args []string) (*config.Co
 	if f.format != "" && f.format != "landfall" && f.format != "argo" {
 		return nil, usageErrorf("--format %q: want landfall or argo", f.format)
 	}
-	printer := &changePrinter{console: a.out, lines: sink.Lines(a.out), json: f.output.isJSON()}
+	printer := terminal.NewChangePrinter(a.out, f.output.isJSON())
 	plan, err := &config.Config{}, error(nil)
 	if f.file == "" {
 		err = f.readFilters(a, args)
@@ -131,7 +132,7 @@ func (f *watchFlags) readFile(a *app, cmd *cobra.Command, args []string, stdout 
 		return nil, err
 	}
 	for _, warning := range plan.Warnings {
-		a.err.printf("%s%s\n", a.err.paint(caution, "warning: "), inert(warning.Error()))
+		a.err.Printf("%s%s\n", a.err.Paint(terminal.Caution, "warning: "), terminal.Sanitize(warning.Error()))
 	}
 	if len(plan.Watches) == 0 {
 		plan.Close()
@@ -155,7 +156,7 @@ func (f *watchFlags) addSinks(a *app, plan *config.Config, stdout sink.Sink) (er
 		options := sink.Options{URL: url}
 		if strings.HasPrefix(strings.ToLower(url), "http") {
 			if options.Secret = strings.TrimSpace(os.Getenv(webhookSecretVariable)); options.Secret == "" {
-				a.err.printf("%s%s\n", a.err.paint(caution, "warning: "), "webhook requests are not signed: "+webhookSecretVariable+" is not set")
+				a.err.Printf("%s%s\n", a.err.Paint(terminal.Caution, "warning: "), "webhook requests are not signed: "+webhookSecretVariable+" is not set")
 			}
 		}
 		target, err := config.OpenTarget(options, stdout)

@@ -47,6 +47,6 @@ func (a *app) serveFeedMetrics(ctx context.Context, address string) (metrics *pi
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // it ends only by stop
-	a.err.line("metrics are at http://" + listener.Addr().String() + "/metrics")
+	a.err.Line("metrics are at http://" + listener.Addr().String() + "/metrics")
 	return pipeline.NewMetrics(registry), func() { _ = server.Close() }, nil
 }

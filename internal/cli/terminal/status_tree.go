@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"cmp"
@@ -17,11 +17,11 @@ const mostAlike = 3
 
 // tree lays a graph out by ownership. Each object's other edges are its last branches.
 type tree struct {
-	console *console
-	graph   *graph.Graph
-	all     bool
-	nodes   map[manifest.ID]graph.Node
-	edges   map[manifest.ID][]graph.Edge
+	stream *Stream
+	graph  *graph.Graph
+	all    bool
+	nodes  map[manifest.ID]graph.Node
+	edges  map[manifest.ID][]graph.Edge
 	// parents hold the first owner of each descendant.
 	parents  map[manifest.ID]manifest.ID
 	troubled map[manifest.ID]bool
@@ -32,9 +32,9 @@ type branch struct {
 	branches []branch
 }
 
-func newTree(c *console, g *graph.Graph, all bool) *tree {
+func newTree(c *Stream, g *graph.Graph, all bool) *tree {
 	t := &tree{
-		console: c, graph: g, all: all, nodes: map[manifest.ID]graph.Node{}, edges: map[manifest.ID][]graph.Edge{},
+		stream: c, graph: g, all: all, nodes: map[manifest.ID]graph.Node{}, edges: map[manifest.ID][]graph.Edge{},
 		parents: map[manifest.ID]manifest.ID{}, troubled: map[manifest.ID]bool{},
 	}
 	for _, n := range g.Objects {
@@ -78,7 +78,7 @@ func (t *tree) lines(compact bool) []string {
 	}
 	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
 		if nodes := byKind[kind]; len(nodes) == 1 {
-			well = append(well, branch{line: nodeLine(t.console, nodes[0], t.graph.Namespace)})
+			well = append(well, branch{line: nodeLine(t.stream, nodes[0], t.graph.Namespace)})
 		} else {
 			well = append(well, t.folded(nodes, ""))
 		}
@@ -88,7 +88,7 @@ func (t *tree) lines(compact bool) []string {
 		lines = root.appendTo(lines, "", "")
 	}
 	if compact {
-		lines = append(lines, t.console.paint(faint, "Healthy objects are folded to fit; --all shows them."))
+		lines = append(lines, t.stream.Paint(Faint, "Healthy objects are folded to fit; --all shows them."))
 	}
 	return lines
 }
@@ -106,7 +106,7 @@ func (b branch) appendTo(lines []string, first, rest string) []string {
 }
 
 func (t *tree) branch(n graph.Node) branch {
-	b := branch{line: nodeLine(t.console, n, t.graph.Namespace)}
+	b := branch{line: nodeLine(t.stream, n, t.graph.Namespace)}
 	for _, group := range t.childGroups(n.ID) {
 		named := len(group)
 		if t.isFoldable(group[0]) && len(group) > 1 {
@@ -152,9 +152,9 @@ func (t *tree) isFoldable(n graph.Node) bool {
 
 func (t *tree) folded(nodes []graph.Node, qualifier string) branch {
 	n := nodes[0]
-	line := t.console.paint(stateStyle(n.Health), stateMark(n.Health)) + inert(fmt.Sprintf(" %d %s× %s", len(nodes), qualifier, strings.ToLower(n.Kind)))
+	line := t.stream.Paint(stateStyle(n.Health), stateMark(n.Health)) + Sanitize(fmt.Sprintf(" %d %s× %s", len(nodes), qualifier, strings.ToLower(n.Kind)))
 	if n.Origin == graph.Descendant {
-		line += "  " + t.console.paint(faint, cmp.Or(n.Reason, n.Message))
+		line += "  " + t.stream.Paint(Faint, cmp.Or(n.Reason, n.Message))
 	}
 	return branch{line: strings.TrimSpace(line)}
 }
@@ -167,7 +167,7 @@ func (t *tree) references(from graph.Node) []branch {
 		switch to := t.nodes[edge.To]; {
 		case edge.Type == graph.Owns:
 		case to.Origin == graph.Referenced || to.Health == health.Missing:
-			branches = append(branches, branch{line: t.console.paint(faint, string(edge.Type)) + " " + nodeLine(t.console, to, from.Namespace)})
+			branches = append(branches, branch{line: t.stream.Paint(Faint, string(edge.Type)) + " " + nodeLine(t.stream, to, from.Namespace)})
 		default:
 			names[edge.Type] = append(names[edge.Type], placedName(to.ID, from.Namespace))
 		}
@@ -177,7 +177,7 @@ func (t *tree) references(from graph.Node) []branch {
 		if edgeType == graph.Selects && len(names[edgeType]) > 1 && !t.all {
 			targets = fmt.Sprintf("%d pods", len(names[edgeType]))
 		}
-		branches = append(branches, branch{line: t.console.paint(faint, string(edgeType)+" "+targets)})
+		branches = append(branches, branch{line: t.stream.Paint(Faint, string(edgeType)+" "+targets)})
 	}
 	return branches
 }
@@ -190,16 +190,16 @@ func placedName(id manifest.ID, home string) string {
 	return id.Short() + " in " + id.Namespace
 }
 
-func nodeLine(c *console, n graph.Node, home string) string {
-	mark := c.paint(stateStyle(n.Health), stateMark(n.Health))
+func nodeLine(c *Stream, n graph.Node, home string) string {
+	mark := c.Paint(stateStyle(n.Health), stateMark(n.Health))
 	if n.Optional && n.Health == health.Missing {
-		mark = c.paint(faint, "·")
+		mark = c.Paint(Faint, "·")
 	} else if n.Health == health.Healthy && n.Reason != "" {
-		mark = c.paint(caution, "!")
+		mark = c.Paint(Caution, "!")
 	}
-	line := mark + " " + inert(placedName(n.ID, home))
+	line := mark + " " + Sanitize(placedName(n.ID, home))
 	if notes := nodeNotes(n); notes != "" {
-		line += "  " + c.paint(faint, notes)
+		line += "  " + c.Paint(Faint, notes)
 	}
 	return line
 }

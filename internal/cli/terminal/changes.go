@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"cmp"
@@ -18,34 +18,39 @@ import (
 
 // changePrinter is the sink for standard output: a table, or JSON lines.
 type changePrinter struct {
-	console *console
-	lines   sink.Sink
-	json    bool
+	stream    *Stream
+	jsonLines sink.Sink
+	asJSON    bool
 
 	mu sync.Mutex
 	// The columns only grow, since rows are printed as they come.
 	namespaceWidth, objectWidth int
 }
 
-var changeStyles = map[string]ansi.Style{"ADD": good, "UPDATE": accent, "DELETE": bad}
+// NewChangePrinter returns a sink that prints the feed's changes as a table, or as JSON lines.
+func NewChangePrinter(out *Stream, asJSON bool) sink.Sink {
+	return &changePrinter{stream: out, jsonLines: sink.Lines(out), asJSON: asJSON}
+}
+
+var changeStyles = map[string]ansi.Style{"ADD": Good, "UPDATE": Accent, "DELETE": Bad}
 
 func (p *changePrinter) Send(ctx context.Context, event journal.Event) error {
 	// Only Landfall's own format has what the table shows.
-	if p.json || !strings.HasPrefix(event.Type, "dev.landfall.change.") {
-		return p.lines.Send(ctx, event)
+	if p.asJSON || !strings.HasPrefix(event.Type, "dev.landfall.change.") {
+		return p.jsonLines.Send(ctx, event)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	c, data := p.console, gjson.ParseBytes(event.Data)
-	namespace, object, kind := cmp.Or(event.Object.Namespace, "-"), inert(event.Object.Short()), data.Get("type").Str
+	c, data := p.stream, gjson.ParseBytes(event.Data)
+	namespace, object, kind := cmp.Or(event.Object.Namespace, "-"), Sanitize(event.Object.Short()), data.Get("type").Str
 	header := p.objectWidth == 0
 	p.namespaceWidth, p.objectWidth = max(p.namespaceWidth, len(namespace), 12), max(p.objectWidth, len(object), 32)
 	if header {
-		c.printf("%s\n", c.paint(strong, fmt.Sprintf("%-8s  %-6s  %-*s  %-*s  %s", "TIME", "TYPE", p.namespaceWidth, "NAMESPACE", p.objectWidth, "OBJECT", "CHANGES")))
+		c.Printf("%s\n", c.Paint(Strong, fmt.Sprintf("%-8s  %-6s  %-*s  %-*s  %s", "TIME", "TYPE", p.namespaceWidth, "NAMESPACE", p.objectWidth, "OBJECT", "CHANGES")))
 	}
 	rest := fmt.Sprintf("%-*s  %-*s  %s", p.namespaceWidth, namespace, p.objectWidth, object, summarizeChange(event, data))
-	_, err := fmt.Fprintf(c, "%s  %s  %s\n", c.paint(faint, event.Time.Local().Format(time.TimeOnly)),
-		c.paint(changeStyles[kind], fmt.Sprintf("%-6s", kind)), inert(strings.TrimRight(rest, " ")))
+	_, err := fmt.Fprintf(c, "%s  %s  %s\n", c.Paint(Faint, event.Time.Local().Format(time.TimeOnly)),
+		c.Paint(changeStyles[kind], fmt.Sprintf("%-6s", kind)), Sanitize(strings.TrimRight(rest, " ")))
 	return err
 }
 
@@ -77,20 +82,23 @@ func shortValue(value gjson.Result) string {
 	if !value.Exists() {
 		return "none"
 	}
-	return ansi.Truncate(inert(value.Raw), 32, "…")
+	return ansi.Truncate(Sanitize(value.Raw), 32, "…")
 }
 
+// NewLogger returns a logger that prints only the messages, for people.
+func NewLogger(out *Stream) *slog.Logger { return slog.New(sentenceLog{out}) }
+
 // sentenceLog prints the feed's log for people. Its messages are whole without their attributes.
-type sentenceLog struct{ console *console }
+type sentenceLog struct{ stream *Stream }
 
 func (l sentenceLog) Handle(_ context.Context, record slog.Record) error {
-	switch c := l.console; record.Level {
+	switch c := l.stream; record.Level {
 	case slog.LevelError:
-		c.printf("%s%s\n", c.paint(bad, "error: "), inert(record.Message))
+		c.Printf("%s%s\n", c.Paint(Bad, "error: "), Sanitize(record.Message))
 	case slog.LevelWarn:
-		c.printf("%s%s\n", c.paint(caution, "warning: "), inert(record.Message))
+		c.Printf("%s%s\n", c.Paint(Caution, "warning: "), Sanitize(record.Message))
 	default:
-		c.printf("%s\n", c.paint(faint, record.Message))
+		c.Printf("%s\n", c.Paint(Faint, record.Message))
 	}
 	return nil
 }

@@ -1,6 +1,6 @@
 //go:build !windows
 
-package cli
+package terminal
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"syscall"
 )
 
-func notifyResize(ctx context.Context) <-chan os.Signal {
+func NotifyResize(ctx context.Context) <-chan os.Signal {
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	context.AfterFunc(ctx, func() { signal.Stop(resized) })

@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"fmt"
@@ -10,32 +10,32 @@ import (
 	"github.com/landfall-dev/landfall/rollout"
 )
 
-// printResult says what happened, why, and what to do next. took is how long it all took.
-func printResult(c *console, result *rollout.Result, took string) {
-	printActions(c, result.Objects)
+// PrintResult says what happened, why, and what to do next. took is how long it all took.
+func PrintResult(c *Stream, result *rollout.Result, took string) {
+	PrintActions(c, result.Objects)
 	switch {
 	case result.DryRun:
-		c.printf("%s dry run%s; nothing was written\n", c.paint(good, "✓"), tally(result.Objects))
+		c.Printf("%s dry run%s; nothing was written\n", c.Paint(Good, "✓"), Tally(result.Objects))
 	case result.Verdict == rollout.Healthy && len(result.Objects) == 0:
-		c.printf("%s nothing to do\n", c.paint(good, "✓"))
+		c.Printf("%s nothing to do\n", c.Paint(Good, "✓"))
 	case result.Verdict == rollout.Healthy:
-		c.printf("%s %s%s after %s%s\n", c.paint(good, "✓"), subject(result), successWord(result.Objects), took, tally(result.Objects))
+		c.Printf("%s %s%s after %s%s\n", c.Paint(Good, "✓"), subject(result), successWord(result.Objects), took, Tally(result.Objects))
 	case result.Verdict == rollout.Unknown:
-		c.printf("%s %sdone in %s%s; health was not checked\n", c.paint(accent, "•"), subject(result), took, tally(result.Objects))
+		c.Printf("%s %sdone in %s%s; health was not checked\n", c.Paint(Accent, "•"), subject(result), took, Tally(result.Objects))
 	default:
 		printFailure(c, result.Verdict, result.Objects, result.Problems, took)
 	}
 }
 
-// printActions lists what changed. Unchanged objects are only counted.
-func printActions(c *console, objects []rollout.ObjectResult) {
+// PrintActions lists what changed. Unchanged objects are only counted.
+func PrintActions(c *Stream, objects []rollout.ObjectResult) {
 	for _, object := range objects {
 		switch object.Action {
 		case "", rollout.Unchanged:
 		case rollout.Kept:
-			c.printf("%s %s: %s\n", inert(object.ID.Short()), c.paint(caution, "kept"), inert(object.Message))
+			c.Printf("%s %s: %s\n", Sanitize(object.ID.Short()), c.Paint(Caution, "kept"), Sanitize(object.Message))
 		default:
-			c.line(object.ID.Short() + " " + string(object.Action))
+			c.Line(object.ID.Short() + " " + string(object.Action))
 		}
 	}
 }
@@ -45,9 +45,9 @@ func subject(result *rollout.Result) string {
 	case result.Release == "":
 		return ""
 	case result.Revision == 0:
-		return inert(result.Release) + " "
+		return Sanitize(result.Release) + " "
 	default:
-		return fmt.Sprintf("%s revision %d ", inert(result.Release), result.Revision)
+		return fmt.Sprintf("%s revision %d ", Sanitize(result.Release), result.Revision)
 	}
 }
 
@@ -60,7 +60,7 @@ func successWord(objects []rollout.ObjectResult) string {
 	return "healthy"
 }
 
-func tally(objects []rollout.ObjectResult) string {
+func Tally(objects []rollout.ObjectResult) string {
 	actions := make([]rollout.Action, len(objects))
 	for i, object := range objects {
 		actions[i] = object.Action
@@ -87,7 +87,7 @@ func countActions(actions []rollout.Action) []string {
 	return phrases
 }
 
-func printFailure(c *console, verdict rollout.Verdict, objects []rollout.ObjectResult, problems []health.Problem, took string) {
+func printFailure(c *Stream, verdict rollout.Verdict, objects []rollout.ObjectResult, problems []health.Problem, took string) {
 	outcome := "failed"
 	if verdict == rollout.Timeout {
 		outcome = "timed out"
@@ -104,43 +104,43 @@ func printFailure(c *console, verdict rollout.Verdict, objects []rollout.ObjectR
 				what = "the run"
 			}
 			if severity == health.SeverityError {
-				c.printf("\n%s %s after %s: %s\n", c.paint(bad, "✗ "+what), outcome, took, inert(problem.Message))
+				c.Printf("\n%s %s after %s: %s\n", c.Paint(Bad, "✗ "+what), outcome, took, Sanitize(problem.Message))
 			} else {
-				c.printf("\n%s: %s\n", c.paint(caution, "! "+what), inert(problem.Message))
+				c.Printf("\n%s: %s\n", c.Paint(Caution, "! "+what), Sanitize(problem.Message))
 			}
 			printEvidence(c, problem)
 		}
 	}
 	if len(problems) == 0 {
-		c.printf("\n%s after %s\n", c.paint(bad, "✗ "+outcome), took)
+		c.Printf("\n%s after %s\n", c.Paint(Bad, "✗ "+outcome), took)
 	}
 	separator := "\n"
 	for _, object := range objects {
 		if !explained[object.ID] && (object.Health == health.Progressing || object.Health == health.Terminating) {
-			c.printf("%s%s %s was still %s: %s\n", separator, c.paint(caution, "…"), inert(object.ID.Short()), object.Health, inert(object.Message))
+			c.Printf("%s%s %s was still %s: %s\n", separator, c.Paint(Caution, "…"), Sanitize(object.ID.Short()), object.Health, Sanitize(object.Message))
 			separator = ""
 		}
 	}
 }
 
-func printEvidence(c *console, problem health.Problem) {
+func printEvidence(c *Stream, problem health.Problem) {
 	section := func(title string, lines []string) {
 		if len(lines) == 0 {
 			return
 		}
-		c.printf("\n  %s\n", c.paint(strong, title))
+		c.Printf("\n  %s\n", c.Paint(Strong, title))
 		for _, line := range lines {
-			c.line("    " + line)
+			c.Line("    " + line)
 		}
 	}
 	section("Last log lines of "+problem.Pod+":", problem.Logs)
 	section("Events:", problem.Events)
 	if problem.Hint != "" {
-		c.printf("\n  %s\n", c.paint(accent, problem.Hint))
+		c.Printf("\n  %s\n", c.Paint(Accent, problem.Hint))
 	}
 }
 
-func printRollback(c *console, result *rollout.Result, took string) {
+func PrintRollback(c *Stream, result *rollout.Result, took string) {
 	rollback := result.Rollback
 	name := result.Release
 	if name == "" && len(result.Objects) > 0 {
@@ -150,15 +150,23 @@ func printRollback(c *console, result *rollout.Result, took string) {
 	if rollback.Revision == 0 {
 		what = fmt.Sprintf("put %s back as it was before", name)
 	}
-	c.printf("\n")
-	printActions(c, rollback.Objects)
+	c.Printf("\n")
+	PrintActions(c, rollback.Objects)
 	switch rollback.Verdict {
 	case rollout.Healthy:
-		c.printf("%s %s; healthy after %s\n", c.paint(good, "↩"), inert(what), took)
+		c.Printf("%s %s; healthy after %s\n", c.Paint(Good, "↩"), Sanitize(what), took)
 	case rollout.Unknown:
-		c.printf("%s %s; health was not checked\n", c.paint(accent, "↩"), inert(what))
+		c.Printf("%s %s; health was not checked\n", c.Paint(Accent, "↩"), Sanitize(what))
 	default:
-		c.printf("%s the rollback of %s did not succeed either\n", c.paint(bad, "↩"), inert(name))
+		c.Printf("%s the rollback of %s did not succeed either\n", c.Paint(Bad, "↩"), Sanitize(name))
 		printFailure(c, rollback.Verdict, rollback.Objects, rollback.Problems, took)
 	}
+}
+
+// Plural returns a count with its noun, as in "2 objects".
+func Plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
 }

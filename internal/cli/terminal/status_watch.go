@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"encoding/json"
@@ -10,45 +10,45 @@ import (
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// followStatus returns what shows each state of a watched graph: a line of JSON, a redrawn screen,
+// FollowStatus returns what shows each state of a watched graph: a line of JSON, a redrawn screen,
 // or the first report and then a line for each thing that changed.
-func (a *app) followStatus(flags *statusFlags) func(*graph.Graph) error {
-	encoder := json.NewEncoder(a.out)
+func FollowStatus(out, errOut *Stream, asJSON, all bool) func(*graph.Graph) error {
+	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
-	screen, last := &region{console: a.out}, (*graph.Graph)(nil)
+	screen, last := &region{stream: out}, (*graph.Graph)(nil)
 	return func(g *graph.Graph) error {
 		switch {
-		case flags.output.isJSON():
+		case asJSON:
 			return encoder.Encode(g)
-		case a.out.terminal:
-			screen.draw(nil, statusLines(a.out, g, flags.all, true))
+		case out.terminal:
+			screen.draw(nil, StatusLines(out, g, all, true))
 		case last == nil:
-			a.out.printf("%s\n\n", strings.Join(statusLines(a.out, g, flags.all, false), "\n"))
-			a.printWarnings(g.Warnings)
+			out.Printf("%s\n\n", strings.Join(StatusLines(out, g, all, false), "\n"))
+			errOut.Warnings(g.Warnings)
 		default:
-			printStatusChanges(a.out, last, g)
-			a.printWarnings(onlyIn(g.Warnings, last.Warnings, func(warning string) string { return warning }))
+			printStatusChanges(out, last, g)
+			errOut.Warnings(onlyIn(g.Warnings, last.Warnings, func(warning string) string { return warning }))
 		}
 		last = g
 		return nil
 	}
 }
 
-func printStatusChanges(c *console, before, after *graph.Graph) {
+func printStatusChanges(c *Stream, before, after *graph.Graph) {
 	for _, n := range onlyIn(before.Objects, after.Objects, func(n graph.Node) manifest.ID { return n.ID }) {
-		c.line("- " + n.ID.Short() + " is no longer in the graph")
+		c.Line("- " + n.ID.Short() + " is no longer in the graph")
 	}
 	for _, n := range onlyIn(after.Objects, before.Objects, func(n graph.Node) graph.Node { return n }) {
-		c.printf("%s\n", nodeLine(c, n, after.Namespace))
+		c.Printf("%s\n", nodeLine(c, n, after.Namespace))
 	}
 	for _, problem := range onlyIn(after.Problems, before.Problems, func(p health.Problem) string { return p.Object.String() + p.Message }) {
 		printProblem(c, after, problem)
 	}
 	for _, line := range onlyIn(driftLines(c, after.Drift, after.Namespace), driftLines(c, before.Drift, before.Namespace), strings.TrimSpace) {
-		c.printf("%s\n", line)
+		c.Printf("%s\n", line)
 	}
 	if headline := statusHeadline(c, after); headline != statusHeadline(c, before) {
-		c.printf("%s\n", headline)
+		c.Printf("%s\n", headline)
 	}
 }
 

@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"fmt"
@@ -49,10 +49,10 @@ func TestStatusTreeFoldsReplicas(t *testing.T) {
 └─ ✓ 3 × pod  ready
 ✓ deployment/app0
 └─ ✓ 8 × pod  ready`
-	if diff := cmp.Diff(want, strings.Join(statusLines(&console{}, sampleGraph(2), false, false), "\n")); diff != "" {
+	if diff := cmp.Diff(want, strings.Join(StatusLines(&Stream{}, sampleGraph(2), false, false), "\n")); diff != "" {
 		t.Error(diff)
 	}
-	if lines := statusLines(&console{}, sampleGraph(2), true, false); len(lines) != 2+2*9 {
+	if lines := StatusLines(&Stream{}, sampleGraph(2), true, false); len(lines) != 2+2*9 {
 		t.Errorf("--all does not show every object: %q", lines)
 	}
 }
@@ -60,7 +60,7 @@ func TestStatusTreeFoldsReplicas(t *testing.T) {
 func TestStatusTreeFitsATerminal(t *testing.T) {
 	g := sampleGraph(500)
 	g.Objects[len(g.Objects)-1].Message = strings.Repeat("long ", 100)
-	lines := statusLines(&console{terminal: true, colour: true, fd: -1}, g, false, false)
+	lines := StatusLines(&Stream{terminal: true, colour: true, fd: -1}, g, false, false)
 	text := ansi.Strip(strings.Join(lines, "\n"))
 	if len(lines) > 24 || slices.ContainsFunc(lines, func(line string) bool { return ansi.StringWidth(line) > 80 }) ||
 		!strings.Contains(text, "499 × deployment") || !strings.Contains(text, "pod/app499-0") {
@@ -81,13 +81,13 @@ func TestStatusKeepsTheClustersTextInert(t *testing.T) {
 		Drift:    []graph.Drift{{Object: id, Path: text, Manifest: []byte(text), Live: []byte(text), By: text}},
 	}
 	var changes strings.Builder
-	printStatusChanges(&console{Writer: &changes}, sampleGraph(1), g)
-	shown := strings.Join(statusLines(&console{}, g, false, true), "\n") + changes.String()
+	printStatusChanges(&Stream{Writer: &changes}, sampleGraph(1), g)
+	shown := strings.Join(StatusLines(&Stream{}, g, false, true), "\n") + changes.String()
 	if strings.ContainsAny(shown, "\x1b\u202e") || strings.Contains(shown, "\nclick") {
 		t.Errorf("the cluster's text steers the terminal: %q", shown)
 	}
 	chart := regexp.MustCompile("^flowchart LR\n  n0\\[\"[^\"<>`*%\n]+<br/>[^\"<>`*%\n]+\"]:::bad\n  n0 -\\.->\\|uses\\| n0\n$")
-	if got := strings.TrimSuffix(mermaid(g, false), mermaidStyles); !chart.MatchString(got) || strings.Contains(got, "#quot;") {
+	if got := strings.TrimSuffix(Mermaid(g, false), mermaidStyles); !chart.MatchString(got) || strings.Contains(got, "#quot;") {
 		t.Errorf("the cluster's text leaves its label: %s", got)
 	}
 }
@@ -97,7 +97,7 @@ func TestStatusWatchPrintsOnlyWhatChanged(t *testing.T) {
 	after.Number, after.Objects = 3, after.Objects[:8]
 	after.Objects[1].Health, after.Objects[1].Reason = health.Healthy, ""
 	var out strings.Builder
-	printStatusChanges(&console{Writer: &out}, sampleGraph(1), after)
+	printStatusChanges(&Stream{Writer: &out}, sampleGraph(1), after)
 	want := "- pod/app0-7 is no longer in the graph\n✓ pod/app0-0  ready\n✗ shop: failed (Helm release in shop; revision 3, deployed)\n"
 	if diff := cmp.Diff(want, out.String()); diff != "" {
 		t.Error(diff)

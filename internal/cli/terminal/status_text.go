@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"cmp"
@@ -11,35 +11,36 @@ import (
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/helm"
 )
 
 // A drifted value is cut to this many characters. JSON has it whole.
 const longestValue = 100
 
-// statusLines returns the report, safe to print. A live screen has the problems first, since its end may be cut off.
-func statusLines(c *console, g *graph.Graph, all, live bool) []string {
+// StatusLines returns the report, safe to print. A live screen has the problems first, since its end may be cut off.
+func StatusLines(c *Stream, g *graph.Graph, all, live bool) []string {
 	head := []string{statusHeadline(c, g)}
 	if g.Chart.Name != "" {
-		head = append(head, c.paint(faint, strings.TrimSuffix(fmt.Sprintf("  chart %s, app version %s", chartName(g.Chart), g.Chart.AppVersion), ", app version ")))
+		head = append(head, c.Paint(Faint, strings.TrimSuffix(fmt.Sprintf("  chart %s, app version %s", ChartName(g.Chart), g.Chart.AppVersion), ", app version ")))
 	}
 	var text strings.Builder
 	for _, problem := range g.Problems {
-		printProblem(&console{Writer: &text, colour: c.colour}, g, problem)
+		printProblem(&Stream{Writer: &text, colour: c.colour}, g, problem)
 	}
 	problems := strings.Split(text.String(), "\n")
 	problems = problems[:len(problems)-1]
 	var details []string
 	if len(g.Hooks) > 0 {
-		details = slices.Concat([]string{"", c.paint(strong, "Hooks:")}, hookLines(c, g))
+		details = slices.Concat([]string{"", c.Paint(Strong, "Hooks:")}, hookLines(c, g))
 	}
 	if len(g.Drift) > 0 {
-		details = slices.Concat(details, []string{"", c.paint(strong, "Drift:")}, driftLines(c, g.Drift, g.Namespace))
+		details = slices.Concat(details, []string{"", c.Paint(Strong, "Drift:")}, driftLines(c, g.Drift, g.Namespace))
 	} else if g.Drift != nil {
 		details = append(details, "", "No drift.")
 	}
 	if live {
 		for _, warning := range g.Warnings {
-			details = append(details, c.paint(caution, "warning: ")+inert(warning))
+			details = append(details, c.Paint(Caution, "warning: ")+Sanitize(warning))
 		}
 	}
 	tree := append([]string{""}, fittedTree(c, g, all, len(head)+len(problems)+len(details)+2)...)
@@ -50,12 +51,12 @@ func statusLines(c *console, g *graph.Graph, all, live bool) []string {
 }
 
 // fittedTree folds further and cuts long lines only on a terminal, where the rest of the report takes some rows.
-func fittedTree(c *console, g *graph.Graph, all bool, taken int) []string {
+func fittedTree(c *Stream, g *graph.Graph, all bool, taken int) []string {
 	lines := newTree(c, g, all).lines(false)
 	if !c.terminal {
 		return lines
 	}
-	width, height := c.size()
+	width, height := c.Size()
 	if !all && len(lines) > height-taken {
 		lines = newTree(c, g, all).lines(true)
 	}
@@ -65,15 +66,15 @@ func fittedTree(c *console, g *graph.Graph, all bool, taken int) []string {
 	return lines
 }
 
-func statusHeadline(c *console, g *graph.Graph) string {
+func statusHeadline(c *Stream, g *graph.Graph) string {
 	state := health.State(g.Verdict)
-	line := c.paint(stateStyle(state), fmt.Sprintf("%s %s: %s", stateMark(state), graphName(g), g.Verdict))
+	line := c.Paint(stateStyle(state), fmt.Sprintf("%s %s: %s", stateMark(state), graphName(g), g.Verdict))
 	if g.Release != "" {
 		tool := map[graph.Tool]string{graph.Helm: "Helm", graph.Landfall: "Landfall"}[g.Tool]
-		line += inert(fmt.Sprintf(" (%s release in %s; revision %d, %s)", tool, g.Namespace, g.Number, g.Status))
+		line += Sanitize(fmt.Sprintf(" (%s release in %s; revision %d, %s)", tool, g.Namespace, g.Number, g.Status))
 	}
 	if g.Stale != "" {
-		line += c.paint(caution, " out of date: "+g.Stale)
+		line += c.Paint(Caution, " out of date: "+g.Stale)
 	}
 	return line
 }
@@ -85,38 +86,38 @@ func graphName(g *graph.Graph) string {
 	return g.Release
 }
 
-func printProblem(c *console, g *graph.Graph, problem health.Problem) {
+func printProblem(c *Stream, g *graph.Graph, problem health.Problem) {
 	name := g.Release
 	if problem.Object.Name != "" {
 		name = placedName(problem.Object, g.Namespace)
 	}
 	if problem.Severity == health.SeverityError {
-		name = c.paint(bad, "✗ "+name)
+		name = c.Paint(Bad, "✗ "+name)
 	} else {
-		name = c.paint(caution, "! "+name)
+		name = c.Paint(Caution, "! "+name)
 	}
-	c.printf("\n%s: %s\n", name, inert(problem.Message))
+	c.Printf("\n%s: %s\n", name, Sanitize(problem.Message))
 	printEvidence(c, problem)
 }
 
-func hookLines(c *console, g *graph.Graph) []string {
+func hookLines(c *Stream, g *graph.Graph) []string {
 	var lines []string
 	for _, hook := range g.Hooks {
-		mark := c.paint(faint, "·")
+		mark := c.Paint(Faint, "·")
 		if state, ran := map[string]health.State{"Succeeded": health.Healthy, "Failed": health.Failed, "Running": health.Progressing}[hook.Phase]; ran {
-			mark = c.paint(stateStyle(state), stateMark(state))
+			mark = c.Paint(stateStyle(state), stateMark(state))
 		}
 		outcome := strings.ToLower(cmp.Or(hook.Phase, "not run"))
 		if !hook.Started.IsZero() {
 			outcome += ", started " + hook.Started.Local().Format(time.DateTime)
 		}
-		lines = append(lines, "  "+mark+inert(fmt.Sprintf(" %s/%s (%s): %s", strings.ToLower(hook.Kind), hook.Name, strings.Join(hook.Events, ", "), outcome)))
+		lines = append(lines, "  "+mark+Sanitize(fmt.Sprintf(" %s/%s (%s): %s", strings.ToLower(hook.Kind), hook.Name, strings.Join(hook.Events, ", "), outcome)))
 	}
 	return lines
 }
 
-func driftLines(c *console, drift []graph.Drift, namespace string) []string {
-	shown := func(value []byte) string { return ansi.Truncate(inert(string(value)), longestValue, "…") }
+func driftLines(c *Stream, drift []graph.Drift, namespace string) []string {
+	shown := func(value []byte) string { return ansi.Truncate(Sanitize(string(value)), longestValue, "…") }
 	var lines []string
 	for _, field := range drift {
 		what := string(field.Type)
@@ -131,11 +132,16 @@ func driftLines(c *console, drift []graph.Drift, namespace string) []string {
 		switch {
 		case field.By == "":
 		case field.At.IsZero(): // The server notes no time for a write to the scale subresource.
-			what += c.paint(faint, fmt.Sprintf(" (by %s)", field.By))
+			what += c.Paint(Faint, fmt.Sprintf(" (by %s)", field.By))
 		default:
-			what += c.paint(faint, fmt.Sprintf(" (by %s, %s)", field.By, field.At.Local().Format(time.DateTime)))
+			what += c.Paint(Faint, fmt.Sprintf(" (by %s, %s)", field.By, field.At.Local().Format(time.DateTime)))
 		}
-		lines = append(lines, fmt.Sprintf("  %s %s: %s", c.paint(caution, placedName(field.Object, namespace)), inert(field.Path), what))
+		lines = append(lines, fmt.Sprintf("  %s %s: %s", c.Paint(Caution, placedName(field.Object, namespace)), Sanitize(field.Path), what))
 	}
 	return lines
+}
+
+// ChartName returns a chart's name and version as Helm prints them, or "" if there is no chart.
+func ChartName(chart helm.Chart) string {
+	return strings.Trim(chart.Name+"-"+chart.Version, "-")
 }

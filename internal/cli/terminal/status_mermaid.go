@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"fmt"
@@ -17,8 +17,8 @@ const mermaidStyles = `  classDef good fill:#dafbe1,stroke:#1a7f37,color:#000
 
 var mermaidShapes = map[graph.Origin]string{graph.FromManifest: `["%s"]`, graph.Descendant: `("%s")`, graph.Referenced: `{{"%s"}}`}
 
-// mermaid draws a graph as a flowchart. Nodes are numbered, so the cluster's text stands only in quoted labels.
-func mermaid(g *graph.Graph, all bool) string {
+// Mermaid draws a graph as a flowchart. Nodes are numbered, so the cluster's text stands only in quoted labels.
+func Mermaid(g *graph.Graph, all bool) string {
 	var out strings.Builder
 	out.WriteString("flowchart LR\n")
 	t, keys := newTree(nil, g, all), map[manifest.ID]string{}
@@ -79,7 +79,7 @@ func mermaidClass(n graph.Node) string {
 // mermaidText writes as an entity whatever Mermaid, Markdown or HTML could take for syntax.
 func mermaidText(text string) string {
 	var out strings.Builder
-	for _, r := range inert(text) {
+	for _, r := range Sanitize(text) {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" ./,-×✓✗…‖?", r) {
 			out.WriteRune(r)
 		} else {

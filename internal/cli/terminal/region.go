@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"fmt"
@@ -10,13 +10,13 @@ import (
 // region is the part of a terminal, below all that was printed, that is drawn again and again.
 // It never reads from the terminal or changes its mode, so a killed process leaves it usable.
 type region struct {
-	console *console
-	widths  []int
+	stream *Stream
+	widths []int
 }
 
 // draw replaces the region's rows, after printing the lasting lines above it. Both must be safe to print.
 func (r *region) draw(lasting, rows []string) {
-	width, height := r.console.size()
+	width, height := r.stream.Size()
 	if room := max(2, height-1); len(rows) > room {
 		rows = append(rows[:room-1:room-1], fmt.Sprintf("… and %d more", len(rows)-room+1))
 	}
@@ -33,7 +33,7 @@ func (r *region) draw(lasting, rows []string) {
 		r.widths = append(r.widths, ansi.StringWidth(row))
 		frame.WriteString(row + "\n")
 	}
-	r.console.printf("%s", frame.String())
+	r.stream.Printf("%s", frame.String())
 }
 
 // height counts screen lines, which are more than the rows if the window has narrowed since.

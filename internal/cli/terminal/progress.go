@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"cmp"
@@ -15,35 +15,36 @@ import (
 	"github.com/landfall-dev/landfall/rollout"
 )
 
-// progress shows a run's events on standard error.
-type progress interface {
-	show(rollout.Event)
-	stop()
+// Progress shows a run's events on standard error.
+type Progress interface {
+	Show(rollout.Event)
+	Stop()
 }
 
-func (a *app) newProgress() progress {
-	if !a.err.terminal {
-		return plainProgress{console: a.err, began: time.Now()}
+// NewProgress returns a live view on a terminal, and otherwise one that prints a line for each event.
+func NewProgress(out *Stream) Progress {
+	if !out.terminal {
+		return plainProgress{stream: out, began: time.Now()}
 	}
-	view := &liveProgress{region: region{console: a.err}, began: time.Now(), rows: map[manifest.ID]*progressRow{}, done: make(chan struct{})}
+	view := &liveProgress{region: region{stream: out}, began: time.Now(), rows: map[manifest.ID]*progressRow{}, done: make(chan struct{})}
 	view.drawing.Go(view.animate)
 	return view
 }
 
 type plainProgress struct {
-	console *console
-	began   time.Time
+	stream *Stream
+	began  time.Time
 }
 
-func (p plainProgress) show(event rollout.Event) {
+func (p plainProgress) Show(event rollout.Event) {
 	text := event.String()
 	if event.Type == rollout.EventWarning {
 		text = "warning: " + text
 	}
-	p.console.line(fmt.Sprintf("%5.1fs  %s", time.Since(p.began).Seconds(), text))
+	p.stream.Line(fmt.Sprintf("%5.1fs  %s", time.Since(p.began).Seconds(), text))
 }
 
-func (plainProgress) stop() {}
+func (plainProgress) Stop() {}
 
 // liveProgress keeps a row for each object that is still under way, and counts the rest.
 type liveProgress struct {
@@ -64,13 +65,13 @@ type progressRow struct {
 	message, problem string
 }
 
-func (v *liveProgress) show(event rollout.Event) {
+func (v *liveProgress) Show(event rollout.Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	c := v.region.console
+	c := v.region.stream
 	switch event.Type {
 	case rollout.EventWarning:
-		v.lasting = append(v.lasting, c.paint(caution, "warning: ")+inert(event.String()))
+		v.lasting = append(v.lasting, c.Paint(Caution, "warning: ")+Sanitize(event.String()))
 	case rollout.EventAction:
 		row := v.row(event.Object)
 		row.action, row.state = event.Action, cmp.Or(event.Health, row.state)
@@ -83,7 +84,7 @@ func (v *liveProgress) show(event rollout.Event) {
 	case rollout.EventProblem:
 		v.row(event.Object).problem = strings.TrimPrefix(event.String(), event.Object.Short()+": ")
 	default:
-		v.lasting = append(v.lasting, c.paint(faint, event.String()))
+		v.lasting = append(v.lasting, c.Paint(Faint, event.String()))
 	}
 }
 
@@ -115,18 +116,18 @@ func (v *liveProgress) animate() {
 }
 
 func (v *liveProgress) render(spinner string) []string {
-	c := v.region.console
+	c := v.region.stream
 	var troubled, busy []string
 	var actions []rollout.Action
 	settled := 0
 	for _, id := range v.order {
 		row := v.rows[id]
 		actions = append(actions, row.action)
-		line := fmt.Sprintf("  %s %s  %s", c.paint(stateStyle(row.state), stateMark(row.state)), inert(id.Short()), c.paint(faint, row.message))
+		line := fmt.Sprintf("  %s %s  %s", c.Paint(stateStyle(row.state), stateMark(row.state)), Sanitize(id.Short()), c.Paint(Faint, row.message))
 		switch {
 		case row.action == rollout.Deleted && row.state == health.Missing:
 		case row.problem != "":
-			troubled = append(troubled, line, "      "+c.paint(caution, row.problem))
+			troubled = append(troubled, line, "      "+c.Paint(Caution, row.problem))
 		case row.state == health.Healthy:
 			settled++
 		case row.state != "":
@@ -137,11 +138,11 @@ func (v *liveProgress) render(spinner string) []string {
 	if settled > 0 {
 		summary = append(summary, fmt.Sprintf("%d ready", settled))
 	}
-	head := fmt.Sprintf("%s %s  %s", c.paint(accent, spinner), elapsed(v.began), strings.Join(summary, ", "))
+	head := fmt.Sprintf("%s %s  %s", c.Paint(Accent, spinner), Elapsed(v.began), strings.Join(summary, ", "))
 	return slices.Concat([]string{head}, troubled, busy)
 }
 
-func (v *liveProgress) stop() {
+func (v *liveProgress) Stop() {
 	close(v.done)
 	v.drawing.Wait()
 }
@@ -164,15 +165,15 @@ func stateMark(state health.State) string {
 func stateStyle(state health.State) ansi.Style {
 	switch state {
 	case health.Healthy:
-		return good
+		return Good
 	case health.Failed, health.Missing:
-		return bad
+		return Bad
 	default:
-		return caution
+		return Caution
 	}
 }
 
-func elapsed(since time.Time) string {
+func Elapsed(since time.Time) string {
 	duration := time.Since(since)
 	if duration < 10*time.Second {
 		return fmt.Sprintf("%.1fs", duration.Seconds())

@@ -1,9 +1,0 @@
-package cli
-
-import (
-	"context"
-	"time"
-)
-
-// Windows has no signal for a resized console.
-func notifyResize(context.Context) <-chan time.Time { return time.Tick(250 * time.Millisecond) }

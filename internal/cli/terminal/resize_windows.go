@@ -1,0 +1,9 @@
+package terminal
+
+import (
+	"context"
+	"time"
+)
+
+// Windows has no signal for a resized console.
+func NotifyResize(context.Context) <-chan time.Time { return time.Tick(250 * time.Millisecond) }
