@@ -15,7 +15,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/config"
 	"github.com/landfall-dev/landfall/internal/app/events/sink"
 	"github.com/landfall-dev/landfall/internal/base/interrupt"
-	web "github.com/landfall-dev/landfall/internal/console"
+	"github.com/landfall-dev/landfall/internal/console"
 )
 
 func newAgent(a *app) *cobra.Command {
@@ -43,7 +43,9 @@ watches and sinks of a config file. It keeps its keys in a Secret in the namespa
 			for _, warning := range plan.Warnings {
 				options.Log.Warn(warning.Error())
 			}
-			options.Watches, options.Targets, options.Journal.Backlog = plan.Watches, plan.Targets, plan.Backlog
+			options.Watches = plan.Watches
+			options.Targets = plan.Targets
+			options.Journal.Backlog = plan.Backlog
 		}
 		bridge, err := flags.kloverCloud(&options)
 		if err != nil {
@@ -70,7 +72,7 @@ func (a *app) runAgent(ctx context.Context, flags *agentFlags, options agent.Opt
 		return adviseOnFullDisk(err)
 	}
 	defer service.Close()
-	pages := web.New(service, web.Options{})
+	pages := console.New(service, console.Options{})
 	defer pages.Close()
 	service.Mount("/", pages)
 	secure, err := flags.tlsFor(ctx, service, listener)
@@ -104,7 +106,7 @@ func (a *app) runAgent(ctx context.Context, flags *agentFlags, options agent.Opt
 	return nil
 }
 
-// tlsFor returns nil for plain HTTP, which is the default only where tokens do not leave the machine.
+// tlsFor returns nil for plain HTTP, which is the default only on a loopback address, where tokens do not leave the machine.
 func (f *agentFlags) tlsFor(ctx context.Context, service *agent.Agent, listener net.Listener) (*tls.Config, error) {
 	switch {
 	case f.certFile != "":
@@ -127,7 +129,7 @@ func serveAgentMetrics(ctx context.Context, address string, service *agent.Agent
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", service.Metrics())
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }() // it ends only by stop
+	go func() { _ = server.Serve(listener) }() // it returns only when stop closes the server
 	log.Info("serving metrics", "url", "http://"+listener.Addr().String()+"/metrics")
 	return func() { _ = server.Close() }, nil
 }

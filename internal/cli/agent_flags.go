@@ -32,7 +32,8 @@ type agentFlags struct {
 
 func addAgentFlags(cmd *cobra.Command) *agentFlags {
 	f := &agentFlags{cmd: cmd}
-	flags, o := cmd.Flags(), &f.given
+	flags := cmd.Flags()
+	o := &f.given
 	flags.StringVar(&f.config, "config", "", "a `FILE` of watches and sinks, as for 'landfall watch -f'")
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8443", "the `ADDRESS` of the API; any but loopback is served over TLS")
 	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics, without authentication, at this `ADDRESS`")
@@ -40,15 +41,19 @@ func addAgentFlags(cmd *cobra.Command) *agentFlags {
 	flags.StringVar(&f.keyFile, "tls-key", "", "the `FILE` of the certificate's key")
 	flags.StringSliceVar(&f.tlsNames, "tls-name", nil, "a further host `NAME` for the self-signed certificate (repeatable)")
 	flags.BoolVar(&f.plain, "plain-http", false, "serve without TLS, behind a proxy or a mesh that adds it")
-	flags.StringSliceVar(&o.Audiences, "audience", []string{access.DefaultAudience}, "what a token must be made for; empty for the API server's own tokens")
-	flags.StringVar(&o.Journal.Dir, "state", "", "the `DIR` for jobs and the feed's state; by default landfall/agent in the user's config folder")
-	flags.StringVar(&o.Journal.URL, "nats", "", "keep the state on these NATS servers, shared with other replicas (`URL`, or $LANDFALL_NATS_URL)")
+	flags.StringSliceVar(&o.Audiences, "audience", []string{access.DefaultAudience},
+		"what a token must be made for; empty for the API server's own tokens")
+	flags.StringVar(&o.Journal.Dir, "state", "",
+		"the `DIR` for jobs and the feed's state; by default landfall/agent in the user's config folder")
+	flags.StringVar(&o.Journal.URL, "nats", "",
+		"keep the state on these NATS servers, shared with other replicas (`URL`, or $LANDFALL_NATS_URL)")
 	flags.StringVar(&o.Journal.Credentials, "nats-credentials", "", "a NATS credentials `FILE`")
 	flags.StringVar(&f.natsCA, "nats-ca", "", "a `FILE` of certificates to trust for NATS")
 	flags.IntVar(&o.Journal.Replicas, "nats-replicas", 0, "how many NATS servers hold each stream; 3 survives the loss of one")
 	flags.StringVar(&f.hubUser, "nats-jobs-as", "", "take jobs that are sent over NATS, and run them as this `USER`")
-	flags.StringVar(&f.kloverCloudUser, "klovercloud-as", "", "stand in for the KloverCloud agent, and run its jobs as this `USER` (or $LANDFALL_KLOVERCLOUD_AS)")
-	// This hides the kubeconfig's --cluster, which --context can stand in for.
+	flags.StringVar(&f.kloverCloudUser, "klovercloud-as", "",
+		"stand in for the KloverCloud agent, and run its jobs as this `USER` (or $LANDFALL_KLOVERCLOUD_AS)")
+	// This flag shadows kubectl's --cluster. To choose a cluster of the kubeconfig, use --context.
 	flags.StringVar(&o.Journal.Cluster, "cluster", journal.DefaultCluster, "this cluster's `NAME` among others on the same NATS servers")
 	flags.IntVar(&o.Concurrency, "max-running", job.DefaultConcurrency, "how many jobs this replica runs at once")
 	flags.IntVar(&o.Share, "max-per-submitter", 0, "how many of those one submitter may have; by default about three quarters")
@@ -62,10 +67,12 @@ func addAgentFlags(cmd *cobra.Command) *agentFlags {
 
 func (f *agentFlags) options(a *app) (agent.Options, error) {
 	o := f.given
-	o.Version, o.Log = currentVersion(), slog.New(slog.NewJSONHandler(a.err, nil))
+	o.Version = currentVersion()
+	o.Log = slog.New(slog.NewJSONHandler(a.err, nil))
 	o.Audiences = slices.DeleteFunc(o.Audiences, func(audience string) bool { return audience == "" })
 	if o.Concurrency < 1 || o.Queue < 1 || o.Share < 0 || o.Grace < 0 || o.Journal.Replicas < 0 {
-		return o, usageErrorf("--max-running and --max-queued must be at least 1, and --max-per-submitter, --grace and --nats-replicas cannot be negative")
+		return o, usageErrorf("--max-running and --max-queued must be at least 1, " +
+			"and --max-per-submitter, --grace and --nats-replicas cannot be negative")
 	}
 	if o.Journal.Dir == "" {
 		o.Journal.URL = cmp.Or(o.Journal.URL, os.Getenv("LANDFALL_NATS_URL"))

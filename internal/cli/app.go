@@ -19,7 +19,7 @@ type app struct {
 	in         io.Reader
 	out, err   *terminal.Stream
 	connection *genericclioptions.ConfigFlags
-	// started is false while an error can only be one of usage.
+	// started is set once cobra has accepted the arguments and flags. Any error before that is a usage error.
 	started bool
 	// timeout is the command's --timeout, which bounds connecting as well. Zero means none.
 	timeout time.Duration
@@ -51,7 +51,8 @@ func (a *app) connect(ctx context.Context) (*kube.Cluster, error) {
 	return cluster.InNamespace(namespace), nil
 }
 
-// With no configuration at all, client-go falls back to whatever listens on port 8080.
+// hasNoKubeconfig reports whether client-go found no configuration at all. It would then fall back to whatever listens
+// on port 8080.
 func (a *app) hasNoKubeconfig(config *rest.Config) bool {
 	raw, err := a.connection.ToRawKubeConfigLoader().RawConfig()
 	return err == nil && config.Host == "http://localhost:8080" && *a.connection.APIServer == "" &&

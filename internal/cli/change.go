@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -21,9 +22,11 @@ func (a *app) runRequest(ctx context.Context, cluster *kube.Cluster, output *out
 // runChange runs a library call that ends in a verdict: it shows the progress, prints the result,
 // and returns the error that gives the right exit code.
 func (a *app) runChange(output *outputFlag, change func(op.Progress) (*rollout.Result, error)) error {
-	view, began, reported := terminal.NewProgress(a.err), time.Now(), false
+	view := terminal.NewProgress(a.err)
+	began := time.Now()
+	reported := false
 	result, err := change(func(event rollout.Event) {
-		// The evidence comes first, so that it is there even if the rollback is cut short.
+		// The failure is printed before the rollback begins, so that the user has it even if the rollback is interrupted.
 		if event.Type == rollout.EventRollback && event.Result != nil {
 			view.Stop()
 			if output.isJSON() {
@@ -31,7 +34,9 @@ func (a *app) runChange(output *outputFlag, change func(op.Progress) (*rollout.R
 			} else {
 				terminal.PrintResult(a.out, event.Result, terminal.Elapsed(began))
 			}
-			view, began, reported = terminal.NewProgress(a.err), time.Now(), true
+			view = terminal.NewProgress(a.err)
+			began = time.Now()
+			reported = true
 		}
 		view.Show(event)
 	})
@@ -40,9 +45,7 @@ func (a *app) runChange(output *outputFlag, change func(op.Progress) (*rollout.R
 	switch {
 	case result == nil:
 	case output.isJSON():
-		if printErr := a.out.JSON(withEmptyLists(*result)); err == nil {
-			err = printErr
-		}
+		err = cmp.Or(err, a.out.JSON(withEmptyLists(*result)))
 	case err != nil && !reported && result.Verdict == rollout.Unknown:
 		terminal.PrintActions(a.out, result.Objects)
 	default:
@@ -59,7 +62,7 @@ func (a *app) runChange(output *outputFlag, change func(op.Progress) (*rollout.R
 	return verdictStatus(result.Verdict)
 }
 
-// Scripts iterate over these lists, so they are never null.
+// withEmptyLists replaces nil lists by empty ones. Scripts iterate over them, so the JSON must not have null there.
 func withEmptyLists(result rollout.Result) rollout.Result {
 	if result.Objects == nil {
 		result.Objects = []rollout.ObjectResult{}

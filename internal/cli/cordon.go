@@ -19,7 +19,8 @@ func newCordon(a *app) *cobra.Command {
 		Short:   "Keep new pods off nodes, for a reason",
 		Example: "  landfall cordon node-1 --reason rebooting",
 	}
-	nodes, output := addNodeFlags(cmd), addOutputFlag(cmd)
+	nodes := addNodeFlags(cmd)
+	output := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.changeCordons(cmd.Context(), nodes, args, output, drain.Cordon, func(result *drain.CordonResult) (string, bool) {
 			line := "cordoned (" + strings.Join(result.Reasons, ", ") + ")"
@@ -84,18 +85,24 @@ type cordonReport struct {
 	Nodes   []*drain.CordonResult `json:"nodes"`
 }
 
-// changeCordons goes on past a node that fails, as kubectl does.
-func (a *app) changeCordons(ctx context.Context, flags *nodeFlags, args []string, output *outputFlag, change cordonChange, describe func(*drain.CordonResult) (line string, done bool)) error {
+// cordonDescriber returns the line to print about a node, and whether the node is now as the user wanted it.
+type cordonDescriber func(*drain.CordonResult) (line string, done bool)
+
+// changeCordons cordons or uncordons each node. After an error it goes on with the next node, as kubectl does.
+func (a *app) changeCordons(
+	ctx context.Context, flags *nodeFlags, args []string, output *outputFlag, change cordonChange, describe cordonDescriber,
+) error {
 	cluster, names, err := a.connectToNodes(ctx, flags, args)
 	if err != nil {
 		return err
 	}
 	report := cordonReport{Verdict: rollout.Healthy, Nodes: []*drain.CordonResult{}}
 	for _, name := range names {
-		result, failure := change(ctx, cluster, name, flags.reason)
-		if failure != nil {
-			report.Verdict, err = rollout.Failed, errors.Join(err, failure)
-			if errors.Is(failure, kube.ErrUnreachable) || ctx.Err() != nil {
+		result, nodeErr := change(ctx, cluster, name, flags.reason)
+		if nodeErr != nil {
+			report.Verdict = rollout.Failed
+			err = errors.Join(err, nodeErr)
+			if errors.Is(nodeErr, kube.ErrUnreachable) || ctx.Err() != nil {
 				break
 			}
 			continue

@@ -42,7 +42,8 @@ func newDeadLetters(a *app) *cobra.Command {
 		return a.listDeadLetters(cmd.Context(), f, numbers, output.isJSON())
 	}
 	cmd.AddCommand(
-		a.newDeadLetterAction(f, "resend", "Queue dead letters for their sinks again", "queued %s, for the feed to send when it runs", (*journal.Journal).Resend),
+		a.newDeadLetterAction(f, "resend", "Queue dead letters for their sinks again",
+			"queued %s, for the feed to send when it runs", (*journal.Journal).Resend),
 		a.newDeadLetterAction(f, "discard", "Remove dead letters for good", "discarded %s", (*journal.Journal).Discard),
 	)
 	return cmd
@@ -55,17 +56,23 @@ type deadLetterDocument struct {
 }
 
 func (a *app) listDeadLetters(ctx context.Context, f *deadLetterFlags, numbers []string, asJSON bool) error {
-	documents, table, count := []deadLetterDocument{}, tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0), 0
+	documents := []deadLetterDocument{}
+	table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
+	count := 0
 	err := a.eachDeadLetter(ctx, f, numbers, func(_ *journal.Journal, letter journal.DeadLetter) error {
 		if asJSON {
 			documents = append(documents, deadLetterDocument{letter.Number, letter, letter.Event.CloudEvent()})
 			return nil
 		}
-		if count++; count == 1 {
+		count++
+		if count == 1 {
 			_, _ = fmt.Fprintln(table, "NUMBER\tREFUSED\tSINK\tTYPE\tSUBJECT\tREASON")
 		}
-		_, err := fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\n", letter.Number, letter.Time.Local().Format(time.DateTime), terminal.Sanitize(letter.Sink),
-			terminal.Sanitize(strings.TrimPrefix(letter.Event.Type, "dev.landfall.")), terminal.Sanitize(letter.Event.Subject), terminal.Sanitize(letter.Reason))
+		cells := []string{strconv.FormatUint(letter.Number, 10), letter.Time.Local().Format(time.DateTime)}
+		for _, text := range []string{letter.Sink, strings.TrimPrefix(letter.Event.Type, "dev.landfall."), letter.Event.Subject, letter.Reason} {
+			cells = append(cells, terminal.Sanitize(text))
+		}
+		_, err := fmt.Fprintln(table, strings.Join(cells, "\t"))
 		return err
 	})
 	switch {
@@ -104,8 +111,10 @@ func (a *app) newDeadLetterAction(f *deadLetterFlags, name, short, outcome strin
 	return cmd
 }
 
-// eachDeadLetter visits those that the numbers and flags choose.
-func (a *app) eachDeadLetter(ctx context.Context, f *deadLetterFlags, numbers []string, visit func(*journal.Journal, journal.DeadLetter) error) error {
+// eachDeadLetter visits the dead letters that the numbers and flags choose.
+func (a *app) eachDeadLetter(
+	ctx context.Context, f *deadLetterFlags, numbers []string, visit func(*journal.Journal, journal.DeadLetter) error,
+) error {
 	j, err := a.openForDeadLetters(ctx, f.where)
 	if err != nil {
 		return err
@@ -114,7 +123,9 @@ func (a *app) eachDeadLetter(ctx context.Context, f *deadLetterFlags, numbers []
 	missing := slices.Clone(numbers)
 	err = j.DeadLetters(ctx, func(letter journal.DeadLetter) error {
 		number := strconv.FormatUint(letter.Number, 10)
-		if f.sink != "" && f.sink != letter.Sink || len(numbers) > 0 && !slices.Contains(numbers, number) {
+		otherSink := f.sink != "" && f.sink != letter.Sink
+		otherNumber := len(numbers) > 0 && !slices.Contains(numbers, number)
+		if otherSink || otherNumber {
 			return nil
 		}
 		missing = slices.DeleteFunc(missing, func(n string) bool { return n == number })
@@ -126,7 +137,7 @@ func (a *app) eachDeadLetter(ctx context.Context, f *deadLetterFlags, numbers []
 	return err
 }
 
-// The name of a cluster comes from --cluster, as for the agent.
+// openForDeadLetters opens the journal. Its cluster's name comes from --cluster, as it does for the agent.
 func (a *app) openForDeadLetters(ctx context.Context, where journal.Options) (*journal.Journal, error) {
 	if (where.Dir == "") == (where.URL == "") {
 		return nil, usageErrorf("give either --state DIR or --nats URL")
@@ -134,7 +145,8 @@ func (a *app) openForDeadLetters(ctx context.Context, where journal.Options) (*j
 	if _, err := os.Stat(filepath.Join(where.Dir, "jetstream")); where.Dir != "" && err != nil {
 		return nil, usageErrorf("%s is not a state folder", where.Dir)
 	}
-	where.Cluster, where.Log = *a.connection.ClusterName, terminal.NewLogger(a.err)
+	where.Cluster = *a.connection.ClusterName
+	where.Log = terminal.NewLogger(a.err)
 	j, err := journal.Open(ctx, where)
 	if errors.Is(err, journal.ErrLocked) {
 		return nil, fmt.Errorf("%w; stop it for a moment, which loses nothing", err)

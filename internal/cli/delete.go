@@ -166,7 +166,7 @@ func kindToDelete(ctx context.Context, cluster *kube.Cluster, kind string, progr
 	return resource.GroupKind(), nil
 }
 
-// namesToDelete leaves out the objects of a kind that the cluster does not have.
+// namesToDelete resolves the names in args. It leaves out the objects of a kind that the cluster does not have.
 func namesToDelete(ctx context.Context, cluster *kube.Cluster, args []string, progress op.Progress) ([]manifest.ID, error) {
 	groups := [][]string{args}
 	if strings.Contains(args[0], "/") {
@@ -189,8 +189,8 @@ func namesToDelete(ctx context.Context, cluster *kube.Cluster, args []string, pr
 	return ids, nil
 }
 
-// checkOtherVersions keeps a name such as cronjobs.v1beta1.batch from passing for a kind that is gone:
-// its objects live on in another version.
+// checkOtherVersions refuses a name such as cronjobs.v1beta1.batch if the cluster has the kind in another version.
+// Its objects still exist, so the kind must not be reported as gone.
 func checkOtherVersions(ctx context.Context, cluster *kube.Cluster, kind string) error {
 	versioned, _ := schema.ParseResourceArg(kind)
 	if versioned == nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/landfall-dev/landfall/podio"
 )
 
-// exitUnknown is ssh's code for a command whose own is not known.
+// exitUnknown is the exit code when the remote command's own is not known. ssh uses the same one.
 const exitUnknown = 255
 
 func newExec(a *app) *cobra.Command {
@@ -36,7 +36,8 @@ func newExec(a *app) *cobra.Command {
 	stdin := cmd.Flags().BoolP("stdin", "i", false, "pass standard input to the command")
 	tty := cmd.Flags().BoolP("tty", "t", false, "give the command a terminal")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx, dash := cmd.Context(), cmd.ArgsLenAtDash()
+		ctx := cmd.Context()
+		dash := cmd.ArgsLenAtDash()
 		cluster, target, err := a.connectToPods(ctx, args[:dash])
 		if err != nil {
 			return err
@@ -45,7 +46,8 @@ func newExec(a *app) *cobra.Command {
 		if *stdin {
 			options.Stdin = a.in
 		}
-		if keyboard, ok := a.in.(*os.File); *tty && *stdin && ok && term.IsTerminal(int(keyboard.Fd())) {
+		keyboard, isFile := a.in.(*os.File)
+		if *tty && *stdin && isFile && term.IsTerminal(int(keyboard.Fd())) {
 			return podStatus(a.execInTerminal(ctx, cluster, target, options, int(keyboard.Fd())))
 		}
 		if *tty {
@@ -56,7 +58,9 @@ func newExec(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) execInTerminal(ctx context.Context, cluster *kube.Cluster, target manifest.ID, options podio.ExecOptions, keyboard int) error {
+func (a *app) execInTerminal(
+	ctx context.Context, cluster *kube.Cluster, target manifest.ID, options podio.ExecOptions, keyboard int,
+) error {
 	before, err := term.MakeRaw(keyboard)
 	if err != nil {
 		return err
@@ -64,7 +68,8 @@ func (a *app) execInTerminal(ctx context.Context, cluster *kube.Cluster, target 
 	defer func() { _ = term.Restore(keyboard, before) }()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	sizes, resized := make(chan podio.Size), terminal.NotifyResize(ctx)
+	sizes := make(chan podio.Size)
+	resized := terminal.NotifyResize(ctx)
 	go func() {
 		for {
 			width, height := a.out.Size()
@@ -80,7 +85,8 @@ func (a *app) execInTerminal(ctx context.Context, cluster *kube.Cluster, target 
 			}
 		}
 	}()
-	options.TTY, options.Resize = true, sizes
+	options.TTY = true
+	options.Resize = sizes
 	return podio.Exec(ctx, cluster, target, options)
 }
 
@@ -92,6 +98,7 @@ func (a *app) connectToPods(ctx context.Context, args []string) (*kube.Cluster, 
 	return a.connectTo(ctx, args)
 }
 
+// podStatus gives the errors of exec and logs their exit codes.
 func podStatus(err error) error {
 	var exit *podio.ExitError
 	switch {

@@ -40,7 +40,8 @@ func TestExecAndLogs(t *testing.T) {
 
 	t.Run("a terminal is resized and then restored", func(t *testing.T) {
 		cmd := s.command("exec", "-it", "web", "--", "sh", "-c",
-			`await() { until [ "$(stty size 2>&1)" = "$1" ]; do sleep 0.1; done; }; await "30 100"; echo sized; await "50 120"; read code; exit $code`)
+			`await() { until [ "$(stty size 2>&1)" = "$1" ]; do sleep 0.1; done; }; `+
+				`await "30 100"; echo sized; await "50 120"; read code; exit $code`)
 		screen := sandboxtest.Must(pty.StartWithSize(cmd, &pty.Winsize{Rows: 30, Cols: 100}))(t)
 		if line, err := bufio.NewReader(screen).ReadString('\n'); !strings.Contains(line, "sized") {
 			t.Fatalf("got %q, %v", line, err)

@@ -23,7 +23,7 @@ const (
 	exitInterrupted = 130
 )
 
-// exitStatus ends a command that has already said all there is to say.
+// exitStatus ends a command with a code and no message, because the command has already printed its result.
 type exitStatus int
 
 func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
@@ -51,6 +51,7 @@ func verdictStatus(verdict rollout.Verdict) error {
 	}
 }
 
+// exit prints the error that ended a command, and returns the exit code.
 func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 	var (
 		status exitStatus
@@ -75,11 +76,12 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 	return exitCode(err)
 }
 
+// exitCode maps an error's class to an exit code.
 func exitCode(err error) int {
 	if coded, ok := errors.AsType[codedError](err); ok {
 		return coded.code
 	}
-	// A run that lost its lock could not finish, whatever other errors it had.
+	// A run that could not get or keep the release's lock exits as locked, even if it timed out as well.
 	if op.Locked.Matches(err) {
 		return exitCouldNotAsk
 	}

@@ -23,7 +23,7 @@ type outputFlag struct {
 func addOutputFlag(cmd *cobra.Command, further ...string) *outputFlag {
 	output := &outputFlag{formats: append([]string{"json"}, further...)}
 	cmd.Flags().VarP(output, "output", "o", "print the result as "+strings.Join(output.formats, " or "))
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(output.formats, cobra.ShellCompDirectiveNoFileComp))
+	completeWith(cmd, "output", output.formats...)
 	return output
 }
 
@@ -39,7 +39,12 @@ func (o *outputFlag) String() string { return o.format }
 func (o *outputFlag) Type() string   { return "format" }
 func (o *outputFlag) isJSON() bool   { return o.format == "json" }
 
-// dryRunFlag is --dry-run, in kubectl's spellings too.
+// completeWith makes the shell offer these values for a flag, and no file names.
+func completeWith(cmd *cobra.Command, flag string, values ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// dryRunFlag is --dry-run. It also takes kubectl's values "server" and "none".
 type dryRunFlag bool
 
 func addDryRunFlag(cmd *cobra.Command, dryRun *bool, usage string) {

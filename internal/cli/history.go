@@ -1,10 +1,6 @@
 package cli
 
 import (
-	"slices"
-	"strconv"
-	"time"
-
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/graph"
@@ -18,7 +14,8 @@ func newHistory(a *app) *cobra.Command {
 		Example: "  landfall history shop -n shop",
 		Args:    cobra.ExactArgs(1),
 	}
-	choice, output := addReleaseFlags(cmd), addOutputFlag(cmd)
+	choice := addReleaseFlags(cmd)
+	output := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		cluster, err := a.connect(cmd.Context())
 		if err != nil {
@@ -32,25 +29,7 @@ func newHistory(a *app) *cobra.Command {
 		if output.isJSON() {
 			return a.out.JSON(map[string][]graph.HistoryEntry{"revisions": revisions})
 		}
-		rows := [][]string{{"REVISION", "UPDATED", "STATUS", "CHART", "APP VERSION", "OBJECTS", "DESCRIPTION"}}
-		for _, r := range revisions {
-			rows = append(rows, []string{
-				strconv.Itoa(r.Number), r.Updated.Local().Format(time.DateTime), r.Status, terminal.ChartName(r.Chart), r.Chart.AppVersion, strconv.Itoa(r.Objects), r.Description,
-			})
-		}
-		return a.out.Table(withoutEmptyColumns(rows))
+		return terminal.PrintHistory(a.out, revisions)
 	}
 	return cmd
-}
-
-// withoutEmptyColumns drops the columns that have only their heading.
-func withoutEmptyColumns(rows [][]string) [][]string {
-	for column := len(rows[0]) - 1; column >= 0; column-- {
-		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "" }) {
-			for i := range rows {
-				rows[i] = slices.Delete(rows[i], column, column+1)
-			}
-		}
-	}
-	return rows
 }

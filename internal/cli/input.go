@@ -37,8 +37,8 @@ func addInputFlags(cmd *cobra.Command) *inputFlags {
 
 func (input *inputFlags) given() bool { return len(input.files) > 0 || input.kustomization != "" }
 
-// read returns the objects, or every fault in them. Input that reads cleanly is not checked against its schema
-// here, since a cluster may know better.
+// read returns the objects, or all the input errors in them. Input that parses is not checked against the built-in
+// schemas here, because the cluster may know fields that they do not.
 func (a *app) read(ctx context.Context, input *inputFlags) ([]manifest.Object, error) {
 	var (
 		objects []manifest.Object
@@ -52,9 +52,10 @@ func (a *app) read(ctx context.Context, input *inputFlags) ([]manifest.Object, e
 	default:
 		objects, err = a.readFiles(ctx, input)
 	}
-	var faults, more manifest.Errors
-	if errors.As(err, &faults) && len(objects) > 0 && errors.As(validate(ctx, objects), &more) {
-		return nil, append(faults, more...)
+	// The run is going to fail anyway, so the schema errors of the objects that did parse are reported with the rest.
+	var inputErrors, more manifest.Errors
+	if errors.As(err, &inputErrors) && len(objects) > 0 && errors.As(validate(ctx, objects), &more) {
+		return nil, append(inputErrors, more...)
 	}
 	if err != nil {
 		return nil, err
@@ -65,7 +66,8 @@ func (a *app) read(ctx context.Context, input *inputFlags) ([]manifest.Object, e
 func (a *app) readFiles(ctx context.Context, input *inputFlags) ([]manifest.Object, error) {
 	warnings := 0
 	reader := manifest.Reader{Recursive: input.recursive, Stdin: a.in, Warn: func(warning *manifest.Error) {
-		if warnings++; warnings <= manifest.MaxListed {
+		warnings++
+		if warnings <= manifest.MaxListed {
 			a.err.Warning(warning.Error())
 		}
 	}}
@@ -80,7 +82,7 @@ func validate(ctx context.Context, objects []manifest.Object) error {
 	return interrupt.Do(ctx, func() error { return manifest.Validate(objects) })
 }
 
-// connectAndRead does both at once. Bad input is reported first, and without waiting for the cluster.
+// connectAndRead connects while it reads. Bad input is reported first, and without waiting for the cluster.
 func (a *app) connectAndRead(ctx context.Context, input *inputFlags) (*kube.Cluster, []manifest.Object, error) {
 	connectCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -109,16 +111,17 @@ func (a *app) connectAndRead(ctx context.Context, input *inputFlags) (*kube.Clus
 	return cluster, objects, nil
 }
 
-// As in kubectl, -n may not contradict a file.
+// checkNamespace refuses an object whose own namespace is not the one that -n names, as kubectl does.
 func (a *app) checkNamespace(objects []manifest.Object) error {
-	var faults manifest.Errors
+	var inputErrors manifest.Errors
 	for _, object := range objects {
-		if flag, own := a.namespaceFlag(), object.GetNamespace(); flag != "" && own != "" && own != flag {
-			faults = append(faults, object.ErrorAt("metadata.namespace", fmt.Sprintf("its namespace is %q, but -n says %q", own, flag)))
+		flag, own := a.namespaceFlag(), object.GetNamespace()
+		if flag != "" && own != "" && own != flag {
+			inputErrors = append(inputErrors, object.ErrorAt("metadata.namespace", fmt.Sprintf("its namespace is %q, but -n says %q", own, flag)))
 		}
 	}
-	if len(faults) > 0 {
-		return faults
+	if len(inputErrors) > 0 {
+		return inputErrors
 	}
 	return nil
 }

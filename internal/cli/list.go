@@ -1,11 +1,7 @@
 package cli
 
 import (
-	"strconv"
-	"time"
-
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
@@ -27,9 +23,11 @@ func newList(a *app) *cobra.Command {
 			return err
 		}
 		defer cluster.Close()
-		namespace, none := cluster.Namespace(), "no releases in namespace "+cluster.Namespace()+"; -A looks in all of them"
+		namespace := cluster.Namespace()
+		none := "no releases in namespace " + namespace + "; -A looks in all of them"
 		if *everywhere {
-			namespace, none = "", "no releases in any namespace"
+			namespace = ""
+			none = "no releases in any namespace"
 		}
 		listing, err := graph.List(cmd.Context(), cluster, namespace)
 		if err != nil {
@@ -43,22 +41,7 @@ func newList(a *app) *cobra.Command {
 			a.err.Line(none)
 			return nil
 		}
-		return a.out.Table(listRows(listing.Releases, *everywhere, cluster.Now()))
+		return terminal.PrintReleases(a.out, listing.Releases, *everywhere, cluster.Now())
 	}
 	return cmd
-}
-
-func listRows(releases []graph.Summary, withNamespace bool, now time.Time) [][]string {
-	rows := [][]string{{"NAMESPACE", "NAME", "TOOL", "REVISION", "STATUS", "UPDATED", "CHART", "HEALTH", "CAUSE"}}
-	for _, r := range releases {
-		if !withNamespace {
-			r.Namespace = ""
-		}
-		updated := ""
-		if !r.Updated.IsZero() {
-			updated = duration.HumanDuration(max(0, now.Sub(r.Updated))) + " ago"
-		}
-		rows = append(rows, []string{r.Namespace, r.Release, string(r.Tool), strconv.Itoa(r.Number), r.Status, updated, terminal.ChartName(r.Chart), string(r.Verdict), r.Cause})
-	}
-	return withoutEmptyColumns(rows)
 }

@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"fmt"
-	"strings"
-	"time"
-
-	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/podio"
 )
 
@@ -19,7 +15,8 @@ func newLogs(a *app) *cobra.Command {
 		Example: "  landfall logs deployment/web -f\n  landfall logs web-0 -c app --previous",
 		Args:    cobra.RangeArgs(1, 2),
 	}
-	options, flags := podio.LogOptions{Warn: a.err.Warning}, cmd.Flags()
+	options := podio.LogOptions{Warn: a.err.Warning}
+	flags := cmd.Flags()
 	flags.StringVarP(&options.Container, "container", "c", "", "the container, if not the pod's default one")
 	flags.BoolVar(&options.AllContainers, "all-containers", false, "read every container, init containers included")
 	flags.BoolVarP(&options.Follow, "follow", "f", false, "keep reading, through restarts and new pods")
@@ -37,21 +34,10 @@ func newLogs(a *app) *cobra.Command {
 			options.Since = cluster.Now().Add(-*since)
 		}
 		if !flags.Changed("prefix") {
-			*prefix = target.Kind != "Pod" || options.AllContainers
+			*prefix = target.GroupKind() != kinds.Pod || options.AllContainers
 		}
 		return podStatus(podio.Logs(cmd.Context(), cluster, target, options, func(line podio.Line) error {
-			head, text := "", line.Text
-			if *prefix {
-				head = a.out.Paint(terminal.Accent, "["+line.Pod+"/"+line.Container+"]") + " "
-			}
-			if *timestamps {
-				head += a.out.Paint(terminal.Faint, line.Time.Format(time.RFC3339Nano)) + " "
-			}
-			if a.out.IsTerminal() { // a file or a pipe gets the bytes as they are
-				text = terminal.Sanitize(ansi.Strip(strings.TrimSuffix(text, "\r")))
-			}
-			_, err := fmt.Fprintln(a.out, head+text)
-			return err
+			return terminal.PrintLogLine(a.out, line, *prefix, *timestamps)
 		}))
 	}
 	return cmd

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// refuseRepeats is for flags that choose what to act on. The last value would win in silence, so that
-// "-l a=1 -l b=2" deleted more than was meant.
+// refuseRepeats makes it an error to give these flags twice. It is for flags that choose what to act on: normally the
+// last value wins silently, so "delete pods -l a=1 -l b=2" would delete more than was meant.
 func refuseRepeats(cmd *cobra.Command, names ...string) {
 	for _, name := range names {
 		flag := cmd.Flags().Lookup(name)
@@ -21,7 +21,7 @@ type onceValue struct {
 	flag *pflag.Flag
 }
 
-// Set takes the same value again, because completion parses the flags twice.
+// Set accepts a repeat of the same value, because shell completion parses the flags twice.
 func (v onceValue) Set(value string) error {
 	if v.flag.Changed && value != v.String() {
 		return fmt.Errorf("it takes one value, and already has %q", v.String())

@@ -48,8 +48,10 @@ func TestWorkloadCommands(t *testing.T) {
 	s.expect(2, "replicas", "scale deploy/web")
 	s.expect(1, "not found", "scale deploy/none --replicas 1")
 	s.expect(0, "healthy", "scale deploy/web --replicas 2 --settle 0")
-	utf16 := sandboxtest.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("spec:\r\n  template: {spec: {serviceAccountName: none}}\r\n"))(t)
-	s.expect(1, `serviceaccount "none".*rolled deployment/web back to revision 4; healthy`, "patch deploy/web --patience 0 --settle 0 --rollback-on-failure --patch-file", s.write(utf16))
+	encoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+	utf16 := sandboxtest.Must(encoder.String("spec:\r\n  template: {spec: {serviceAccountName: none}}\r\n"))(t)
+	s.expect(1, `serviceaccount "none".*rolled deployment/web back to revision 4; healthy`,
+		"patch deploy/web --patience 0 --settle 0 --rollback-on-failure --patch-file", s.write(utf16))
 	if got := s.kubectl("get deploy/web -o", "jsonpath={.spec.replicas} {..image} {..serviceAccountName}"); got != "2 lab/app:v1 " {
 		t.Errorf("the Deployment has %q", got)
 	}
@@ -73,7 +75,8 @@ func TestNodeCommands(t *testing.T) {
 
 	s.expect(2, "by name or with -l", "drain")
 	s.expect(1, "blocked +"+s.namespace+"/web-.*budget strict.*nothing was changed", "drain --dry-run", nodes[0])
-	drained := s.expect(0, "pod/web-.*deleted", "drain --surge --ignore-daemonsets --reason updating --timeout 0 -o json -l", corev1.LabelHostname+"="+nodes[0])
+	drained := s.expect(0, "pod/web-.*deleted",
+		"drain --surge --ignore-daemonsets --reason updating --timeout 0 -o json -l", corev1.LabelHostname+"="+nodes[0])
 	if got := gjson.Get(drained, "[verdict,nodes.0.cordoned,nodes.0.pods.#.state]").Raw; got != `["healthy",true,["gone"]]` {
 		t.Errorf("got %s", drained)
 	}

@@ -10,15 +10,16 @@ import (
 	"github.com/landfall-dev/landfall/helm"
 )
 
-// releaseFlags choose between releases of one name.
+// releaseFlags choose between releases that have the same name.
 type releaseFlags struct{ tool, driver string }
 
 func addReleaseFlags(cmd *cobra.Command) *releaseFlags {
 	r := &releaseFlags{}
 	cmd.Flags().StringVar(&r.tool, "tool", "", "which release is meant if both tools have one of this name: helm or landfall")
-	cmd.Flags().StringVar(&r.driver, "helm-driver", "", "which Helm release is meant if both drivers have one of this name: secret or configmap")
-	_ = cmd.RegisterFlagCompletionFunc("tool", cobra.FixedCompletions([]string{"helm", "landfall"}, cobra.ShellCompDirectiveNoFileComp))
-	_ = cmd.RegisterFlagCompletionFunc("helm-driver", cobra.FixedCompletions([]string{"secret", "configmap"}, cobra.ShellCompDirectiveNoFileComp))
+	cmd.Flags().StringVar(&r.driver, "helm-driver", "",
+		"which Helm release is meant if both drivers have one of this name: secret or configmap")
+	completeWith(cmd, "tool", "helm", "landfall")
+	completeWith(cmd, "helm-driver", "secret", "configmap")
 	return r
 }
 
@@ -26,7 +27,7 @@ func (r *releaseFlags) ref(name string) graph.Ref {
 	return graph.Ref{Name: name, Tool: graph.Tool(r.tool), Driver: helm.Driver(r.driver)}
 }
 
-// withChoices adds to an ambiguous name's error the flags that settle it.
+// withChoices adds the flags that would choose one release, if the error is that several have the name.
 func withChoices(err error) error {
 	ambiguous, ok := errors.AsType[*graph.AmbiguousError](err)
 	if !ok {
@@ -38,7 +39,8 @@ func withChoices(err error) error {
 	}
 	flags := make([]string, len(ambiguous.Choices))
 	for i, choice := range ambiguous.Choices {
-		if flags[i] = "--tool " + string(choice.Tool); counts[choice.Tool] > 1 {
+		flags[i] = "--tool " + string(choice.Tool)
+		if counts[choice.Tool] > 1 {
 			flags[i] = "--helm-driver " + string(choice.Driver)
 		}
 	}

@@ -31,7 +31,8 @@ func addRemoteFlags(cmd *cobra.Command) *remoteFlags {
 	return r
 }
 
-// given holds for an empty value too: an unset variable must not send the change to the kubeconfig's cluster.
+// given reports whether the command is to run through an agent. An empty --agent counts too, because an unset variable
+// must not send the change to the kubeconfig's cluster.
 func (r *remoteFlags) given() bool { return r.cmd.Flags().Changed("agent") || r.ca != "" }
 
 func (r *remoteFlags) client() (*client.Client, error) {
@@ -60,7 +61,7 @@ func (r *remoteFlags) client() (*client.Client, error) {
 	return c, nil
 }
 
-// runRemotely returns what the library returned to the agent.
+// runRemotely runs a job, and returns its result and error as if the request had run in this process.
 func (a *app) runRemotely(ctx context.Context, c *client.Client, spec job.Spec, progress op.Progress) (*rollout.Result, error) {
 	// The namespace is chosen as it is locally, but a pipeline need have no kubeconfig.
 	spec.Namespace = a.namespaceFlag()

@@ -88,7 +88,7 @@ func (a *app) previewRollback(ctx context.Context, cluster *kube.Cluster, output
 	if output.isJSON() {
 		return a.out.JSON(plan)
 	}
-	printChanges(a.out, plan.Changes)
+	terminal.PrintChanges(a.out, plan.Changes)
 	terminal.PrintResult(a.out, &plan.Result, terminal.Elapsed(began))
 	return nil
 }

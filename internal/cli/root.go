@@ -1,4 +1,5 @@
-// Package cli is the command line: one file a command, all printing, and every exit code.
+// Package cli is the command line: one file for each command, and every exit code. A command that changes the cluster
+// fills a request of package op from its flags. Package terminal renders what the commands print.
 package cli
 
 import (
@@ -46,7 +47,7 @@ func newRoot(a *app) *cobra.Command {
 		Short:         "Take a change into Kubernetes, and learn quickly whether it arrived",
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		// Cobra has checked the arguments and parsed the flags by now, but not which flags go together.
+		// Cobra has checked the arguments and parsed the flags by now, but has not yet checked which flags go together.
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			if err := cmd.ValidateRequiredFlags(); err != nil {
 				return err

@@ -52,7 +52,8 @@ func newStatus(a *app) *cobra.Command {
 
 func (a *app) runStatus(ctx context.Context, cluster *kube.Cluster, args []string, isObject bool, flags *statusFlags) error {
 	if !isObject {
-		ref, options := flags.choice.ref(args[0]), graph.Options{Drift: flags.drift}
+		ref := flags.choice.ref(args[0])
+		options := graph.Options{Drift: flags.drift}
 		if flags.watch {
 			return graph.WatchRelease(ctx, cluster, ref, options, terminal.FollowStatus(a.out, a.err, flags.output.isJSON(), flags.all))
 		}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent"
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
-	web "github.com/landfall-dev/landfall/internal/console"
+	"github.com/landfall-dev/landfall/internal/console"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -33,7 +33,7 @@ With -n, the link opens that namespace, and only its changes are recorded.`,
 	}
 	listen := cmd.Flags().String("listen", "127.0.0.1:0", "a loopback `ADDRESS`; port 0 is any free one")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		// Closing the terminal must leave nothing behind either.
+		// SIGHUP means that the terminal was closed. The temporary state must be removed then too, as after Ctrl-C.
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 		defer stop()
 		listener, err := listenOnLoopback(ctx, *listen)
@@ -60,7 +60,8 @@ func listenOnLoopback(ctx context.Context, address string) (net.Listener, error)
 		host = "127.0.0.1"
 	}
 	if !net.ParseIP(host).IsLoopback() {
-		return nil, usageErrorf("--listen: %s is not a loopback address, and the console acts with your credentials; to share one, run 'landfall agent'", host)
+		return nil, usageErrorf("--listen: %s is not a loopback address, and the console acts with your credentials; "+
+			"to share one, run 'landfall agent'", host)
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
 	if err != nil {
@@ -70,7 +71,7 @@ func listenOnLoopback(ctx context.Context, address string) (net.Listener, error)
 }
 
 func (a *app) serveUI(ctx context.Context, cluster *kube.Cluster, listener net.Listener) error {
-	watches, err := web.CommonWatches(ctx, cluster, a.namespaceFlag())
+	watches, err := console.CommonWatches(ctx, cluster, a.namespaceFlag())
 	if err != nil {
 		return err
 	}
@@ -91,8 +92,8 @@ func (a *app) serveUI(ctx context.Context, cluster *kube.Cluster, listener net.L
 	if namespace := a.namespaceFlag(); namespace != "" {
 		first += "?namespace=" + url.QueryEscape(namespace)
 	}
-	var pages *web.Console
-	pages = web.New(service, web.Options{Cluster: a.contextName(cluster), Address: listener.Addr().String(), LinkUsed: func() {
+	var pages *console.Console
+	pages = console.New(service, console.Options{Cluster: a.contextName(cluster), Address: listener.Addr().String(), LinkUsed: func() {
 		fmt.Fprintf(a.err, "A browser has signed in. For another one: %s\n", pages.Link(first))
 	}})
 	defer pages.Close()
@@ -102,7 +103,7 @@ func (a *app) serveUI(ctx context.Context, cluster *kube.Cluster, listener net.L
 	return service.Serve(ctx, listener, nil)
 }
 
-// contextName is what the user calls the cluster.
+// contextName returns the name by which the user knows the cluster.
 func (a *app) contextName(cluster *kube.Cluster) string {
 	raw, _ := a.connection.ToRawKubeConfigLoader().RawConfig() // connect has read it
 	return cmp.Or(*a.connection.APIServer, *a.connection.ClusterName, *a.connection.Context, raw.CurrentContext, cluster.Config().Host)

@@ -17,7 +17,8 @@ func newUncordon(a *app) *cobra.Command {
 		Long:    "Lift one reason's cordon from nodes. A node takes pods again when no reason is left.",
 		Example: "  landfall uncordon node-1 --reason rebooting",
 	}
-	nodes, output := addNodeFlags(cmd), addOutputFlag(cmd)
+	nodes := addNodeFlags(cmd)
+	output := addOutputFlag(cmd)
 	all := cmd.Flags().Bool("all-reasons", false, "lift everyone's cordon")
 	cmd.MarkFlagsMutuallyExclusive("reason", "all-reasons")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -34,7 +35,7 @@ func newUncordon(a *app) *cobra.Command {
 				return "was not cordoned", true
 			case result.Changed || cmd.Flags().Changed("reason"):
 				return still, true
-			default: // whoever types kubectl's command expects a node that takes pods
+			default: // a plain "uncordon", as in kubectl, is expected to leave the node schedulable
 				return still + "; lift that with --reason or --all-reasons", false
 			}
 		})

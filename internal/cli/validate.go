@@ -10,10 +10,11 @@ import (
 	"github.com/landfall-dev/landfall/manifest"
 )
 
+// validation is what validate prints with -o json.
 type validation struct {
 	Objects []*unstructured.Unstructured `json:"objects"`
 	Errors  manifest.Errors              `json:"errors,omitempty"`
-	// MoreErrors counts those that are not listed.
+	// MoreErrors counts the errors that are not listed.
 	MoreErrors int `json:"moreErrors,omitempty"`
 }
 
@@ -24,7 +25,8 @@ func newValidate(a *app) *cobra.Command {
 		Example: "  landfall validate -f k8s/\n  helm template shop ./chart | landfall validate -f -",
 		Args:    cobra.NoArgs,
 	}
-	input, output := addInputFlags(cmd), addOutputFlag(cmd)
+	input := addInputFlags(cmd)
+	output := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		objects, err := a.read(cmd.Context(), input)
 		if err == nil {
@@ -35,7 +37,8 @@ func newValidate(a *app) *cobra.Command {
 		case err != nil:
 			if output.isJSON() && errors.As(err, &document.Errors) {
 				listed := min(len(document.Errors), manifest.MaxListed)
-				document.Errors, document.MoreErrors = document.Errors[:listed], len(document.Errors)-listed
+				document.MoreErrors = len(document.Errors) - listed
+				document.Errors = document.Errors[:listed]
 				return errors.Join(err, a.out.JSON(document))
 			}
 			return err
@@ -45,7 +48,7 @@ func newValidate(a *app) *cobra.Command {
 			}
 			return a.out.JSON(document)
 		}
-		a.out.Printf("%s %s, no errors\n", a.out.Paint(terminal.Good, "✓"), terminal.Plural(len(objects), "object"))
+		a.out.Success(terminal.Plural(len(objects), "object") + ", no errors")
 		return nil
 	}
 	return cmd

@@ -26,7 +26,7 @@ func newWait(a *app) *cobra.Command {
 	output := addOutputFlag(cmd)
 	condition := cmd.Flags().String("for", string(rollout.ForHealthy), "what to wait for: healthy, exists, deleted, or cel=EXPR over object")
 	_ = cmd.Flags().MarkHidden("wait")
-	_ = cmd.RegisterFlagCompletionFunc("for", cobra.FixedCompletions([]string{"healthy", "exists", "deleted", "cel="}, cobra.ShellCompDirectiveNoFileComp))
+	completeWith(cmd, "for", "healthy", "exists", "deleted", "cel=")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		options, err := parseCondition(*condition)
@@ -75,7 +75,7 @@ func newWait(a *app) *cobra.Command {
 	return cmd
 }
 
-// parseCondition also takes kubectl's "create" and "delete".
+// parseCondition reads the value of --for. It also takes kubectl's "create" and "delete".
 func parseCondition(text string) (rollout.WaitOptions, error) {
 	if expression, ok := strings.CutPrefix(text, "cel="); ok && expression != "" {
 		return rollout.WaitOptions{For: rollout.ForExpression, Expression: expression}, nil
@@ -88,10 +88,11 @@ func parseCondition(text string) (rollout.WaitOptions, error) {
 	case "deleted", "delete":
 		return rollout.WaitOptions{For: rollout.ForDeleted}, nil
 	}
-	return rollout.WaitOptions{}, usageErrorf("--for %q: want healthy, exists, deleted or cel=EXPR, as in cel=object.status.phase == 'Bound'", text)
+	return rollout.WaitOptions{}, usageErrorf(
+		"--for %q: want healthy, exists, deleted or cel=EXPR, as in cel=object.status.phase == 'Bound'", text)
 }
 
-// identify returns the identities that the objects have in this cluster.
+// identify returns the IDs that the objects have in this cluster, which knows the scope of their kinds.
 func identify(ctx context.Context, cluster *kube.Cluster, objects []manifest.Object, kindMayBeGone bool) ([]manifest.ID, error) {
 	ids := make([]manifest.ID, len(objects))
 	for i, object := range objects {

@@ -47,7 +47,8 @@ func newWatch(a *app) *cobra.Command {
 }
 
 func (a *app) watch(ctx context.Context, flags *watchFlags, plan *config.Config) error {
-	// The heap is mostly last states, which hold no pointers: collecting often is cheap, and saves a third of it.
+	// Most of the heap is the last state of each watched object, as bytes without pointers. So frequent garbage
+	// collection is cheap, and it saves a third of the memory.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(25)
 	}
@@ -77,7 +78,8 @@ func (a *app) watch(ctx context.Context, flags *watchFlags, plan *config.Config)
 	return adviseOnFullDisk(pipeline.Run(ctx, cluster, options))
 }
 
-// adviseOnFullDisk is for a command that ends. A running agent goes on by itself.
+// adviseOnFullDisk adds the next step to an error that ends a command. An agent that is already running needs none,
+// because it resumes by itself once there is space.
 func adviseOnFullDisk(err error) error {
 	if errors.Is(err, journal.ErrDiskFull) {
 		return fmt.Errorf("%w; free some space and start again, and the feed goes on where it was", err)

@@ -18,6 +18,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/base/interrupt"
 	"github.com/landfall-dev/landfall/internal/base/smallfile"
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -33,7 +34,7 @@ type watchFlags struct {
 	output                 *outputFlag
 }
 
-// filterFlags are those that a config file takes the place of.
+// filterFlags are the flags that cannot go with -f, because the config file says what to watch.
 var filterFlags = []string{
 	"all-namespaces", "selector", "field-selector", "prefix", "about", "on", "where", "after-start", "created-by",
 	"ignore", "bookkeeping", "reveal-secrets",
@@ -73,7 +74,8 @@ func (f *watchFlags) plan(a *app, cmd *cobra.Command, args []string) (*config.Co
 		return nil, usageErrorf("--format %q: want landfall or argo", f.format)
 	}
 	printer := terminal.NewChangePrinter(a.out, f.output.isJSON())
-	plan, err := &config.Config{}, error(nil)
+	plan := &config.Config{}
+	var err error
 	if f.file == "" {
 		err = f.readFilters(a, args)
 	} else {
@@ -91,9 +93,11 @@ func (f *watchFlags) plan(a *app, cmd *cobra.Command, args []string) (*config.Co
 
 func (f *watchFlags) readFilters(a *app, args []string) error {
 	if len(args) != 1 {
-		return usageErrorf("name the kinds to watch, as in 'landfall watch deploy,pods', or give -f CONFIG; to watch one object, add --field-selector metadata.name=NAME")
+		return usageErrorf("name the kinds to watch, as in 'landfall watch deploy,pods', or give -f CONFIG; " +
+			"to watch one object, add --field-selector metadata.name=NAME")
 	}
-	f.kinds, f.options.On = strings.Split(args[0], ","), config.ParseTypes(f.on)
+	f.kinds = strings.Split(args[0], ",")
+	f.options.On = config.ParseTypes(f.on)
 	if namespaces := a.namespaceFlag(); namespaces != "" && !f.allNamespaces {
 		f.options.Namespaces = strings.Split(namespaces, ",")
 	}
@@ -104,8 +108,9 @@ func (f *watchFlags) readFilters(a *app, args []string) error {
 		}
 	}
 	flagOf := map[string]string{"kind": "KIND", "namespaces": "-n", "labels": "--selector", "fields": "--field-selector"}
-	for _, f.options.Kind = range f.kinds {
-		if bad := new(feed.OptionError); errors.As(f.options.Validate(), &bad) {
+	for _, kind := range f.kinds {
+		f.options.Kind = kind
+		if bad, ok := errors.AsType[*feed.OptionError](f.options.Validate()); ok {
 			return usageErrorf("%s: %v", cmp.Or(flagOf[bad.Option], "--"+bad.Option), bad.Err)
 		}
 	}
@@ -132,7 +137,7 @@ func (f *watchFlags) readFile(a *app, cmd *cobra.Command, args []string, stdout 
 		return nil, err
 	}
 	for _, warning := range plan.Warnings {
-		a.err.Printf("%s%s\n", a.err.Paint(terminal.Caution, "warning: "), terminal.Sanitize(warning.Error()))
+		a.err.Warning(warning.Error())
 	}
 	if len(plan.Watches) == 0 {
 		plan.Close()
@@ -149,14 +154,16 @@ func (f *watchFlags) addSinks(a *app, plan *config.Config, stdout sink.Sink) (er
 	}
 	urls := f.sinks
 	prints := slices.Contains(urls, config.Stdout) || slices.ContainsFunc(plan.Targets, func(t pipeline.Target) bool { return t.Local })
-	if !prints && (len(urls)+len(plan.Targets) == 0 || f.output.isJSON()) {
+	hasNoSink := len(urls)+len(plan.Targets) == 0
+	if !prints && (hasNoSink || f.output.isJSON()) {
 		urls = append(urls, config.Stdout)
 	}
 	for i, url := range urls {
 		options := sink.Options{URL: url}
 		if strings.HasPrefix(strings.ToLower(url), "http") {
-			if options.Secret = strings.TrimSpace(os.Getenv(webhookSecretVariable)); options.Secret == "" {
-				a.err.Printf("%s%s\n", a.err.Paint(terminal.Caution, "warning: "), "webhook requests are not signed: "+webhookSecretVariable+" is not set")
+			options.Secret = strings.TrimSpace(os.Getenv(webhookSecretVariable))
+			if options.Secret == "" {
+				a.err.Warning("webhook requests are not signed: " + webhookSecretVariable + " is not set")
 			}
 		}
 		target, err := config.OpenTarget(options, stdout)
@@ -174,18 +181,20 @@ func (f *watchFlags) addSinks(a *app, plan *config.Config, stdout sink.Sink) (er
 	return nil
 }
 
-// watches returns one watch a kind. They have no name, so that "cm" finds the state that "configmaps" left.
+// watches returns one watch for each kind. The watches have no name, so their saved state is found by the kind that they
+// resolve to: "watch cm" goes on where "watch configmaps" stopped.
 func (f *watchFlags) watches(ctx context.Context, cluster *kube.Cluster) []pipeline.Watch {
 	var watches []pipeline.Watch
 	seen := map[string]bool{}
 	isEvent := func(kind string) bool {
 		resource, err := cluster.ResourceNamed(ctx, kind)
-		return err == nil && resource.Kind == "Event"
+		return err == nil && resource.Kind == kinds.Event.Kind // of the core group or of events.k8s.io
 	}
-	// With no Events among the kinds, --about stays, for the feed to refuse.
+	// --about applies only to the Events among the kinds. If there are none, it is left set, so that the feed refuses it.
 	narrowsEvents := f.options.About != "" && slices.ContainsFunc(f.kinds, isEvent)
 	for _, kind := range f.kinds {
-		options, key := f.options, strings.ToLower(kind)
+		key := strings.ToLower(kind)
+		options := f.options
 		options.Kind = kind
 		if len(options.Namespaces) == 0 && !f.allNamespaces {
 			options.Namespaces = []string{cluster.Namespace()}
@@ -197,7 +206,8 @@ func (f *watchFlags) watches(ctx context.Context, cluster *kube.Cluster) []pipel
 			options.About = ""
 		}
 		if !seen[key] {
-			seen[key], watches = true, append(watches, pipeline.Watch{Options: options})
+			seen[key] = true
+			watches = append(watches, pipeline.Watch{Options: options})
 		}
 	}
 	return watches

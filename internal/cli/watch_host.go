@@ -16,8 +16,9 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/events/pipeline"
 )
 
-// userSecretKey returns the key for digests of Secret values. It is kept with the user's settings, so that a copy of
-// a state folder gives no way to test a guess. With nowhere to keep it, it is nil, and the feed makes do.
+// userSecretKey returns the key for digests of Secret values. It is kept with the user's settings, so that whoever
+// gets a copy of the state folder cannot test guesses against the digests. If there is nowhere to keep the key, the
+// result is nil, and the feed falls back on a key of its own.
 func userSecretKey() []byte {
 	if key := os.Getenv("LANDFALL_DIGEST_KEY"); key != "" {
 		return []byte(key)
@@ -42,11 +43,12 @@ func (a *app) serveFeedMetrics(ctx context.Context, address string) (metrics *pi
 	if err != nil {
 		return nil, nil, usageErrorf("--metrics: %v", err)
 	}
-	registry, routes := prometheus.NewRegistry(), http.NewServeMux()
+	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }() // it ends only by stop
+	go func() { _ = server.Serve(listener) }() // it returns only when stop closes the server
 	a.err.Line("metrics are at http://" + listener.Addr().String() + "/metrics")
 	return pipeline.NewMetrics(registry), func() { _ = server.Close() }, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
 	"github.com/landfall-dev/landfall/internal/app/events/sink"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
 // changePrinter is the sink for standard output: a table, or JSON lines.
@@ -32,25 +32,30 @@ func NewChangePrinter(out *Stream, asJSON bool) sink.Sink {
 	return &changePrinter{stream: out, jsonLines: sink.Lines(out), asJSON: asJSON}
 }
 
-var changeStyles = map[string]ansi.Style{"ADD": Good, "UPDATE": Accent, "DELETE": Bad}
+var changeStyles = map[string]ansi.Style{"ADD": good, "UPDATE": accent, "DELETE": bad}
 
 func (p *changePrinter) Send(ctx context.Context, event journal.Event) error {
-	// Only Landfall's own format has what the table shows.
+	// An event in Argo's format lacks the fields that the table shows, so it is printed as JSON.
 	if p.asJSON || !strings.HasPrefix(event.Type, "dev.landfall.change.") {
 		return p.jsonLines.Send(ctx, event)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	c, data := p.stream, gjson.ParseBytes(event.Data)
-	namespace, object, kind := cmp.Or(event.Object.Namespace, "-"), Sanitize(event.Object.Short()), data.Get("type").Str
+	s := p.stream
+	data := gjson.ParseBytes(event.Data)
+	namespace := cmp.Or(event.Object.Namespace, "-")
+	object := Sanitize(event.Object.Short())
+	changeType := data.Get("type").Str
 	header := p.objectWidth == 0
-	p.namespaceWidth, p.objectWidth = max(p.namespaceWidth, len(namespace), 12), max(p.objectWidth, len(object), 32)
+	p.namespaceWidth = max(p.namespaceWidth, len(namespace), 12)
+	p.objectWidth = max(p.objectWidth, len(object), 32)
 	if header {
-		c.Printf("%s\n", c.Paint(Strong, fmt.Sprintf("%-8s  %-6s  %-*s  %-*s  %s", "TIME", "TYPE", p.namespaceWidth, "NAMESPACE", p.objectWidth, "OBJECT", "CHANGES")))
+		titles := fmt.Sprintf("%-8s  %-6s  %-*s  %-*s  %s", "TIME", "TYPE", p.namespaceWidth, "NAMESPACE", p.objectWidth, "OBJECT", "CHANGES")
+		s.Printf("%s\n", s.paint(strong, titles))
 	}
 	rest := fmt.Sprintf("%-*s  %-*s  %s", p.namespaceWidth, namespace, p.objectWidth, object, summarizeChange(event, data))
-	_, err := fmt.Fprintf(c, "%s  %s  %s\n", c.Paint(Faint, event.Time.Local().Format(time.TimeOnly)),
-		c.Paint(changeStyles[kind], fmt.Sprintf("%-6s", kind)), Sanitize(strings.TrimRight(rest, " ")))
+	_, err := fmt.Fprintf(s, "%s  %s  %s\n", s.paint(faint, event.Time.Local().Format(time.TimeOnly)),
+		s.paint(changeStyles[changeType], fmt.Sprintf("%-6s", changeType)), Sanitize(strings.TrimRight(rest, " ")))
 	return err
 }
 
@@ -63,7 +68,7 @@ func summarizeChange(event journal.Event, data gjson.Result) string {
 	if data.Get("leftFilter").Bool() {
 		parts = append(parts, "(left the filter)")
 	}
-	if object := data.Get("object"); event.Object.Kind == "Event" && object.Get("reason").Exists() {
+	if object := data.Get("object"); event.Object.Kind == kinds.Event.Kind && object.Get("reason").Exists() {
 		return strings.Join(append(parts, object.Get("reason").Str+": "+object.Get("message").Str+object.Get("note").Str), " ")
 	}
 	var fields []string
@@ -84,25 +89,3 @@ func shortValue(value gjson.Result) string {
 	}
 	return ansi.Truncate(Sanitize(value.Raw), 32, "…")
 }
-
-// NewLogger returns a logger that prints only the messages, for people.
-func NewLogger(out *Stream) *slog.Logger { return slog.New(sentenceLog{out}) }
-
-// sentenceLog prints the feed's log for people. Its messages are whole without their attributes.
-type sentenceLog struct{ stream *Stream }
-
-func (l sentenceLog) Handle(_ context.Context, record slog.Record) error {
-	switch c := l.stream; record.Level {
-	case slog.LevelError:
-		c.Printf("%s%s\n", c.Paint(Bad, "error: "), Sanitize(record.Message))
-	case slog.LevelWarn:
-		c.Printf("%s%s\n", c.Paint(Caution, "warning: "), Sanitize(record.Message))
-	default:
-		c.Printf("%s\n", c.Paint(Faint, record.Message))
-	}
-	return nil
-}
-
-func (sentenceLog) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
-func (l sentenceLog) WithAttrs([]slog.Attr) slog.Handler             { return l }
-func (l sentenceLog) WithGroup(string) slog.Handler                  { return l }

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// A Windows console prints escape sequences as text until it is asked not to.
+// enableEscapes asks a Windows console to act on escape sequences, which it prints as text by default.
 func enableEscapes(file *os.File) bool {
 	handle := windows.Handle(file.Fd())
 	var mode uint32

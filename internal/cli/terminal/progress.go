@@ -15,9 +15,10 @@ import (
 	"github.com/landfall-dev/landfall/rollout"
 )
 
-// Progress shows a run's events on standard error.
+// Progress shows a run's events.
 type Progress interface {
 	Show(rollout.Event)
+	// Stop clears the live view. Call it once, before anything else is printed.
 	Stop()
 }
 
@@ -53,10 +54,11 @@ type liveProgress struct {
 	done    chan struct{}
 	drawing sync.WaitGroup
 
-	mu      sync.Mutex
-	order   []manifest.ID
-	rows    map[manifest.ID]*progressRow
-	lasting []string
+	mu    sync.Mutex
+	order []manifest.ID
+	rows  map[manifest.ID]*progressRow
+	// permanent holds the lines that are yet to be printed above the live rows, where they stay.
+	permanent []string
 }
 
 type progressRow struct {
@@ -68,23 +70,26 @@ type progressRow struct {
 func (v *liveProgress) Show(event rollout.Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	c := v.region.stream
+	s := v.region.stream
 	switch event.Type {
 	case rollout.EventWarning:
-		v.lasting = append(v.lasting, c.Paint(Caution, "warning: ")+Sanitize(event.String()))
+		v.permanent = append(v.permanent, s.paint(caution, "warning: ")+Sanitize(event.String()))
 	case rollout.EventAction:
 		row := v.row(event.Object)
-		row.action, row.state = event.Action, cmp.Or(event.Health, row.state)
+		row.action = event.Action
+		row.state = cmp.Or(event.Health, row.state)
 	case rollout.EventHealth:
 		row := v.row(event.Object)
-		if event.Health == health.Healthy || event.Health == health.Terminating && row.state != health.Terminating {
+		beginsToTerminate := event.Health == health.Terminating && row.state != health.Terminating
+		if event.Health == health.Healthy || beginsToTerminate {
 			row.problem = ""
 		}
-		row.state, row.message = event.Health, event.Message
+		row.state = event.Health
+		row.message = event.Message
 	case rollout.EventProblem:
 		v.row(event.Object).problem = strings.TrimPrefix(event.String(), event.Object.Short()+": ")
 	default:
-		v.lasting = append(v.lasting, c.Paint(Faint, event.String()))
+		v.permanent = append(v.permanent, s.paint(faint, event.String()))
 	}
 }
 
@@ -103,49 +108,53 @@ func (v *liveProgress) animate() {
 	for frame := 0; ; frame++ {
 		select {
 		case <-v.done:
-			v.region.draw(v.lasting, nil)
+			v.region.draw(v.permanent, nil)
 			return
 		case <-ticker.C:
 			v.mu.Lock()
-			lasting, rows := v.lasting, v.render(string(spinner[frame%len(spinner)]))
-			v.lasting = nil
+			permanent := v.permanent
+			rows := v.render(string(spinner[frame%len(spinner)]))
+			v.permanent = nil
 			v.mu.Unlock()
-			v.region.draw(lasting, rows)
+			v.region.draw(permanent, rows)
 		}
 	}
 }
 
 func (v *liveProgress) render(spinner string) []string {
-	c := v.region.stream
-	var troubled, busy []string
+	s := v.region.stream
+	var withProblem, busy []string
 	var actions []rollout.Action
-	settled := 0
+	ready := 0
 	for _, id := range v.order {
 		row := v.rows[id]
 		actions = append(actions, row.action)
-		line := fmt.Sprintf("  %s %s  %s", c.Paint(stateStyle(row.state), stateMark(row.state)), Sanitize(id.Short()), c.Paint(Faint, row.message))
+		line := fmt.Sprintf("  %s %s  %s", s.mark(row.state), Sanitize(id.Short()), s.paint(faint, row.message))
 		switch {
 		case row.action == rollout.Deleted && row.state == health.Missing:
 		case row.problem != "":
-			troubled = append(troubled, line, "      "+c.Paint(Caution, row.problem))
+			withProblem = append(withProblem, line, "      "+s.paint(caution, row.problem))
 		case row.state == health.Healthy:
-			settled++
+			ready++
 		case row.state != "":
 			busy = append(busy, line)
 		}
 	}
 	summary := countActions(actions)
-	if settled > 0 {
-		summary = append(summary, fmt.Sprintf("%d ready", settled))
+	if ready > 0 {
+		summary = append(summary, fmt.Sprintf("%d ready", ready))
 	}
-	head := fmt.Sprintf("%s %s  %s", c.Paint(Accent, spinner), Elapsed(v.began), strings.Join(summary, ", "))
-	return slices.Concat([]string{head}, troubled, busy)
+	head := fmt.Sprintf("%s %s  %s", s.paint(accent, spinner), Elapsed(v.began), strings.Join(summary, ", "))
+	return slices.Concat([]string{head}, withProblem, busy)
 }
 
 func (v *liveProgress) Stop() {
 	close(v.done)
 	v.drawing.Wait()
 }
+
+// mark returns the symbol of a state, in its colour.
+func (s *Stream) mark(state health.State) string { return s.paint(stateStyle(state), stateMark(state)) }
 
 func stateMark(state health.State) string {
 	switch state {
@@ -165,14 +174,15 @@ func stateMark(state health.State) string {
 func stateStyle(state health.State) ansi.Style {
 	switch state {
 	case health.Healthy:
-		return Good
+		return good
 	case health.Failed, health.Missing:
-		return Bad
+		return bad
 	default:
-		return Caution
+		return caution
 	}
 }
 
+// Elapsed returns the time since a moment, to a tenth of a second while it is short.
 func Elapsed(since time.Time) string {
 	duration := time.Since(since)
 	if duration < 10*time.Second {

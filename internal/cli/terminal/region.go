@@ -14,8 +14,8 @@ type region struct {
 	widths []int
 }
 
-// draw replaces the region's rows, after printing the lasting lines above it. Both must be safe to print.
-func (r *region) draw(lasting, rows []string) {
+// draw replaces the region's rows, after printing the permanent lines above it. Both must be sanitized already.
+func (r *region) draw(permanent, rows []string) {
 	width, height := r.stream.Size()
 	if room := max(2, height-1); len(rows) > room {
 		rows = append(rows[:room-1:room-1], fmt.Sprintf("… and %d more", len(rows)-room+1))
@@ -24,7 +24,7 @@ func (r *region) draw(lasting, rows []string) {
 	if drawn := r.height(width); drawn > 0 {
 		frame.WriteString(ansi.CursorUp(drawn) + "\r" + ansi.EraseScreenBelow)
 	}
-	for _, line := range lasting {
+	for _, line := range permanent {
 		frame.WriteString(line + "\n")
 	}
 	r.widths = r.widths[:0]

@@ -11,36 +11,37 @@ import (
 )
 
 // PrintResult says what happened, why, and what to do next. took is how long it all took.
-func PrintResult(c *Stream, result *rollout.Result, took string) {
-	PrintActions(c, result.Objects)
+func PrintResult(s *Stream, result *rollout.Result, took string) {
+	PrintActions(s, result.Objects)
 	switch {
 	case result.DryRun:
-		c.Printf("%s dry run%s; nothing was written\n", c.Paint(Good, "✓"), Tally(result.Objects))
+		s.Printf("%s dry run%s; nothing was written\n", s.paint(good, "✓"), tally(result.Objects))
 	case result.Verdict == rollout.Healthy && len(result.Objects) == 0:
-		c.Printf("%s nothing to do\n", c.Paint(Good, "✓"))
+		s.Printf("%s nothing to do\n", s.paint(good, "✓"))
 	case result.Verdict == rollout.Healthy:
-		c.Printf("%s %s%s after %s%s\n", c.Paint(Good, "✓"), subject(result), successWord(result.Objects), took, Tally(result.Objects))
+		s.Printf("%s %s%s after %s%s\n", s.paint(good, "✓"), releasePrefix(result), successWord(result.Objects), took, tally(result.Objects))
 	case result.Verdict == rollout.Unknown:
-		c.Printf("%s %sdone in %s%s; health was not checked\n", c.Paint(Accent, "•"), subject(result), took, Tally(result.Objects))
+		s.Printf("%s %sdone in %s%s; health was not checked\n", s.paint(accent, "•"), releasePrefix(result), took, tally(result.Objects))
 	default:
-		printFailure(c, result.Verdict, result.Objects, result.Problems, took)
+		printFailure(s, result.Verdict, result.Objects, result.Problems, took)
 	}
 }
 
 // PrintActions lists what changed. Unchanged objects are only counted.
-func PrintActions(c *Stream, objects []rollout.ObjectResult) {
+func PrintActions(s *Stream, objects []rollout.ObjectResult) {
 	for _, object := range objects {
 		switch object.Action {
 		case "", rollout.Unchanged:
 		case rollout.Kept:
-			c.Printf("%s %s: %s\n", Sanitize(object.ID.Short()), c.Paint(Caution, "kept"), Sanitize(object.Message))
+			s.Printf("%s %s: %s\n", Sanitize(object.ID.Short()), s.paint(caution, "kept"), Sanitize(object.Message))
 		default:
-			c.Line(object.ID.Short() + " " + string(object.Action))
+			s.Line(object.ID.Short() + " " + string(object.Action))
 		}
 	}
 }
 
-func subject(result *rollout.Result) string {
+// releasePrefix returns the start of a sentence about a release, as in "shop revision 3 ", or "" without a release.
+func releasePrefix(result *rollout.Result) string {
 	switch {
 	case result.Release == "":
 		return ""
@@ -51,7 +52,7 @@ func subject(result *rollout.Result) string {
 	}
 }
 
-// Something deleted is not "healthy" to a reader, whatever its verdict is called.
+// successWord returns "gone" if every object was deleted. The verdict is then Healthy, but that word would mislead.
 func successWord(objects []rollout.ObjectResult) string {
 	remains := func(o rollout.ObjectResult) bool { return o.Health != health.Missing && o.Action != rollout.Kept }
 	if !slices.ContainsFunc(objects, remains) {
@@ -60,7 +61,8 @@ func successWord(objects []rollout.ObjectResult) string {
 	return "healthy"
 }
 
-func Tally(objects []rollout.ObjectResult) string {
+// tally counts the objects by action, as in " (2 created, 1 unchanged)".
+func tally(objects []rollout.ObjectResult) string {
 	actions := make([]rollout.Action, len(objects))
 	for i, object := range objects {
 		actions[i] = object.Action
@@ -75,7 +77,8 @@ func countActions(actions []rollout.Action) []string {
 	counts := map[rollout.Action]int{}
 	var order []rollout.Action
 	for _, action := range actions {
-		if counts[action]++; counts[action] == 1 && action != "" {
+		counts[action]++
+		if counts[action] == 1 && action != "" {
 			order = append(order, action)
 		}
 	}
@@ -87,7 +90,7 @@ func countActions(actions []rollout.Action) []string {
 	return phrases
 }
 
-func printFailure(c *Stream, verdict rollout.Verdict, objects []rollout.ObjectResult, problems []health.Problem, took string) {
+func printFailure(s *Stream, verdict rollout.Verdict, objects []rollout.ObjectResult, problems []health.Problem, took string) {
 	outcome := "failed"
 	if verdict == rollout.Timeout {
 		outcome = "timed out"
@@ -104,43 +107,45 @@ func printFailure(c *Stream, verdict rollout.Verdict, objects []rollout.ObjectRe
 				what = "the run"
 			}
 			if severity == health.SeverityError {
-				c.Printf("\n%s %s after %s: %s\n", c.Paint(Bad, "✗ "+what), outcome, took, Sanitize(problem.Message))
+				s.Printf("\n%s %s after %s: %s\n", s.paint(bad, "✗ "+what), outcome, took, Sanitize(problem.Message))
 			} else {
-				c.Printf("\n%s: %s\n", c.Paint(Caution, "! "+what), Sanitize(problem.Message))
+				s.Printf("\n%s: %s\n", s.paint(caution, "! "+what), Sanitize(problem.Message))
 			}
-			printEvidence(c, problem)
+			printEvidence(s, problem)
 		}
 	}
 	if len(problems) == 0 {
-		c.Printf("\n%s after %s\n", c.Paint(Bad, "✗ "+outcome), took)
+		s.Printf("\n%s after %s\n", s.paint(bad, "✗ "+outcome), took)
 	}
 	separator := "\n"
 	for _, object := range objects {
 		if !explained[object.ID] && (object.Health == health.Progressing || object.Health == health.Terminating) {
-			c.Printf("%s%s %s was still %s: %s\n", separator, c.Paint(Caution, "…"), Sanitize(object.ID.Short()), object.Health, Sanitize(object.Message))
+			name := Sanitize(object.ID.Short())
+			s.Printf("%s%s %s was still %s: %s\n", separator, s.paint(caution, "…"), name, object.Health, Sanitize(object.Message))
 			separator = ""
 		}
 	}
 }
 
-func printEvidence(c *Stream, problem health.Problem) {
+func printEvidence(s *Stream, problem health.Problem) {
 	section := func(title string, lines []string) {
 		if len(lines) == 0 {
 			return
 		}
-		c.Printf("\n  %s\n", c.Paint(Strong, title))
+		s.Printf("\n  %s\n", s.paint(strong, title))
 		for _, line := range lines {
-			c.Line("    " + line)
+			s.Line("    " + line)
 		}
 	}
 	section("Last log lines of "+problem.Pod+":", problem.Logs)
 	section("Events:", problem.Events)
 	if problem.Hint != "" {
-		c.Printf("\n  %s\n", c.Paint(Accent, problem.Hint))
+		s.Printf("\n  %s\n", s.paint(accent, problem.Hint))
 	}
 }
 
-func PrintRollback(c *Stream, result *rollout.Result, took string) {
+// PrintRollback says how the automatic rollback after a failed result went.
+func PrintRollback(s *Stream, result *rollout.Result, took string) {
 	rollback := result.Rollback
 	name := result.Release
 	if name == "" && len(result.Objects) > 0 {
@@ -150,16 +155,16 @@ func PrintRollback(c *Stream, result *rollout.Result, took string) {
 	if rollback.Revision == 0 {
 		what = fmt.Sprintf("put %s back as it was before", name)
 	}
-	c.Printf("\n")
-	PrintActions(c, rollback.Objects)
+	s.Printf("\n")
+	PrintActions(s, rollback.Objects)
 	switch rollback.Verdict {
 	case rollout.Healthy:
-		c.Printf("%s %s; healthy after %s\n", c.Paint(Good, "↩"), Sanitize(what), took)
+		s.Printf("%s %s; healthy after %s\n", s.paint(good, "↩"), Sanitize(what), took)
 	case rollout.Unknown:
-		c.Printf("%s %s; health was not checked\n", c.Paint(Accent, "↩"), Sanitize(what))
+		s.Printf("%s %s; health was not checked\n", s.paint(accent, "↩"), Sanitize(what))
 	default:
-		c.Printf("%s the rollback of %s did not succeed either\n", c.Paint(Bad, "↩"), Sanitize(name))
-		printFailure(c, rollback.Verdict, rollback.Objects, rollback.Problems, took)
+		s.Printf("%s the rollback of %s did not succeed either\n", s.paint(bad, "↩"), Sanitize(name))
+		printFailure(s, rollback.Verdict, rollback.Objects, rollback.Problems, took)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"syscall"
 )
 
+// NotifyResize returns a channel that receives whenever the terminal changes its size, until the context ends.
 func NotifyResize(ctx context.Context) <-chan os.Signal {
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)

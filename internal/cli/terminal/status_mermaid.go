@@ -17,15 +17,17 @@ const mermaidStyles = `  classDef good fill:#dafbe1,stroke:#1a7f37,color:#000
 
 var mermaidShapes = map[graph.Origin]string{graph.FromManifest: `["%s"]`, graph.Descendant: `("%s")`, graph.Referenced: `{{"%s"}}`}
 
-// Mermaid draws a graph as a flowchart. Nodes are numbered, so the cluster's text stands only in quoted labels.
+// Mermaid draws a graph as a flowchart. Nodes are numbered, so text from the cluster appears only in quoted labels.
 func Mermaid(g *graph.Graph, all bool) string {
 	var out strings.Builder
 	out.WriteString("flowchart LR\n")
-	t, keys := newTree(nil, g, all), map[manifest.ID]string{}
+	t := newTree(nil, g, all)
+	keys := map[manifest.ID]string{}
 	var declare func(group []graph.Node)
 	declare = func(group []graph.Node) {
-		n, key := group[0], fmt.Sprint("n", len(keys))
-		title := placedName(n.ID, g.Namespace)
+		n := group[0]
+		key := fmt.Sprint("n", len(keys))
+		title := qualifiedName(n.ID, g.Namespace)
 		if len(group) > 1 {
 			title = fmt.Sprintf("%d × %s", len(group), strings.ToLower(n.Kind))
 		}
@@ -58,7 +60,9 @@ func Mermaid(g *graph.Graph, all bool) string {
 		if edge.Type == graph.Owns {
 			arrow = "-->"
 		}
-		if line := fmt.Sprintf("  %s %s|%s| %s\n", keys[edge.From], arrow, edge.Type, keys[edge.To]); !drawn[line] && keys[edge.From] != "" && keys[edge.To] != "" {
+		from, to := keys[edge.From], keys[edge.To]
+		line := fmt.Sprintf("  %s %s|%s| %s\n", from, arrow, edge.Type, to)
+		if from != "" && to != "" && !drawn[line] {
 			drawn[line] = true
 			out.WriteString(line)
 		}
@@ -76,7 +80,7 @@ func mermaidClass(n graph.Node) string {
 	return "other"
 }
 
-// mermaidText writes as an entity whatever Mermaid, Markdown or HTML could take for syntax.
+// mermaidText escapes every character that Mermaid, Markdown or HTML could read as syntax.
 func mermaidText(text string) string {
 	var out strings.Builder
 	for _, r := range Sanitize(text) {

@@ -17,9 +17,10 @@ import (
 	"github.com/landfall-dev/landfall/rollout"
 )
 
-// sampleGraph has Deployments of eight pods each. Five of the last one's crash.
+// sampleGraph has Deployments of eight pods each. Five pods of the last Deployment crash.
 func sampleGraph(deployments int) *graph.Graph {
-	g := &graph.Graph{Verdict: rollout.Failed, Info: graph.Info{Release: "shop", Namespace: "shop", Tool: graph.Helm, Revision: graph.Revision{Number: 2, Status: "deployed"}}}
+	info := graph.Info{Release: "shop", Namespace: "shop", Tool: graph.Helm, Revision: graph.Revision{Number: 2, Status: "deployed"}}
+	g := &graph.Graph{Verdict: rollout.Failed, Info: info}
 	add := func(kind, name string, n graph.Node) manifest.ID {
 		n.ID, n.Kind, n.Namespace, n.Name = manifest.ID{Kind: kind, Namespace: "shop", Name: name}, kind, "shop", name
 		g.Objects = append(g.Objects, n)
@@ -64,16 +65,17 @@ func TestStatusTreeFitsATerminal(t *testing.T) {
 	text := ansi.Strip(strings.Join(lines, "\n"))
 	if len(lines) > 24 || slices.ContainsFunc(lines, func(line string) bool { return ansi.StringWidth(line) > 80 }) ||
 		!strings.Contains(text, "499 × deployment") || !strings.Contains(text, "pod/app499-0") {
-		t.Errorf("it does not fit 80 by 24, or hides the trouble:\n%s", text)
+		t.Errorf("it does not fit 80 by 24, or hides the problem:\n%s", text)
 	}
 }
 
-func TestStatusKeepsTheClustersTextInert(t *testing.T) {
+func TestStatusSanitizesTheClustersText(t *testing.T) {
 	const text = "a\x1b[2J\u202e\"]\nclick n0 \"javascript:x\" <img src=x> `**b**` %%{init}%% #quot;"
+	revision := graph.Revision{Status: text, Chart: helm.Chart{Name: text, Version: text, AppVersion: text}}
 	id := manifest.ID{Kind: text, Namespace: text + "2", Name: text}
 	g := &graph.Graph{
 		Verdict: rollout.Failed, Stale: text, Warnings: []string{text},
-		Info:     graph.Info{Release: text, Namespace: text, Revision: graph.Revision{Status: text, Chart: helm.Chart{Name: text, Version: text, AppVersion: text}}},
+		Info:     graph.Info{Release: text, Namespace: text, Revision: revision},
 		Hooks:    []helm.Hook{{Kind: text, Name: text, Events: []string{text}, Phase: text}},
 		Objects:  []graph.Node{{ID: id, Kind: text, Origin: graph.FromManifest, Health: health.Failed, Message: text, Reason: text}},
 		Edges:    []graph.Edge{{From: id, To: id, Type: graph.Uses}},

@@ -14,51 +14,56 @@ import (
 	"github.com/landfall-dev/landfall/helm"
 )
 
-// A drifted value is cut to this many characters. JSON has it whole.
+// longestValue is how many characters of a drifted value are shown. The JSON output has the whole value.
 const longestValue = 100
 
 // StatusLines returns the report, safe to print. A live screen has the problems first, since its end may be cut off.
-func StatusLines(c *Stream, g *graph.Graph, all, live bool) []string {
-	head := []string{statusHeadline(c, g)}
+func StatusLines(s *Stream, g *graph.Graph, all, live bool) []string {
+	head := []string{statusHeadline(s, g)}
 	if g.Chart.Name != "" {
-		head = append(head, c.Paint(Faint, strings.TrimSuffix(fmt.Sprintf("  chart %s, app version %s", ChartName(g.Chart), g.Chart.AppVersion), ", app version ")))
+		chart := "  chart " + chartName(g.Chart)
+		if g.Chart.AppVersion != "" {
+			chart += ", app version " + g.Chart.AppVersion
+		}
+		head = append(head, s.paint(faint, chart))
 	}
 	var text strings.Builder
 	for _, problem := range g.Problems {
-		printProblem(&Stream{Writer: &text, colour: c.colour}, g, problem)
+		printProblem(&Stream{Writer: &text, colour: s.colour}, g, problem)
 	}
 	problems := strings.Split(text.String(), "\n")
 	problems = problems[:len(problems)-1]
 	var details []string
 	if len(g.Hooks) > 0 {
-		details = slices.Concat([]string{"", c.Paint(Strong, "Hooks:")}, hookLines(c, g))
+		details = slices.Concat([]string{"", s.paint(strong, "Hooks:")}, hookLines(s, g))
 	}
 	if len(g.Drift) > 0 {
-		details = slices.Concat(details, []string{"", c.Paint(Strong, "Drift:")}, driftLines(c, g.Drift, g.Namespace))
+		details = slices.Concat(details, []string{"", s.paint(strong, "Drift:")}, driftLines(s, g.Drift, g.Namespace))
 	} else if g.Drift != nil {
 		details = append(details, "", "No drift.")
 	}
 	if live {
 		for _, warning := range g.Warnings {
-			details = append(details, c.Paint(Caution, "warning: ")+Sanitize(warning))
+			details = append(details, s.paint(caution, "warning: ")+Sanitize(warning))
 		}
 	}
-	tree := append([]string{""}, fittedTree(c, g, all, len(head)+len(problems)+len(details)+2)...)
+	tree := append([]string{""}, fittedTree(s, g, all, len(head)+len(problems)+len(details)+2)...)
 	if live {
 		return slices.Concat(head, problems, tree, details)
 	}
 	return slices.Concat(head, tree, details, problems)
 }
 
-// fittedTree folds further and cuts long lines only on a terminal, where the rest of the report takes some rows.
-func fittedTree(c *Stream, g *graph.Graph, all bool, taken int) []string {
-	lines := newTree(c, g, all).lines(false)
-	if !c.terminal {
+// fittedTree returns the lines of the tree. On a terminal it cuts long lines, and folds healthy objects if the tree
+// does not fit beside the rows that the rest of the report has taken.
+func fittedTree(s *Stream, g *graph.Graph, all bool, taken int) []string {
+	lines := newTree(s, g, all).lines(false)
+	if !s.terminal {
 		return lines
 	}
-	width, height := c.Size()
+	width, height := s.Size()
 	if !all && len(lines) > height-taken {
-		lines = newTree(c, g, all).lines(true)
+		lines = newTree(s, g, all).lines(true)
 	}
 	for i, line := range lines {
 		lines[i] = ansi.Truncate(strings.ReplaceAll(line, "\t", " "), width, "…")
@@ -66,15 +71,15 @@ func fittedTree(c *Stream, g *graph.Graph, all bool, taken int) []string {
 	return lines
 }
 
-func statusHeadline(c *Stream, g *graph.Graph) string {
+func statusHeadline(s *Stream, g *graph.Graph) string {
 	state := health.State(g.Verdict)
-	line := c.Paint(stateStyle(state), fmt.Sprintf("%s %s: %s", stateMark(state), graphName(g), g.Verdict))
+	line := s.paint(stateStyle(state), fmt.Sprintf("%s %s: %s", stateMark(state), graphName(g), g.Verdict))
 	if g.Release != "" {
 		tool := map[graph.Tool]string{graph.Helm: "Helm", graph.Landfall: "Landfall"}[g.Tool]
 		line += Sanitize(fmt.Sprintf(" (%s release in %s; revision %d, %s)", tool, g.Namespace, g.Number, g.Status))
 	}
 	if g.Stale != "" {
-		line += c.Paint(Caution, " out of date: "+g.Stale)
+		line += s.paint(caution, " out of date: "+g.Stale)
 	}
 	return line
 }
@@ -86,37 +91,41 @@ func graphName(g *graph.Graph) string {
 	return g.Release
 }
 
-func printProblem(c *Stream, g *graph.Graph, problem health.Problem) {
+func printProblem(s *Stream, g *graph.Graph, problem health.Problem) {
 	name := g.Release
 	if problem.Object.Name != "" {
-		name = placedName(problem.Object, g.Namespace)
+		name = qualifiedName(problem.Object, g.Namespace)
 	}
 	if problem.Severity == health.SeverityError {
-		name = c.Paint(Bad, "✗ "+name)
+		name = s.paint(bad, "✗ "+name)
 	} else {
-		name = c.Paint(Caution, "! "+name)
+		name = s.paint(caution, "! "+name)
 	}
-	c.Printf("\n%s: %s\n", name, Sanitize(problem.Message))
-	printEvidence(c, problem)
+	s.Printf("\n%s: %s\n", name, Sanitize(problem.Message))
+	printEvidence(s, problem)
 }
 
-func hookLines(c *Stream, g *graph.Graph) []string {
+// hookStates maps the phases of a Helm hook that has run to states of health.
+var hookStates = map[string]health.State{"Succeeded": health.Healthy, "Failed": health.Failed, "Running": health.Progressing}
+
+func hookLines(s *Stream, g *graph.Graph) []string {
 	var lines []string
 	for _, hook := range g.Hooks {
-		mark := c.Paint(Faint, "·")
-		if state, ran := map[string]health.State{"Succeeded": health.Healthy, "Failed": health.Failed, "Running": health.Progressing}[hook.Phase]; ran {
-			mark = c.Paint(stateStyle(state), stateMark(state))
+		mark := s.paint(faint, "·")
+		if state, ran := hookStates[hook.Phase]; ran {
+			mark = s.mark(state)
 		}
 		outcome := strings.ToLower(cmp.Or(hook.Phase, "not run"))
 		if !hook.Started.IsZero() {
 			outcome += ", started " + hook.Started.Local().Format(time.DateTime)
 		}
-		lines = append(lines, "  "+mark+Sanitize(fmt.Sprintf(" %s/%s (%s): %s", strings.ToLower(hook.Kind), hook.Name, strings.Join(hook.Events, ", "), outcome)))
+		text := fmt.Sprintf(" %s/%s (%s): %s", strings.ToLower(hook.Kind), hook.Name, strings.Join(hook.Events, ", "), outcome)
+		lines = append(lines, "  "+mark+Sanitize(text))
 	}
 	return lines
 }
 
-func driftLines(c *Stream, drift []graph.Drift, namespace string) []string {
+func driftLines(s *Stream, drift []graph.Drift, namespace string) []string {
 	shown := func(value []byte) string { return ansi.Truncate(Sanitize(string(value)), longestValue, "…") }
 	var lines []string
 	for _, field := range drift {
@@ -132,16 +141,16 @@ func driftLines(c *Stream, drift []graph.Drift, namespace string) []string {
 		switch {
 		case field.By == "":
 		case field.At.IsZero(): // The server notes no time for a write to the scale subresource.
-			what += c.Paint(Faint, fmt.Sprintf(" (by %s)", field.By))
+			what += s.paint(faint, fmt.Sprintf(" (by %s)", field.By))
 		default:
-			what += c.Paint(Faint, fmt.Sprintf(" (by %s, %s)", field.By, field.At.Local().Format(time.DateTime)))
+			what += s.paint(faint, fmt.Sprintf(" (by %s, %s)", field.By, field.At.Local().Format(time.DateTime)))
 		}
-		lines = append(lines, fmt.Sprintf("  %s %s: %s", c.Paint(Caution, placedName(field.Object, namespace)), Sanitize(field.Path), what))
+		lines = append(lines, fmt.Sprintf("  %s %s: %s", s.paint(caution, qualifiedName(field.Object, namespace)), Sanitize(field.Path), what))
 	}
 	return lines
 }
 
-// ChartName returns a chart's name and version as Helm prints them, or "" if there is no chart.
-func ChartName(chart helm.Chart) string {
+// chartName returns a chart's name and version as Helm prints them, or "" if there is no chart.
+func chartName(chart helm.Chart) string {
 	return strings.Trim(chart.Name+"-"+chart.Version, "-")
 }

@@ -9,13 +9,14 @@ import (
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// Of pods that are unwell in the same way, this many are named.
+// mostAlike is how many pods with the same problem are named. The rest are counted.
 const mostAlike = 3
 
-// tree lays a graph out by ownership. Each object's other edges are its last branches.
+// tree lays a graph out by ownership. An object's other edges, such as to a Secret that it uses, follow its children.
 type tree struct {
 	stream *Stream
 	graph  *graph.Graph
@@ -23,8 +24,9 @@ type tree struct {
 	nodes  map[manifest.ID]graph.Node
 	edges  map[manifest.ID][]graph.Edge
 	// parents hold the first owner of each descendant.
-	parents  map[manifest.ID]manifest.ID
-	troubled map[manifest.ID]bool
+	parents map[manifest.ID]manifest.ID
+	// needsAttention holds the objects that are unhealthy or have drifted, and their owners.
+	needsAttention map[manifest.ID]bool
 }
 
 type branch struct {
@@ -32,10 +34,10 @@ type branch struct {
 	branches []branch
 }
 
-func newTree(c *Stream, g *graph.Graph, all bool) *tree {
+func newTree(s *Stream, g *graph.Graph, all bool) *tree {
 	t := &tree{
-		stream: c, graph: g, all: all, nodes: map[manifest.ID]graph.Node{}, edges: map[manifest.ID][]graph.Edge{},
-		parents: map[manifest.ID]manifest.ID{}, troubled: map[manifest.ID]bool{},
+		stream: s, graph: g, all: all, nodes: map[manifest.ID]graph.Node{}, edges: map[manifest.ID][]graph.Edge{},
+		parents: map[manifest.ID]manifest.ID{}, needsAttention: map[manifest.ID]bool{},
 	}
 	for _, n := range g.Objects {
 		t.nodes[n.ID] = n
@@ -47,48 +49,50 @@ func newTree(c *Stream, g *graph.Graph, all bool) *tree {
 		}
 	}
 	for _, n := range g.Objects {
-		if n.Health == health.Healthy && n.Reason == "" && !n.Drifted || n.Optional {
+		isFine := n.Health == health.Healthy && n.Reason == "" && !n.Drifted
+		if isFine || n.Optional {
 			continue
 		}
-		for id, more := n.ID, true; more && !t.troubled[id]; id, more = t.parents[id] {
-			t.troubled[id] = true
+		for id, more := n.ID, true; more && !t.needsAttention[id]; id, more = t.parents[id] {
+			t.needsAttention[id] = true
 		}
 	}
 	return t
 }
 
-// lines puts what needs attention first. Compact, it counts the healthy objects by kind.
+// lines renders the tree, with the objects that need attention first. If compact is set, the healthy objects are only
+// counted by kind.
 func (t *tree) lines(compact bool) []string {
 	linked := map[manifest.ID]bool{}
 	for _, edge := range t.graph.Edges {
 		linked[edge.To] = true
 	}
-	var unwell, well []branch
+	var attention, rest []branch
 	byKind := map[string][]graph.Node{}
 	for _, n := range t.graph.Objects {
 		switch {
 		case n.Origin != graph.FromManifest && linked[n.ID]:
-		case t.troubled[n.ID]:
-			unwell = append(unwell, t.branch(n))
+		case t.needsAttention[n.ID]:
+			attention = append(attention, t.branch(n))
 		case compact && n.Health == health.Healthy:
 			byKind[n.Kind] = append(byKind[n.Kind], n)
 		default:
-			well = append(well, t.branch(n))
+			rest = append(rest, t.branch(n))
 		}
 	}
 	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
 		if nodes := byKind[kind]; len(nodes) == 1 {
-			well = append(well, branch{line: nodeLine(t.stream, nodes[0], t.graph.Namespace)})
+			rest = append(rest, branch{line: nodeLine(t.stream, nodes[0], t.graph.Namespace)})
 		} else {
-			well = append(well, t.folded(nodes, ""))
+			rest = append(rest, t.folded(nodes, ""))
 		}
 	}
 	var lines []string
-	for _, root := range slices.Concat(unwell, well) {
+	for _, root := range slices.Concat(attention, rest) {
 		lines = root.appendTo(lines, "", "")
 	}
 	if compact {
-		lines = append(lines, t.stream.Paint(Faint, "Healthy objects are folded to fit; --all shows them."))
+		lines = append(lines, t.stream.paint(faint, "Healthy objects are folded to fit; --all shows them."))
 	}
 	return lines
 }
@@ -111,7 +115,7 @@ func (t *tree) branch(n graph.Node) branch {
 		named := len(group)
 		if t.isFoldable(group[0]) && len(group) > 1 {
 			named = 0
-		} else if !t.all && group[0].Kind == "Pod" && len(group) > mostAlike+1 {
+		} else if !t.all && group[0].Kind == kinds.Pod.Kind && len(group) > mostAlike+1 {
 			named = mostAlike
 		}
 		for _, child := range group[:named] {
@@ -134,32 +138,38 @@ func (t *tree) childGroups(parent manifest.ID) [][]graph.Node {
 		}
 		n := t.nodes[edge.To]
 		i := slices.IndexFunc(groups, func(group []graph.Node) bool {
-			return group[0].Kind == n.Kind && group[0].Health == n.Health && group[0].Reason == n.Reason && group[0].Message == n.Message && t.isFoldable(group[0]) == t.isFoldable(n)
+			other := group[0]
+			sameState := other.Health == n.Health && other.Reason == n.Reason && other.Message == n.Message
+			return other.Kind == n.Kind && sameState && t.isFoldable(other) == t.isFoldable(n)
 		})
 		if i < 0 {
-			groups, i = append(groups, nil), len(groups)
+			i = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[i] = append(groups[i], n)
 	}
 	return groups
 }
 
-// isFoldable holds for a healthy replica: a pod, a claim, a finished run, or the ReplicaSet of an old revision.
+// isFoldable reports whether an object may be counted and not named. That is so for a healthy descendant that is a pod,
+// a claim, a finished Job, or the ReplicaSet of an old revision.
 func (t *tree) isFoldable(n graph.Node) bool {
-	replica := slices.Contains([]string{"Pod", "PersistentVolumeClaim", "Job"}, n.Kind) || n.Kind == "ReplicaSet" && len(t.edges[n.ID]) == 0
-	return !t.all && replica && !t.troubled[n.ID] && n.Origin == graph.Descendant
+	oldReplicaSet := n.Kind == kinds.ReplicaSet.Kind && len(t.edges[n.ID]) == 0
+	replica := oldReplicaSet || slices.Contains([]string{kinds.Pod.Kind, kinds.PersistentVolumeClaim.Kind, kinds.Job.Kind}, n.Kind)
+	return !t.all && replica && !t.needsAttention[n.ID] && n.Origin == graph.Descendant
 }
 
 func (t *tree) folded(nodes []graph.Node, qualifier string) branch {
 	n := nodes[0]
-	line := t.stream.Paint(stateStyle(n.Health), stateMark(n.Health)) + Sanitize(fmt.Sprintf(" %d %s× %s", len(nodes), qualifier, strings.ToLower(n.Kind)))
+	line := t.stream.mark(n.Health) + Sanitize(fmt.Sprintf(" %d %s× %s", len(nodes), qualifier, strings.ToLower(n.Kind)))
 	if n.Origin == graph.Descendant {
-		line += "  " + t.stream.Paint(Faint, cmp.Or(n.Reason, n.Message))
+		line += "  " + t.stream.paint(faint, cmp.Or(n.Reason, n.Message))
 	}
 	return branch{line: strings.TrimSpace(line)}
 }
 
-// references gives an outsider a line of its own, and only names the objects that have theirs elsewhere.
+// references returns the branches for an object's edges other than ownership. A target that is missing, or is outside
+// the release, gets a full line. Other targets have a line elsewhere in the tree, so they are only named.
 func (t *tree) references(from graph.Node) []branch {
 	var branches []branch
 	names := map[graph.EdgeType][]string{}
@@ -167,9 +177,9 @@ func (t *tree) references(from graph.Node) []branch {
 		switch to := t.nodes[edge.To]; {
 		case edge.Type == graph.Owns:
 		case to.Origin == graph.Referenced || to.Health == health.Missing:
-			branches = append(branches, branch{line: t.stream.Paint(Faint, string(edge.Type)) + " " + nodeLine(t.stream, to, from.Namespace)})
+			branches = append(branches, branch{line: t.stream.paint(faint, string(edge.Type)) + " " + nodeLine(t.stream, to, from.Namespace)})
 		default:
-			names[edge.Type] = append(names[edge.Type], placedName(to.ID, from.Namespace))
+			names[edge.Type] = append(names[edge.Type], qualifiedName(to.ID, from.Namespace))
 		}
 	}
 	for _, edgeType := range slices.Sorted(maps.Keys(names)) {
@@ -177,29 +187,29 @@ func (t *tree) references(from graph.Node) []branch {
 		if edgeType == graph.Selects && len(names[edgeType]) > 1 && !t.all {
 			targets = fmt.Sprintf("%d pods", len(names[edgeType]))
 		}
-		branches = append(branches, branch{line: t.stream.Paint(Faint, string(edgeType)+" "+targets)})
+		branches = append(branches, branch{line: t.stream.paint(faint, string(edgeType)+" "+targets)})
 	}
 	return branches
 }
 
-// placedName names the namespace only where it is not the one that the reader assumes.
-func placedName(id manifest.ID, home string) string {
+// qualifiedName returns an object's short name, with its namespace if that is not home.
+func qualifiedName(id manifest.ID, home string) string {
 	if id.Namespace == "" || home == "" || id.Namespace == home {
 		return id.Short()
 	}
 	return id.Short() + " in " + id.Namespace
 }
 
-func nodeLine(c *Stream, n graph.Node, home string) string {
-	mark := c.Paint(stateStyle(n.Health), stateMark(n.Health))
+func nodeLine(s *Stream, n graph.Node, home string) string {
+	mark := s.mark(n.Health)
 	if n.Optional && n.Health == health.Missing {
-		mark = c.Paint(Faint, "·")
+		mark = s.paint(faint, "·")
 	} else if n.Health == health.Healthy && n.Reason != "" {
-		mark = c.Paint(Caution, "!")
+		mark = s.paint(caution, "!")
 	}
-	line := mark + " " + Sanitize(placedName(n.ID, home))
+	line := mark + " " + Sanitize(qualifiedName(n.ID, home))
 	if notes := nodeNotes(n); notes != "" {
-		line += "  " + c.Paint(Faint, notes)
+		line += "  " + s.paint(faint, notes)
 	}
 	return line
 }
@@ -212,7 +222,7 @@ func nodeNotes(n graph.Node) string {
 		}
 	}
 	note(string(n.Health), n.Health == health.Missing || n.Health == health.Unknown)
-	note(n.Message, n.Health != health.Missing && (n.Kind != "Pod" || n.Reason == ""))
+	note(n.Message, n.Health != health.Missing && (n.Kind != kinds.Pod.Kind || n.Reason == ""))
 	note(n.Reason, n.Health != health.Missing)
 	note("optional", n.Optional && n.Health == health.Missing)
 	note("external", n.Origin == graph.Referenced && n.Health != health.Missing)

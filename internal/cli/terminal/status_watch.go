@@ -10,12 +10,13 @@ import (
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// FollowStatus returns what shows each state of a watched graph: a line of JSON, a redrawn screen,
-// or the first report and then a line for each thing that changed.
+// FollowStatus returns a function that shows each state of a watched graph. It prints a line of JSON, or redraws a
+// terminal. Elsewhere it prints the first report, and then a line for each thing that changes.
 func FollowStatus(out, errOut *Stream, asJSON, all bool) func(*graph.Graph) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
-	screen, last := &region{stream: out}, (*graph.Graph)(nil)
+	screen := &region{stream: out}
+	var last *graph.Graph
 	return func(g *graph.Graph) error {
 		switch {
 		case asJSON:
@@ -34,21 +35,22 @@ func FollowStatus(out, errOut *Stream, asJSON, all bool) func(*graph.Graph) erro
 	}
 }
 
-func printStatusChanges(c *Stream, before, after *graph.Graph) {
+func printStatusChanges(s *Stream, before, after *graph.Graph) {
 	for _, n := range onlyIn(before.Objects, after.Objects, func(n graph.Node) manifest.ID { return n.ID }) {
-		c.Line("- " + n.ID.Short() + " is no longer in the graph")
+		s.Line("- " + n.ID.Short() + " is no longer in the graph")
 	}
 	for _, n := range onlyIn(after.Objects, before.Objects, func(n graph.Node) graph.Node { return n }) {
-		c.Printf("%s\n", nodeLine(c, n, after.Namespace))
+		s.Printf("%s\n", nodeLine(s, n, after.Namespace))
 	}
 	for _, problem := range onlyIn(after.Problems, before.Problems, func(p health.Problem) string { return p.Object.String() + p.Message }) {
-		printProblem(c, after, problem)
+		printProblem(s, after, problem)
 	}
-	for _, line := range onlyIn(driftLines(c, after.Drift, after.Namespace), driftLines(c, before.Drift, before.Namespace), strings.TrimSpace) {
-		c.Printf("%s\n", line)
+	driftBefore := driftLines(s, before.Drift, before.Namespace)
+	for _, line := range onlyIn(driftLines(s, after.Drift, after.Namespace), driftBefore, strings.TrimSpace) {
+		s.Printf("%s\n", line)
 	}
-	if headline := statusHeadline(c, after); headline != statusHeadline(c, before) {
-		c.Printf("%s\n", headline)
+	if headline := statusHeadline(s, after); headline != statusHeadline(s, before) {
+		s.Printf("%s\n", headline)
 	}
 }
 

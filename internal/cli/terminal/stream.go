@@ -1,3 +1,5 @@
+// Package terminal renders what the CLI prints: progress, results, diffs, tables and the tree of a release. It makes
+// no requests and knows no flags. Text from a file or a cluster is sanitized, so that it cannot control the terminal.
 package terminal
 
 import (
@@ -13,8 +15,8 @@ import (
 	"golang.org/x/term"
 )
 
-// Stream is one output stream. Text from a file or a cluster must pass through line, lines, paint or inert
-// on its way there, so that it cannot steer the terminal.
+// Stream is one output stream. Printf and Write pass text on as it is, so text from a file or a cluster must go through
+// Sanitize first. The methods that print lines and tables do that themselves.
 type Stream struct {
 	io.Writer
 	fd       int
@@ -22,51 +24,58 @@ type Stream struct {
 	colour   bool
 }
 
+// NewStream returns a stream that uses colour if the file is a terminal and NO_COLOR is not set.
 func NewStream(file *os.File) *Stream {
-	c := &Stream{Writer: file, fd: int(file.Fd())}
-	c.terminal = term.IsTerminal(c.fd) && os.Getenv("TERM") != "dumb" && enableEscapes(file)
-	c.colour = c.terminal && os.Getenv("NO_COLOR") == ""
-	return c
+	s := &Stream{Writer: file, fd: int(file.Fd())}
+	s.terminal = term.IsTerminal(s.fd) && os.Getenv("TERM") != "dumb" && enableEscapes(file)
+	s.colour = s.terminal && os.Getenv("NO_COLOR") == ""
+	return s
 }
 
 // IsTerminal reports whether the stream is a terminal that understands escape sequences.
-func (c *Stream) IsTerminal() bool { return c.terminal }
+func (s *Stream) IsTerminal() bool { return s.terminal }
 
-// Size is the terminal's width and height, or the customary ones if there is none.
-func (c *Stream) Size() (width, height int) {
-	if width, height, err := term.GetSize(c.fd); err == nil && width > 0 && height > 0 {
+// Size returns the terminal's width and height, or 80 by 24 if the stream is not a terminal.
+func (s *Stream) Size() (width, height int) {
+	if width, height, err := term.GetSize(s.fd); err == nil && width > 0 && height > 0 {
 		return width, height
 	}
 	return 80, 24
 }
 
 // Printf writes text that is already safe.
-func (c *Stream) Printf(format string, args ...any) {
-	_, _ = fmt.Fprintf(c, format, args...) // a stream that fails has nowhere to say so
+func (s *Stream) Printf(format string, args ...any) {
+	_, _ = fmt.Fprintf(s, format, args...) // if the output fails, there is nowhere to report it
 }
 
-func (c *Stream) Line(text string) { c.Printf("%s\n", Sanitize(text)) }
+// Line prints text as one line.
+func (s *Stream) Line(text string) { s.Printf("%s\n", Sanitize(text)) }
 
-func (c *Stream) Lines(text string) {
+// Lines prints text, and keeps its line breaks.
+func (s *Stream) Lines(text string) {
 	for line := range strings.Lines(text) {
-		c.Line(strings.TrimRight(line, "\r\n"))
+		s.Line(strings.TrimRight(line, "\r\n"))
 	}
 }
 
-func (c *Stream) Warning(text string) {
-	c.Printf("%s%s\n", c.Paint(Caution, "warning: "), Sanitize(text))
+// Success prints a line after a tick.
+func (s *Stream) Success(text string) { s.Printf("%s %s\n", s.paint(good, "✓"), Sanitize(text)) }
+
+// Warning prints a line after "warning:".
+func (s *Stream) Warning(text string) {
+	s.Printf("%s%s\n", s.paint(caution, "warning: "), Sanitize(text))
 }
 
 // Warnings prints a line for each warning.
-func (c *Stream) Warnings(warnings []string) {
+func (s *Stream) Warnings(warnings []string) {
 	for _, warning := range warnings {
-		c.Printf("%s %s\n", c.Paint(Caution, "warning:"), Sanitize(warning))
+		s.Printf("%s %s\n", s.paint(caution, "warning:"), Sanitize(warning))
 	}
 }
 
-// Table prints rows in aligned columns.
-func (c *Stream) Table(rows [][]string) error {
-	columns := tabwriter.NewWriter(c, 0, 0, 3, ' ', 0)
+// table prints rows in aligned columns.
+func (s *Stream) table(rows [][]string) error {
+	columns := tabwriter.NewWriter(s, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
@@ -79,30 +88,32 @@ func (c *Stream) Table(rows [][]string) error {
 	return columns.Flush()
 }
 
-func (c *Stream) JSON(document any) error {
-	encoder := json.NewEncoder(c)
+// JSON prints an indented JSON document.
+func (s *Stream) JSON(document any) error {
+	encoder := json.NewEncoder(s)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(document)
 }
 
 var (
-	Good    = ansi.Style{}.ForegroundColor(ansi.Green)
-	Bad     = ansi.Style{}.ForegroundColor(ansi.Red)
-	Caution = ansi.Style{}.ForegroundColor(ansi.Yellow)
-	Accent  = ansi.Style{}.ForegroundColor(ansi.Cyan)
-	Faint   = ansi.Style{}.Faint()
-	Strong  = ansi.Style{}.Bold()
+	good    = ansi.Style{}.ForegroundColor(ansi.Green)
+	bad     = ansi.Style{}.ForegroundColor(ansi.Red)
+	caution = ansi.Style{}.ForegroundColor(ansi.Yellow)
+	accent  = ansi.Style{}.ForegroundColor(ansi.Cyan)
+	faint   = ansi.Style{}.Faint()
+	strong  = ansi.Style{}.Bold()
 )
 
-func (c *Stream) Paint(style ansi.Style, text string) string {
-	if !c.colour {
+// paint sanitizes text, and styles it if the stream has colour.
+func (s *Stream) paint(style ansi.Style, text string) string {
+	if !s.colour {
 		return Sanitize(text)
 	}
 	return style.Styled(Sanitize(text))
 }
 
-// Sanitize makes text one line that a terminal only shows.
+// Sanitize turns text into one line without control characters, so that a terminal shows it and does not act on it.
 func Sanitize(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
