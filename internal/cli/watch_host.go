@@ -18,7 +18,7 @@ import (
 
 // userSecretKey returns the key for digests of Secret values. It is kept with the user's settings, so that whoever
 // gets a copy of the state folder cannot test guesses against the digests. If there is nowhere to keep the key, the
-// result is nil, and the feed falls back on a key of its own.
+// result is nil, and the feed uses a random key.
 func userSecretKey() []byte {
 	if key := os.Getenv("LANDFALL_DIGEST_KEY"); key != "" {
 		return []byte(key)

@@ -25,16 +25,18 @@ import (
 )
 
 const (
-	// firstContact is how long to try an agent that has never answered, and outage one that has.
+	// firstContact is how long to keep trying an agent that has never answered.
 	firstContact = 3 * time.Second
-	outage       = 2 * time.Minute
-	mostAnswer   = 64 << 20
+	// outage is how long to keep trying an agent that has accepted the job.
+	outage     = 2 * time.Minute
+	mostAnswer = 64 << 20
 )
 
-// ErrLostSight is a job that may still run, although the client has given up on it.
+// ErrLostSight means that the client has given up on a job that may still be running.
 var ErrLostSight = errors.New("lost sight")
 
-// lostSight does not wrap the cause, which says nothing of how the job went.
+// lostSight quotes the cause and does not wrap it. The cause says nothing about how the job went, so it must not decide
+// the exit code.
 func lostSight(of string, cause error) error {
 	return fmt.Errorf("%w of %s, which may still run: %v", ErrLostSight, of, cause)
 }
@@ -48,8 +50,9 @@ type Client struct {
 // New checks the URL, and connects to nothing yet. roots are PEM certificates to trust in place of the system's.
 func New(address, token string, roots []byte) (*Client, error) {
 	u, err := url.Parse(address)
+	isHTTP := err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 	switch {
-	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" || u.Fragment != "":
+	case !isHTTP || u.User != nil || u.RawQuery != "" || u.Fragment != "":
 		return nil, errors.New("want a URL such as https://landfall.example.com")
 	case u.Scheme == "http" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback():
 		return nil, fmt.Errorf("the token would travel to %s in clear; use https", u.Hostname())
@@ -65,7 +68,7 @@ func New(address, token string, roots []byte) (*Client, error) {
 	}
 	return &Client{base: strings.TrimSuffix(u.String(), "/") + "/api/v1", token: token, http: &http.Client{
 		Transport:     transport,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // it could lead to plain HTTP
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // a redirect could lead to plain HTTP
 	}}, nil
 }
 
@@ -76,21 +79,23 @@ func (c *Client) Submit(ctx context.Context, spec job.Spec) (accepted job.Job, e
 		return accepted, err
 	}
 	if len(body) > job.MostBytes {
-		return accepted, &job.Failure{Reason: string(op.Invalid), Message: fmt.Sprintf("the job is too large: the agent's limit is %d MiB", job.MostBytes>>20)}
+		message := fmt.Sprintf("the job is too large: the agent's limit is %d MiB", job.MostBytes>>20)
+		return accepted, &job.Failure{Reason: string(op.Invalid), Message: message}
 	}
 	header := http.Header{"Idempotency-Key": {rand.Text()}, "Content-Type": {"application/json"}}
 	mayBeStored := false
-	err = persist(ctx, firstContact, func() error {
-		// An interrupt must not leave a job running whose id is not known.
+	err = retry(ctx, firstContact, func() error {
+		// Ctrl-C does not end this request. The job could be stored anyway, and without its ID it could not be cancelled.
 		sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), outage)
 		defer cancel()
 		err := c.post(sending, "/jobs", header, body, &accepted)
-		failure, _ := errors.AsType[passing](err)
-		mayBeStored = mayBeStored || failure.reached && !failure.declined
+		transient, _ := errors.AsType[transientError](err)
+		mayBeStored = mayBeStored || transient.reached && !transient.declined
 		return err
 	})
-	// A refusal settles the doubt: for a key that it knows, the agent answers with the job.
-	if _, gaveUp := errors.AsType[passing](err); mayBeStored && (gaveUp || err != nil && ctx.Err() != nil) {
+	// If the last try was refused, no earlier try stored the job: the agent would have answered with that job, since
+	// every try has the same idempotency key.
+	if _, gaveUp := errors.AsType[transientError](err); mayBeStored && (gaveUp || err != nil && ctx.Err() != nil) {
 		return accepted, lostSight("the job", err)
 	}
 	return accepted, err
@@ -98,7 +103,7 @@ func (c *Client) Submit(ctx context.Context, spec job.Spec) (accepted job.Job, e
 
 // Cancel asks for a job to stop.
 func (c *Client) Cancel(ctx context.Context, id string) error {
-	return persist(ctx, firstContact, func() error {
+	return retry(ctx, firstContact, func() error {
 		return c.post(ctx, "/jobs/"+url.PathEscape(id)+"/cancel", http.Header{}, nil, &job.Job{})
 	})
 }
@@ -110,7 +115,7 @@ func (c *Client) post(ctx context.Context, path string, header http.Header, body
 	}
 	defer func() { _ = answer.Close() }()
 	if err := json.NewDecoder(io.LimitReader(answer, mostAnswer)).Decode(into); err != nil || into.ID == "" {
-		return passing{error: errors.New("the answer is not a Landfall agent's"), reached: errors.Is(err, io.ErrUnexpectedEOF)}
+		return transientError{error: errors.New("the answer is not a Landfall agent's"), reached: errors.Is(err, io.ErrUnexpectedEOF)}
 	}
 	return nil
 }
@@ -128,7 +133,7 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 	} else if err != nil {
 		dialing, ok := errors.AsType[*net.OpError](err)
 		reached := (!ok || dialing.Op != "dial") && !errors.Is(err, http.ErrSchemeMismatch)
-		return nil, passing{error: fmt.Errorf("the agent cannot be reached: %w", errors.Unwrap(err)), reached: reached}
+		return nil, transientError{error: fmt.Errorf("the agent cannot be reached: %w", errors.Unwrap(err)), reached: reached}
 	}
 	if response.StatusCode/100 == 2 {
 		return response.Body, nil
@@ -138,44 +143,50 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 	return nil, refusal(response.StatusCode, text)
 }
 
+// refusal turns an answer that is not a success into an error. A status of 0 means that the body holds the status.
 func refusal(status int, body []byte) error {
-	var problem struct {
+	var answer struct {
 		Status         int
 		Detail, Reason string
 		Faults         manifest.Errors
 	}
-	_ = json.Unmarshal(body, &problem) // a proxy's answer may be anything
-	status = cmp.Or(status, problem.Status)
-	err := &job.Failure{Reason: problem.Reason, Faults: problem.Faults, Message: cmp.Or(problem.Detail, fmt.Sprintf("the agent answered %d %s", status, http.StatusText(status)))}
-	if op.Class(problem.Reason) == op.TooLarge {
+	_ = json.Unmarshal(body, &answer) // a proxy's answer may be anything
+	status = cmp.Or(status, answer.Status)
+	message := cmp.Or(answer.Detail, fmt.Sprintf("the agent answered %d %s", status, http.StatusText(status)))
+	err := &job.Failure{Reason: answer.Reason, Faults: answer.Faults, Message: message}
+	if op.Class(answer.Reason) == op.TooLarge {
 		err.Reason = string(op.Invalid) // the user must change the input, as for any invalid job
 	}
 	if status == http.StatusTooManyRequests || status >= http.StatusBadGateway {
-		return passing{error: err, reached: true, declined: status == http.StatusTooManyRequests}
+		return transientError{error: err, reached: true, declined: status == http.StatusTooManyRequests}
 	}
 	return err
 }
 
-// passing is an error that a later try may not have.
-type passing struct {
+// transientError is an error that is worth a retry.
+type transientError struct {
 	error
-	// reached is set if something was there to answer, and declined if it said that it did nothing.
+	// reached is set if the request got to the agent or its proxy. declined is set if the answer says that nothing was done.
 	reached, declined bool
 }
 
-func (p passing) Unwrap() error { return p.error }
+func (e transientError) Unwrap() error { return e.error }
 
-func persist(ctx context.Context, patience time.Duration, try func() error) error {
-	for began, backOff := time.Now(), 100*time.Millisecond; ; backOff = min(2*backOff, 2*time.Second) {
+// retry calls try until it returns something other than a transientError, or until the time limit has passed. Once
+// something has answered, the limit is raised, because the agent exists and may only be restarting.
+func retry(ctx context.Context, limit time.Duration, try func() error) error {
+	began := time.Now()
+	backoff := delay.Backoff(100*time.Millisecond, 2*time.Second)
+	for {
 		err := try()
-		failure, mayPass := errors.AsType[passing](err)
-		if failure.reached {
-			patience = max(patience, outage/4)
+		transient, isTransient := errors.AsType[transientError](err)
+		if transient.reached {
+			limit = max(limit, outage/4)
 		}
-		if !mayPass || time.Since(began) > patience {
+		if !isTransient || time.Since(began) > limit {
 			return err
 		}
-		if !delay.For(ctx, backOff) {
+		if !delay.For(ctx, backoff.Step()) {
 			return context.Cause(ctx)
 		}
 	}

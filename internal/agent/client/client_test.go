@@ -15,7 +15,8 @@ func TestGivingUpOnASubmissionSaysWhetherTheJobMayRun(t *testing.T) {
 	for status, mayRun := range map[int]bool{hangUp: true, 503: true, 504: true, 429: false, 422: false} {
 		ctx, interrupt := context.WithCancel(t.Context())
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			if interrupt(); status == hangUp {
+			interrupt()
+			if status == hangUp {
 				panic(http.ErrAbortHandler)
 			}
 			w.WriteHeader(status)
@@ -34,7 +35,8 @@ func TestGivingUpOnASubmissionSaysWhetherTheJobMayRun(t *testing.T) {
 func TestATokenGoesInClearOnlyToLoopback(t *testing.T) {
 	for address, allowed := range map[string]bool{
 		"http://127.0.0.1:8443": true, "http://[::1]:8443": true, "http://localhost": true, "https://agent.example.com/landfall/": true,
-		"http://agent.example.com": false, "http://192.0.2.1": false, "http://localhost.example.com": false, "http://127.0.0.1@example.com": false,
+		"http://agent.example.com": false, "http://192.0.2.1": false, "http://localhost.example.com": false,
+		"http://127.0.0.1@example.com":      false,
 		"https://user:password@example.com": false, "agent.example.com:8443": false, "": false,
 	} {
 		if _, err := New(address, "token", nil); (err == nil) != allowed {

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// silence is several times the agent's interval of keep-alives.
-	silence = 45 * time.Second
+	// idleTimeout is how long a stream may be silent. It is several times the interval of the agent's keep-alives.
+	idleTimeout = 45 * time.Second
 	// cancelTime is how long an interrupted run waits to hear how its job ended.
 	cancelTime = 20 * time.Second
 )
@@ -29,11 +29,12 @@ func (c *Client) Run(ctx context.Context, spec job.Spec, progress func(rollout.E
 		return accepted, err
 	}
 	f := &follower{Client: c, id: accepted.ID, progress: progress}
-	if err = f.follow(ctx); ctx.Err() != nil && err != nil {
-		tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelTime)
+	err = f.follow(ctx)
+	if ctx.Err() != nil && err != nil {
+		cancelling, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelTime)
 		defer cancel()
-		if err = c.Cancel(tidying, f.id); err == nil {
-			err = f.follow(tidying)
+		if err = c.Cancel(cancelling, f.id); err == nil {
+			err = f.follow(cancelling)
 		}
 	}
 	if err != nil {
@@ -51,20 +52,23 @@ type follower struct {
 
 func (f *follower) follow(ctx context.Context) error {
 	for f.ended.ID == "" {
-		if err := persist(ctx, outage, func() error { return f.read(ctx) }); err != nil {
+		if err := retry(ctx, outage, func() error { return f.read(ctx) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// read follows one connection. It returns nil if that brought events, even if it was cut.
+// read follows one connection. If that brought events or lasted a while, it returns nil even if the connection was
+// cut, so that the time limit for retries starts afresh.
 func (f *follower) read(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	watchdog := time.AfterFunc(silence, cancel)
+	watchdog := time.AfterFunc(idleTimeout, cancel)
 	defer watchdog.Stop()
-	header, began, before := http.Header{}, time.Now(), f.lastEvent
+	header := http.Header{}
+	began := time.Now()
+	before := f.lastEvent
 	if before != "" {
 		header.Set("Last-Event-ID", before)
 	}
@@ -75,7 +79,7 @@ func (f *follower) read(ctx context.Context) error {
 	defer func() { _ = body.Close() }()
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, mostAnswer)
-	for fields := map[string]string{}; lines.Scan(); watchdog.Reset(silence) {
+	for fields := map[string]string{}; lines.Scan(); watchdog.Reset(idleTimeout) {
 		if name, value, _ := bytes.Cut(lines.Bytes(), []byte(": ")); len(name) > 0 {
 			fields[string(name)] = string(value)
 			continue
@@ -85,10 +89,10 @@ func (f *follower) read(ctx context.Context) error {
 		}
 		clear(fields)
 	}
-	if f.lastEvent != before || time.Since(began) > silence/4 {
+	if f.lastEvent != before || time.Since(began) > idleTimeout/4 {
 		return nil
 	}
-	return passing{error: errors.New("the agent ended the stream"), reached: true}
+	return transientError{error: errors.New("the agent ended the stream"), reached: true}
 }
 
 func (f *follower) take(fields map[string]string) error {

@@ -16,21 +16,22 @@ import (
 // attempt is one replica's try at a job.
 type attempt struct {
 	*Service
-	hold   *hold
+	claim  *claim
 	status status
-	// These are what earlier attempts left.
+	// The last three fields start as earlier attempts left them.
 	lastBatch batch
 	notes     notes
 	outcome   *outcome
 }
 
-// claim reads a job's chain and adds to it. A running job is taken only if its chain still ends at silentAt.
-func (s *Service) claim(ctx context.Context, job known, silentAt uint64) (*attempt, error) {
-	h := &hold{service: s, id: job.Job.ID, ticket: job.Ticket}
-	h.lost, h.lose = context.WithCancelCause(context.Background())
-	a := &attempt{Service: s, hold: h, status: job.status, lastBatch: batch{First: 1}}
+// beginAttempt claims a job: it reads the job's chain of entries, and appends one that says Running. A job that another
+// replica was running is claimed only if its chain still ends at silentAt, which shows that the replica is gone.
+func (s *Service) beginAttempt(ctx context.Context, job indexed, silentAt uint64) (*attempt, error) {
+	c := &claim{service: s, id: job.Job.ID, ticket: job.Ticket}
+	c.lost, c.lose = context.WithCancelCause(context.Background())
+	a := &attempt{Service: s, claim: c, status: job.status, lastBatch: batch{First: 1}}
 	for {
-		entries, err := s.log.Chain(ctx, h.id, max(job.Order, h.last+1))
+		entries, err := s.log.Chain(ctx, c.id, max(job.Order, c.last+1))
 		if err != nil {
 			return nil, err
 		}
@@ -38,17 +39,20 @@ func (s *Service) claim(ctx context.Context, job known, silentAt uint64) (*attem
 			break
 		}
 		for _, entry := range entries {
-			a.recall(entry)
+			a.restore(entry)
 		}
 	}
 	st := &a.status
-	if st.Job.State.IsFinal() || s.log.IsShared() && (h.last < job.sequence || st.Job.State == Running && h.last != silentAt) {
+	readIsStale := c.last < job.sequence
+	runsElsewhere := st.Job.State == Running && c.last != silentAt
+	if st.Job.State.IsFinal() || s.log.IsShared() && (readIsStale || runsElsewhere) {
 		return nil, journal.ErrOvertaken
 	}
 	if st.Job.State == Running {
 		st.Crashes++
 	}
-	if st.Job.Attempts++; st.Job.Started.IsZero() {
+	st.Job.Attempts++
+	if st.Job.Started.IsZero() {
 		st.Job.Started = time.Now().UTC()
 	}
 	st.Job.State = Running
@@ -58,10 +62,11 @@ func (s *Service) claim(ctx context.Context, job known, silentAt uint64) (*attem
 	return a, nil
 }
 
-func (a *attempt) recall(entry journal.JobEntry) {
-	a.hold.last = entry.Sequence
+// restore takes over what an entry of an earlier attempt holds. It skips an entry that is forged or out of order.
+func (a *attempt) restore(entry journal.JobEntry) {
+	a.claim.last = entry.Sequence
 	opens := func(value any) bool {
-		return a.sealer.open(entry.Body, value, entry.Kind, entry.Job, a.hold.ticket) == nil
+		return a.sealer.open(entry.Body, value, entry.Kind, entry.Job, a.claim.ticket) == nil
 	}
 	var (
 		b batch
@@ -76,35 +81,37 @@ func (a *attempt) recall(entry journal.JobEntry) {
 	case entry.Kind == kindNotes && opens(&n):
 		a.notes = n
 	case entry.Kind == kindOutcome && a.outcome == nil && opens(&o):
-		a.outcome, a.status.Outcome = &o, entry.Sequence
+		a.outcome = &o
+		a.status.Outcome = entry.Sequence
 	}
 }
 
 func (a *attempt) saveStatus(ctx context.Context) error {
 	a.status.Version++
 	a.status.Job.Cancelling = false
-	_, err := a.hold.write(ctx, journal.KindState, a.status)
+	_, err := a.claim.write(ctx, journal.KindState, a.status)
 	return err
 }
 
-// run carries the job out under ctx, and writes to the journal under storing.
+// run runs the job and stores its outcome. ctx ends when the job is interrupted. storing, which is for writes to the
+// journal, lasts longer, so that an interrupted job can still record how it ended.
 func (a *attempt) run(ctx, storing context.Context) error {
 	a.metrics.running.Inc()
 	defer a.metrics.running.Dec()
-	stopKeeping := a.hold.keep(storing)
-	defer stopKeeping()
-	a.announceProgress(storing, a.status.Job, a.lastBatch) // the attempt before may not have come to it
+	stopHeartbeat := a.claim.startHeartbeat(storing)
+	defer stopHeartbeat()
+	a.announceProgress(storing, a.status.Job, a.lastBatch) // the previous attempt may have stored these events without announcing them
 	if a.outcome == nil {
 		o, err := a.work(ctx, storing)
 		if errors.Is(err, errStopping) {
-			stopKeeping()
+			stopHeartbeat()
 			a.logOf(a.status.Job).Info("handing the job back to the queue")
 			a.status.Job.State = Queued
 			return a.saveStatus(storing)
 		} else if err != nil {
 			return err
 		}
-		if a.status.Outcome, err = a.hold.write(storing, kindOutcome, o); err != nil {
+		if a.status.Outcome, err = a.claim.write(storing, kindOutcome, o); err != nil {
 			return err
 		}
 		a.outcome = &o
@@ -115,8 +122,9 @@ func (a *attempt) run(ctx, storing context.Context) error {
 	}
 	// With its outcome stored, the job needs its input no more.
 	a.discard(storing, a.status.Ticket)
-	stopKeeping()
-	a.status.Job, a.status.Targets = job, nil
+	stopHeartbeat()
+	a.status.Job = job
+	a.status.Targets = nil
 	a.status.Job.Result, a.status.Job.Error = nil, nil
 	if err := a.saveStatus(storing); err != nil {
 		return err
@@ -127,11 +135,11 @@ func (a *attempt) run(ctx, storing context.Context) error {
 	return nil
 }
 
-// work returns an error only if the job is to be taken up again.
+// work loads the job and executes it. It returns an error only if the job needs another attempt.
 func (a *attempt) work(ctx, storing context.Context) (outcome, error) {
-	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, holdKey{}, a.hold))
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, claimKey{}, a.claim))
 	defer cancel(nil)
-	defer context.AfterFunc(a.hold.lost, func() { cancel(context.Cause(a.hold.lost)) })()
+	defer context.AfterFunc(a.claim.lost, func() { cancel(context.Cause(a.claim.lost)) })()
 
 	in, err := a.load(ctx)
 	o := rolloutOutcome(nil, err)
@@ -139,24 +147,28 @@ func (a *attempt) work(ctx, storing context.Context) (outcome, error) {
 		events := a.record(storing)
 		if job := a.status.Job; job.Attempts > 1 {
 			a.metrics.resumed.Inc()
-			events.add(rollout.Event{Time: time.Now(), Type: rollout.EventInfo, Message: fmt.Sprintf("the job was cut off; taking it up again (attempt %d)", job.Attempts)})
+			message := fmt.Sprintf("the job was cut off; taking it up again (attempt %d)", job.Attempts)
+			events.add(rollout.Event{Time: time.Now(), Type: rollout.EventInfo, Message: message})
 		}
 		o = a.execute(ctx, storing, in, events)
 		events.close()
 	} else if !errors.Is(err, ErrRefused) && ctx.Err() == nil {
 		return o, err
 	}
-	// A job that succeeded just as it was interrupted keeps that end. One that failed may still be owed its rollback.
+	// A job that succeeded just as it was interrupted keeps its outcome. One that failed gets another attempt, because
+	// its rollback may not have finished.
 	switch cause := context.Cause(ctx); {
 	case cause == nil || o.State == Succeeded:
 	case errors.Is(cause, ErrCancelled):
-		o.State, o.Error = Cancelled, FailureOf(cause)
+		o.State = Cancelled
+		o.Error = FailureOf(cause)
 	default:
 		return o, cause
 	}
 	return o, nil
 }
 
+// load returns the job's input. ErrRefused means that the job must never run.
 func (a *attempt) load(ctx context.Context) (in input, err error) {
 	switch job := a.status.Job; {
 	case ctx.Err() != nil:
@@ -190,6 +202,7 @@ func (s *Service) logOf(job Job) *slog.Logger {
 	return s.options.Log.With("job", job.ID, "type", job.Type, "namespace", job.Namespace, "target", job.Target, "submitter", job.Submitter)
 }
 
+// explainTo tells a member of system:masters why the cluster refused a job that they could have run themselves.
 func explainTo(identity access.Identity, err error) error {
 	if identity.IsMaster() && errors.Is(err, kube.ErrForbidden) {
 		return fmt.Errorf("%w\nthe agent never acts as the group %s; bind a role to %s", err, access.Masters, identity.Name)

@@ -11,12 +11,12 @@ import (
 	"github.com/landfall-dev/landfall/kube"
 )
 
-// hold is one replica's place at the end of a job's chain. Each write depends on the one before, so once another
-// replica has written, this one can store nothing more: no event and no result.
-type hold struct {
+// claim is one replica's right to run a job. Each write to the job's chain of entries names the entry before it. So once
+// another replica has written, this one can store nothing more: no event and no result.
+type claim struct {
 	service    *Service
 	id, ticket string
-	// lost ends, with the cause, when a write fails.
+	// lost is cancelled when a write fails, with the write's error as its cause.
 	lost context.Context
 	lose context.CancelCauseFunc
 
@@ -28,55 +28,57 @@ type hold struct {
 	provenAt time.Time
 }
 
-func (h *hold) write(ctx context.Context, kind string, value any) (uint64, error) {
-	place := []string{kind, h.id, h.ticket}
+func (c *claim) write(ctx context.Context, kind string, value any) (uint64, error) {
+	place := []string{kind, c.id, c.ticket}
 	if kind == journal.KindState {
 		place = place[:2]
 	}
-	body := h.service.sealer.seal(value, place...)
-	h.writing.Lock()
-	defer h.writing.Unlock()
-	if h.lost.Err() != nil {
-		return 0, context.Cause(h.lost)
+	body := c.service.sealer.seal(value, place...)
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if c.lost.Err() != nil {
+		return 0, context.Cause(c.lost)
 	}
 	sent := time.Now()
-	// A job that is under way outlasts a full disk. To stop it would leave its rollout half made.
+	// The write is retried while the disk is full, because stopping a running job would leave its rollout half made.
 	var sequence uint64
-	err := h.service.journal.Retry(ctx, func() (err error) {
-		sequence, err = h.service.log.Extend(ctx, h.id, kind, h.last, body)
+	err := c.service.journal.Retry(ctx, func() (err error) {
+		sequence, err = c.service.log.Extend(ctx, c.id, kind, c.last, body)
 		return err
 	})
 	if err != nil {
-		h.lose(err)
+		c.lose(err)
 		return 0, err
 	}
-	h.last = sequence
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.provenAt = sent
+	c.last = sequence
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.provenAt = sent
 	return sequence, nil
 }
 
-func (h *hold) end() uint64 {
-	h.writing.Lock()
-	defer h.writing.Unlock()
-	return h.last
+// end returns the sequence of the chain's last entry.
+func (c *claim) end() uint64 {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	return c.last
 }
 
-func (h *hold) age() time.Duration {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return time.Since(h.provenAt)
+// age returns how long ago a write last proved the claim.
+func (c *claim) age() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return time.Since(c.provenAt)
 }
 
-// keep writes whenever nothing else has been written for a while, until stop is called.
-func (h *hold) keep(storing context.Context) (stop func()) {
-	keeping, cancel := context.WithCancel(h.lost)
+// startHeartbeat writes an entry whenever nothing else has been written for a while, until stop is called.
+func (c *claim) startHeartbeat(storing context.Context) (stop func()) {
+	keeping, cancel := context.WithCancel(c.lost)
 	var beats sync.WaitGroup
 	beats.Go(func() {
-		for h.service.log.IsShared() && delay.For(keeping, beatEvery-h.age()) {
-			if h.age() >= beatEvery {
-				_, _ = h.write(storing, kindBeat, nil) // a failure ends h.lost
+		for c.service.log.IsShared() && delay.For(keeping, heartbeatEvery-c.age()) {
+			if c.age() >= heartbeatEvery {
+				_, _ = c.write(storing, kindHeartbeat, nil) // an error cancels c.lost
 			}
 		}
 	})
@@ -86,19 +88,19 @@ func (h *hold) keep(storing context.Context) (stop func()) {
 	}
 }
 
-// await returns once the job is surely still this replica's.
-func (h *hold) await(ctx context.Context) error {
-	for h.lost.Err() == nil && h.age() > trustFor {
+// await returns once a recent write proves that this replica still has the job, or with an error if it has lost it.
+func (c *claim) await(ctx context.Context) error {
+	for c.lost.Err() == nil && c.age() > trustFor {
 		if !delay.For(ctx, 50*time.Millisecond) {
 			return context.Cause(ctx)
 		}
 	}
-	return context.Cause(h.lost)
+	return context.Cause(c.lost)
 }
 
-type holdKey struct{}
+type claimKey struct{}
 
-// connectFenced returns a connection on which a job's writes wait while its hold is in doubt, and fail once it is
+// connectFenced returns a connection on which a job's writes wait while its claim is in doubt, and fail once it is
 // lost. So a replica that was paused or cut off does not wake up and undo what a later job has done.
 func connectFenced(ctx context.Context, cluster *kube.Cluster) (*kube.Cluster, error) {
 	config := cluster.Config()
@@ -109,8 +111,8 @@ func connectFenced(ctx context.Context, cluster *kube.Cluster) (*kube.Cluster, e
 type fence struct{ next http.RoundTripper }
 
 func (f fence) RoundTrip(request *http.Request) (*http.Response, error) {
-	if h, held := request.Context().Value(holdKey{}).(*hold); held && request.Method != http.MethodGet {
-		if err := h.await(request.Context()); err != nil {
+	if c, found := request.Context().Value(claimKey{}).(*claim); found && request.Method != http.MethodGet {
+		if err := c.await(request.Context()); err != nil {
 			if request.Body != nil {
 				_ = request.Body.Close()
 			}

@@ -10,24 +10,26 @@ import (
 	"github.com/landfall-dev/landfall/internal/base/delay"
 )
 
-// tidyEvery is far longer than it may take to store a job, so what is a stray twice in a row belongs to none.
-const tidyEvery = 4 * storeTimeout
+// cleanUpEvery is far longer than it may take to store a job. So an input or a ticket that has no job in two rounds in a
+// row is an orphan, and does not belong to a job that is still being stored.
+const cleanUpEvery = 4 * storeTimeout
 
-func (s *Service) keepTidy(ctx context.Context) {
-	var strays map[string]bool
+func (s *Service) keepCleaningUp(ctx context.Context) {
+	var orphans map[string]bool
 	for {
 		var err error
-		if strays, err = s.tidy(ctx, strays); err != nil && ctx.Err() == nil {
+		if orphans, err = s.cleanUp(ctx, orphans); err != nil && ctx.Err() == nil {
 			s.options.Log.Warn("cannot clear old jobs away; trying again later", "error", err)
 		}
-		if !delay.For(ctx, tidyEvery) || !s.journal.Await(ctx) {
+		if !delay.For(ctx, cleanUpEvery) || !s.journal.Await(ctx) {
 			return
 		}
 	}
 }
 
-// tidy forgets old jobs, and removes the inputs and tickets that a crash left behind.
-func (s *Service) tidy(ctx context.Context, strayBefore map[string]bool) (strays map[string]bool, err error) {
+// cleanUp deletes old jobs, and the inputs and tickets that a crash left without a job. It returns the tickets that have
+// no job now, and discards those that had none in the round before either.
+func (s *Service) cleanUp(ctx context.Context, orphansBefore map[string]bool) (orphans map[string]bool, err error) {
 	inputs, err := s.log.Inputs(ctx)
 	if err != nil {
 		return nil, err
@@ -39,28 +41,28 @@ func (s *Service) tidy(ctx context.Context, strayBefore map[string]bool) (strays
 	if err := s.index.sync(ctx); err != nil {
 		return nil, err
 	}
-	strays = map[string]bool{}
+	orphans = map[string]bool{}
 	for _, ticket := range slices.AppendSeq(inputs, maps.Keys(issued)) {
-		strays[ticket] = true
+		orphans[ticket] = true
 	}
 	for _, job := range s.index.unfinished() {
-		delete(strays, job.Ticket)
+		delete(orphans, job.Ticket)
 	}
-	for ticket := range strays {
-		if strayBefore[ticket] {
+	for ticket := range orphans {
+		if orphansBefore[ticket] {
 			s.discard(ctx, ticket)
 		}
 	}
-	ended := s.index.where(func(job *known) bool { return job.Job.State.IsFinal() })
+	ended := s.index.where(func(job *indexed) bool { return job.Job.State.IsFinal() })
 	for i, job := range ended {
 		if len(ended)-i > keptJobs || time.Since(job.Job.Ended) > keptFor {
 			if err := s.log.Forget(ctx, job.Job.ID, job.sequence); err != nil {
-				return strays, err
+				return orphans, err
 			}
 			s.index.forget(job)
 		}
 	}
-	return strays, nil
+	return orphans, nil
 }
 
 // discard makes sure that a job can never run, and deletes its manifests.

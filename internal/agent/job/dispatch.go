@@ -14,28 +14,30 @@ var errStopping = errors.New("the agent is stopping")
 // dispatcher decides which jobs this replica takes. Its fields belong to the goroutine in run.
 type dispatcher struct {
 	*Service
+	// mine holds the jobs that this replica runs, by ID.
 	mine map[string]*slot
 	done chan finished
-	// silences holds, for jobs that are not this replica's, since when their chain has ended where it does.
+	// silences holds, for each job that another replica runs, how long nothing has been written to its chain.
 	silences map[string]silence
-	// passed holds the state in which a job was last tried, so that it is not tried again at once.
-	passed   map[string]passed
-	lookedAt time.Time
+	// cooldowns holds the jobs that were just tried, so that one whose state has not changed is not tried again at once.
+	cooldowns map[string]cooldown
+	lookedAt  time.Time
 }
 
 type slot struct {
 	owner     string
 	interrupt context.CancelCauseFunc
-	// counts is false for a job that is only taken in order to be ended.
+	// counts says whether the job counts against the concurrency. One that is claimed only to be cancelled does not.
 	counts bool
 }
 
+// silence is a span of time in which a job's chain ended at the entry last.
 type silence struct {
 	last         uint64
 	since, until time.Time
 }
 
-type passed struct {
+type cooldown struct {
 	sequence uint64
 	until    time.Time
 }
@@ -46,7 +48,13 @@ type finished struct {
 }
 
 func newDispatcher(s *Service) *dispatcher {
-	return &dispatcher{Service: s, mine: map[string]*slot{}, done: make(chan finished), silences: map[string]silence{}, passed: map[string]passed{}}
+	return &dispatcher{
+		Service:   s,
+		mine:      map[string]*slot{},
+		done:      make(chan finished),
+		silences:  map[string]silence{},
+		cooldowns: map[string]cooldown{},
+	}
 }
 
 func (d *dispatcher) run(ctx context.Context) {
@@ -63,9 +71,10 @@ func (d *dispatcher) run(ctx context.Context) {
 		case <-ticker.C:
 		case job := <-d.done:
 			delete(d.mine, job.id)
-			d.passed[job.id] = passed{job.sequence, time.Now().Add(time.Second)}
+			d.cooldowns[job.id] = cooldown{job.sequence, time.Now().Add(time.Second)}
 		case <-stopping:
-			stopping, graceEnds = nil, time.After(d.options.Grace)
+			stopping = nil
+			graceEnds = time.After(d.options.Grace)
 		case <-graceEnds:
 			for _, slot := range d.mine {
 				slot.interrupt(errStopping)
@@ -75,17 +84,21 @@ func (d *dispatcher) run(ctx context.Context) {
 	}
 }
 
+// dispatch starts the jobs that can run now, and interrupts those that are cancelled. A job is in turn if no older open
+// job shares a target with it.
 func (d *dispatcher) dispatch(ctx, storing context.Context) {
-	open, free, loads := d.index.unfinished(), d.options.Concurrency, map[string]load{}
+	open := d.index.unfinished()
+	free := d.options.Concurrency
+	loads := map[string]load{}
 	for _, slot := range d.mine {
 		if slot.counts {
 			free--
 			loads[slot.owner] = load{here: loads[slot.owner].here + 1}
 		}
 	}
-	d.listen(ctx, open)
+	d.observeHeartbeats(ctx, open)
 	busy := map[string]bool{}
-	var ready []known
+	var ready []indexed
 	for _, job := range open {
 		inTurn := !slices.ContainsFunc(job.Targets, func(target string) bool { return busy[target] })
 		for _, target := range job.Targets {
@@ -98,7 +111,7 @@ func (d *dispatcher) dispatch(ctx, storing context.Context) {
 		switch {
 		case slot != nil && job.Job.Cancelling:
 			slot.interrupt(ErrCancelled)
-		case slot != nil || ctx.Err() != nil || d.journal.Err() != nil || !d.isVacant(job):
+		case slot != nil || ctx.Err() != nil || d.journal.Err() != nil || !d.isClaimable(job):
 		case job.Job.Cancelling:
 			d.start(storing, job, false)
 		case inTurn:
@@ -110,8 +123,9 @@ func (d *dispatcher) dispatch(ctx, storing context.Context) {
 	}
 }
 
-func (d *dispatcher) isVacant(job known) bool {
-	if tried := d.passed[job.Job.ID]; job.sequence <= tried.sequence && time.Now().Before(tried.until) {
+// isClaimable reports whether a job is queued, or was left behind by a replica that has gone.
+func (d *dispatcher) isClaimable(job indexed) bool {
+	if tried := d.cooldowns[job.Job.ID]; job.sequence <= tried.sequence && time.Now().Before(tried.until) {
 		return false
 	}
 	// Only one process at a time has an embedded journal, so whoever ran the job is gone.
@@ -119,16 +133,16 @@ func (d *dispatcher) isVacant(job known) bool {
 	return job.Job.State == Queued || !d.log.IsShared() || quiet.until.Sub(quiet.since) >= takeOverAfter
 }
 
-// listen notes which of the other replicas' jobs have fallen silent. It goes by this replica's clock alone, and a
-// time in which the store did not answer counts for nothing.
-func (d *dispatcher) listen(ctx context.Context, open []known) {
+// observeHeartbeats notes how long the other replicas' jobs have been silent. It uses only this replica's clock, since
+// clocks may differ. Time in which the store did not answer is not counted as silence.
+func (d *dispatcher) observeHeartbeats(ctx context.Context, open []indexed) {
 	if time.Since(d.lookedAt) < time.Second {
 		return
 	}
 	d.lookedAt = time.Now()
-	for id, tried := range d.passed {
+	for id, tried := range d.cooldowns {
 		if d.lookedAt.After(tried.until) {
-			delete(d.passed, id)
+			delete(d.cooldowns, id)
 		}
 	}
 	before := d.silences
@@ -151,7 +165,7 @@ func (d *dispatcher) listen(ctx context.Context, open []known) {
 	}
 }
 
-func (d *dispatcher) start(storing context.Context, job known, counts bool) {
+func (d *dispatcher) start(storing context.Context, job indexed, counts bool) {
 	ctx, interrupt := context.WithCancelCause(context.WithoutCancel(storing))
 	if job.Job.Cancelling {
 		interrupt(ErrCancelled)
@@ -161,10 +175,10 @@ func (d *dispatcher) start(storing context.Context, job known, counts bool) {
 	go func() {
 		defer interrupt(nil)
 		sequence := job.sequence
-		a, err := d.claim(storing, job, silentAt)
+		a, err := d.beginAttempt(storing, job, silentAt)
 		if err == nil {
 			err = a.run(ctx, storing)
-			sequence = a.hold.end()
+			sequence = a.claim.end()
 		}
 		switch {
 		case errors.Is(err, journal.ErrOvertaken) && a != nil:

@@ -81,6 +81,6 @@ func (s notesStore) Load() op.Checkpoint { return op.Checkpoint(s.attempt.notes)
 
 func (s notesStore) Save(checkpoint op.Checkpoint) error {
 	s.attempt.notes = notes(checkpoint)
-	_, err := s.attempt.hold.write(s.storing, kindNotes, s.attempt.notes)
+	_, err := s.attempt.claim.write(s.storing, kindNotes, s.attempt.notes)
 	return err
 }

@@ -12,29 +12,29 @@ import (
 	"github.com/landfall-dev/landfall/internal/base/delay"
 )
 
-// known is a job as its newest state entry has it.
-type known struct {
+// indexed is a job's newest state entry, with that entry's sequence.
+type indexed struct {
 	status
 	sequence uint64
 }
 
-// index mirrors the state of all jobs. It is always a true picture of some moment, so if it shows a job, it shows
-// all that were accepted before it.
+// index mirrors the state of all jobs. It reads the entries in order, so if it has a job, it also has every job that was
+// accepted before that one.
 type index struct {
 	log     *journal.JobLog
 	sealer  *sealer
 	refuse  func(entry journal.JobEntry, err error)
 	changed chan struct{}
 
-	reading  chan struct{} // held by the one that catches up
+	reading  chan struct{} // a lock for catchUp, whose wait a context can end
 	position uint64
 
 	mu   sync.Mutex
-	jobs map[string]*known
-	open map[string]*known
+	jobs map[string]*indexed
+	open map[string]*indexed
 }
 
-// catchUp reads the entries that are new, and reports how far it has come.
+// catchUp reads the entries that are new, and returns the sequence of the last one.
 func (x *index) catchUp(ctx context.Context) (uint64, error) {
 	select {
 	case x.reading <- struct{}{}:
@@ -53,7 +53,7 @@ func (x *index) catchUp(ctx context.Context) (uint64, error) {
 			}
 			x.position = entry.Sequence
 		}
-		nudge(x.changed)
+		notify(x.changed)
 	}
 }
 
@@ -73,6 +73,7 @@ func (x *index) sync(ctx context.Context) error {
 	}
 }
 
+// take adds one entry: a state, or a request to cancel. It returns an error for a forged or replayed one.
 func (x *index) take(entry journal.JobEntry) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -85,7 +86,7 @@ func (x *index) take(entry journal.JobEntry) error {
 		}
 		return err
 	}
-	now := &known{sequence: entry.Sequence}
+	now := &indexed{sequence: entry.Sequence}
 	if err := x.sealer.open(entry.Body, &now.status, entry.Kind, entry.Job); err != nil {
 		return err
 	}
@@ -103,32 +104,34 @@ func (x *index) take(entry journal.JobEntry) error {
 	return nil
 }
 
+// follows reports whether a state is newer than the one before, and not an old entry that was stored again.
 func (s status) follows(before status) bool {
 	if s.Ticket == before.Ticket {
 		return s.Version > before.Version && !before.Job.State.IsFinal()
 	}
-	// Another replica has forgotten the old job first, and its idempotency key is in use again.
+	// A new ticket means a new job with the same ID: another replica has deleted the old job, and its idempotency key
+	// was used again.
 	return before.Job.State.IsFinal() && s.Job.Accepted.After(before.Job.Accepted)
 }
 
-func (x *index) get(id string) (known, bool) {
+func (x *index) get(id string) (indexed, bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if job := x.jobs[id]; job != nil {
 		return *job, true
 	}
-	return known{}, false
+	return indexed{}, false
 }
 
 // unfinished returns the open jobs, oldest first.
-func (x *index) unfinished() []known {
-	return x.sorted(x.open, func(*known) bool { return true })
+func (x *index) unfinished() []indexed {
+	return x.sorted(x.open, func(*indexed) bool { return true })
 }
 
 // where returns the matching jobs, oldest first.
-func (x *index) where(matches func(*known) bool) []known { return x.sorted(x.jobs, matches) }
+func (x *index) where(matches func(*indexed) bool) []indexed { return x.sorted(x.jobs, matches) }
 
-func (x *index) sorted(from map[string]*known, matches func(*known) bool) (jobs []known) {
+func (x *index) sorted(from map[string]*indexed, matches func(*indexed) bool) (jobs []indexed) {
 	x.mu.Lock()
 	for _, job := range from {
 		if matches(job) {
@@ -136,11 +139,11 @@ func (x *index) sorted(from map[string]*known, matches func(*known) bool) (jobs 
 		}
 	}
 	x.mu.Unlock()
-	slices.SortFunc(jobs, func(a, b known) int { return cmp.Compare(a.Order, b.Order) })
+	slices.SortFunc(jobs, func(a, b indexed) int { return cmp.Compare(a.Order, b.Order) })
 	return jobs
 }
 
-func (x *index) forget(job known) {
+func (x *index) forget(job indexed) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if current := x.jobs[job.Job.ID]; current != nil && current.Ticket == job.Ticket {
@@ -149,7 +152,8 @@ func (x *index) forget(job known) {
 	}
 }
 
-func nudge(channel chan struct{}) {
+// notify wakes the reader of a channel, and never blocks.
+func notify(channel chan struct{}) {
 	select {
 	case channel <- struct{}{}:
 	default:

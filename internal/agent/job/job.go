@@ -1,4 +1,7 @@
-// Package job stores changes to a cluster as jobs, and runs them in order with the same library as the CLI.
+// Package job stores changes to a cluster as jobs, and runs them in order as the requests of package op.
+//
+// A job is stored in the journal as a chain of sealed entries: its states, its progress, its notes and its outcome.
+// The replica that has claimed a job makes an attempt at it. If that is cut off, another attempt goes on from the chain.
 package job
 
 import (
@@ -13,7 +16,7 @@ import (
 // State is how far a job has come.
 type State string
 
-// The states of a job. It has succeeded where the CLI would exit with 0.
+// The states of a job. A job has succeeded if the CLI would have exited with 0.
 const (
 	Queued    State = "queued"
 	Running   State = "running"
@@ -99,12 +102,18 @@ func rolloutOutcome(result *rollout.Result, err error) outcome {
 	if result == nil {
 		return outcomeOf(result, "", err)
 	}
-	// Scripts iterate over these lists, so they are never null.
-	result.Objects, result.Problems = append([]rollout.ObjectResult{}, result.Objects...), append([]health.Problem{}, result.Problems...)
+	// Scripts iterate over these lists, so the JSON must not have null there.
+	result.Objects = append([]rollout.ObjectResult{}, result.Objects...)
+	result.Problems = append([]health.Problem{}, result.Problems...)
 	return outcomeOf(result, result.Verdict, err)
 }
 
 func (j Job) with(o outcome) Job {
-	j.State, j.Verdict, j.Ended, j.Result, j.Error, j.Cancelling = o.State, o.Verdict, o.Ended, o.Result, o.Error, false
+	j.State = o.State
+	j.Verdict = o.Verdict
+	j.Ended = o.Ended
+	j.Result = o.Result
+	j.Error = o.Error
+	j.Cancelling = false
 	return j
 }

@@ -9,7 +9,8 @@ const (
 	MostObjects    = 5000
 	LongestKey     = 256
 	LongestTimeout = 24 * time.Hour
-	// Package manifest bounds the aliases of each file, and a job may have thousands of files.
+	// mostExpandedBytes bounds all manifests together once their YAML aliases are expanded. Package manifest bounds
+	// only each file, and a job may have thousands of files.
 	mostExpandedBytes = 128 << 20
 
 	// DefaultConcurrency is how many jobs one replica runs at once.
@@ -27,15 +28,15 @@ const (
 	keptJobs = 10_000
 )
 
-// A replica shows that it still runs a job by writing to it. It stops changing the cluster well before another
-// replica may take the job.
+// A replica shows that it still runs a job by writing a heartbeat. If no write has succeeded for trustFor, it stops
+// changing the cluster. That is well before takeOverAfter, when another replica may claim the job.
 const (
-	beatEvery     = 2 * time.Second
-	trustFor      = 7 * time.Second
-	takeOverAfter = 12 * time.Second
+	heartbeatEvery = 2 * time.Second
+	trustFor       = 7 * time.Second
+	takeOverAfter  = 12 * time.Second
 )
 
-// weightOf counts as package manifest does: each value is 64 bytes and its text.
+// weightOf estimates the memory of a parsed value as package manifest does: 64 bytes for each value, plus its text.
 func weightOf(value any) int {
 	weight := 64
 	switch value := value.(type) {

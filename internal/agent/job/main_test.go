@@ -51,7 +51,8 @@ func (s *site) journal(options journal.Options) *journal.Journal {
 }
 
 func (s *site) open(store *journal.Journal, options Options) *Service {
-	if options.Tickets = "tickets"; options.Key == nil {
+	options.Tickets = "tickets"
+	if options.Key == nil {
 		options.Key = testKey
 	}
 	service, err := Open(s.Context(), s.cluster, store, options)
@@ -89,7 +90,8 @@ func (s *site) follow(service *Service, id string, until func(rollout.Event) boo
 	defer cancel()
 	reached, count := errors.New("reached"), 0
 	ended, err := service.Follow(ctx, s.caller, id, 0, func(progress Progress) error {
-		if count++; progress.Number != count {
+		count++
+		if progress.Number != count {
 			s.Errorf("event %d has the number %d", count, progress.Number)
 		}
 		if until != nil && until(progress.Event) {

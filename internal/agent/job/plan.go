@@ -8,32 +8,36 @@ import (
 	"strings"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
-// mostNamedRights bounds the questions about single objects for one job.
+// mostNamedRights is the most objects for which a job's submitter is checked by name, with one access review each.
 const mostNamedRights = 32
 
-// plan is a job made ready to store.
+// plan is a job that is ready to be stored.
 type plan struct {
-	job     Job
-	input   input
+	job   Job
+	input input
+	// touches are the objects that the job changes. Jobs that touch the same object run in order.
 	touches []manifest.ID
 }
 
-// planSpec fixes all that could come out differently on a second attempt.
+// planSpec resolves whatever could come out differently on a second attempt, such as which revision is the previous one.
 func planSpec(ctx context.Context, caller *access.Caller, spec Spec) (p plan, err error) {
 	cluster := caller.Cluster.InNamespace(spec.Namespace)
 	spec.Namespace = cluster.Namespace()
-	p.job, p.input.Spec = Job{Type: spec.Type, Namespace: spec.Namespace, DryRun: spec.DryRun}, &spec
+	p.job = Job{Type: spec.Type, Namespace: spec.Namespace, DryRun: spec.DryRun}
+	p.input.Spec = &spec
 	switch {
 	case spec.Type == Drain:
-		p.job.Namespace, p.job.Target = "", nameSome("node", spec.Nodes)
+		p.job.Namespace = ""
+		p.job.Target = nameOrCount("node", spec.Nodes)
 		for _, node := range spec.Nodes {
-			p.touches = append(p.touches, manifest.ID{Kind: "Node", Name: node})
+			p.touches = append(p.touches, manifest.ID{Kind: kinds.Node.Kind, Name: node})
 		}
 	case spec.Type == Apply:
 		objects, err := spec.objects()
@@ -43,14 +47,16 @@ func planSpec(ctx context.Context, caller *access.Caller, spec Spec) (p plan, er
 		for _, object := range objects {
 			p.touches = append(p.touches, object.ID())
 		}
-		if p.job.Target = fmt.Sprintf("%d objects", len(objects)); len(objects) == 1 {
+		p.job.Target = fmt.Sprintf("%d objects", len(objects))
+		if len(objects) == 1 {
 			p.job.Target = objects[0].ID().Short()
 		}
 	case spec.Target != "":
 		if p.input.Object, err = resolve(ctx, cluster, spec.Target); err != nil {
 			return p, err
 		}
-		p.job.Target, p.touches = p.input.Object.Short(), []manifest.ID{p.input.Object}
+		p.job.Target = p.input.Object.Short()
+		p.touches = []manifest.ID{p.input.Object}
 		if spec.Type == Rollback && spec.Revision == 0 {
 			spec.Revision, err = rollout.PreviousRevision(ctx, cluster, p.input.Object)
 		}
@@ -59,12 +65,12 @@ func planSpec(ctx context.Context, caller *access.Caller, spec Spec) (p plan, er
 	}
 	if spec.Release != "" {
 		p.job.Target = "release/" + spec.Release
-		p.touches = append(p.touches, manifest.ID{Group: "coordination.k8s.io", Kind: "Lease", Name: "landfall." + spec.Release})
+		p.touches = append(p.touches, manifest.ID{Group: kinds.Lease.Group, Kind: kinds.Lease.Kind, Name: "landfall." + spec.Release})
 	}
 	return p, err
 }
 
-func nameSome(kind string, names []string) string {
+func nameOrCount(kind string, names []string) string {
 	if len(names) == 1 {
 		return kind + "/" + names[0]
 	}
@@ -83,8 +89,9 @@ func resolve(ctx context.Context, cluster *kube.Cluster, target string) (manifes
 	return resource.ID("", name), nil
 }
 
-// targetsOf returns what orders a job among others. An object that the caller may not change orders it only among
-// their own jobs: or else they could hold up the jobs of another namespace, or learn when those run.
+// targetsOf returns a digest for each object that a job touches. Jobs that share a digest run in order. If the caller may
+// not change an object, its digest is shared only with their own jobs. Otherwise they could hold up the jobs of another
+// namespace, or learn when those run.
 func (s *Service) targetsOf(ctx context.Context, caller *access.Caller, p plan) ([]string, error) {
 	served := map[string]*kube.Resource{}
 	for _, resource := range caller.Cluster.Resources() {
@@ -93,7 +100,8 @@ func (s *Service) targetsOf(ctx context.Context, caller *access.Caller, p plan) 
 	var targets []string
 	for _, id := range p.touches {
 		id.Namespace = cmp.Or(id.Namespace, p.job.Namespace)
-		resource, allowed := served[id.GroupKind().String()], false
+		resource := served[id.GroupKind().String()]
+		allowed := false
 		if resource != nil {
 			if !resource.Namespaced {
 				id.Namespace = ""
@@ -106,7 +114,7 @@ func (s *Service) targetsOf(ctx context.Context, caller *access.Caller, p plan) 
 		if allowed {
 			targets = append(targets, s.sealer.digest(8, "target", id.String()))
 		}
-		// Rights and kinds come and go, and the caller's own order must hold through that.
+		// This one is always added, so that a caller's jobs stay in order even if rights or kinds change between them.
 		targets = append(targets, s.sealer.digest(8, "own target", id.String(), caller.Key()))
 	}
 	slices.Sort(targets)
@@ -115,7 +123,7 @@ func (s *Service) targetsOf(ctx context.Context, caller *access.Caller, p plan) 
 
 func mayChange(ctx context.Context, caller *access.Caller, p plan, resource *kube.Resource, id manifest.ID) (bool, error) {
 	right := access.Right{Verb: "patch", Group: id.Group, Resource: resource.Plural, Namespace: id.Namespace}
-	if id.Kind == "Lease" {
+	if id.Kind == kinds.Lease.Kind {
 		right.Verb = "update"
 	}
 	if p.job.Type == Scale {

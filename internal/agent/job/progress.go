@@ -34,7 +34,8 @@ type recorder struct {
 }
 
 func (a *attempt) record(storing context.Context) *recorder {
-	r := &recorder{queued: make(chan struct{}, 1), done: make(chan struct{}), pending: batch{First: a.lastBatch.First + len(a.lastBatch.Events)}}
+	r := &recorder{queued: make(chan struct{}, 1), done: make(chan struct{})}
+	r.pending.First = a.lastBatch.First + len(a.lastBatch.Events)
 	job := a.status.Job
 	go func() {
 		defer close(r.done)
@@ -42,13 +43,14 @@ func (a *attempt) record(storing context.Context) *recorder {
 			<-r.queued
 			r.mu.Lock()
 			b := r.pending
-			r.pending, closed = batch{First: b.First + len(b.Events)}, r.closed
+			r.pending = batch{First: b.First + len(b.Events)}
+			closed = r.closed
 			r.mu.Unlock()
 			if len(b.Events) == 0 {
 				continue
 			}
-			if _, err := a.hold.write(storing, kindProgress, b); err != nil {
-				return // the hold is lost, and that ends the attempt
+			if _, err := a.claim.write(storing, kindProgress, b); err != nil {
+				return // the claim is lost, and that ends the attempt
 			}
 			a.announceProgress(storing, job, b)
 		}
@@ -56,6 +58,7 @@ func (a *attempt) record(storing context.Context) *recorder {
 	return r
 }
 
+// add queues an event. Past mostEvents, only the events of a rollback are kept.
 func (r *recorder) add(event rollout.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -67,7 +70,7 @@ func (r *recorder) add(event rollout.Event) {
 		event = rollout.Event{Time: event.Time, Type: rollout.EventInfo, Message: "further progress is left out; the job goes on"}
 	}
 	r.pending.Events = append(r.pending.Events, event)
-	nudge(r.queued)
+	notify(r.queued)
 }
 
 // close returns once all events are stored.
@@ -75,7 +78,7 @@ func (r *recorder) close() {
 	r.mu.Lock()
 	r.closed = true
 	r.mu.Unlock()
-	nudge(r.queued)
+	notify(r.queued)
 	<-r.done
 }
 
@@ -93,7 +96,8 @@ func (s *Service) announceEnd(ctx context.Context, job Job) error {
 	return context.Cause(ctx)
 }
 
-// announce gives up on a full backlog, since a sink that is down must not stop deployments.
+// announce adds an event about a job to the journal, for the sinks. If their backlog is full it drops the event, because
+// a sink that is down must not stop deployments.
 func (s *Service) announce(ctx context.Context, job Job, eventType, suffix string, at time.Time, value any) {
 	if !s.options.Announce {
 		return

@@ -18,7 +18,7 @@ type Filter struct {
 	Namespace string
 	// Before is the id of the last job of the page before.
 	Before string
-	// Limit is no limit if zero.
+	// Limit is the most jobs to return, or zero for all.
 	Limit int
 }
 
@@ -26,7 +26,7 @@ type Filter struct {
 func (s *Service) List(ctx context.Context, caller *access.Caller, filter Filter) ([]Job, error) {
 	owner := s.ownerOf(caller)
 	var (
-		last known
+		last indexed
 		err  error
 	)
 	if filter.Before == "" {
@@ -38,11 +38,12 @@ func (s *Service) List(ctx context.Context, caller *access.Caller, filter Filter
 		return nil, err
 	}
 	jobs := []Job{}
-	for _, job := range slices.Backward(s.index.where(func(job *known) bool {
+	for _, job := range slices.Backward(s.index.where(func(job *indexed) bool {
 		return job.Owner == owner && (last.Order == 0 || job.Order < last.Order) &&
 			(filter.State == "" || filter.State == job.Job.State) && (filter.Namespace == "" || filter.Namespace == job.Job.Namespace)
 	})) {
-		if jobs = append(jobs, job.Job); len(jobs) == filter.Limit {
+		jobs = append(jobs, job.Job)
+		if len(jobs) == filter.Limit {
 			break
 		}
 	}
@@ -58,18 +59,19 @@ func (s *Service) Get(ctx context.Context, caller *access.Caller, id string) (Jo
 	return s.complete(ctx, job)
 }
 
-func (s *Service) find(ctx context.Context, owner, id string) (known, error) {
+func (s *Service) find(ctx context.Context, owner, id string) (indexed, error) {
 	if err := s.index.sync(ctx); err != nil {
-		return known{}, err
+		return indexed{}, err
 	}
 	job, found := s.index.get(id)
 	if !found || job.Owner != owner {
-		return known{}, ErrNoSuchJob
+		return indexed{}, ErrNoSuchJob
 	}
 	return job, nil
 }
 
-func (s *Service) complete(ctx context.Context, job known) (Job, error) {
+// complete returns the job, with its result and error if it has ended.
+func (s *Service) complete(ctx context.Context, job indexed) (Job, error) {
 	if !job.Job.State.IsFinal() {
 		return job.Job, nil
 	}
@@ -81,7 +83,7 @@ func (s *Service) complete(ctx context.Context, job known) (Job, error) {
 			return Job{}, err
 		}
 		if len(entries) > 0 && entries[0].Sequence > job.Outcome && !s.log.IsShared() {
-			// Damage has taken the result. The state and the verdict remain.
+			// The outcome's entry was lost when the store was damaged. The state entry still has the state and the verdict.
 			if job.Job.State != Succeeded {
 				job.Job.Error = FailureOf(errors.New("the job's result was lost when the agent's state was damaged"))
 			}
@@ -93,7 +95,7 @@ func (s *Service) complete(ctx context.Context, job known) (Job, error) {
 			}
 			return job.Job.with(o), nil
 		}
-		delay.For(ctx, 50*time.Millisecond) // the server that answered lags behind
+		delay.For(ctx, 50*time.Millisecond) // the NATS server that answered does not have the entry yet
 	}
 }
 
@@ -140,7 +142,7 @@ func (s *Service) Follow(ctx context.Context, caller *access.Caller, id string, 
 				return Job{}, err
 			}
 			if st, ok := s.statusIn(entry, job.status); ok && st.Job.State.IsFinal() {
-				return s.complete(ctx, known{status: st})
+				return s.complete(ctx, indexed{status: st})
 			}
 		}
 		if len(entries) == 0 {
@@ -170,7 +172,7 @@ func (s *Service) replay(job status, entry journal.JobEntry, after int, handle f
 	return after, nil
 }
 
-// statusIn returns the job's state, if the entry is a true one.
+// statusIn returns the job's state, if the entry is a state entry of this job with a valid seal.
 func (s *Service) statusIn(entry journal.JobEntry, job status) (st status, ok bool) {
 	ok = entry.Kind == journal.KindState && s.sealer.open(entry.Body, &st, entry.Kind, entry.Job) == nil && st.Ticket == job.Ticket
 	return st, ok

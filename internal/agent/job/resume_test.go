@@ -20,9 +20,10 @@ import (
 func TestARollbackOnFailureSurvivesBeingCutOffTwice(t *testing.T) {
 	sandboxtest.Slow(t)
 	t.Parallel()
+	bad := agenttest.Deployment("app:bad", 1, agenttest.Unschedulable)
 	for name, spec := range map[string]Spec{
 		"set image": {Type: SetImage, Target: "deploy/web", Images: []Image{{Image: "app:bad"}}},
-		"release":   {Type: Apply, Release: "shop", Manifests: []Manifest{{Content: agenttest.Deployment("app:bad", 1, agenttest.Unschedulable)}}},
+		"release":   {Type: Apply, Release: "shop", Manifests: []Manifest{{Content: bad}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
@@ -36,7 +37,7 @@ func TestARollbackOnFailureSurvivesBeingCutOffTwice(t *testing.T) {
 			images := s.watchImages()
 			spec.Namespace, spec.RollbackOnFailure, spec.Timeout = s.namespace, true, "20s"
 			id := s.submit(service, spec).ID
-			// The first cut comes after the change is written, and the second after it is taken back.
+			// The first cut comes after the change is written, and the second after it is rolled back.
 			for writes := 1; writes <= 2; writes++ {
 				seen := 0
 				s.follow(service, id, func(event rollout.Event) bool {
@@ -72,7 +73,8 @@ func TestAResumedRollbackDoesNotRecreateUnasked(t *testing.T) {
 	request.Wait = new(false)
 	result := sandboxtest.Must(request.Run(t.Context(), s.cluster, nil))(t)
 	live := sandboxtest.Must(s.sandbox.Client().AppsV1().Deployments(s.namespace).Get(t.Context(), "web", metav1.GetOptions{}))(t)
-	if live.Spec.Selector.MatchLabels["app"] != "new" || len(result.Rollback.Problems) != 1 || result.Rollback.Problems[0].Reason != "NotRestored" {
+	problems := result.Rollback.Problems
+	if live.Spec.Selector.MatchLabels["app"] != "new" || len(problems) != 1 || problems[0].Reason != "NotRestored" {
 		t.Errorf("the selector is %v, and the rollback %+v", live.Spec.Selector, result.Rollback)
 	}
 }
@@ -88,7 +90,8 @@ func (s *site) watchImages() func() []string {
 		last := sandboxtest.Must(deployments.Get(s.Context(), "web", metav1.GetOptions{}))(s)
 		for change := range changes.ResultChan() {
 			web := change.Object.(*appsv1.Deployment)
-			if images = append(images, imageOf(web)); web.Generation >= last.Generation {
+			images = append(images, imageOf(web))
+			if web.Generation >= last.Generation {
 				break
 			}
 		}
@@ -137,23 +140,23 @@ func TestAJobHoldsUpOthersOnlyWhereItsSubmitterMayWrite(t *testing.T) {
 		check(t, err)
 		a, _ := service.index.get(theirs.ID)
 		b, _ := service.index.get(s.submit(service, spec).ID)
-		return strings.Contains(strings.Join(b.Targets, " "), a.Targets[0]) || strings.Contains(strings.Join(b.Targets, " "), a.Targets[len(a.Targets)-1])
+		return slices.Contains(b.Targets, a.Targets[0]) || slices.Contains(b.Targets, a.Targets[len(a.Targets)-1])
 	}
 	if colleague := agenttest.NewAccount(t, s.sandbox, s.namespace).User; !shares(colleague) || shares("stranger") {
 		t.Error("want a target shared with a colleague, and none with a stranger")
 	}
 }
 
-func TestTidyingRemovesWhatACrashLeft(t *testing.T) {
+func TestCleanUpRemovesWhatACrashLeft(t *testing.T) {
 	s := newSite(t)
 	service := s.open(s.journal(journal.Options{URL: agenttest.StartNATS(t, "")}), Options{})
 	open, _ := service.index.get(s.submit(service, s.applying(agenttest.ConfigMap("conf", 1))).ID)
 	check(t, service.tickets.issue(t.Context(), "stray"))
 	check(t, service.log.PutInput(t.Context(), "stray", []byte("x")))
-	var strays map[string]bool
+	var orphans map[string]bool
 	for _, want := range []int{2, 1} {
 		var err error
-		strays, err = service.tidy(t.Context(), strays)
+		orphans, err = service.cleanUp(t.Context(), orphans)
 		check(t, err)
 		inputs, _ := service.log.Inputs(t.Context())
 		issued, _ := service.tickets.all(t.Context())

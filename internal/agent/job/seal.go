@@ -23,8 +23,9 @@ const KeySize = 32
 
 var errBadSeal = errors.New("it does not bear this cluster's seal")
 
-// sealer encrypts and authenticates. A sealed value opens only in its own cluster, and only in the place that it was
-// sealed for. The nonce is long enough to be random for any number of values.
+// sealer encrypts and authenticates. A sealed value opens only in its own cluster, and only with the "place" that it was
+// sealed with, such as the kind of entry and the job's ID. So an entry cannot be copied to another job. The nonce is long
+// enough that random ones never repeat.
 type sealer struct {
 	cipher    cipher.AEAD
 	digestKey []byte
@@ -66,10 +67,10 @@ func (s *sealer) open(sealed []byte, value any, place ...string) error {
 	return json.Unmarshal(plain, value)
 }
 
-// digest names a list of values without giving them away.
+// digest returns a keyed hash of the values, which identifies them without revealing them.
 func (s *sealer) digest(size int, values ...string) string {
 	mac := hmac.New(sha256.New, s.digestKey)
-	_ = json.NewEncoder(mac).Encode(values) // a hash takes all
+	_ = json.NewEncoder(mac).Encode(values) // writing to a hash never fails
 	return hex.EncodeToString(mac.Sum(nil)[:size])
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -47,7 +48,9 @@ type Options struct {
 }
 
 // Runner carries out a Task as its submitter. It is called again after a crash, with the same payload and time.
-type Runner func(ctx context.Context, cluster *kube.Cluster, payload json.RawMessage, accepted time.Time, progress func(rollout.Event)) (*rollout.Result, error)
+type Runner func(
+	ctx context.Context, cluster *kube.Cluster, payload json.RawMessage, accepted time.Time, progress op.Progress,
+) (*rollout.Result, error)
 
 // Service accepts, runs and shows the jobs of one cluster. It is safe for concurrent use.
 type Service struct {
@@ -67,8 +70,9 @@ type Service struct {
 
 // Open reads the stored jobs. None runs until Run is called.
 func Open(ctx context.Context, cluster *kube.Cluster, store *journal.Journal, options Options) (*Service, error) {
-	options.Concurrency, options.Queue = cmp.Or(options.Concurrency, DefaultConcurrency), cmp.Or(options.Queue, DefaultQueue)
-	if options.Local { // there is nobody to keep a place for
+	options.Concurrency = cmp.Or(options.Concurrency, DefaultConcurrency)
+	options.Queue = cmp.Or(options.Queue, DefaultQueue)
+	if options.Local { // a local agent has one submitter, who may use every place
 		options.Share = cmp.Or(options.Share, options.Concurrency)
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
@@ -91,7 +95,7 @@ func Open(ctx context.Context, cluster *kube.Cluster, store *journal.Journal, op
 	}
 	s.index = &index{
 		log: s.log, sealer: s.sealer, refuse: s.refuseEntry, changed: make(chan struct{}, 1), reading: make(chan struct{}, 1),
-		jobs: map[string]*known{}, open: map[string]*known{},
+		jobs: map[string]*indexed{}, open: map[string]*indexed{},
 	}
 	s.metrics = newMetrics(options.Registry, s.index)
 	if _, err := s.index.catchUp(ctx); err != nil {
@@ -108,11 +112,11 @@ func (s *Service) refuseEntry(entry journal.JobEntry, err error) {
 // Run runs jobs until the context ends. It then takes no more, and returns once each of its jobs has ended or has
 // been handed back.
 func (s *Service) Run(ctx context.Context) {
-	// The index must go on, since that is how a job hears that it is cancelled.
+	// The index is kept current until the last job has ended, because a job learns from it that it is cancelled.
 	reading, stopReading := context.WithCancel(context.WithoutCancel(ctx))
 	var background sync.WaitGroup
 	background.Go(func() { s.keepIndex(reading) })
-	background.Go(func() { s.keepTidy(ctx) })
+	background.Go(func() { s.keepCleaningUp(ctx) })
 	newDispatcher(s).run(ctx)
 	stopReading()
 	background.Wait()
@@ -138,5 +142,5 @@ func (s *Service) keepIndex(ctx context.Context) {
 
 // Unfinished counts the jobs of a type that are queued or running, on all replicas.
 func (s *Service) Unfinished(of Type) int {
-	return len(s.index.sorted(s.index.open, func(job *known) bool { return job.Job.Type == of }))
+	return len(s.index.sorted(s.index.open, func(job *indexed) bool { return job.Job.Type == of }))
 }

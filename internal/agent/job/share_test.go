@@ -12,6 +12,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 	"github.com/landfall-dev/landfall/test/env/sandboxtest"
@@ -20,7 +21,8 @@ import (
 func TestTheDefaultShare(t *testing.T) {
 	t.Parallel()
 	// The shares are those of an agent alone, and of a replica.
-	for places, want := range map[int][2]int{1: {1, 1}, 2: {1, 2}, 3: {2, 3}, 4: {3, 3}, 8: {6, 6}, DefaultConcurrency: {12, 12}, 100: {75, 75}} {
+	shares := map[int][2]int{1: {1, 1}, 2: {1, 2}, 3: {2, 3}, 4: {3, 3}, 8: {6, 6}, DefaultConcurrency: {12, 12}, 100: {75, 75}}
+	for places, want := range shares {
 		if got := [2]int{defaultShare(places, false), defaultShare(places, true)}; got != want {
 			t.Errorf("of %d places: got %d, want %d", places, got, want)
 		}
@@ -28,9 +30,9 @@ func TestTheDefaultShare(t *testing.T) {
 }
 
 // queueOf makes a job of each word, whose first letter is its submitter.
-func queueOf(words string) (jobs []known) {
+func queueOf(words string) (jobs []indexed) {
 	for word := range strings.FieldsSeq(words) {
-		jobs = append(jobs, known{status: status{Job: Job{ID: word}, Owner: word[:1]}})
+		jobs = append(jobs, indexed{status: status{Job: Job{ID: word}, Owner: word[:1]}})
 	}
 	return jobs
 }
@@ -78,9 +80,11 @@ func TestNoShareIsPassedAndNoPlaceIsWasted(t *testing.T) {
 		for owner, own := range loads {
 			possible += min(strings.Count(words, owner), share-own.here)
 		}
-		chosen, started, newest := choose(queueOf(words), maps.Clone(loads), free, share), map[string]int{}, map[string]string{}
+		chosen := choose(queueOf(words), maps.Clone(loads), free, share)
+		started, newest := map[string]int{}, map[string]string{}
 		for _, job := range chosen {
-			if started[job.Owner]++; started[job.Owner]+loads[job.Owner].here > share || job.Job.ID < newest[job.Owner] {
+			started[job.Owner]++
+			if started[job.Owner]+loads[job.Owner].here > share || job.Job.ID < newest[job.Owner] {
 				t.Fatalf("%s of%s is past a share of %d, or out of turn, with %v", job.Job.ID, words, share, loads)
 			}
 			newest[job.Owner] = job.Job.ID
@@ -98,9 +102,15 @@ func TestOneSubmittersSlowJobsDoNotHoldUpAnother(t *testing.T) {
 	for _, row := range []struct {
 		options Options
 		want    int
-	}{{Options{Concurrency: 4}, 3}, {Options{Concurrency: 2}, 1}, {Options{Concurrency: 4, Share: 2}, 2}, {Options{Concurrency: 1}, 1}, {Options{Concurrency: 4, Local: true}, 4}} {
+	}{
+		{Options{Concurrency: 4}, 3},
+		{Options{Concurrency: 2}, 1},
+		{Options{Concurrency: 4, Share: 2}, 2},
+		{Options{Concurrency: 1}, 1},
+		{Options{Concurrency: 4, Local: true}, 4},
+	} {
 		finish := make(chan struct{})
-		row.options.Runners = map[Type]Runner{"task": func(ctx context.Context, _ *kube.Cluster, payload json.RawMessage, _ time.Time, _ func(rollout.Event)) (*rollout.Result, error) {
+		task := func(ctx context.Context, _ *kube.Cluster, payload json.RawMessage, _ time.Time, _ op.Progress) (*rollout.Result, error) {
 			if string(payload) == `"slow"` {
 				select {
 				case <-finish:
@@ -108,7 +118,8 @@ func TestOneSubmittersSlowJobsDoNotHoldUpAnother(t *testing.T) {
 				}
 			}
 			return &rollout.Result{Verdict: rollout.Healthy}, nil
-		}}
+		}
+		row.options.Runners = map[Type]Runner{"task": task}
 		service := s.open(s.journal(journal.Options{Dir: t.TempDir()}), row.options)
 		submit := func(caller *access.Caller, payload string) {
 			_, err := service.SubmitTask(t.Context(), caller, Task{Type: "task", Payload: json.RawMessage(payload)}, Submission{})
@@ -124,7 +135,8 @@ func TestOneSubmittersSlowJobsDoNotHoldUpAnother(t *testing.T) {
 		}
 		stop := s.run(service)
 		sandboxtest.Eventually(t, "the slow jobs to run", func() bool { return count(s.caller, Running) >= row.want })
-		if submit(other, `"quick"`); row.want < row.options.Concurrency {
+		submit(other, `"quick"`)
+		if row.want < row.options.Concurrency {
 			sandboxtest.Eventually(t, "the other submitter's job", func() bool { return count(other, Succeeded) == 1 })
 		}
 		if running := count(s.caller, Running); running != row.want {

@@ -12,10 +12,10 @@ import (
 // The kinds of entry in a job's chain, beside journal.KindState. This file is the stored format: later versions must
 // read it.
 const (
-	kindProgress = "progress"
-	kindBeat     = "beat"
-	kindNotes    = "notes"
-	kindOutcome  = "outcome"
+	kindProgress  = "progress"
+	kindHeartbeat = "beat"
+	kindNotes     = "notes"
+	kindOutcome   = "outcome"
 
 	placeInput  = "input"
 	placeCancel = "cancel"
@@ -23,7 +23,7 @@ const (
 	idSize = 12
 )
 
-// status is a job's state entry. Each one is complete.
+// status is a job's state entry. Each holds the whole state, so only the newest is needed.
 type status struct {
 	Job Job `json:"job"`
 	// Version counts the job's state entries, so that an old one cannot be stored again.
@@ -46,7 +46,7 @@ type status struct {
 // input is what a job is to do, and as whom. It is deleted when the job ends.
 type input struct {
 	Identity access.Identity `json:"identity"`
-	// Spec has its revision fixed, and Object is its target.
+	// Spec has its revision resolved, and Object is what its target named when the job was accepted.
 	Spec   *Spec       `json:"spec,omitempty"`
 	Object manifest.ID `json:"object,omitzero"`
 	// Payload is set in place of Spec, for a Task.
@@ -59,9 +59,9 @@ type batch struct {
 	Events []rollout.Event `json:"events"`
 }
 
-// notes are what one attempt leaves for the next.
+// notes are the stored form of an op.Checkpoint, which one attempt leaves for the next.
 type notes struct {
-	// Edit is the library's memory of the object as it was.
+	// Edit holds the edited object as it was before and after the edit.
 	Edit json.RawMessage `json:"edit,omitempty"`
 	// Failure is set once a rollback has begun, so that the failed change is not made again.
 	Failure *rollout.Result `json:"failure,omitempty"`

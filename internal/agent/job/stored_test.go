@@ -39,7 +39,8 @@ func TestTheFirstFormatStillOpens(t *testing.T) {
 	}
 
 	jobs, err := service.List(t.Context(), s.caller, Filter{})
-	if check(t, err); len(jobs) != 2 || jobs[0].State != Queued || !jobs[0].Cancelling {
+	check(t, err)
+	if len(jobs) != 2 || jobs[0].State != Queued || !jobs[0].Cancelling {
 		t.Fatalf("got %+v", jobs)
 	}
 	s.follow(service, jobs[1].ID, func(event rollout.Event) bool { return event.Action == rollout.Created })
@@ -61,7 +62,7 @@ func TestTheFirstFormatStillOpens(t *testing.T) {
 
 	// A job that ended long ago is forgotten, with all its entries.
 	service.index.jobs[jobs[1].ID].Job.Ended = jobs[1].Ended.Add(-keptFor)
-	_, err = service.tidy(t.Context(), nil)
+	_, err = service.cleanUp(t.Context(), nil)
 	check(t, err)
 	if entries, err := service.log.Chain(t.Context(), jobs[1].ID, 1); err != nil || len(entries) > 0 {
 		t.Errorf("%d entries are left: %v", len(entries), err)
@@ -75,7 +76,8 @@ func TestAStreamInTodaysFormatCanBeSaved(t *testing.T) {
 	stop := s.run(service)
 	s.follow(service, s.submit(service, s.applying(agenttest.ConfigMap("conf", 1))).ID, nil)
 	stop()
-	queued, err := service.Submit(t.Context(), s.caller, Spec{Type: SetImage, Target: "deploy/web", Images: []Image{{Image: "app:2"}}}, Submission{Key: "a key"})
+	spec := Spec{Type: SetImage, Target: "deploy/web", Images: []Image{{Image: "app:2"}}}
+	queued, err := service.Submit(t.Context(), s.caller, spec, Submission{Key: "a key"})
 	check(t, err)
 	_, err = service.Cancel(t.Context(), s.caller, queued.ID)
 	check(t, err)

@@ -23,7 +23,7 @@ type Submission struct {
 type Task struct {
 	Type              Type
 	Namespace, Target string
-	// Touches are the objects that order it among other jobs.
+	// Touches are the objects that the task changes. Jobs that touch the same object run in order.
 	Touches []manifest.ID
 	Payload json.RawMessage
 }
@@ -43,7 +43,9 @@ func (s *Service) SubmitTask(ctx context.Context, caller *access.Caller, task Ta
 	})
 }
 
-func (s *Service) submit(ctx context.Context, caller *access.Caller, request any, submission Submission, prepare func() (plan, error)) (Job, error) {
+func (s *Service) submit(
+	ctx context.Context, caller *access.Caller, request any, submission Submission, prepare func() (plan, error),
+) (Job, error) {
 	text, err := json.Marshal(request)
 	if err != nil {
 		return Job{}, invalid("%v", err)
@@ -51,7 +53,8 @@ func (s *Service) submit(ctx context.Context, caller *access.Caller, request any
 	if len(submission.Key) > LongestKey {
 		return Job{}, invalid("the idempotency key is longer than %d bytes", LongestKey)
 	}
-	id, st := randomID(), status{Version: 1, Ticket: randomID(), Owner: s.ownerOf(caller), Request: s.sealer.digest(16, "request", string(text))}
+	id := randomID()
+	st := status{Version: 1, Ticket: randomID(), Owner: s.ownerOf(caller), Request: s.sealer.digest(16, "request", string(text))}
 	if submission.Key != "" {
 		id = s.sealer.digest(idSize, "job", caller.Key(), submission.Key)
 		if job, err := s.repeated(ctx, id, st); !errors.Is(err, ErrNoSuchJob) {
@@ -65,9 +68,15 @@ func (s *Service) submit(ctx context.Context, caller *access.Caller, request any
 	if st.Targets, err = s.targetsOf(ctx, caller, p); err != nil {
 		return Job{}, err
 	}
-	st.Job, p.input.Identity = p.job, caller.Identity
-	st.Job.ID, st.Job.Cluster, st.Job.Submitter, st.Job.Reference = id, s.journal.Cluster(), caller.Name, submission.Reference
-	st.Job.State, st.Job.Accepted, st.Job.Target = Queued, time.Now().UTC(), st.Job.Target[:min(len(st.Job.Target), 320)]
+	p.input.Identity = caller.Identity
+	st.Job = p.job
+	st.Job.ID = id
+	st.Job.Cluster = s.journal.Cluster()
+	st.Job.Submitter = caller.Name
+	st.Job.Reference = submission.Reference
+	st.Job.State = Queued
+	st.Job.Accepted = time.Now().UTC()
+	st.Job.Target = st.Job.Target[:min(len(st.Job.Target), 320)]
 
 	// A caller who hangs up must not leave the job half stored.
 	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), storeTimeout, errStoreSilent)
@@ -87,6 +96,7 @@ func (s *Service) ownerOf(caller *access.Caller) string {
 	return s.sealer.digest(16, "owner", caller.Key())
 }
 
+// repeated returns the job that an idempotency key was first used for, if the request is the same.
 func (s *Service) repeated(ctx context.Context, id string, st status) (Job, error) {
 	first, err := s.find(ctx, st.Owner, id)
 	switch {
@@ -98,7 +108,8 @@ func (s *Service) repeated(ctx context.Context, id string, st status) (Job, erro
 	return s.complete(ctx, first)
 }
 
-// store writes the state last, since that is what makes it a job. What a failure leaves behind is swept up.
+// store writes the ticket, the input and then the state. The job exists only once its state does, and cleanUp removes
+// what an error before that leaves behind.
 func (s *Service) store(ctx context.Context, st status, sealedInput []byte) error {
 	st.Size = len(sealedInput)
 	leave, err := s.admit(st)
@@ -122,14 +133,17 @@ func (s *Service) store(ctx context.Context, st status, sealedInput []byte) erro
 	return nil
 }
 
+// admit checks the queue's limits, and counts the job against them until leave is called.
 func (s *Service) admit(st status) (leave func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var all, own struct{ jobs, bytes int }
 	count := func(other status) {
-		all.jobs, all.bytes = all.jobs+1, all.bytes+other.Size
+		all.jobs++
+		all.bytes += other.Size
 		if other.Owner == st.Owner {
-			own.jobs, own.bytes = own.jobs+1, own.bytes+other.Size
+			own.jobs++
+			own.bytes += other.Size
 		}
 	}
 	count(st)

@@ -16,7 +16,7 @@ import (
 
 // tickets lists the open jobs in the agent's own cluster. A seal shows that a job was once accepted, but whoever
 // runs the NATS servers could put a finished job back as it was. A job runs only while its ticket is on this list.
-// A nil list vouches for every job.
+// An agent with an embedded journal needs no list: with a nil one, every job counts as open.
 type tickets struct {
 	cluster *kube.Cluster
 	name    string

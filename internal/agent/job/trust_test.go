@@ -16,6 +16,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 	"github.com/landfall-dev/landfall/test/env/agenttest"
@@ -60,8 +61,10 @@ func TestAJobWrittenStraightIntoTheQueueIsRefused(t *testing.T) {
 	check(t, service.tickets.issue(t.Context(), ticket))
 	clearInput, _ := json.Marshal(input{Identity: access.Identity{Name: s.caller.Name}, Spec: &planted})
 	clearStatus, _ := json.Marshal(status{Version: 1, Ticket: ticket, Job: Job{ID: id, Type: Apply, State: Queued, Accepted: time.Now()}})
-	publish(t, store, message{0, store.Subject("jobs.input." + ticket + ".whole"), clearInput}, message{0, store.Subject("jobs.run." + id + ".state"), clearStatus})
-	_, err := store.JetStream().PublishMsg(t.Context(), &nats.Msg{Subject: store.Subject("jobs.run.broken.state"), Header: nats.Header{"Landfall-Parts": {"99999"}}})
+	publish(t, store, message{0, store.Subject("jobs.input." + ticket + ".whole"), clearInput})
+	publish(t, store, message{0, store.Subject("jobs.run." + id + ".state"), clearStatus})
+	broken := &nats.Msg{Subject: store.Subject("jobs.run.broken.state"), Header: nats.Header{"Landfall-Parts": {"99999"}}}
+	_, err := store.JetStream().PublishMsg(t.Context(), broken)
 	check(t, err)
 
 	// One sealed with another key, and one sealed with the same key for another cluster.
@@ -75,8 +78,8 @@ func TestAJobWrittenStraightIntoTheQueueIsRefused(t *testing.T) {
 	if ended := s.follow(service, s.submit(service, s.applying(agenttest.ConfigMap("genuine", 1))).ID, nil); ended.State != Succeeded {
 		t.Errorf("a true job after them: %+v", ended)
 	}
-	if known := service.index.where(func(*known) bool { return true }); len(known) != 1 || s.value("planted") != "" {
-		t.Errorf("the service knows of %+v", known)
+	if jobs := service.index.where(func(*indexed) bool { return true }); len(jobs) != 1 || s.value("planted") != "" {
+		t.Errorf("the service knows of %+v", jobs)
 	}
 }
 
@@ -102,7 +105,8 @@ func TestAFinishedJobNeverRunsAgain(t *testing.T) {
 	publish(t, store, queued...)
 	publish(t, store, message{0, store.Subject("jobs.run." + randomID() + ".state"), queued[len(queued)-1].Data})
 	s.follow(service, s.submit(service, s.applying(agenttest.ConfigMap("conf", "new"))).ID, nil)
-	if jobs, err := service.List(t.Context(), s.caller, Filter{}); err != nil || len(jobs) != 2 || jobs[1].State != Succeeded || jobs[1].Attempts != 1 {
+	jobs, err := service.List(t.Context(), s.caller, Filter{})
+	if err != nil || len(jobs) != 2 || jobs[1].State != Succeeded || jobs[1].Attempts != 1 {
 		t.Errorf("after copies of the first job: %+v, %v", jobs, err)
 	}
 
@@ -132,7 +136,7 @@ func TestAReplicaThatWasCutOffWritesNothingWhenItWakes(t *testing.T) {
 	wake, wrote := make(chan struct{}), make(chan error, 1)
 	cutOff := s.journal(journal.Options{URL: url, NATS: []nats.Option{nats.SetCustomDialer(network)}})
 	sleeper := s.open(cutOff, Options{Runners: map[Type]Runner{
-		"test": func(ctx context.Context, cluster *kube.Cluster, _ json.RawMessage, _ time.Time, progress func(rollout.Event)) (*rollout.Result, error) {
+		"test": func(ctx context.Context, cluster *kube.Cluster, _ json.RawMessage, _ time.Time, progress op.Progress) (*rollout.Result, error) {
 			progress(rollout.Event{Message: "asleep"})
 			select {
 			case <-wake:
@@ -172,7 +176,8 @@ func TestAReplicaThatWasCutOffWritesNothingWhenItWakes(t *testing.T) {
 		ended, err := sleeper.Get(t.Context(), s.caller, accepted.ID)
 		return err == nil && ended.State == Succeeded
 	})
-	if stopSleeper(); len(dump(t, store)) != before {
+	stopSleeper()
+	if len(dump(t, store)) != before {
 		t.Error("the replica has stored more about a job that it had lost")
 	}
 }

@@ -32,7 +32,7 @@ type Bridge struct {
 	service      *service
 	name, port   string
 	pullSize     int
-	publicKey    *rsa.PublicKey // nil shuts the inbound route
+	publicKey    *rsa.PublicKey // if it is nil, the inbound route refuses every caller
 	registration registration
 	identity     access.Identity
 	log          *slog.Logger
@@ -55,7 +55,8 @@ func IsConfigured(getenv func(string) string) bool {
 // New reads the KloverCloud agent's settings, and adds what they call for to an agent's options.
 func New(getenv func(string) string, identity access.Identity, options *agent.Options) (*Bridge, error) {
 	setting := func(name string) string { return strings.TrimSpace(getenv(name)) }
-	b := &Bridge{name: setting("AGENT_NAME"), port: setting("SERVER_PORT"), identity: identity, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler))}
+	b := &Bridge{name: setting("AGENT_NAME"), port: setting("SERVER_PORT"), identity: identity}
+	b.log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	b.registration = registration{b.name, setting("TERMINAL_API_VERSION"), setting("TERMINAL_BASE_URL")}
 	base, err := url.Parse(setting("API_SERVICE_URL"))
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
@@ -65,7 +66,8 @@ func New(getenv func(string) string, identity access.Identity, options *agent.Op
 	if b.name == "" {
 		return nil, errors.New("AGENT_NAME is not set")
 	}
-	if b.pullSize, err = strconv.Atoi(cmp.Or(setting("PULL_SIZE"), strconv.Itoa(defaultPullSize))); err != nil || b.pullSize < 1 {
+	b.pullSize, err = strconv.Atoi(cmp.Or(setting("PULL_SIZE"), strconv.Itoa(defaultPullSize)))
+	if err != nil || b.pullSize < 1 {
 		return nil, fmt.Errorf("PULL_SIZE: %q is not a number above 0", setting("PULL_SIZE"))
 	}
 	if key := setting("PUBLIC_KEY"); key == "" {

@@ -52,12 +52,17 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		s.t.Errorf("%s came with the token %q", request.URL, request.Header.Get("token"))
 	}
 	if request.Method == http.MethodGet {
-		if query := request.URL.Query(); route != "/process_life_cycle_events" || query.Get("agent") != "edge" || !slices.Contains([]string{"1", "2"}, query.Get("count")) {
+		query := request.URL.Query()
+		countFits := slices.Contains([]string{"1", "2"}, query.Get("count"))
+		if route != "/process_life_cycle_events" || query.Get("agent") != "edge" || !countFits {
 			s.t.Errorf("got GET %s", request.URL)
 		}
 		fmt.Fprintf(w, `{"data": [%s]}`, strings.Join(s.waiting, ","))
 		s.waiting = nil
-	} else if s.posts++; s.posts%7 == 1 {
+		return
+	}
+	s.posts++
+	if s.posts%7 == 1 {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	} else {
 		s.calls = append(s.calls, call{route, gjson.ParseBytes(body)})
@@ -110,8 +115,10 @@ func TestTheServiceSeesTheRightCalls(t *testing.T) {
 	cluster.NeedKubelet(t)
 	namespace := cluster.Namespace(t)
 	work := func(process, descriptors, more string) string {
-		return fmt.Sprintf(`{"step": "deploy", "process_id": %q, "claim": 3, "descriptors": %s, "type": "deployment", "name": "web", "namespace": %q, "replica": 9, %s,
-			"pipeline": {"_metadata": {"company_id": "c1"}, "steps": [{"name": "deploy", "next": ["smoke"]}, {"name": "smoke"}]}}`, process, descriptors, namespace, more)
+		return fmt.Sprintf(`{"step": "deploy", "process_id": %q, "claim": 3, "descriptors": %s,
+			"type": "deployment", "name": "web", "namespace": %q, "replica": 9, %s,
+			"pipeline": {"_metadata": {"company_id": "c1"}, "steps": [{"name": "deploy", "next": ["smoke"]}, {"name": "smoke"}]}}`,
+			process, descriptors, namespace, more)
 	}
 	secret := `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": {"password": "hunter2-hunter2"}}`
 	service := &standIn{t: t, waiting: []string{
@@ -129,14 +136,17 @@ func TestTheServiceSeesTheRightCalls(t *testing.T) {
 	}, "--state", t.TempDir(), "--klovercloud-as", agenttest.NewAccount(t, cluster, namespace).User)
 
 	lines, logs := service.reports("p1")
-	if diff := cmp.Diff(wantReports("SUCCESSFUL", `[["deploy","completed",["smoke"],"edge"],["smoke","queued",null,"edge"]]`), lines); diff != "" || !strings.Contains(logs, "lab/app:v3 is left out") {
+	want := wantReports("SUCCESSFUL", `[["deploy","completed",["smoke"],"edge"],["smoke","queued",null,"edge"]]`)
+	if diff := cmp.Diff(want, lines); diff != "" || !strings.Contains(logs, "lab/app:v3 is left out") {
 		t.Errorf("a job that succeeds:\n%s\n%s", diff, logs)
 	}
 	lines, logs = service.reports("p2")
-	if diff := cmp.Diff(wantReports("FAILED", `[["deploy","failed",["smoke"],"edge"]]`), lines); diff != "" || !strings.Contains(logs, "lab/app:nope") {
+	want = wantReports("FAILED", `[["deploy","failed",["smoke"],"edge"]]`)
+	if diff := cmp.Diff(want, lines); diff != "" || !strings.Contains(logs, "lab/app:nope") {
 		t.Errorf("a job that fails:\n%s\n%s", diff, logs)
 	}
-	if got := service.matching(func(c call) bool { return c.route == "/agents" }); len(got) != 1 || got[0].body.Raw != `{"name":"edge","api_version":"v1","terminal_base_url":"https://terminal.example.com"}` {
+	const registration = `{"name":"edge","api_version":"v1","terminal_base_url":"https://terminal.example.com"}`
+	if got := service.matching(func(c call) bool { return c.route == "/agents" }); len(got) != 1 || got[0].body.Raw != registration {
 		t.Errorf("the registration: %v", got)
 	}
 
@@ -155,7 +165,10 @@ func TestTheServiceSeesTheRightCalls(t *testing.T) {
 		{sign(jwt.SigningMethodRS512, key, -time.Hour), mend, 401, `"status":"error"`},
 		{sign(jwt.SigningMethodHS256, public, time.Hour), mend, 401, `"status":"error"`},
 		{valid, mend, 200, `{"_metadata":null,"data":"","message":"deployment/web: healthy","status":"success"}`},
-		{valid, work("p4", `[{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "Bad_Name"}}]`, `"images": ["lab/app:v1"]`), 400, "Bad_Name"},
+		{
+			valid, work("p4", `[{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "Bad_Name"}}]`, `"images": ["lab/app:v1"]`),
+			400, "Bad_Name",
+		},
 		{valid, `{"process_id": "p5", "type": "cronjob", "name": "web", "pipeline": null}`, 400, "is not deployment"},
 	} {
 		request, _ := http.NewRequestWithContext(t.Context(), "POST", agent.URL+"/api/v1/resources", strings.NewReader(c.body))
@@ -163,7 +176,8 @@ func TestTheServiceSeesTheRightCalls(t *testing.T) {
 		response, err := http.DefaultClient.Do(request)
 		check(t, err)
 		answer, _ := io.ReadAll(response.Body)
-		if check(t, response.Body.Close()); response.StatusCode != c.status || !strings.Contains(string(answer), c.want) {
+		check(t, response.Body.Close())
+		if response.StatusCode != c.status || !strings.Contains(string(answer), c.want) {
 			t.Errorf("got %s %s, want %d %s", response.Status, answer, c.status, c.want)
 		}
 	}
@@ -177,7 +191,10 @@ func TestTheServiceSeesTheRightCalls(t *testing.T) {
 	if diff := cmp.Diff([]any{
 		map[string]string{"own": "label", "klovercloud_ci": "enabled", "company": "c1", "process_id": "p3", "claim": "3"},
 		map[string]string{"app": "web", "klovercloud_ci": "enabled", "company": "c1"}, "lab/app:v2", int32(1), 1, "3",
-	}, []any{web.Labels, template.Labels, template.Spec.Containers[0].Image, *web.Spec.Replicas, len(template.Annotations), web.Annotations["deployment.kubernetes.io/revision"]}); diff != "" {
+	}, []any{
+		web.Labels, template.Labels, template.Spec.Containers[0].Image, *web.Spec.Replicas,
+		len(template.Annotations), web.Annotations["deployment.kubernetes.io/revision"],
+	}); diff != "" {
 		t.Errorf("the Deployment after three rollouts:\n%s", diff)
 	}
 

@@ -21,20 +21,20 @@ import (
 
 const (
 	pullEvery = 500 * time.Millisecond
-	// lastChance is how long a stopping agent tries to store the jobs that it has been handed.
-	lastChance = 10 * time.Second
+	// shutdownGrace is how long a stopping agent tries to store the jobs that it has been handed.
+	shutdownGrace = 10 * time.Second
 	// mostArriving bounds the inbound bodies that are being read at once.
 	mostArriving = 8
 )
 
 func (b *Bridge) pull(ctx context.Context) {
-	// The service hands a job out once, so a pull that has begun is seen through.
+	// KloverCloud hands each job out only once. So a pull that has begun goes on after ctx ends, or its jobs would be lost.
 	storing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastChance, cancel) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })()
 	ticker := time.NewTicker(pullEvery)
 	defer ticker.Stop()
-	var toldAt time.Time
+	var warnedAt time.Time
 	for registered := false; ctx.Err() == nil; {
 		var err error
 		if !registered {
@@ -43,8 +43,8 @@ func (b *Bridge) pull(ctx context.Context) {
 		} else {
 			err = b.pullOnce(storing)
 		}
-		if err != nil && ctx.Err() == nil && time.Since(toldAt) > time.Minute {
-			toldAt = time.Now()
+		if err != nil && ctx.Err() == nil && time.Since(warnedAt) > time.Minute {
+			warnedAt = time.Now()
 			b.log.Warn("a call to KloverCloud failed", "error", err)
 		}
 		select {
@@ -59,7 +59,8 @@ func (b *Bridge) pullOnce(ctx context.Context) error {
 	if free <= 0 {
 		return nil
 	}
-	body, err := b.service.call(ctx, http.MethodGet, fmt.Sprintf("/process_life_cycle_events?count=%d&agent=%s", free, url.QueryEscape(b.name)), nil)
+	path := fmt.Sprintf("/process_life_cycle_events?count=%d&agent=%s", free, url.QueryEscape(b.name))
+	body, err := b.service.call(ctx, http.MethodGet, path, nil)
 	if err != nil {
 		return err
 	}
@@ -72,7 +73,8 @@ func (b *Bridge) pullOnce(ctx context.Context) error {
 			if _, err = b.submit(ctx, payload, key); err == nil {
 				break
 			}
-			if b.log.Error("cannot store a job from KloverCloud", "process", referenceOf(payload)[refProcess], "error", err); ctx.Err() != nil {
+			b.log.Error("cannot store a job from KloverCloud", "process", referenceOf(payload)[refProcess], "error", err)
+			if ctx.Err() != nil {
 				break
 			}
 		}
@@ -80,7 +82,8 @@ func (b *Bridge) pullOnce(ctx context.Context) error {
 	return nil
 }
 
-// submit stores even a job that makes no sense, since its failure must be reported in its turn.
+// submit stores a job even if its payload is invalid. KloverCloud must hear that it failed, and only a stored job is
+// reported.
 func (b *Bridge) submit(ctx context.Context, payload json.RawMessage, key string) (job.Job, error) {
 	task := job.Task{Type: jobType, Target: "descriptors", Payload: payload}
 	if w, err := readWork(payload); err == nil {
@@ -89,7 +92,8 @@ func (b *Bridge) submit(ctx context.Context, payload json.RawMessage, key string
 			task.Touches = append(task.Touches, object.ID())
 		}
 		if w.Name != "" {
-			task.Target, task.Touches = w.target.Short(), append(task.Touches, w.target)
+			task.Target = w.target.Short()
+			task.Touches = append(task.Touches, w.target)
 		}
 	}
 	return b.jobs.SubmitTask(ctx, b.caller, task, job.Submission{Key: key, Reference: referenceOf(payload)})
@@ -98,7 +102,7 @@ func (b *Bridge) submit(ctx context.Context, payload json.RawMessage, key string
 func (b *Bridge) inbound() http.Handler {
 	arriving := semaphore.NewWeighted(mostArriving)
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if !b.vouchesFor(request.Header.Get("token")) {
+		if !b.isValidToken(request.Header.Get("token")) {
 			reply(w, http.StatusUnauthorized, "the header token must hold a valid JWT")
 			return
 		}
@@ -107,7 +111,8 @@ func (b *Bridge) inbound() http.Handler {
 			return
 		}
 		accepted, status, err := b.receive(w, request)
-		if arriving.Release(1); err != nil {
+		arriving.Release(1)
+		if err != nil {
 			reply(w, status, err.Error())
 			return
 		}
@@ -138,11 +143,12 @@ func (b *Bridge) receive(w http.ResponseWriter, request *http.Request) (accepted
 	return accepted, http.StatusServiceUnavailable, err
 }
 
-func (b *Bridge) vouchesFor(token string) bool {
+func (b *Bridge) isValidToken(token string) bool {
 	if b.publicKey == nil {
 		return false
 	}
-	_, err := jwt.Parse(token, func(*jwt.Token) (any, error) { return b.publicKey, nil }, jwt.WithValidMethods([]string{"RS256", "RS384", "RS512"}))
+	key := func(*jwt.Token) (any, error) { return b.publicKey, nil }
+	_, err := jwt.Parse(token, key, jwt.WithValidMethods([]string{"RS256", "RS384", "RS512"}))
 	return err == nil
 }
 

@@ -15,7 +15,8 @@ import (
 
 const watchPrefix = "klovercloud-"
 
-// watched is a kind that Lighthouse hears of. The spellings are KloverCloud's; typeName is set where it differs.
+// watched is a kind whose changes are sent to Lighthouse, KloverCloud's view of a cluster. object and typeName are
+// KloverCloud's two names for the kind, and typeName is empty if they are the same.
 type watched struct{ kind, object, typeName string }
 
 func watchedKinds() []watched {
@@ -27,13 +28,15 @@ func watchedKinds() []watched {
 		{"rolebindings" + rbac, "roleBinding", ""}, {"roles" + rbac, "role", ""},
 		{"serviceaccounts", "serviceAccount", ""}, {"secrets", "secret", ""}, {"configmaps", "configMap", ""},
 		{"persistentvolumeclaims", "persistentVolumeClaim", "pvc"}, {"persistentvolumes", "persistentVolume", ""},
-		{"daemonsets.apps", "daemonset", "daemonSet"}, {"replicasets.apps", "replicaset", "replicaSet"}, {"statefulsets.apps", "statefulset", "statefulSet"},
+		{"daemonsets.apps", "daemonset", "daemonSet"}, {"replicasets.apps", "replicaset", "replicaSet"},
+		{"statefulsets.apps", "statefulset", "statefulSet"},
 		{"events", "event", ""},
 	}
 }
 
 func (b *Bridge) addLighthouse(options *agent.Options) {
-	// A sink of the config file that names no watches means all of that file's. The empty name is no watch's.
+	// A sink of the config file that names no watches gets the events of all of them. It must not get those of the watches
+	// that are added here, so it is given the file's watches by name. The empty name keeps that list from being empty.
 	own := []string{""}
 	for _, watch := range options.Watches {
 		own = append(own, watch.Name)
@@ -43,15 +46,18 @@ func (b *Bridge) addLighthouse(options *agent.Options) {
 			options.Targets[i].Watches = own
 		}
 	}
-	target, extras := pipeline.Target{Name: "klovercloud-kube-events"}, map[string]map[string]string{}
+	target := pipeline.Target{Name: "klovercloud-kube-events"}
+	extras := map[string]map[string]string{}
 	for _, w := range watchedKinds() {
 		watch := feed.Options{Name: watchPrefix + w.object, Kind: w.kind, Selector: kube.Selector{Labels: markLabel}}
 		extras[watch.Name] = map[string]string{"agent": b.name, "object": w.object, "type": cmp.Or(w.typeName, w.object)}
 		if w.object == "event" {
-			watch.Selector, watch.About = kube.Selector{Fields: "involvedObject.kind=Pod"}, markLabel
+			watch.Selector = kube.Selector{Fields: "involvedObject.kind=Pod"}
+			watch.About = markLabel
 			delete(extras[watch.Name], "type")
 		}
-		options.Watches, target.Watches = append(options.Watches, pipeline.Watch{Options: watch}), append(target.Watches, watch.Name)
+		options.Watches = append(options.Watches, pipeline.Watch{Options: watch})
+		target.Watches = append(target.Watches, watch.Name)
 	}
 	target.Sink = sink.Func(func(ctx context.Context, event journal.Event) error {
 		var change feed.Change

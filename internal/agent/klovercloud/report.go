@@ -46,7 +46,7 @@ type lifeCycleEvent struct {
 // reporter is the sink that tells KloverCloud of its jobs. The pipeline gives it one event at a time.
 type reporter struct {
 	*Bridge
-	// A retry of an event goes on with the call that failed.
+	// One event takes several calls. These fields say how far the last event got, so that a retry repeats none of them.
 	event    string
 	done     int
 	refusals []error
@@ -54,11 +54,14 @@ type reporter struct {
 
 func (r *reporter) Send(ctx context.Context, event journal.Event) error {
 	if r.event != event.ID {
-		r.event, r.done, r.refusals = event.ID, 0, nil
+		r.event = event.ID
+		r.done = 0
+		r.refusals = nil
 	}
 	calls := r.callsFor(event)
 	for ; r.done < len(calls); r.done++ {
-		// A log line that is refused must not keep back the call that lets the pipeline go on.
+		// The calls go on after a refusal, because a refused log line must not block the call that lets KloverCloud's
+		// pipeline proceed.
 		if err := r.service.post(ctx, calls[r.done].path, calls[r.done].body); errors.Is(err, sink.ErrRefused) {
 			r.refusals = append(r.refusals, err)
 		} else if err != nil {
@@ -91,7 +94,8 @@ func (r *reporter) callsFor(event journal.Event) []call {
 }
 
 func stepCalls(j job.Job, at time.Time, footmark, status, text string) []call {
-	ref, reason := j.Reference, ""
+	ref := j.Reference
+	reason := ""
 	claim, _ := strconv.Atoi(ref[refClaim]) // it was written from a number
 	if status == "FAILED" {
 		reason, _, _ = strings.Cut(text, "\n")
@@ -106,7 +110,9 @@ func stepCalls(j job.Job, at time.Time, footmark, status, text string) []call {
 }
 
 func (r *reporter) lifeCycleCall(ended job.Job) call {
-	own := lifeCycleEvent{Process: ended.Reference[refProcess], Step: ended.Reference[refStep], Status: "failed", Agent: r.name, Created: ended.Ended}
+	own := lifeCycleEvent{
+		Process: ended.Reference[refProcess], Step: ended.Reference[refStep], Status: "failed", Agent: r.name, Created: ended.Ended,
+	}
 	_ = json.Unmarshal([]byte(ended.Reference[refNext]), &own.Next) // it was written from a list
 	events := []lifeCycleEvent{own}
 	if ended.State == job.Succeeded {

@@ -12,24 +12,30 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
 // run is the job.Runner for KloverCloud's jobs.
-func run(ctx context.Context, cluster *kube.Cluster, payload json.RawMessage, accepted time.Time, progress func(rollout.Event)) (*rollout.Result, error) {
+func run(
+	ctx context.Context, cluster *kube.Cluster, payload json.RawMessage, accepted time.Time, progress op.Progress,
+) (*rollout.Result, error) {
 	progress(rollout.Event{Time: time.Now(), Type: rollout.EventInfo, Message: "the job has started"})
 	w, err := readWork(payload)
 	if err != nil {
 		return nil, err
 	}
-	result, updated := &rollout.Result{Verdict: rollout.Healthy}, w.Name == ""
+	result := &rollout.Result{Verdict: rollout.Healthy}
+	updated := w.Name == "" // a job that names no workload has none to update
 	for _, object := range w.objects {
 		w.label(object.Unstructured)
 		id := object.ID()
-		// Applied as it stands, the workload's own descriptor would first roll out the images that are to be replaced.
-		if id.Namespace = cmp.Or(id.Namespace, w.Namespace); id == w.target {
+		id.Namespace = cmp.Or(id.Namespace, w.Namespace)
+		// If the workload is among the descriptors, it gets its new images there. Otherwise the apply would first roll out
+		// the images that are to be replaced.
+		if id == w.target {
 			w.update(object.Unstructured, accepted, progress)
 			updated = true
 		}
@@ -48,12 +54,13 @@ func run(ctx context.Context, cluster *kube.Cluster, payload json.RawMessage, ac
 		result.Verdict = rollout.Failed
 		return result, err
 	}
-	last.Objects, last.Warnings = append(result.Objects, last.Objects...), append(result.Warnings, last.Warnings...)
+	last.Objects = append(result.Objects, last.Objects...)
+	last.Warnings = append(result.Warnings, last.Warnings...)
 	return last, err
 }
 
-// updateLive makes one write of labels, images and restart, so that there is one rollout.
-func (w *work) updateLive(ctx context.Context, cluster *kube.Cluster, accepted time.Time, progress func(rollout.Event)) (*rollout.Result, error) {
+// updateLive patches the live workload's labels, images and restart time in one write, so that there is one rollout.
+func (w *work) updateLive(ctx context.Context, cluster *kube.Cluster, accepted time.Time, progress op.Progress) (*rollout.Result, error) {
 	resource, err := cluster.Resource(ctx, w.target.GroupKind().WithVersion(""))
 	if err != nil {
 		return nil, err
@@ -82,10 +89,11 @@ func (w *work) updateLive(ctx context.Context, cluster *kube.Cluster, accepted t
 	return op.Patch{Edit: op.Edit{Object: w.target}, Type: types.StrategicMergePatchType, Patch: body}.Run(ctx, cluster, progress)
 }
 
-// templatePath is empty for a kind whose pod template is left alone. A ReplicationController's selector
+// templatePath returns the path of an object's pod template.
+// It is empty for a kind whose pod template is left alone. A ReplicationController's selector
 // defaults to its template's labels, so a label of ours would change it.
 func templatePath(object *unstructured.Unstructured) []string {
-	if object.GetKind() == "ReplicationController" {
+	if object.GetKind() == kinds.ReplicationController.Kind {
 		return nil
 	}
 	return podspec.TemplatePath(object.GroupVersionKind().GroupKind())
@@ -99,7 +107,8 @@ func (w *work) label(object *unstructured.Unstructured) {
 	}
 }
 
-func (w *work) update(object *unstructured.Unstructured, accepted time.Time, progress func(rollout.Event)) {
+// update sets the job's images and restart time in an object.
+func (w *work) update(object *unstructured.Unstructured, accepted time.Time, progress op.Progress) {
 	warn := func(message string) {
 		progress(rollout.Event{Time: time.Now(), Type: rollout.EventWarning, Object: w.target, Message: message})
 	}
@@ -116,11 +125,13 @@ func (w *work) update(object *unstructured.Unstructured, accepted time.Time, pro
 	if w.Restart && path == nil {
 		warn("a bare pod cannot be restarted")
 	} else if w.Restart {
-		addStrings(object, map[string]string{"kubectl.kubernetes.io/restartedAt": accepted.Format(time.RFC3339Nano)}, append(path, "metadata", "annotations")...)
+		restart := map[string]string{"kubectl.kubernetes.io/restartedAt": accepted.Format(time.RFC3339Nano)}
+		addStrings(object, restart, append(path, "metadata", "annotations")...)
 	}
 }
 
-// addStrings keeps what the map has. An object with something else in the map's place is refused when it is applied.
+// addStrings adds values to the map at path, and keeps its other entries. If something other than a map is there, it is
+// left as it is, and the apply will refuse the object.
 func addStrings(object *unstructured.Unstructured, values map[string]string, path ...string) {
 	for depth := range path {
 		if value, found, _ := unstructured.NestedFieldNoCopy(object.Object, path[:depth+1]...); found && value == nil {

@@ -26,7 +26,7 @@ type service struct {
 func newService(base, token string) *service {
 	return &service{base, token, &http.Client{
 		Timeout:       30 * time.Second,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // it would take the token along
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // a redirect would carry the token
 	}}
 }
 
@@ -56,10 +56,10 @@ func (s *service) call(ctx context.Context, method, path string, body []byte) ([
 		return answer, err
 	}
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // it is mostly absent
-	failure := &sink.Error{Message: fmt.Sprintf("%s %s: %s", method, route, response.Status), RetryAfter: time.Duration(seconds) * time.Second}
+	callErr := &sink.Error{Message: fmt.Sprintf("%s %s: %s", method, route, response.Status), RetryAfter: time.Duration(seconds) * time.Second}
 	switch response.StatusCode {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
-		failure.Class = sink.ErrRefused
+		callErr.Class = sink.ErrRefused
 	}
-	return nil, failure
+	return nil, callErr
 }

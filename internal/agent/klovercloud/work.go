@@ -8,13 +8,15 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// markLabel is on all that KloverCloud manages.
+// markLabel is on every object that KloverCloud manages.
 const markLabel = "klovercloud_ci"
 
 // The entries of a job's reference. They are all that the reports need of the job, whose payload is deleted.
@@ -26,6 +28,14 @@ const (
 	refType    = "type"
 	refNext    = "next" // a JSON list
 )
+
+// workloadKinds maps the "type" of a job to the kind of its workload.
+var workloadKinds = map[string]schema.GroupKind{
+	"deployment":  kinds.Deployment,
+	"statefulset": kinds.StatefulSet,
+	"daemonset":   kinds.DaemonSet,
+	"pod":         kinds.Pod,
+}
 
 // work is a job as KloverCloud sends it.
 type work struct {
@@ -41,7 +51,7 @@ type work struct {
 	target    manifest.ID
 }
 
-// referenceOf takes what it can from any JSON.
+// referenceOf returns the entries that the reports need. It accepts any payload, because an invalid job is reported too.
 func referenceOf(payload []byte) map[string]string {
 	get := func(path string) gjson.Result { return gjson.GetBytes(payload, path) }
 	next := []string{}
@@ -54,8 +64,12 @@ func referenceOf(payload []byte) map[string]string {
 	}
 	list, _ := json.Marshal(next) // strings always encode
 	return map[string]string{
-		refProcess: cmp.Or(get("process_id").String(), get("pipeline.process_id").String()), refCompany: get("pipeline._metadata.company_id").String(),
-		refStep: get("step").String(), refClaim: strconv.FormatInt(get("claim").Int(), 10), refType: get("type").String(), refNext: string(list),
+		refProcess: cmp.Or(get("process_id").String(), get("pipeline.process_id").String()),
+		refCompany: get("pipeline._metadata.company_id").String(),
+		refStep:    get("step").String(),
+		refClaim:   strconv.FormatInt(get("claim").Int(), 10),
+		refType:    get("type").String(),
+		refNext:    string(list),
 	}
 }
 
@@ -64,7 +78,8 @@ func readWork(payload []byte) (*work, error) {
 	if err := json.Unmarshal(payload, w); err != nil {
 		return nil, fmt.Errorf("%w: %v", kube.ErrInvalid, err)
 	}
-	if w.Namespace = cmp.Or(w.Namespace, "default"); len(validation.IsDNS1123Label(w.Namespace)) > 0 {
+	w.Namespace = cmp.Or(w.Namespace, "default")
+	if len(validation.IsDNS1123Label(w.Namespace)) > 0 {
 		return nil, fmt.Errorf("%w: %q is not the name of a namespace", kube.ErrInvalid, w.Namespace)
 	}
 	for i, descriptor := range w.Descriptors {
@@ -77,19 +92,16 @@ func readWork(payload []byte) (*work, error) {
 	if w.Name == "" {
 		return w, nil
 	}
-	var known bool
-	w.target, known = map[string]manifest.ID{
-		"deployment": {Group: "apps", Kind: "Deployment"}, "statefulset": {Group: "apps", Kind: "StatefulSet"},
-		"daemonset": {Group: "apps", Kind: "DaemonSet"}, "pod": {Kind: "Pod"},
-	}[strings.ToLower(w.Type)]
+	kind, known := workloadKinds[strings.ToLower(w.Type)]
 	if !known {
 		return nil, fmt.Errorf("%w: the type %q is not deployment, statefulset, daemonset or pod", kube.ErrInvalid, w.Type)
 	}
-	w.target.Namespace, w.target.Name = w.Namespace, w.Name
+	w.target = manifest.ID{Group: kind.Group, Kind: kind.Kind, Namespace: w.Namespace, Name: w.Name}
 	return w, nil
 }
 
-// labels returns those for pod templates, which must not change with every job, and those for objects.
+// labels returns the labels for pod templates and those for objects. A template gets none that differ from job to job,
+// because every job would then restart the pods.
 func (w *work) labels() (template, object map[string]string) {
 	template = map[string]string{markLabel: "enabled"}
 	object = map[string]string{markLabel: "enabled", "process_id": w.reference[refProcess], "claim": w.reference[refClaim]}
