@@ -4,7 +4,6 @@ package conflict
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,18 +11,19 @@ import (
 	"github.com/landfall-dev/landfall/internal/base/delay"
 )
 
-// An object that changes faster than a round trip never stands still, so the tries must end.
-const patience = time.Minute
+// retryLimit ends the tries on an object that changes faster than a round trip, for which every write conflicts.
+const retryLimit = time.Minute
 
-// Retry calls write until it ends otherwise than in a conflict. Unlike client-go's, it honours a context.
+// Retry calls write again for as long as it returns a conflict. Unlike client-go's RetryOnConflict, it honours a context.
 func Retry(ctx context.Context, write func() error) error {
 	began := time.Now()
-	for tries := 0; ; tries++ {
+	backoff := delay.Backoff(2*time.Millisecond, 320*time.Millisecond)
+	for {
 		err := write()
-		if !apierrors.IsConflict(err) || time.Since(began) > patience {
+		if !apierrors.IsConflict(err) || time.Since(began) > retryLimit {
 			return err
 		}
-		if !delay.For(ctx, rand.N(5*time.Millisecond<<min(tries, 6))) {
+		if !delay.For(ctx, backoff.Step()) {
 			return fmt.Errorf("%w; the last try ended with: %w", context.Cause(ctx), err)
 		}
 	}

@@ -21,6 +21,7 @@ var (
 	PersistentVolume      = schema.GroupKind{Kind: "PersistentVolume"}
 	PersistentVolumeClaim = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	Pod                   = schema.GroupKind{Kind: "Pod"}
+	PodTemplate           = schema.GroupKind{Kind: "PodTemplate"}
 	ReplicationController = schema.GroupKind{Kind: "ReplicationController"}
 	ResourceQuota         = schema.GroupKind{Kind: "ResourceQuota"}
 	Secret                = schema.GroupKind{Kind: "Secret"}
@@ -48,6 +49,7 @@ var (
 	Lease                    = schema.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"}
 	PriorityClass            = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
 	RuntimeClass             = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
+	StorageClass             = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}
 )
 
 // traits is one row of the table. A kind that has no row has none of them.

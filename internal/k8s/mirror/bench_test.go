@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
@@ -27,8 +28,8 @@ func BenchmarkHeap(b *testing.B) {
 	pod, event := sample("pods"), sample("events")
 	for b.Loop() {
 		before, m := heapInUse(), New(b.Context(), cluster, nil)
-		fill(b, m, Source{Kind: Pods}, pod, 1000)
-		fill(b, m, Source{Kind: Events}, event, 5000)
+		fill(b, m, Source{Kind: kinds.Pod}, pod, 1000)
+		fill(b, m, Source{Kind: kinds.Event}, event, 5000)
 		b.ReportMetric((heapInUse()-before)/(1<<20), "MiB")
 		m.Close()
 	}

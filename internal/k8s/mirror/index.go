@@ -20,7 +20,8 @@ func (i index) add(key types.UID, object Object) {
 }
 
 func (i index) remove(key types.UID, object Object) {
-	if delete(i[key], object.GetUID()); len(i[key]) == 0 {
+	delete(i[key], object.GetUID())
+	if len(i[key]) == 0 {
 		delete(i, key)
 	}
 }
@@ -55,12 +56,16 @@ func sorted[K comparable](set map[K]Object, keep func(Object) bool) []Object {
 		}
 	}
 	slices.SortFunc(objects, func(a, b Object) int {
-		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()), cmp.Compare(a.GetUID(), b.GetUID()))
+		return cmp.Or(
+			cmp.Compare(a.GetNamespace(), b.GetNamespace()),
+			cmp.Compare(a.GetName(), b.GetName()),
+			cmp.Compare(a.GetUID(), b.GetUID()),
+		)
 	})
 	return objects
 }
 
-// List returns the objects of a kind in a namespace, by name. [Mirror.Err] says whether they are all.
+// List returns the objects of a kind in a namespace, by name. [Mirror.Err] says whether the list is complete.
 func (m *Mirror) List(kind schema.GroupKind, namespace string) []Object {
 	m.mu.RLock()
 	defer m.mu.RUnlock()

@@ -25,7 +25,7 @@ type Source struct {
 	Kind schema.GroupKind
 	// Namespace is empty for all namespaces, and for a kind that has none.
 	Namespace string
-	// The rest is taken from whoever asks first for this kind and namespace.
+	// There is one watch for a kind and namespace, so the fields below are those of the first Source to name them.
 	Selector          kube.Selector
 	MetadataOnly      bool
 	KeepManagedFields bool
@@ -51,7 +51,8 @@ type Mirror struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
-	still   bool
+	// listOnly is set if each source is listed once, and not watched.
+	listOnly bool
 
 	// delivering is held from a change to the store until its consumer has heard of it.
 	delivering sync.Mutex
@@ -73,7 +74,14 @@ type scope struct {
 // onChange, which may be nil, hears of every change in order, one at a time, after the view has it.
 // It may read the mirror and call Start, but not Watch or Close.
 func New(ctx context.Context, cluster *kube.Cluster, onChange func(Change)) *Mirror {
-	m := &Mirror{cluster: cluster, onChange: onChange, watches: map[scope]*watch{}, byUID: map[types.UID]Object{}, children: index{}, events: index{}}
+	m := &Mirror{
+		cluster:  cluster,
+		onChange: onChange,
+		watches:  map[scope]*watch{},
+		byUID:    map[types.UID]Object{},
+		children: index{},
+		events:   index{},
+	}
 	m.ctx, m.stop = context.WithCancel(ctx)
 	return m
 }
@@ -81,7 +89,7 @@ func New(ctx context.Context, cluster *kube.Cluster, onChange func(Change)) *Mir
 // NewStill returns a mirror that lists each source once and watches nothing.
 func NewStill(ctx context.Context, cluster *kube.Cluster) *Mirror {
 	m := New(ctx, cluster, nil)
-	m.still = true
+	m.listOnly = true
 	return m
 }
 
@@ -153,6 +161,7 @@ func (m *Mirror) start(sources []Source) []*watch {
 	return watches
 }
 
+// covering returns the watch of a kind in this namespace, or else a running one for all namespaces, or nil.
 func (m *Mirror) covering(kind schema.GroupKind, namespace string) *watch {
 	if w := m.watches[scope{kind, namespace}]; w != nil {
 		return w
@@ -174,7 +183,7 @@ func (m *Mirror) Err(kind schema.GroupKind, namespace string) error {
 	return ErrNotListed
 }
 
-// Stale returns the failure of a watch that has lost its connection, or has only just regained it and may
+// Stale returns the error of a watch that has lost its connection, or has only just regained it and may
 // still be catching up. While there is one, the view may be behind the cluster.
 func (m *Mirror) Stale() error {
 	m.mu.RLock()

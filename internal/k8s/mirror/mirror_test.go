@@ -14,14 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }
-
-var configMaps = schema.GroupKind{Kind: "ConfigMap"}
 
 func open(t *testing.T, config *rest.Config, onChange func(Change), sources ...Source) *Mirror {
 	t.Helper()
@@ -42,11 +41,23 @@ func TestTellsAbsentFromUnreadable(t *testing.T) {
 	c := sandboxtest.Shared(t)
 	namespace, unknown := c.Namespace(t), schema.GroupKind{Group: "example.com", Kind: "Nothing"}
 	c.Kubectl(t, "", "-n", namespace, "create", "configmap", "conf", "--from-literal=a=b")
-	user := c.User(t, namespace, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"list", "watch"}})
-	m := open(t, user, nil, Source{Kind: configMaps, Namespace: namespace, MetadataOnly: true}, Source{Kind: Pods, Namespace: namespace}, Source{Kind: unknown, Namespace: namespace})
+	user := c.User(t, namespace, rbacv1.PolicyRule{
+		APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"list", "watch"},
+	})
+	m := open(t, user, nil,
+		Source{Kind: kinds.ConfigMap, Namespace: namespace, MetadataOnly: true},
+		Source{Kind: kinds.Pod, Namespace: namespace},
+		Source{Kind: unknown, Namespace: namespace})
 
-	for kind, want := range map[schema.GroupKind]error{configMaps: nil, Pods: kube.ErrForbidden, unknown: kube.ErrUnknownKind, Events: ErrNotListed} {
-		if object, err := m.Get(manifest.ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: "absent"}); object != nil || !errors.Is(err, want) {
+	wanted := map[schema.GroupKind]error{
+		kinds.ConfigMap: nil,
+		kinds.Pod:       kube.ErrForbidden,
+		unknown:         kube.ErrUnknownKind,
+		kinds.Event:     ErrNotListed,
+	}
+	for kind, want := range wanted {
+		object, err := m.Get(manifest.ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: "absent"})
+		if object != nil || !errors.Is(err, want) {
 			t.Errorf("%s: got %v and %v, want nil and %v", kind, object, err, want)
 		}
 	}
@@ -76,13 +87,14 @@ func TestCatchesUpAfterItsHistoryExpires(t *testing.T) {
 		if change.Object != nil && change.Object.GetName() != "kube-root-ca.crt" {
 			changes = append(changes, fmt.Sprint(change.Object.GetName(), " deleted=", change.Deleted))
 		}
-	}, Source{Kind: configMaps, Namespace: namespace})
+	}, Source{Kind: kinds.ConfigMap, Namespace: namespace})
 	kept, _ := m.Get(manifest.ID{Kind: "ConfigMap", Namespace: namespace, Name: "kept"})
 
 	relay.Cut()
 	sandboxtest.Eventually(t, "the view to be stale", func() bool { return errors.Is(m.Stale(), kube.ErrUnreachable) })
 	kubectl("", "delete", "configmap", "gone", "namesake")
-	kubectl(fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: namesake, ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: kept, uid: %s}]}}", kept.GetUID()), "create", "-f", "-")
+	kubectl(fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: namesake, "+
+		"ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: kept, uid: %s}]}}", kept.GetUID()), "create", "-f", "-")
 	relay.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.URL.Query().Has("watch") && !expired.Swap(true) {
 			http.Error(w, "too old", http.StatusGone)
@@ -91,7 +103,9 @@ func TestCatchesUpAfterItsHistoryExpires(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	relay.Restore()
-	sandboxtest.Eventually(t, "the view to be fresh", func() bool { return expired.Load() && m.Stale() == nil && len(m.Children(kept.GetUID())) > 0 })
+	sandboxtest.Eventually(t, "the view to be fresh", func() bool {
+		return expired.Load() && m.Stale() == nil && len(m.Children(kept.GetUID())) > 0
+	})
 
 	mu.Lock()
 	defer mu.Unlock()

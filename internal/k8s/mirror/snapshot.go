@@ -9,43 +9,33 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
 // The kinds that the mirror keeps typed.
 var (
-	Pods        = schema.GroupKind{Kind: "Pod"}
-	Events      = schema.GroupKind{Kind: "Event"}
-	ReplicaSets = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
-	Revisions   = schema.GroupKind{Group: "apps", Kind: "ControllerRevision"}
+	Pods        = kinds.Pod
+	Events      = kinds.Event
+	ReplicaSets = kinds.ReplicaSet
+	Revisions   = kinds.ControllerRevision
 )
 
-var descendants = map[schema.GroupKind][]schema.GroupKind{
-	{Group: "apps", Kind: "Deployment"}:  {ReplicaSets, Pods},
-	{Group: "apps", Kind: "DaemonSet"}:   {Revisions, Pods},
-	{Group: "apps", Kind: "StatefulSet"}: {Pods},
-	{Group: "batch", Kind: "Job"}:        {Pods},
-	{Kind: "ReplicationController"}:      {Pods},
-	ReplicaSets:                          {Pods},
-}
+// RunsPods is [kinds.RunsPods].
+func RunsPods(kind schema.GroupKind) bool { return kinds.RunsPods(kind) }
 
-// RunsPods reports whether a kind is a pod, or is judged by its pods.
-func RunsPods(kind schema.GroupKind) bool { return kind == Pods || descendants[kind] != nil }
-
-// OwnsPods reports whether deleting an object of a kind takes pods with it.
-func OwnsPods(kind schema.GroupKind) bool {
-	return descendants[kind] != nil || kind == schema.GroupKind{Group: "batch", Kind: "CronJob"}
-}
+// OwnsPods is [kinds.OwnsPods].
+func OwnsPods(kind schema.GroupKind) bool { return kinds.OwnsPods(kind) }
 
 // SourcesFor returns what must be watched to judge an object, its own kind first.
 func SourcesFor(id manifest.ID) []Source {
 	kind := id.GroupKind()
 	sources := []Source{{Kind: kind, Namespace: id.Namespace, MetadataOnly: !health.HasStatus(kind)}}
-	for _, descendant := range descendants[kind] {
+	for _, descendant := range kinds.Descendants(kind) {
 		sources = append(sources, Source{Kind: descendant, Namespace: id.Namespace})
 	}
 	if health.HasStatus(kind) && id.Namespace != "" {
-		sources = append(sources, Source{Kind: Events, Namespace: id.Namespace})
+		sources = append(sources, Source{Kind: kinds.Event, Namespace: id.Namespace})
 	}
 	return sources
 }
@@ -71,9 +61,12 @@ func (m *Mirror) eventsOf(uid types.UID) []*corev1.Event {
 func (m *Mirror) Snapshot(object Object) health.Snapshot {
 	id := manifest.IDOf(object)
 	s := health.Snapshot{Object: object, Events: map[types.UID][]*corev1.Event{}, Now: m.cluster.Now()}
-	s.EventsUnknown = m.Err(Events, id.Namespace) != nil
-	kinds := descendants[id.GroupKind()]
-	s.PodsUnknown = slices.ContainsFunc(kinds, func(kind schema.GroupKind) bool { return kind != Revisions && m.Err(kind, id.Namespace) != nil })
+	s.EventsUnknown = m.Err(kinds.Event, id.Namespace) != nil
+	descendants := kinds.Descendants(id.GroupKind())
+	s.PodsUnknown = slices.ContainsFunc(descendants, func(kind schema.GroupKind) bool {
+		// A DaemonSet can be judged without its ControllerRevisions.
+		return kind != kinds.ControllerRevision && m.Err(kind, id.Namespace) != nil
+	})
 
 	m.mu.RLock()
 	defer m.mu.RUnlock()
@@ -82,7 +75,7 @@ func (m *Mirror) Snapshot(object Object) health.Snapshot {
 		if !s.EventsUnknown {
 			s.Events[parent.GetUID()] = m.eventsOf(parent.GetUID())
 		}
-		if s.PodsUnknown || depth == len(kinds) {
+		if s.PodsUnknown || depth == len(descendants) {
 			return
 		}
 		for _, child := range sorted(m.children[parent.GetUID()], nil) {
@@ -94,7 +87,7 @@ func (m *Mirror) Snapshot(object Object) health.Snapshot {
 				s.Revisions = append(s.Revisions, child)
 			case *corev1.Pod:
 				s.Pods = append(s.Pods, child)
-				visit(child, len(kinds))
+				visit(child, len(descendants))
 			}
 		}
 	}

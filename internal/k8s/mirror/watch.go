@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -32,6 +33,7 @@ type watch struct {
 	Source
 	mirror   *Mirror
 	resource atomic.Pointer[kube.Resource]
+	// answered is closed once the source has listed, or was refused.
 	answered chan struct{}
 	answer   sync.Once
 	// listed holds the names in the list that is under way.
@@ -42,6 +44,7 @@ type watch struct {
 	objects map[name]Object
 	err     error
 	ended   bool
+	// outage is the error that last broke the connection, and resumed is when the watch came back after it.
 	outage  error
 	resumed time.Time
 }
@@ -79,11 +82,11 @@ func (w *watch) handle(event kube.WatchEvent) error {
 		w.listed = nil
 		w.setState(func() { w.err, w.outage = nil, nil })
 		w.answer.Do(func() { close(w.answered) })
-		if w.mirror.still {
+		if w.mirror.listOnly {
 			return errListedOnce
 		}
 	case kube.Interrupted:
-		if w.mirror.still {
+		if w.mirror.listOnly {
 			return event.Err
 		}
 		return w.interrupted(event.Err)
@@ -113,7 +116,7 @@ func (w *watch) interrupted(err error) error {
 	select {
 	case <-w.answered:
 	default:
-		// A list is retried for a while before it is reported, so a second failure is a lasting one.
+		// A list is retried for a while before it is reported, so an error that goes on after that is a lasting one.
 		if !w.failingSince.IsZero() && time.Since(w.failingSince) > firstListLimit {
 			return err
 		}
@@ -130,13 +133,13 @@ func (w *watch) decode(data []byte) (Object, error) {
 	switch {
 	case w.MetadataOnly:
 		object = &metav1.PartialObjectMetadata{}
-	case w.Kind == Pods:
+	case w.Kind == kinds.Pod:
 		object = &corev1.Pod{}
-	case w.Kind == Events:
+	case w.Kind == kinds.Event:
 		object = &corev1.Event{}
-	case w.Kind == ReplicaSets:
+	case w.Kind == kinds.ReplicaSet:
 		object = &appsv1.ReplicaSet{}
-	case w.Kind == Revisions:
+	case w.Kind == kinds.ControllerRevision:
 		object = &appsv1.ControllerRevision{}
 	default:
 		object = &unstructured.Unstructured{}

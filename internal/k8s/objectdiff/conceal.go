@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -27,6 +28,7 @@ func ConcealCopies(redact func(string) string, object *unstructured.Unstructured
 
 // Concealed returns a copy of a JSON value without what a redactor knows.
 func Concealed(redact func(string) string, value any) any {
+	// A number with so few digits is a count or a port, even if a Secret happens to hold the same digits.
 	const longestCount = 5
 	switch value := value.(type) {
 	case map[string]any:
@@ -52,6 +54,5 @@ func Concealed(redact func(string) string, value any) any {
 }
 
 func isSecret(object *unstructured.Unstructured) bool {
-	id := manifest.IDOf(object)
-	return id.Group == "" && id.Kind == "Secret"
+	return manifest.IDOf(object).GroupKind() == kinds.Secret
 }

@@ -31,7 +31,7 @@ func render(object, other *unstructured.Unstructured, differs string) (string, e
 		return "", nil
 	}
 	shown := manifest.RedactObject(object).DeepCopy()
-	// It repeats the whole object on one line.
+	// kubectl's annotation repeats the whole object on one line.
 	unstructured.RemoveNestedField(shown.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	if len(shown.GetAnnotations()) == 0 {
 		shown.SetAnnotations(nil)

@@ -59,14 +59,14 @@ func answers(ctx context.Context, cluster *kube.Cluster, path string) bool {
 	}
 }
 
-// PastDeadline returns a context for the questions that follow a timeout. It outlives the deadline of ctx,
+// PastDeadline returns a context for the requests that follow a timeout. It outlives the deadline of ctx,
 // and still ends if ctx is cancelled.
 func PastDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
-	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	overtime, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
 		if errors.Is(ctx.Err(), context.Canceled) {
 			cancel()
 		}
 	})
-	return late, func() { stop(); cancel() }
+	return overtime, func() { stop(); cancel() }
 }

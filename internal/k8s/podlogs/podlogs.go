@@ -1,4 +1,4 @@
-// Package podlogs fetches what a failed container said, and makes it safe to show.
+// Package podlogs fetches what a failed container wrote, and makes it safe to show.
 package podlogs
 
 import (
@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -57,8 +58,8 @@ func tail(ctx context.Context, cluster *kube.Cluster, finding health.Finding, pr
 	return strings.Split(text, "\n"), err
 }
 
-// HasRestarted reports whether a container's node is seen to know of an earlier run. The kubelet serves that run's
-// log by its own status, which is ahead of the API server's. No line of it is asked for.
+// HasRestarted asks a container's node whether the container has restarted, by requesting zero lines of its previous log.
+// The kubelet answers from its own status, which is ahead of the API server's. Any error counts as no.
 func HasRestarted(ctx context.Context, cluster *kube.Cluster, namespace string, container health.Container) bool {
 	return cluster.REST().Get().AbsPath("/api/v1/namespaces", namespace, "pods", container.Pod, "log").
 		Param("container", container.Name).Param("previous", "true").Param("tailLines", "0").MaxRetries(0).Do(ctx).Error() == nil
@@ -68,8 +69,8 @@ func HasRestarted(ctx context.Context, cluster *kube.Cluster, namespace string, 
 func SecretsOf(pod *corev1.Pod) []manifest.ID {
 	var ids []manifest.ID
 	for _, reference := range podspec.References(&pod.Spec) {
-		if reference.Kind == "Secret" && reference.Use != podspec.Pull {
-			ids = append(ids, manifest.ID{Kind: "Secret", Namespace: pod.Namespace, Name: reference.Name})
+		if reference.Kind == kinds.Secret.Kind && reference.Use != podspec.Pull {
+			ids = append(ids, manifest.ID{Kind: kinds.Secret.Kind, Namespace: pod.Namespace, Name: reference.Name})
 		}
 	}
 	return ids
@@ -79,7 +80,7 @@ func SecretsOf(pod *corev1.Pod) []manifest.ID {
 // have run, it was deleted, and they may still print its values.
 func Requires(pod *corev1.Pod, secret manifest.ID) bool {
 	return slices.ContainsFunc(podspec.References(&pod.Spec), func(reference podspec.Reference) bool {
-		return reference.Kind == "Secret" && reference.Name == secret.Name && reference.Use != podspec.Pull && !reference.Optional
+		return reference.Kind == kinds.Secret.Kind && reference.Name == secret.Name && reference.Use != podspec.Pull && !reference.Optional
 	})
 }
 

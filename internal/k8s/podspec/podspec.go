@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
 // Use is how a pod uses an object.
@@ -31,14 +34,14 @@ type Reference struct {
 	SubPath bool
 }
 
-// References lists them in the order of the spec, with repeats.
+// References lists a pod's references in the order of the spec, with repeats.
 func References(spec *corev1.PodSpec) []Reference {
 	var found references
 	if spec.ServiceAccountName != "" {
-		found.add("ServiceAccount", spec.ServiceAccountName, "", Identity, nil)
+		found.add(kinds.ServiceAccount, spec.ServiceAccountName, "", Identity, nil)
 	}
 	for _, secret := range spec.ImagePullSecrets {
-		found.add("Secret", secret.Name, "", Pull, nil)
+		found.add(kinds.Secret, secret.Name, "", Pull, nil)
 	}
 	containers := slices.Concat(spec.InitContainers, spec.Containers)
 	for _, container := range spec.EphemeralContainers {
@@ -67,29 +70,29 @@ func hasSubPath(containers []corev1.Container, volume string) bool {
 
 type references []Reference
 
-func (r *references) add(kind, name, key string, use Use, optional *bool) {
+func (r *references) add(kind schema.GroupKind, name, key string, use Use, optional *bool) {
 	if name != "" {
-		*r = append(*r, Reference{Kind: kind, Name: name, Key: key, Use: use, Optional: optional != nil && *optional})
+		*r = append(*r, Reference{Kind: kind.Kind, Name: name, Key: key, Use: use, Optional: optional != nil && *optional})
 	}
 }
 
 func (r *references) addVolume(volume *corev1.VolumeSource) {
 	switch {
 	case volume.ConfigMap != nil:
-		r.add("ConfigMap", volume.ConfigMap.Name, "", Volume, volume.ConfigMap.Optional)
+		r.add(kinds.ConfigMap, volume.ConfigMap.Name, "", Volume, volume.ConfigMap.Optional)
 	case volume.Secret != nil:
-		r.add("Secret", volume.Secret.SecretName, "", Volume, volume.Secret.Optional)
+		r.add(kinds.Secret, volume.Secret.SecretName, "", Volume, volume.Secret.Optional)
 	case volume.PersistentVolumeClaim != nil:
-		r.add("PersistentVolumeClaim", volume.PersistentVolumeClaim.ClaimName, "", Volume, nil)
+		r.add(kinds.PersistentVolumeClaim, volume.PersistentVolumeClaim.ClaimName, "", Volume, nil)
 	case volume.CSI != nil && volume.CSI.NodePublishSecretRef != nil:
-		r.add("Secret", volume.CSI.NodePublishSecretRef.Name, "", Volume, nil)
+		r.add(kinds.Secret, volume.CSI.NodePublishSecretRef.Name, "", Volume, nil)
 	case volume.Projected != nil:
 		for _, source := range volume.Projected.Sources {
 			if source.ConfigMap != nil {
-				r.add("ConfigMap", source.ConfigMap.Name, "", Volume, source.ConfigMap.Optional)
+				r.add(kinds.ConfigMap, source.ConfigMap.Name, "", Volume, source.ConfigMap.Optional)
 			}
 			if source.Secret != nil {
-				r.add("Secret", source.Secret.Name, "", Volume, source.Secret.Optional)
+				r.add(kinds.Secret, source.Secret.Name, "", Volume, source.Secret.Optional)
 			}
 		}
 	}
@@ -98,10 +101,10 @@ func (r *references) addVolume(volume *corev1.VolumeSource) {
 func (r *references) addEnv(container *corev1.Container) {
 	for _, source := range container.EnvFrom {
 		if ref := source.ConfigMapRef; ref != nil {
-			r.add("ConfigMap", ref.Name, "", Env, ref.Optional)
+			r.add(kinds.ConfigMap, ref.Name, "", Env, ref.Optional)
 		}
 		if ref := source.SecretRef; ref != nil {
-			r.add("Secret", ref.Name, "", Env, ref.Optional)
+			r.add(kinds.Secret, ref.Name, "", Env, ref.Optional)
 		}
 	}
 	for _, variable := range container.Env {
@@ -109,10 +112,10 @@ func (r *references) addEnv(container *corev1.Container) {
 			continue
 		}
 		if ref := variable.ValueFrom.ConfigMapKeyRef; ref != nil {
-			r.add("ConfigMap", ref.Name, ref.Key, Env, ref.Optional)
+			r.add(kinds.ConfigMap, ref.Name, ref.Key, Env, ref.Optional)
 		}
 		if ref := variable.ValueFrom.SecretKeyRef; ref != nil {
-			r.add("Secret", ref.Name, ref.Key, Env, ref.Optional)
+			r.add(kinds.Secret, ref.Name, ref.Key, Env, ref.Optional)
 		}
 	}
 }

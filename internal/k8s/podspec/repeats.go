@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
 // keyedList is a list whose items may repeat a key in Kubernetes, but not in a server-side apply.
@@ -18,10 +20,17 @@ type keyedList struct {
 	place string
 }
 
-var listKeys = map[string]string{"env": "name", "ports": "containerPort", "imagePullSecrets": "name", "hostAliases": "ip", "secrets": "name"}
+// listKeys names the field that identifies an item of each list.
+var listKeys = map[string]string{
+	"env":              "name",
+	"ports":            "containerPort",
+	"imagePullSecrets": "name",
+	"hostAliases":      "ip",
+	"secrets":          "name",
+}
 
 func keyedLists(kind schema.GroupKind, object map[string]any) []keyedList {
-	if kind == (schema.GroupKind{Kind: "ServiceAccount"}) {
+	if kind == kinds.ServiceAccount {
 		return []keyedList{{object, "secrets", "secrets"}}
 	}
 	path := SpecPath(kind)
@@ -74,9 +83,9 @@ func (l keyedList) repeats() map[int]int {
 	return next
 }
 
-// matters reports whether a pod would run differently without item i, whose key comes again at j. The last value of
-// a variable wins, unless one on the way expands the earlier value, or its source is optional and so may be missing.
-// Of the other lists every item counts.
+// matters reports whether a pod would run differently without item i, whose key comes again at j. In env the last value
+// of a variable wins, so the earlier one matters only if a variable in between expands it, or if the later one's source
+// is optional and so may be missing. In the other lists an item matters unless the two are equal.
 func (l keyedList) matters(i, j int) bool {
 	items := l.items()
 	if l.field != "env" {

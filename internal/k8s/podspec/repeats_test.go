@@ -9,7 +9,8 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
 var expansion = regexp.MustCompile(`\$\(\w+\)`)
@@ -17,7 +18,7 @@ var expansion = regexp.MustCompile(`\$\(\w+\)`)
 // environment follows the kubelet: a value expands the variables before it, and the last one with a name wins.
 func environment(pod map[string]any) map[string]string {
 	values := map[string]string{}
-	for _, list := range keyedLists(schema.GroupKind{Kind: "Pod"}, pod) {
+	for _, list := range keyedLists(kinds.Pod, pod) {
 		for _, item := range list.items() {
 			variable := item.(map[string]any)
 			values[variable["name"].(string)] = expansion.ReplaceAllStringFunc(variable["value"].(string), func(reference string) string {
@@ -32,7 +33,7 @@ func environment(pod map[string]any) map[string]string {
 }
 
 func TestDroppingAndRestoringRepeatsKeepsTheEnvironment(t *testing.T) {
-	kind, random, shortened := schema.GroupKind{Kind: "Pod"}, rand.New(rand.NewPCG(1, 2)), 0
+	kind, random, shortened := kinds.Pod, rand.New(rand.NewPCG(1, 2)), 0
 	for range 2000 {
 		var env []any
 		for i := range 1 + random.IntN(6) {

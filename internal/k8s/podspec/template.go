@@ -5,14 +5,16 @@ import (
 
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
 // TemplatePath is where a built-in kind keeps its pod template, followed by the given fields. It is nil for other kinds.
 func TemplatePath(kind schema.GroupKind, fields ...string) []string {
-	switch kind.String() {
-	case "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "Job.batch", "ReplicationController":
+	switch kind {
+	case kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet, kinds.ReplicaSet, kinds.Job, kinds.ReplicationController:
 		return append([]string{"spec", "template"}, fields...)
-	case "CronJob.batch":
+	case kinds.CronJob:
 		return append([]string{"spec", "jobTemplate", "spec", "template"}, fields...)
 	}
 	return nil
@@ -20,10 +22,10 @@ func TemplatePath(kind schema.GroupKind, fields ...string) []string {
 
 // SpecPath is where a built-in kind keeps the spec of its pods. It is nil for other kinds.
 func SpecPath(kind schema.GroupKind) []string {
-	switch kind.String() {
-	case "Pod":
+	switch kind {
+	case kinds.Pod:
 		return []string{"spec"}
-	case "PodTemplate":
+	case kinds.PodTemplate:
 		return []string{"template", "spec"}
 	}
 	return TemplatePath(kind, "spec")

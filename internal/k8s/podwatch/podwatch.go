@@ -1,4 +1,4 @@
-// Package podwatch is a mirror of nothing but some pods, for a loop that wakes when they change.
+// Package podwatch watches the pods that a selector matches, for a loop that wakes when they change.
 package podwatch
 
 import (
@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/kube"
 )
@@ -26,7 +27,7 @@ func Start(ctx context.Context, cluster *kube.Cluster, namespace string, selecto
 		default:
 		}
 	})
-	if err := w.mirror.Watch(ctx, mirror.Source{Kind: mirror.Pods, Namespace: namespace, Selector: selector}); err != nil {
+	if err := w.mirror.Watch(ctx, mirror.Source{Kind: kinds.Pod, Namespace: namespace, Selector: selector}); err != nil {
 		w.Stop()
 		return nil, err
 	}
@@ -39,12 +40,12 @@ func (w *Watch) Changed() <-chan struct{} { return w.changed }
 // Pods returns the pods, which must not be changed, or else the refusal that ended the watch.
 func (w *Watch) Pods() ([]*corev1.Pod, error) {
 	var pods []*corev1.Pod
-	for _, object := range w.mirror.List(mirror.Pods, w.namespace) {
+	for _, object := range w.mirror.List(kinds.Pod, w.namespace) {
 		if pod, ok := object.(*corev1.Pod); ok {
 			pods = append(pods, pod)
 		}
 	}
-	return pods, w.mirror.Err(mirror.Pods, w.namespace)
+	return pods, w.mirror.Err(kinds.Pod, w.namespace)
 }
 
 // Stop ends the watch and waits for that.

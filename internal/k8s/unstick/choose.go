@@ -25,7 +25,8 @@ func (stuck stuckPods) next(set *appsv1.StatefulSet, pods []*corev1.Pod) *corev1
 	missing := set.Spec.Replicas != nil && len(pods) < int(*set.Spec.Replicas)
 	for _, pod := range unready {
 		isReplacement := func(other *corev1.Pod) bool {
-			return !isAbandoned(set, other) && (other.DeletionTimestamp != nil || isUnready(other) && !other.CreationTimestamp.Before(&pod.CreationTimestamp))
+			isStarting := isUnready(other) && !other.CreationTimestamp.Before(&pod.CreationTimestamp)
+			return !isAbandoned(set, other) && (other.DeletionTimestamp != nil || isStarting)
 		}
 		if !missing && !slices.ContainsFunc(pods, isReplacement) || cannotRun(pod) {
 			stuck[pod.UID] = true
@@ -46,19 +47,23 @@ func cannotRun(pod *corev1.Pod) bool {
 	}
 	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(container corev1.ContainerStatus) bool {
 		running := container.State.Running
-		neverReady := running != nil && container.RestartCount == 0 && !pod.Status.Conditions[ready].LastTransitionTime.After(running.StartedAt.Time)
+		neverReady := running != nil && container.RestartCount == 0 &&
+			!pod.Status.Conditions[ready].LastTransitionTime.After(running.StartedAt.Time)
 		return container.State.Waiting != nil || neverReady
 	})
 }
 
+// isAbandoned reports whether a pod is on a revision that the StatefulSet neither rolls out nor means to keep it on.
 func isAbandoned(set *appsv1.StatefulSet, pod *corev1.Pod) bool {
-	revision, strategy := pod.Labels[appsv1.StatefulSetRevisionLabel], set.Spec.UpdateStrategy
+	revision := pod.Labels[appsv1.StatefulSetRevisionLabel]
+	strategy := set.Spec.UpdateStrategy
 	first := 0
 	if set.Spec.Ordinals != nil {
 		first = int(set.Spec.Ordinals.Start)
 	}
-	mayStay := strategy.Type == appsv1.OnDeleteStatefulSetStrategyType ||
-		strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil && podspec.Ordinal(pod)-first < int(*strategy.RollingUpdate.Partition)
+	belowPartition := strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil &&
+		podspec.Ordinal(pod)-first < int(*strategy.RollingUpdate.Partition)
+	mayStay := strategy.Type == appsv1.OnDeleteStatefulSetStrategyType || belowPartition
 	return revision != set.Status.UpdateRevision && (!mayStay || revision != set.Status.CurrentRevision)
 }
 

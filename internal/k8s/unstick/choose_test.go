@@ -41,7 +41,11 @@ func podsOf(words string) []*corev1.Pod {
 		case "terminating":
 			pod.DeletionTimestamp = new(at(20))
 		}
-		pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{ready}, ContainerStatuses: []corev1.ContainerStatus{container}}
+		pod.Status = corev1.PodStatus{
+			Phase:             corev1.PodRunning,
+			Conditions:        []corev1.PodCondition{ready},
+			ContainerStatuses: []corev1.ContainerStatus{container},
+		}
 		pods = append(pods, pod)
 	}
 	return pods

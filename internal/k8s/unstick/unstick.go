@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -24,7 +25,8 @@ func StatefulSet(ctx context.Context, cluster *kube.Cluster, id manifest.ID) err
 	changed := make(chan struct{}, 1)
 	watch := func(resource *kube.Resource, selector kube.Selector) {
 		group.Go(func() error {
-			return resource.Watch(watchCtx, kube.WatchOptions{Namespace: id.Namespace, Selector: selector, MetadataOnly: true}, func(kube.WatchEvent) error {
+			options := kube.WatchOptions{Namespace: id.Namespace, Selector: selector, MetadataOnly: true}
+			return resource.Watch(watchCtx, options, func(kube.WatchEvent) error {
 				select {
 				case changed <- struct{}{}:
 				default:
@@ -33,13 +35,14 @@ func StatefulSet(ctx context.Context, cluster *kube.Cluster, id manifest.ID) err
 			})
 		})
 	}
-	finished, stuck := false, stuckPods{}
+	finished := false
+	stuck := stuckPods{}
 	group.Go(func() error {
-		sets, err := cluster.Resource(watchCtx, appsv1.SchemeGroupVersion.WithKind("StatefulSet"))
+		sets, err := cluster.Resource(watchCtx, kinds.StatefulSet.WithVersion("v1"))
 		if err != nil {
 			return err
 		}
-		pods, err := cluster.Resource(watchCtx, corev1.SchemeGroupVersion.WithKind("Pod"))
+		pods, err := cluster.Resource(watchCtx, kinds.Pod.WithVersion("v1"))
 		if err != nil {
 			return err
 		}
