@@ -11,14 +11,16 @@ func judgeClaim(s Snapshot, claim *corev1.PersistentVolumeClaim) Status {
 	case corev1.ClaimBound:
 		return Status{State: Healthy, Message: "bound"}
 	case corev1.ClaimLost:
-		return Status{State: Failed, Message: "lost", Findings: []Finding{newFinding(Certain, "ClaimLost", "its volume "+claim.Spec.VolumeName+" is gone", "")}}
+		finding := newFinding(Certain, "ClaimLost", "its volume "+claim.Spec.VolumeName+" is gone", "")
+		return Status{State: Failed, Message: "lost", Findings: []Finding{finding}}
 	}
-	provisioning := claim.Annotations["volume.kubernetes.io/storage-provisioner"] != "" || claim.Annotations["volume.kubernetes.io/selected-node"] != ""
+	provisioning := claim.Annotations["volume.kubernetes.io/storage-provisioner"] != "" ||
+		claim.Annotations["volume.kubernetes.io/selected-node"] != ""
 	hasClass := claim.Spec.StorageClassName != nil && *claim.Spec.StorageClassName != ""
 	if s.EventsUnknown && hasClass && !provisioning && claim.Spec.VolumeName == "" {
 		return Status{State: Healthy, Message: "pending, presumably until its first consumer", Presumed: true}
 	}
-	// The event tells a user who may not read the StorageClass what its binding mode is.
+	// The binding mode is taken from the claim's event, because the user may not be allowed to read the StorageClass.
 	event := events(s.Events[claim.UID]).latest()
 	switch {
 	case event == nil:

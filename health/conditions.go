@@ -11,8 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// The first of these that an object has says whether it is healthy.
-var goodConditions = []string{"Ready", "Available", "Healthy", "Succeeded", "Complete", "Programmed", "Established", "Reconciled", "Synced", "Accepted"}
+// goodConditions are in order of preference: the first that an object has says whether it is healthy.
+var goodConditions = []string{
+	"Ready", "Available", "Healthy", "Succeeded", "Complete", "Programmed", "Established", "Reconciled", "Synced", "Accepted",
+}
 
 var (
 	failedPhases  = []string{"failed", "error", "degraded"}
@@ -30,7 +32,8 @@ func (c condition) isFalse() bool { return c.status == "False" }
 
 func (c condition) finding(class Class) Finding {
 	finding := newFinding(class, cmp.Or(c.reason, c.kind), fmt.Sprintf("its condition %s is %s", c.kind, c.status), c.message)
-	finding.detail, finding.Key = c.reason, c.kind
+	finding.detail = c.reason
+	finding.Key = c.kind
 	return finding
 }
 
@@ -59,7 +62,7 @@ func conditionsOf(fields map[string]any) map[string]condition {
 	return conditions
 }
 
-// Some controllers write the generation as a string.
+// generationIn reads observedGeneration, which some controllers write as a string.
 func generationIn(fields map[string]any) (int64, bool) {
 	generation, err := strconv.ParseInt(fmt.Sprint(fields["observedGeneration"]), 10, 64)
 	return generation, err == nil
@@ -75,8 +78,13 @@ func judgeCustom(s Snapshot) Status {
 	reported, _ := fields["status"].(map[string]any)
 	observed, dated := generationIn(reported)
 	status, basis := judgeConditions(conditionsOf(fields), reported)
-	if generation := s.Object.GetGeneration(); dated && observed < generation && basis.generation < generation ||
-		basis.generation != 0 && basis.generation < generation && (!dated || status.State != Healthy || basis.kind == "Ready") {
+	generation := s.Object.GetGeneration()
+	statusIsOld := dated && observed < generation && basis.generation < generation
+	conditionIsOld := basis.generation != 0 && basis.generation < generation
+	// Some controllers leave a good condition alone until it changes, and update only status.observedGeneration.
+	// That is not accepted for Ready.
+	conditionStillHolds := dated && status.State == Healthy && basis.kind != "Ready"
+	if statusIsOld || conditionIsOld && !conditionStillHolds {
 		return unobserved()
 	}
 	status.Undated = !dated && basis.generation == 0
@@ -92,7 +100,8 @@ func judgeConditions(conditions map[string]condition, reported map[string]any) (
 	if i := slices.IndexFunc(goodConditions, func(kind string) bool { return conditions[kind].kind != "" }); i >= 0 {
 		good = conditions[goodConditions[i]]
 	}
-	stalled, failed, degraded, reconciling := conditions["Stalled"], conditions["Failed"], conditions["Degraded"], conditions["Reconciling"]
+	stalled, reconciling := conditions["Stalled"], conditions["Reconciling"]
+	failed, degraded := conditions["Failed"], conditions["Degraded"]
 	switch {
 	case stalled.isTrue():
 		return progressing("stalled", stalled.finding(Certain)), stalled
@@ -101,7 +110,7 @@ func judgeConditions(conditions map[string]condition, reported map[string]any) (
 	case good.isTrue():
 		status := Status{State: Healthy, Message: strings.ToLower(good.kind)}
 		if degraded.isTrue() {
-			status.Findings = []Finding{remark("Degraded", "it is degraded", degraded.message)}
+			status.Findings = []Finding{newWarning("Degraded", "it is degraded", degraded.message)}
 		}
 		return status, good
 	case failed.isTrue():
@@ -131,12 +140,12 @@ func judgePhase(reported map[string]any) Status {
 	}
 }
 
-// An autoscaler has no metrics for its first minute, and its target serves without it.
+// judgeAutoscaler only ever warns: an autoscaler has no metrics for its first minute, and its target serves without it.
 func judgeAutoscaler(s Snapshot) Status {
 	conditions := conditionsOf(fieldsOf(s.Object))
 	for _, kind := range []string{"AbleToScale", "ScalingActive"} {
 		if c := conditions[kind]; c.isFalse() && c.reason != "ScalingDisabled" {
-			return Status{State: Healthy, Message: "not scaling", Findings: []Finding{remark(c.reason, "it is not scaling", c.message)}}
+			return Status{State: Healthy, Message: "not scaling", Findings: []Finding{newWarning(c.reason, "it is not scaling", c.message)}}
 		}
 	}
 	return Status{State: Healthy}

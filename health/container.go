@@ -15,18 +15,23 @@ import (
 const (
 	// A pull is worth a mention once it has taken this long.
 	slowPull = 5 * time.Second
-	// probeSlack covers an event's way to us, and timestamps that are cut to the second.
+	// probeSlack covers the time that an event takes to reach us, and timestamps that are truncated to the second.
 	probeSlack = 3 * time.Second
-	// A busy kubelet's events can be minutes late. After eventLag, one that has not come is taken for lost.
+	// A busy kubelet's events can be minutes late. After eventLag, an event that has not come counts as lost.
 	eventLag = 5 * time.Minute
 )
 
-// These match containerd, CRI-O and Docker. A status code counts only with its text, as an image's name can hold digits.
+// These match the messages of containerd, CRI-O and Docker. An HTTP status code counts only with its text,
+// because an image's name can hold the same digits.
 var (
-	imageAbsent  = regexp.MustCompile(`code = NotFound|: not found($|[;,\]\n])|manifest unknown|name unknown|manifest for \S+ not found|no matching manifest|no image found in`)
-	registryBusy = regexp.MustCompile(`(?i)\b429 Too Many|toomanyrequests|\b5\d\d (Internal|Bad Gateway|Service|Gateway)|status(?: code)?:? (429|5\d\d)\b|pull QPS exceeded`)
-	pullPreamble = regexp.MustCompile(`^(Back-off pulling image "[^"]*"(: ErrImagePull: )?|Failed to pull image "[^"]*": )?(rpc error: code = \w+ desc = )?(failed to pull and unpack image "[^"]*": )?(failed to resolve (reference "[^"]*"|image): )?`)
-	neverStarts  = regexp.MustCompile(`runAsNonRoot|breaks non-root policy|no command specified`)
+	imageAbsent = regexp.MustCompile(`code = NotFound|: not found($|[;,\]\n])|manifest unknown|name unknown|` +
+		`manifest for \S+ not found|no matching manifest|no image found in`)
+	registryBusy = regexp.MustCompile(`(?i)\b429 Too Many|toomanyrequests|\b5\d\d (Internal|Bad Gateway|Service|Gateway)|` +
+		`status(?: code)?:? (429|5\d\d)\b|pull QPS exceeded`)
+	pullPreamble = regexp.MustCompile(`^(Back-off pulling image "[^"]*"(: ErrImagePull: )?|Failed to pull image "[^"]*": )?` +
+		`(rpc error: code = \w+ desc = )?(failed to pull and unpack image "[^"]*": )?` +
+		`(failed to resolve (reference "[^"]*"|image): )?`)
+	neverStarts = regexp.MustCompile(`runAsNonRoot|breaks non-root policy|no command specified`)
 )
 
 // container is one container of a pod, with all that is known of it.
@@ -48,7 +53,9 @@ func (s Snapshot) containers(pod *corev1.Pod) []container {
 		for i := range specs {
 			name := specs[i].Name
 			c := container{pod: pod, spec: &specs[i], status: &corev1.ContainerStatus{}, init: init, now: s.Now}
-			c.events, c.podEvents, c.eventsUnknown = all.ofContainer(name), all, s.EventsUnknown
+			c.events = all.ofContainer(name)
+			c.podEvents = all
+			c.eventsUnknown = s.EventsUnknown
 			if at := slices.IndexFunc(statuses, func(status corev1.ContainerStatus) bool { return status.Name == name }); at >= 0 {
 				c.status = &statuses[at]
 			}
@@ -60,9 +67,9 @@ func (s Snapshot) containers(pod *corev1.Pod) []container {
 	return containers
 }
 
-func (c container) key() string     { return string(c.pod.UID) + "/" + c.spec.Name }
-func (c container) isSidecar() bool { return c.init && isSidecar(c.pod, c.spec.Name) }
-func (c container) isSetup() bool   { return c.init && !c.isSidecar() }
+func (c container) key() string       { return string(c.pod.UID) + "/" + c.spec.Name }
+func (c container) isSidecar() bool   { return c.init && isSidecar(c.pod, c.spec.Name) }
+func (c container) isPlainInit() bool { return c.init && !c.isSidecar() }
 
 func (c container) title() string {
 	switch {
@@ -75,7 +82,7 @@ func (c container) title() string {
 }
 
 func (c container) finding() (Finding, bool) {
-	if finding, ok := c.obstacle(); ok {
+	if finding, ok := c.waitingProblem(); ok {
 		finding.Key = c.key() + "/start"
 		return finding, true
 	}
@@ -84,12 +91,13 @@ func (c container) finding() (Finding, bool) {
 		return finding, true
 	}
 	finding, ok := c.failingProbe()
-	finding.Key, finding.HasLog = c.key()+"/probe", true
+	finding.Key = c.key() + "/probe"
+	finding.HasLog = true
 	return finding, ok
 }
 
-// obstacle finds what keeps the container from being created.
-func (c container) obstacle() (Finding, bool) {
+// waitingProblem finds what keeps a container in the state Waiting from being created.
+func (c container) waitingProblem() (Finding, bool) {
 	waiting := c.status.State.Waiting
 	if waiting == nil {
 		return Finding{}, false
@@ -108,8 +116,9 @@ func (c container) obstacle() (Finding, bool) {
 			finding.explanation, _, _ = strings.Cut(finding.explanation, " (pod: ")
 			return finding.withHint("Check the container's securityContext and command against its image."), true
 		}
-		// The runtime's refusal can quote the environment or the command. The kubelet's own names only what is missing.
-		finding.Class, finding.quotesContainer = Blocked, waiting.Reason == "CreateContainerError"
+		finding.Class = Blocked
+		// The runtime's error can quote the environment or the command. The kubelet's config error only names what is missing.
+		finding.quotesContainer = waiting.Reason == "CreateContainerError"
 		finding.needNamed(c.pod.Namespace)
 		return finding, true
 	}
@@ -120,8 +129,12 @@ func (c container) obstacle() (Finding, bool) {
 	return Finding{}, false
 }
 
+func (c container) lastPullEvent() *corev1.Event {
+	return c.events.withReason("Pulling", "Pulled", "Failed", "BackOff").latest()
+}
+
 func (c container) pullUnderWay() *corev1.Event {
-	if last := c.events.withReason("Pulling", "Pulled", "Failed", "BackOff").latest(); last != nil && last.Reason == "Pulling" {
+	if last := c.lastPullEvent(); last != nil && last.Reason == "Pulling" {
 		return last
 	}
 	return nil
@@ -129,7 +142,7 @@ func (c container) pullUnderWay() *corev1.Event {
 
 func (c container) failedPull(waiting *corev1.ContainerStateWaiting) Finding {
 	why := waiting.Message
-	// Before 1.32, a back-off does not repeat its cause.
+	// Before Kubernetes 1.32 the message of ImagePullBackOff does not say why the pull failed, and only the event does.
 	if event := c.events.saying("Failed to pull image").latest(); event != nil && pullPreamble.ReplaceAllString(why, "") == "" {
 		why = event.Message
 	}
@@ -139,16 +152,20 @@ func (c container) failedPull(waiting *corev1.ContainerStateWaiting) Finding {
 	noSecret := c.podEvents.withReason("FailedToRetrieveImagePullSecret").latest()
 	switch {
 	case registryBusy.MatchString(why) || waiting.Reason == "RegistryUnavailable":
-		finding.Class, finding.Hint = Waiting, "The registry is busy or down; the node keeps trying."
+		finding.Class = Waiting
+		finding.Hint = "The registry is busy or down; the node keeps trying."
 	case noSecret != nil:
-		finding.Dependent, finding.Hint = true, noSecret.Message
+		finding.Dependent = true
+		finding.Hint = noSecret.Message
 	case cause == "" && c.eventsMayBeLate(): // the registry may be only busy
-		finding.Class, finding.explanation = Waiting, "no event gives the reason yet"
+		finding.Class = Waiting
+		finding.explanation = "no event gives the reason yet"
 	case imageAbsent.MatchString(why):
-		finding.Class, finding.Hint = Certain, "Check that the image was pushed under this name and tag."
+		finding.Class = Certain
+		finding.Hint = "Check that the image was pushed under this name and tag."
 	}
 	// The old error stays in the status all through a later pull that is going well.
-	if last := c.events.withReason("Pulling", "Pulled", "Failed", "BackOff").latest(); finding.Class == Blocked && last != nil && strings.HasPrefix(last.Reason, "Pull") {
+	if last := c.lastPullEvent(); finding.Class == Blocked && last != nil && strings.HasPrefix(last.Reason, "Pull") {
 		finding.Class = Waiting
 	}
 	return finding
@@ -177,7 +194,7 @@ func (c container) failingProbe() (Finding, bool) {
 	if event := failures.saying("Readiness probe").latest(); event != nil {
 		return newFinding(Waiting, "ReadinessProbeFailing", c.title()+" is not ready", event.Message).quoting(), true
 	}
-	// Events can be unreadable, late or lost, and then the clock must tell.
+	// Events can be unreadable, late or lost. Without one, the probe counts as failing once two of its periods have passed.
 	if probe := c.spec.ReadinessProbe; probe != nil && c.spec.StartupProbe == nil {
 		due := time.Duration(probe.InitialDelaySeconds+2*cmp.Or(probe.PeriodSeconds, 10))*time.Second + probeSlack
 		if c.now.Sub(running.StartedAt.Time) > due {
@@ -187,8 +204,8 @@ func (c container) failingProbe() (Finding, bool) {
 	return Finding{}, false
 }
 
-// livenessFailure returns the running container's last one. Nothing reports a probe that passes again,
-// so it has passed once the gap to its next failure is over.
+// livenessFailure returns the event of the running container's last failed liveness probe. No event reports a probe
+// that passes, so the probe counts as passing again if no further failure comes within gap.
 func (c container) livenessFailure() (event *corev1.Event, gap time.Duration) {
 	probe := c.spec.LivenessProbe
 	if probe == nil {

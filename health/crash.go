@@ -11,30 +11,36 @@ import (
 )
 
 const (
-	// A container that ran for longer than shortRun and was restarted is not in a loop.
+	// A container that ran for longer than shortRun and was restarted is not in a crash loop.
 	shortRun = 2 * time.Minute
-	// A new run has outlived the last one when it is a quarter longer, and outliveSlack more.
+	// A crash is over once the next run has lasted a quarter longer than the crashed one, plus outliveSlack.
 	outliveSlack   = 4 * time.Second
 	exitKilled     = 137
 	exitTerminated = 143
 )
 
-var noExecutable = regexp.MustCompile(`exec: ".*(executable file not found|no such file or directory|permission denied|is a directory).*|executable file .* not found.*`)
+var noExecutable = regexp.MustCompile(
+	`exec: ".*(executable file not found|no such file or directory|permission denied|is a directory).*|executable file .* not found.*`)
 
 // crash finds a run that ended when it should not have, unless a later run has clearly outlived it.
 func (c container) crash() (Finding, bool) {
-	state, last, failures := c.status.State, c.status.LastTerminationState.Terminated, c.status.RestartCount
+	state := c.status.State
+	last := c.status.LastTerminationState.Terminated
+	failures := c.status.RestartCount
 	restarted := false
 	switch {
 	case c.isSidecar() && c.mainContainersEnded():
 		return Finding{}, false
 	case state.Terminated != nil:
-		last, failures = state.Terminated, failures+1
+		last = state.Terminated
+		failures++
 	case state.Running != nil:
 		// A container that is being killed stays running and ready for its whole grace period.
 		if probe := c.killingProbe(state.Running.StartedAt.Add(time.Second), c.now.Add(time.Hour)); probe != "" {
 			finding := c.probeKill(probe)
-			finding.Failures, finding.HasLog, finding.Looping = failures+1, true, c.now.Sub(state.Running.StartedAt.Time) <= shortRun
+			finding.Failures = failures + 1
+			finding.HasLog = true
+			finding.Looping = c.now.Sub(state.Running.StartedAt.Time) <= shortRun
 			finding.Started = state.Running.StartedAt.Time
 			return finding, true
 		}
@@ -43,16 +49,20 @@ func (c container) crash() (Finding, bool) {
 		}
 		restarted = true
 	case state.Waiting != nil && slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, state.Waiting.Reason):
-		restarted = true // and restartCount already includes the run that is being created
+		restarted = true // RestartCount already includes the run that is being created.
 	default:
 		failures++
 	}
-	if last == nil || failures == 0 || last.ExitCode == 0 && !c.isSidecar() && (c.init || !restartsAlways(c.pod)) {
+	mayExit := !c.isSidecar() && (c.init || !restartsAlways(c.pod))
+	if last == nil || failures == 0 || last.ExitCode == 0 && mayExit {
 		return Finding{}, false
 	}
 	finding := c.explainExit(last, failures)
-	finding.Failures, finding.Restarted, finding.Looping = failures, restarted, runLength(last) <= shortRun
-	finding.ExitCode, finding.HasLog = new(last.ExitCode), last.Reason != "StartError"
+	finding.Failures = failures
+	finding.Restarted = restarted
+	finding.Looping = runLength(last) <= shortRun
+	finding.ExitCode = new(last.ExitCode)
+	finding.HasLog = last.Reason != "StartError"
 	finding.Started = last.FinishedAt.Add(-runLength(last))
 	if restarted && finding.Class == Certain {
 		finding.Class = Crashing
@@ -60,14 +70,14 @@ func (c container) crash() (Finding, bool) {
 	return finding, true
 }
 
-// Sidecars are killed when the pod's work is done.
+// mainContainersEnded reports whether the pod's work is done. The kubelet then kills its sidecars, which is no crash.
 func (c container) mainContainersEnded() bool {
 	goesOn := func(status corev1.ContainerStatus) bool { return status.State.Terminated == nil }
 	statuses := c.pod.Status.ContainerStatuses
 	return isFinished(c.pod) || !restartsAlways(c.pod) && len(statuses) > 0 && !slices.ContainsFunc(statuses, goesOn)
 }
 
-// A container that never started has the epoch as its start.
+// runLength is 0 for a container that never started, whose start time is the Unix epoch.
 func runLength(run *corev1.ContainerStateTerminated) time.Duration {
 	if run.StartedAt.Unix() <= 0 {
 		return 0
@@ -89,16 +99,17 @@ func (c container) explainExit(run *corev1.ContainerStateTerminated, failures in
 	if probe := c.killingProbe(run.StartedAt.Time, run.FinishedAt.Add(time.Second)); probe != "" {
 		return c.probeKill(probe)
 	}
-	hookFailed := len(c.events.withReason("FailedPostStartHook").since(run.StartedAt.Time)) > 0
+	postStartFailed := len(c.events.withReason("FailedPostStartHook").since(run.StartedAt.Time)) > 0
 	suspects := c.suspectedProbes(run)
 	// The runtime can miss the kernel's notice of an OOM kill, and then reports a plain error.
-	mayBeMemory := run.ExitCode == exitKilled && run.Reason == "Error" && !c.spec.Resources.Limits.Memory().IsZero() && c.pod.DeletionTimestamp == nil
-	if mayBeMemory && len(suspects) == 0 && !hookFailed {
+	hasMemoryLimit := !c.spec.Resources.Limits.Memory().IsZero()
+	mayBeMemory := run.ExitCode == exitKilled && run.Reason == "Error" && hasMemoryLimit && c.pod.DeletionTimestamp == nil
+	if mayBeMemory && len(suspects) == 0 && !postStartFailed {
 		return c.outOfMemory(" was killed, most likely for running out of memory")
 	}
 	once, often := " crashed", " keeps crashing"
 	switch {
-	case hookFailed:
+	case postStartFailed:
 		once, often = " failed its postStart hook", " keeps failing its postStart hook"
 	case len(suspects) > 0:
 		if mayBeMemory {
@@ -114,13 +125,15 @@ func (c container) explainExit(run *corev1.ContainerStateTerminated, failures in
 		finding.headline = c.title() + often
 	}
 	if c.pod.Spec.RestartPolicy == corev1.RestartPolicyNever && !c.isSidecar() {
-		finding.Reason, finding.headline = "Error", c.title()+" failed"
+		finding.Reason = "Error"
+		finding.headline = c.title() + " failed"
 	}
-	// With FallbackToLogsOnError the message is a cut of the log, which is shown whole anyway.
+	// With FallbackToLogsOnError the message is only the end of the log, which is shown whole anyway.
 	if c.spec.TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError && run.Reason != "StartError" {
 		finding.explanation = ""
 	}
-	finding.detail, finding.Dependent = fmt.Sprintf("exit %d", run.ExitCode), true
+	finding.detail = fmt.Sprintf("exit %d", run.ExitCode)
+	finding.Dependent = true
 	return finding
 }
 
@@ -142,15 +155,18 @@ func (c container) suspectedProbes(run *corev1.ContainerStateTerminated) []strin
 
 func (c container) outOfMemory(headline string) Finding {
 	finding := newFinding(Crashing, "OOMKilled", c.title()+headline, "")
-	finding.detail, finding.Hint = "OOMKilled; no limit", "Set a memory request, or give the node more memory."
+	finding.detail = "OOMKilled; no limit"
+	finding.Hint = "Set a memory request, or give the node more memory."
 	if limit := c.spec.Resources.Limits.Memory(); !limit.IsZero() {
-		finding.detail, finding.Hint = "OOMKilled; limit "+limit.String(), "Raise the container's memory limit, or make it use less."
+		finding.detail = "OOMKilled; limit " + limit.String()
+		finding.Hint = "Raise the container's memory limit, or make it use less."
 	}
 	return finding
 }
 
 // killingProbe names the probe for which the kubelet killed the run between two times, if it did.
-// The event is one series for all the runs, so a later kill may have moved its last time on.
+// The kills of all runs are counted in one event, whose last timestamp may be that of a later kill. So it is enough
+// that the span of the event overlaps the two times.
 func (c container) killingProbe(from, to time.Time) string {
 	for _, probe := range []string{"liveness", "startup"} {
 		for _, event := range c.events.withReason("Killing").saying("failed " + probe + " probe").since(from) {
@@ -163,7 +179,8 @@ func (c container) killingProbe(from, to time.Time) string {
 }
 
 func (c container) probeKill(probe string) Finding {
-	name, why := strings.ToUpper(probe[:1])+probe[1:], ""
+	name := strings.ToUpper(probe[:1]) + probe[1:]
+	why := ""
 	if event := c.events.withReason("Unhealthy").saying(name + " probe").latest(); event != nil {
 		why = event.Message
 	}

@@ -9,7 +9,8 @@ import (
 
 func judgeDaemonSet(s Snapshot, set *appsv1.DaemonSet) Status {
 	counters := set.Status
-	desired, onDelete := counters.DesiredNumberScheduled, set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
+	desired := counters.DesiredNumberScheduled
+	onDelete := set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
 	if counters.ObservedGeneration < set.Generation {
 		// On older clusters, the controller writes no status while it cannot create pods.
 		if refusal := s.refusalEvent(); refusal.why != "" {
@@ -18,7 +19,8 @@ func judgeDaemonSet(s Snapshot, set *appsv1.DaemonSet) Status {
 		return unobserved()
 	}
 	r := replicas{desired: desired, ready: counters.NumberReady}
-	hash, generation := currentHash(set, s.Revisions), set.Annotations[appsv1.DeprecatedTemplateGeneration]
+	hash := currentHash(set, s.Revisions)
+	generation := set.Annotations[appsv1.DeprecatedTemplateGeneration]
 	for _, pod := range s.Pods {
 		switch {
 		case hash != "" && pod.Labels[appsv1.DefaultDaemonSetUniqueLabelKey] == hash,
@@ -30,22 +32,28 @@ func judgeDaemonSet(s Snapshot, set *appsv1.DaemonSet) Status {
 			r.outdated++
 		}
 	}
-	r.counted = counters.NumberAvailable >= desired && (onDelete || counters.UpdatedNumberScheduled >= desired)
-	// Without the revisions, pods that a rollback took up again cannot be told from old ones.
-	if hash == "" && r.counted && len(s.Revisions) == 0 && !onDelete && int32(len(filter(s.Pods, isActive))) == desired && len(r.current) < int(desired) {
-		r.current, r.outdated = s.Pods, 0
+	r.doneByCounters = counters.NumberAvailable >= desired && (onDelete || counters.UpdatedNumberScheduled >= desired)
+	// If the ControllerRevisions cannot be read, a pod that a rollback has made current again looks like an old one.
+	// The counters are trusted then, provided that the number of pods is right.
+	revisionsUnknown := hash == "" && len(s.Revisions) == 0
+	looksComplete := r.doneByCounters && int32(len(filter(s.Pods, isActive))) == desired
+	if revisionsUnknown && looksComplete && !onDelete && len(r.current) < int(desired) {
+		r.current = s.Pods
+		r.outdated = 0
 	}
-	if counters.CurrentNumberScheduled < desired || !onDelete && counters.UpdatedNumberScheduled < desired && len(r.current) == 0 {
+	noNewPodYet := !onDelete && counters.UpdatedNumberScheduled < desired && len(r.current) == 0
+	if counters.CurrentNumberScheduled < desired || noNewPodYet {
 		r.refusal = s.refusalEvent()
 	}
 	status := s.withOldPods(s.judgeReplicas(r), r.kept, len(r.kept), string(set.Spec.UpdateStrategy.Type))
 	if desired == 0 {
-		status.Findings = append(status.Findings, remark("NoNodes", "no node matches it, so it runs no pod", ""))
+		status.Findings = append(status.Findings, newWarning("NoNodes", "no node matches it, so it runs no pod", ""))
 	}
 	return status
 }
 
-// currentHash finds the revision that holds the DaemonSet's template. Its data is a patch of the DaemonSet.
+// currentHash returns the hash of the ControllerRevision that holds the DaemonSet's template.
+// A revision's data is a patch of the DaemonSet, and so decodes as one.
 func currentHash(set *appsv1.DaemonSet, revisions []*appsv1.ControllerRevision) string {
 	var hash string
 	var newest int64

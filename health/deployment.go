@@ -18,10 +18,11 @@ func judgeDeployment(s Snapshot, d *appsv1.Deployment) Status {
 	if d.Status.ObservedGeneration < d.Generation {
 		return unobserved()
 	}
-	desired, counters := orOne(d.Spec.Replicas), d.Status
+	desired := orOne(d.Spec.Replicas)
+	counters := d.Status
 	r := replicas{desired: desired, outdated: counters.Replicas - counters.UpdatedReplicas}
 	r.ready = max(0, counters.ReadyReplicas-r.outdated)
-	r.counted = counters.UpdatedReplicas == desired && r.outdated == 0 && counters.AvailableReplicas >= desired
+	r.doneByCounters = counters.UpdatedReplicas == desired && r.outdated == 0 && counters.AvailableReplicas >= desired
 	current := newReplicaSet(d, s.ReplicaSets)
 	if current != nil {
 		r.current = filter(s.Pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, current) })
@@ -35,19 +36,20 @@ func judgeDeployment(s Snapshot, d *appsv1.Deployment) Status {
 	}
 	status := s.judgeReplicas(r)
 	// The condition can be left over from an earlier revision, whose ReplicaSet it then names.
-	ours := s.PodsUnknown || current != nil && strings.Contains(progress.Message, `"`+current.Name+`"`)
-	if progress.Reason == ReasonOverdue && ours && !r.counted {
+	isAboutCurrent := s.PodsUnknown || current != nil && strings.Contains(progress.Message, `"`+current.Name+`"`)
+	if progress.Reason == ReasonOverdue && isAboutCurrent && !r.doneByCounters {
 		finding := newFinding(Waiting, ReasonOverdue, "it made no progress within its deadline", "")
 		if seconds := d.Spec.ProgressDeadlineSeconds; seconds != nil {
 			finding.detail = fmt.Sprintf("progressDeadlineSeconds: %d", *seconds)
 		}
 		finding.Since = progress.LastUpdateTime.Time
-		status.State, status.Findings = Failed, append(status.Findings, finding)
+		status.State = Failed
+		status.Findings = append(status.Findings, finding)
 	}
 	return status
 }
 
-// newReplicaSet chooses as the controller does: the oldest with the Deployment's template.
+// newReplicaSet finds the current ReplicaSet as the controller does: it is the oldest with the Deployment's template.
 // The revision annotation would not do, since under Recreate it is stale until the old pods are gone.
 func newReplicaSet(d *appsv1.Deployment, sets []*appsv1.ReplicaSet) *appsv1.ReplicaSet {
 	var oldest *appsv1.ReplicaSet
@@ -82,7 +84,7 @@ func judgeReplicaSet(s Snapshot, set *appsv1.ReplicaSet) Status {
 	desired := orOne(set.Spec.Replicas)
 	return s.judgeReplicas(replicas{
 		desired: desired, ready: set.Status.ReadyReplicas, current: s.Pods, refusal: s.replicaFailure(set),
-		counted: set.Status.Replicas == desired && set.Status.AvailableReplicas >= desired,
+		doneByCounters: set.Status.Replicas == desired && set.Status.AvailableReplicas >= desired,
 	})
 }
 
@@ -93,7 +95,9 @@ func judgeReplicationController(s Snapshot, rc *corev1.ReplicationController) St
 		ReadyReplicas: rc.Status.ReadyReplicas, AvailableReplicas: rc.Status.AvailableReplicas,
 	}
 	for _, c := range rc.Status.Conditions {
-		set.Status.Conditions = append(set.Status.Conditions, appsv1.ReplicaSetCondition{Status: c.Status, Reason: c.Reason, Message: c.Message, LastTransitionTime: c.LastTransitionTime})
+		set.Status.Conditions = append(set.Status.Conditions, appsv1.ReplicaSetCondition{
+			Status: c.Status, Reason: c.Reason, Message: c.Message, LastTransitionTime: c.LastTransitionTime,
+		})
 	}
 	return judgeReplicaSet(s, set)
 }

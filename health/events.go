@@ -11,12 +11,12 @@ import (
 
 const mostEvents = 5
 
-// Healthy pods get these warnings too, or they only repeat a container's state.
+// noise holds the reasons of warnings that are no evidence: healthy pods get them too, or they only repeat a container's state.
 var noise = []string{"MissingClusterDNS", "DNSConfigForming", "BackOff"}
 
 type events []*corev1.Event
 
-// lastSeen covers both ways of recording a repeated event.
+// lastSeen returns when an event last happened. The core API and events.k8s.io record that in different fields.
 func lastSeen(event *corev1.Event) time.Time {
 	switch {
 	case event.Series != nil:
@@ -62,7 +62,7 @@ func (list events) latest() *corev1.Event {
 	return slices.MaxFunc(list, byTime)
 }
 
-// Timestamps are cut to the second; resource versions order the events within one.
+// byTime orders events. Their timestamps are truncated to the second, so the resource version breaks a tie.
 func byTime(a, b *corev1.Event) int {
 	if order := lastSeen(a).Compare(lastSeen(b)); order != 0 {
 		return order
@@ -75,13 +75,14 @@ func byTime(a, b *corev1.Event) int {
 
 // evidence returns the warnings that add something to a finding, oldest first.
 func (list events) evidence(f Finding) []string {
-	telling := list.where(func(e *corev1.Event) bool {
-		repeats := f.explanation != "" && strings.Contains(e.Message, f.explanation) || strings.HasPrefix(e.Message, "Error: ") && e.Reason == "Failed"
+	relevant := list.where(func(e *corev1.Event) bool {
+		repeats := f.explanation != "" && strings.Contains(e.Message, f.explanation) ||
+			strings.HasPrefix(e.Message, "Error: ") && e.Reason == "Failed"
 		return e.Type == corev1.EventTypeWarning && !slices.Contains(noise, e.Reason) && !repeats
 	})
-	slices.SortFunc(telling, byTime)
+	slices.SortFunc(relevant, byTime)
 	var lines []string
-	for _, event := range telling[max(0, len(telling)-mostEvents):] {
+	for _, event := range relevant[max(0, len(relevant)-mostEvents):] {
 		line := event.Reason + ": " + strings.TrimSpace(event.Message)
 		if event.Count > 1 {
 			line += fmt.Sprintf(" (%d times)", event.Count)

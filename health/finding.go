@@ -20,16 +20,16 @@ const (
 	ReasonOverdue = "ProgressDeadlineExceeded"
 )
 
-// Finding is a problem of one container, pod or object, with the facts needed to follow it over time.
+// Finding is a problem of one container, pod or object, together with the facts that a verdict needs.
 type Finding struct {
 	Problem
-	// Key is the same in every judgement for as long as the same trouble lasts in the same place.
+	// Key is the same in every judgement for as long as the same problem lasts in the same place.
 	Key string
 	// Cause is the same for identical problems of different pods.
 	Cause string
-	// Source is the pod in trouble, if there is one.
+	// Source is the pod that has the problem, if there is one.
 	Source *corev1.Pod
-	// Since is the earliest that the trouble can have begun, by the cluster's clock, if that is known.
+	// Since is the earliest that the problem can have begun, by the cluster's clock, if that is known.
 	Since time.Time
 	// Failures counts the container's failed starts.
 	Failures int32
@@ -37,7 +37,7 @@ type Finding struct {
 	Started time.Time
 	// Restarted is set if the container runs again, so that the failed run is its previous one.
 	Restarted bool
-	// Looping is set if the failed run was a short one.
+	// Looping is set if the failed run was so short that the container is probably in a crash loop.
 	Looping bool
 	// HasLog is set if the container's log may explain the problem.
 	HasLog bool
@@ -48,7 +48,7 @@ type Finding struct {
 	// Needs is the missing object that the problem comes from, if any, and NeedsKey the key that it must hold.
 	Needs    manifest.ID
 	NeedsKey string
-	// NeedsRoom is set instead if Needs is a ResourceQuota: it is what the refused pod asked of it.
+	// NeedsRoom is set if Needs is a ResourceQuota that is full. It holds what the refused pod requested.
 	NeedsRoom corev1.ResourceList
 	// Tried is when the controller last tried to create the refused pod, by the cluster's clock, if that is known.
 	Tried time.Time
@@ -56,10 +56,11 @@ type Finding struct {
 	// A message reads: headline (detail; 2 of 3 new pods): explanation.
 	headline, detail, explanation string
 	among                         population
-	quotesContainer               bool
+	// quotesContainer is set if the explanation can hold what the container wrote, and so a Secret.
+	quotesContainer bool
 }
 
-// population is the set of pods that a finding's count is out of.
+// population is the "3 new pods" in "2 of 3 new pods".
 type population struct {
 	size int
 	noun string
@@ -74,19 +75,24 @@ func (f Finding) withHint(hint string) Finding {
 	return f
 }
 
-// remark is a finding that is worth knowing and holds nothing up.
-func remark(reason, headline, explanation string) Finding {
+// newWarning returns a finding that is worth knowing, and does not keep the object from being healthy.
+func newWarning(reason, headline, explanation string) Finding {
 	f := newFinding(Waiting, reason, headline, explanation)
 	f.Severity = SeverityWarning
 	return f
 }
 
+// complete fills in the fields that follow from the others, and composes the message.
 func (f *Finding) complete(object manifest.ID) {
-	f.Object, f.Severity = object, cmp.Or(f.Severity, SeverityError)
+	f.Object = object
+	f.Severity = cmp.Or(f.Severity, SeverityError)
 	f.Key = cmp.Or(f.Key, f.Reason)
 	explanation := f.explanation
 	if f.Source != nil {
-		f.Pod, f.Count, f.Since = f.Source.Name, 1, f.Source.CreationTimestamp.Time
+		f.Pod = f.Source.Name
+		f.Count = 1
+		f.Since = f.Source.CreationTimestamp.Time
+		// What differs from pod to pod is left out of the Cause, so that replicas with the same problem share it.
 		for _, own := range []string{f.Source.Name, f.Source.Status.PodIP, string(f.Source.UID)} {
 			if own != "" {
 				explanation = strings.ReplaceAll(explanation, own, "")

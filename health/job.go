@@ -6,7 +6,8 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
 func judgeJob(s Snapshot, job *batchv1.Job) Status {
@@ -30,7 +31,8 @@ func judgeJob(s Snapshot, job *batchv1.Job) Status {
 	return progressing(message, findings...)
 }
 
-// jobPodFindings returns the newest pod's first. Crashes only wait, because the Job's backoffLimit rules them.
+// jobPodFindings returns the findings of a Job's pods, the newest pod first. A crash is only of the class Waiting,
+// because the Job's backoffLimit decides how many are too many.
 func (s Snapshot) jobPodFindings(job *batchv1.Job) []Finding {
 	pods := slices.Clone(s.Pods)
 	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
@@ -60,7 +62,10 @@ func jobFailure(failure *batchv1.JobCondition, ofPods []Finding) Finding {
 		headline := finding.headline
 		finding = ofPods[max(0, slices.IndexFunc(ofPods, func(f Finding) bool { return f.Failures > 0 }))]
 		finding.headline = headline + "; " + finding.headline
-		finding.Class, finding.Reason, finding.Key, finding.Dependent = Certain, failure.Reason, "", false
+		finding.Class = Certain
+		finding.Reason = failure.Reason
+		finding.Key = ""
+		finding.Dependent = false
 	}
 	finding.Final = true
 	return finding
@@ -76,7 +81,7 @@ func jobCondition(job *batchv1.Job, kinds ...batchv1.JobConditionType) *batchv1.
 }
 
 func isFinishedJob(object Object) bool {
-	if object.GetObjectKind().GroupVersionKind().GroupKind() != (schema.GroupKind{Group: "batch", Kind: "Job"}) {
+	if object.GetObjectKind().GroupVersionKind().GroupKind() != kinds.Job {
 		return false
 	}
 	job, err := as[batchv1.Job](object)

@@ -1,5 +1,5 @@
 // Package health judges a Kubernetes object from a snapshot of it, its descendants and their events.
-// It does no I/O and keeps no state: how long to bear with a problem is for its caller to say.
+// It does no I/O and keeps no state: its caller decides how long a problem may last.
 package health
 
 import (
@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -45,11 +46,11 @@ type Status struct {
 	// State is Failed whenever a finding is Blocked or worse, even if it may yet pass.
 	State   State
 	Message string
-	// Findings hold one entry for each pod or container in trouble. [Status.Problems] groups them.
+	// Findings hold one entry for each pod or container that has a problem. [Status.Problems] groups them.
 	Findings []Finding
 	// Containers are those of the current revision that are meant to stay up.
 	Containers []Container
-	// Presumed is set if State rests on no sign of trouble, because the object has no status to judge.
+	// Presumed is set if the object has no status to judge, so that State only says that no problem shows.
 	Presumed bool
 	// Undated is set if the status does not say which generation it describes.
 	Undated bool
@@ -81,23 +82,23 @@ func (s Status) Problems() []Problem {
 }
 
 var judges = map[schema.GroupKind]func(Snapshot) Status{
-	{Group: "apps", Kind: "Deployment"}:                               typed(judgeDeployment),
-	{Group: "apps", Kind: "ReplicaSet"}:                               typed(judgeReplicaSet),
-	{Group: "apps", Kind: "StatefulSet"}:                              typed(judgeStatefulSet),
-	{Group: "apps", Kind: "DaemonSet"}:                                typed(judgeDaemonSet),
-	{Group: "batch", Kind: "Job"}:                                     typed(judgeJob),
-	{Group: "batch", Kind: "CronJob"}:                                 typed(judgeCronJob),
-	{Kind: "ReplicationController"}:                                   typed(judgeReplicationController),
-	{Kind: "Pod"}:                                                     typed(judgePod),
-	{Kind: "PersistentVolumeClaim"}:                                   typed(judgeClaim),
-	{Kind: "Service"}:                                                 typed(judgeService),
-	{Group: "networking.k8s.io", Kind: "Ingress"}:                     typed(judgeIngress),
-	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}:           judgeAutoscaler,
-	{Group: "apiregistration.k8s.io", Kind: "APIService"}:             judgeAPIService,
-	{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: judgeDefinition,
+	kinds.Deployment:               typed(judgeDeployment),
+	kinds.ReplicaSet:               typed(judgeReplicaSet),
+	kinds.StatefulSet:              typed(judgeStatefulSet),
+	kinds.DaemonSet:                typed(judgeDaemonSet),
+	kinds.Job:                      typed(judgeJob),
+	kinds.CronJob:                  typed(judgeCronJob),
+	kinds.ReplicationController:    typed(judgeReplicationController),
+	kinds.Pod:                      typed(judgePod),
+	kinds.PersistentVolumeClaim:    typed(judgeClaim),
+	kinds.Service:                  typed(judgeService),
+	kinds.Ingress:                  typed(judgeIngress),
+	kinds.HorizontalPodAutoscaler:  judgeAutoscaler,
+	kinds.APIService:               judgeAPIService,
+	kinds.CustomResourceDefinition: judgeDefinition,
 }
 
-// Other groups under k8s.io, such as the Gateway API's, come from CRDs.
+// builtInGroups are Kubernetes' own API groups under k8s.io. The others there, such as the Gateway API's, come from CRDs.
 var builtInGroups = []string{
 	"admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization", "certificates",
 	"coordination", "discovery", "events", "flowcontrol.apiserver", "internal.apiserver", "networking", "node",
@@ -139,6 +140,7 @@ func Judge(s Snapshot) Status {
 	return status
 }
 
+// typed adapts a judge of one Go type to an object that may be unstructured.
 func typed[T any](judge func(Snapshot, *T) Status) func(Snapshot) Status {
 	return func(s Snapshot) Status {
 		object, err := as[T](s.Object)
@@ -165,4 +167,5 @@ func progressing(message string, findings ...Finding) Status {
 	return Status{State: Progressing, Message: message, Findings: findings}
 }
 
+// unobserved is the status of an object whose controller has not yet seen its latest generation.
 func unobserved() Status { return progressing("waiting for its controller") }

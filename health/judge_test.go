@@ -94,7 +94,8 @@ func pod(metadata, containerSpec, containerStatus string) string {
 }
 
 func event(uid, reason, when, message string) string {
-	return fmt.Sprintf(`{apiVersion: v1, kind: Event, involvedObject: {uid: %s, fieldPath: "spec.containers{app}"}, reason: %s, firstTimestamp: %s, lastTimestamp: %[3]s, message: %q}`,
+	return fmt.Sprintf(`{apiVersion: v1, kind: Event, involvedObject: {uid: %s, fieldPath: "spec.containers{app}"}, `+
+		`reason: %s, firstTimestamp: %s, lastTimestamp: %[3]s, message: %q}`,
 		uid, reason, when, message)
 }
 
@@ -114,7 +115,9 @@ func TestContainers(t *testing.T) {
 		killed   = "state: {terminated: {exitCode: 137, reason: Error, startedAt: T-9, finishedAt: T-1}}"
 	)
 	after := func(lastRun, running int) string {
-		return fmt.Sprintf("ready: true, restartCount: 7, state: {running: {startedAt: T-%d}}, lastState: {terminated: {exitCode: 1, startedAt: T-%d, finishedAt: T-%[1]d}}", running, running+lastRun)
+		return fmt.Sprintf("ready: true, restartCount: 7, state: {running: {startedAt: T-%d}}, "+
+			"lastState: {terminated: {exitCode: 1, startedAt: T-%d, finishedAt: T-%[1]d}}",
+			running, running+lastRun)
 	}
 	pull := func(message string) string { return pod("", "", waiting("ErrImagePull", message)) }
 	check(t, []judgement{
@@ -122,15 +125,23 @@ func TestContainers(t *testing.T) {
 		given("has outlived its last run", "healthy", pod("", "", after(30, 45))),
 		given("restarted after a day", "healthy", pod("", "", after(86400, 1))),
 		given("OOM kill read as Error", `failed; crashing: .*most likely.*OOMKilled; limit 24Mi\)`, pod("", limited, killed)),
-		given("137 by a probe", "failed; crashing: .*failed liveness probe", pod("", limited, killed), event("p", "Killing", "T-2", "Container app failed liveness probe, will be restarted")),
-		given("137 after an earlier run's kill", "failed; crashing: .*OOMKilled.*", pod("", limited, killed), event("p", "Killing", "T-60", "Container app failed liveness probe, will be restarted")),
-		given("137 before its events", "failed; crashing: .*perhaps killed for a failed liveness probe or running out of memory.*", pod("", limited+", "+liveness, killed)),
-		given("137 with its events, and no probe's", "failed; crashing: .*most likely.*", pod("", limited+", "+liveness, killed), event("p", "Pulled", "T-0", "")),
-		given("ready while being killed", "failed; crashing: .*failed liveness probe", pod("", liveness, stable), event("p", "Killing", "T-2", "Container app failed liveness probe, will be restarted")),
-		given("liveness failing", "progressing; waiting: .*404", pod("", liveness, stable), event("p", "Unhealthy", "T-4", "Liveness probe failed: 404")),
+		given("137 by a probe", "failed; crashing: .*failed liveness probe", pod("", limited, killed),
+			event("p", "Killing", "T-2", "Container app failed liveness probe, will be restarted")),
+		given("137 after an earlier run's kill", "failed; crashing: .*OOMKilled.*", pod("", limited, killed),
+			event("p", "Killing", "T-60", "Container app failed liveness probe, will be restarted")),
+		given("137 before its events", "failed; crashing: .*perhaps killed for a failed liveness probe or running out of memory.*",
+			pod("", limited+", "+liveness, killed)),
+		given("137 with its events, and no probe's", "failed; crashing: .*most likely.*",
+			pod("", limited+", "+liveness, killed), event("p", "Pulled", "T-0", "")),
+		given("ready while being killed", "failed; crashing: .*failed liveness probe", pod("", liveness, stable),
+			event("p", "Killing", "T-2", "Container app failed liveness probe, will be restarted")),
+		given("liveness failing", "progressing; waiting: .*404", pod("", liveness, stable),
+			event("p", "Unhealthy", "T-4", "Liveness probe failed: 404")),
 		given("liveness passes again", "healthy", pod("", liveness, stable), event("p", "Unhealthy", "T-20", "Liveness probe failed: 404")),
-		given("warnings of a healthy pod", "healthy", pod("", "", stable), event("p", "Unhealthy", "T-1", "Readiness probe failed: 404"), event("p", "FailedMount", "T-1", `secret "tls" not found`)),
-		given("not ready, and no event says why", "progressing; waiting: .*has not passed its readiness probe", pod("", "readinessProbe: {}", "state: {running: {startedAt: T-60}}")),
+		given("warnings of a healthy pod", "healthy", pod("", "", stable),
+			event("p", "Unhealthy", "T-1", "Readiness probe failed: 404"), event("p", "FailedMount", "T-1", `secret "tls" not found`)),
+		given("not ready, and no event says why", "progressing; waiting: .*has not passed its readiness probe",
+			pod("", "readinessProbe: {}", "state: {running: {startedAt: T-60}}")),
 		given("not probed yet", "progressing", pod("", "readinessProbe: {initialDelaySeconds: 60}", "state: {running: {startedAt: T-60}}")),
 		given("CRI-O: no such tag", "failed; certain: .*", pull("reading manifest v9 in quay.io/a/b: manifest unknown")),
 		given("a tag that looks like a status", "failed; certain: .*", pull("r.io/build-503:429: not found")),
@@ -142,10 +153,13 @@ func TestContainers(t *testing.T) {
 			pod("name: web-0, creationTimestamp: T-40", "", waiting("ImagePullBackOff", `Back-off pulling image "img"`))),
 		given("back-off whose event is lost", `failed; blocked: .* image "img"`,
 			pod("name: web-0, creationTimestamp: T-400", "", waiting("ImagePullBackOff", `Back-off pulling image "img"`))),
-		given("back-off without its cause", "progressing; waiting: .*: 502 Bad Gateway", pod("", "", waiting("ImagePullBackOff", `Back-off pulling image "img"`)),
+		given("back-off without its cause", "progressing; waiting: .*: 502 Bad Gateway",
+			pod("", "", waiting("ImagePullBackOff", `Back-off pulling image "img"`)),
 			event("p", "Failed", "T-3", `Failed to pull image "img": 502 Bad Gateway`)),
-		given("a second pull under way", "progressing; waiting: .*", pull("connection reset"), event("p", "Failed", "T-40", "Error: ErrImagePull"), event("p", "Pulling", "T-30", "")),
-		given("a slow pull", "progressing; waiting: .*still pulling.*", pod("", "", waiting("ContainerCreating", "")), event("p", "Pulling", "T-30", "")),
+		given("a second pull under way", "progressing; waiting: .*", pull("connection reset"),
+			event("p", "Failed", "T-40", "Error: ErrImagePull"), event("p", "Pulling", "T-30", "")),
+		given("a slow pull", "progressing; waiting: .*still pulling.*",
+			pod("", "", waiting("ContainerCreating", "")), event("p", "Pulling", "T-30", "")),
 	})
 }
 
@@ -163,7 +177,9 @@ func TestWorkloads(t *testing.T) {
 		return "template: {spec: {containers: [{name: app, image: " + image + "}]}}"
 	}
 	workload := func(kind, spec, status string) string {
-		return fmt.Sprintf("{apiVersion: apps/v1, kind: %s, metadata: {name: web, uid: w, generation: 2}, spec: {%s, %s}, status: {observedGeneration: 2, %s}}", kind, template("v2"), spec, status)
+		return fmt.Sprintf("{apiVersion: apps/v1, kind: %s, metadata: {name: web, uid: w, generation: 2}, "+
+			"spec: {%s, %s}, status: {observedGeneration: 2, %s}}",
+			kind, template("v2"), spec, status)
 	}
 	set := func(image string) string {
 		return fmt.Sprintf("{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web-%s, uid: %[1]s}, spec: {%s}}", image, template(image))
@@ -173,12 +189,14 @@ func TestWorkloads(t *testing.T) {
 		return "name: " + name + ", labels: {controller-revision-hash: " + hash + "}"
 	}
 	overdue := func(set string) string {
-		return `conditions: [{type: Progressing, reason: ProgressDeadlineExceeded, message: 'ReplicaSet "` + set + `" has timed out progressing.'}]`
+		return `conditions: [{type: Progressing, reason: ProgressDeadlineExceeded, ` +
+			`message: 'ReplicaSet "` + set + `" has timed out progressing.'}]`
 	}
 	const (
 		done     = "replicas: 1, updatedReplicas: 1, availableReplicas: 1"
 		daemons  = "desiredNumberScheduled: 1, currentNumberScheduled: 1, updatedNumberScheduled: 1, numberAvailable: 1"
-		recorded = "{apiVersion: apps/v1, kind: ControllerRevision, metadata: {labels: {controller-revision-hash: new}}, data: {spec: {template: {$patch: replace, spec: {containers: [{name: app, image: v2}]}}}}}"
+		recorded = "{apiVersion: apps/v1, kind: ControllerRevision, metadata: {labels: {controller-revision-hash: new}}, " +
+			"data: {spec: {template: {$patch: replace, spec: {containers: [{name: app, image: v2}]}}}}}"
 	)
 	evicted := "{apiVersion: v1, kind: Pod, metadata: {" + of("v2") + "}, status: {phase: Failed, reason: Evicted, message: low on memory}}"
 	check(t, []judgement{
@@ -186,18 +204,23 @@ func TestWorkloads(t *testing.T) {
 		given("counters ahead of the pods", "progressing", workload("Deployment", "", done), set("v2")),
 		given("pods ahead of the counters", "progressing", workload("Deployment", "", ""), set("v2"), pod(of("v2"), "", stable)),
 		given("an old pod crashes", "progressing", workload("Deployment", "", ""), set("v1"), pod(of("v1"), "", crashed)),
-		given("identical failures", `failed; crashing: container "app" keeps crashing \(exit 3; 2 of 3 new pods\)`, workload("Deployment", "replicas: 3", ""), set("v2"),
+		given("identical failures", `failed; crashing: container "app" keeps crashing \(exit 3; 2 of 3 new pods\)`,
+			workload("Deployment", "replicas: 3", ""), set("v2"),
 			pod(of("v2"), "", crashed), pod(of("v2"), "", crashed), pod(of("v2"), "", stable)),
-		given("evicted, not replaced", "progressing; waiting: a pod was evicted: low on memory", workload("Deployment", "", ""), set("v2"), evicted),
+		given("evicted, not replaced", "progressing; waiting: a pod was evicted: low on memory",
+			workload("Deployment", "", ""), set("v2"), evicted),
 		given("evicted and replaced", "healthy", workload("Deployment", "", done), set("v2"), evicted, pod(of("v2"), "", stable)),
 		given("past its deadline", "failed; waiting: .*no progress.*", workload("Deployment", "", overdue("web-v2")), set("v2")),
 		given("an earlier revision's deadline", "progressing", workload("Deployment", "", overdue("web-v1")), set("v1"), set("v2")),
 		given("DaemonSet by revision", "healthy", workload("DaemonSet", "", daemons), recorded, pod(revision("p", "new"), "", stable)),
 		given("DaemonSet's old pod", "progressing", workload("DaemonSet", "", daemons), recorded, pod(revision("p", "old"), "", crashed)),
 		given("DaemonSet on no node", "healthy; waiting: no node.*", workload("DaemonSet", "", "")),
-		given("partition from a start ordinal", "healthy", workload("StatefulSet", "ordinals: {start: 5}, updateStrategy: {rollingUpdate: {partition: 1}}", "updateRevision: new, replicas: 1, availableReplicas: 1"),
+		given("partition from a start ordinal", "healthy",
+			workload("StatefulSet", "ordinals: {start: 5}, updateStrategy: {rollingUpdate: {partition: 1}}",
+				"updateRevision: new, replicas: 1, availableReplicas: 1"),
 			pod(revision("web-5", "old"), "", stable)),
-		given("a parallel set replaces a broken pod", "progressing", workload("StatefulSet", "podManagementPolicy: Parallel", "updateRevision: new"), pod(revision("web-0", "old"), "", crashed)),
+		given("a parallel set replaces a broken pod", "progressing",
+			workload("StatefulSet", "podManagementPolicy: Parallel", "updateRevision: new"), pod(revision("web-0", "old"), "", crashed)),
 		given("a refusal that a pod outdates", "progressing", workload("StatefulSet", "replicas: 2", "updateRevision: new, replicas: 1"),
 			pod(revision("web-0", "new")+", creationTimestamp: T-30", "", stable), event("w", "FailedCreate", "T-30", "exceeded quota")),
 	})
@@ -218,10 +241,14 @@ func TestConditions(t *testing.T) {
 		given("reconciling", "progressing", custom("conditions: [{type: Ready, status: 'True'}, {type: Reconciling, status: 'True'}]")),
 		given("a run that failed", "failed; certain: .*", custom("conditions: [{type: Succeeded, status: 'False'}]")),
 		given("failed phase", "failed; blocked: its phase is Failed: no disk", custom("phase: Failed, message: no disk")),
-		given("a CRD under k8s.io", "progressing; waiting: .*", object("gateway.networking.k8s.io/v1", "Gateway", "conditions: [{type: Accepted, status: 'True'}, {type: Programmed, status: 'False'}]")),
+		given("a CRD under k8s.io", "progressing; waiting: .*",
+			object("gateway.networking.k8s.io/v1", "Gateway",
+				"conditions: [{type: Accepted, status: 'True'}, {type: Programmed, status: 'False'}]")),
 		given("a budget that allows nothing", "healthy", object("policy/v1", "PodDisruptionBudget", "observedGeneration: 1")),
-		given("APIService", "progressing; waiting: .*no endpoints", object("apiregistration.k8s.io/v1", "APIService", "conditions: [{type: Available, status: 'False', message: no endpoints}]")),
-		given("autoscaler", "healthy; waiting: it is not scaling: no target", object("autoscaling/v2", "HorizontalPodAutoscaler", "conditions: [{type: AbleToScale, status: 'False', message: no target}]")),
+		given("APIService", "progressing; waiting: .*no endpoints",
+			object("apiregistration.k8s.io/v1", "APIService", "conditions: [{type: Available, status: 'False', message: no endpoints}]")),
+		given("autoscaler", "healthy; waiting: it is not scaling: no target",
+			object("autoscaling/v2", "HorizontalPodAutoscaler", "conditions: [{type: AbleToScale, status: 'False', message: no target}]")),
 		given("lost claim", "failed; certain: .*", object("v1", "PersistentVolumeClaim", "phase: Lost")),
 	})
 }

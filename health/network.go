@@ -19,7 +19,8 @@ func judgeService(s Snapshot, service *corev1.Service) Status {
 	}
 	finding := newFinding(Waiting, "NoAddress", "its load balancer has no address yet", "")
 	finding.Events = events(s.Events[service.UID]).evidence(finding)
-	return progressing("no address yet", finding.withHint("Check that the cluster has a load balancer controller, or use another type of Service."))
+	finding.Hint = "Check that the cluster has a load balancer controller, or use another type of Service."
+	return progressing("no address yet", finding)
 }
 
 // Many ingress controllers serve an Ingress and never publish an address, so the lack of one proves nothing.

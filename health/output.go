@@ -8,7 +8,7 @@ import (
 )
 
 // WithoutOutput returns the finding without what its container wrote: its termination message, and the output of
-// its probes and hooks. That is for a caller who cannot take the pod's Secrets out of them.
+// its probes and lifecycle hooks. That is for a caller who cannot take the pod's Secrets out of them.
 func (f Finding) WithoutOutput() Finding {
 	if f.quotesContainer && f.explanation != "" {
 		f.explanation = podoutput.Withheld
@@ -23,7 +23,7 @@ func (f Finding) WithoutOutput() Finding {
 	return f
 }
 
-// quoting marks a finding whose explanation can hold the container's own words, or its environment.
+// quoting marks a finding whose explanation can hold what the container wrote, or its environment.
 func (f Finding) quoting() Finding {
 	f.quotesContainer = true
 	return f

@@ -14,11 +14,14 @@ func judgePod(s Snapshot, pod *corev1.Pod) Status {
 	if pod.Status.Phase == corev1.PodSucceeded {
 		return Status{State: Healthy, Message: "completed"}
 	}
-	status, ended := progressing("starting", s.podFindings(pod)...), false
+	status := progressing("starting", s.podFindings(pod)...)
+	ended := false
 	for i, finding := range status.Findings {
 		if finding.Class == Crashing && pod.Spec.RestartPolicy == corev1.RestartPolicyNever && !isSidecar(pod, finding.Container) {
-			status.Findings[i].Class, status.Findings[i].Final = Certain, true
-			status.Message, ended = "failed", true // the phase follows a moment later
+			status.Findings[i].Class = Certain
+			status.Findings[i].Final = true
+			status.Message = "failed" // The pod's phase follows a moment later.
+			ended = true
 		}
 	}
 	switch {
@@ -28,7 +31,8 @@ func judgePod(s Snapshot, pod *corev1.Pod) Status {
 			status.Findings = []Finding{ofPod(pod, newFinding(Certain, "PodFailed", "the pod failed", pod.Status.Message))}
 		}
 		for i := range status.Findings {
-			status.Findings[i].Class, status.Findings[i].Final = Certain, true
+			status.Findings[i].Class = Certain
+			status.Findings[i].Final = true
 		}
 	case runsToCompletion(pod):
 		if pod.Status.Phase == corev1.PodRunning && !ended {
@@ -43,7 +47,8 @@ func judgePod(s Snapshot, pod *corev1.Pod) Status {
 	return status
 }
 
-// A pod that is not restarted is a task, unless a port or a probe shows that it serves.
+// runsToCompletion reports whether a pod is expected to finish: its restartPolicy is not Always, and it has no port
+// or probe that would show it to be a server.
 func runsToCompletion(pod *corev1.Pod) bool {
 	serves := func(c corev1.Container) bool {
 		return len(c.Ports) > 0 || c.ReadinessProbe != nil || c.LivenessProbe != nil
@@ -81,18 +86,22 @@ func isFinished(pod *corev1.Pod) bool {
 func isActive(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !isFinished(pod) }
 
 func ofPod(pod *corev1.Pod, f Finding) Finding {
-	f.Source, f.Key = pod, string(pod.UID)+"//"+f.Reason+f.Key
+	f.Source = pod
+	f.Key = string(pod.UID) + "//" + f.Reason + f.Key
 	return f
 }
 
 func (s Snapshot) containersOf(pod *corev1.Pod) []Container {
 	var containers []Container
 	for _, c := range s.containers(pod) {
-		container := Container{Key: c.key(), Pod: pod.Name, Name: c.spec.Name, Restarts: c.status.RestartCount, PodCreated: pod.CreationTimestamp.Time}
-		if running := c.status.State.Running; running != nil && !c.isSetup() {
+		container := Container{
+			Key: c.key(), Pod: pod.Name, Name: c.spec.Name, Restarts: c.status.RestartCount, PodCreated: pod.CreationTimestamp.Time,
+		}
+		if running := c.status.State.Running; running != nil && !c.isPlainInit() {
 			container.Started = running.StartedAt.Time
+			sinceStart := c.events.since(container.Started.Add(-time.Second)).withReason("Started", "Unhealthy")
 			// A simulated node starts no real container, and sends no event.
-			container.EventsBehind = !s.EventsUnknown && c.status.ContainerID != "" && len(c.events.since(container.Started.Add(-time.Second)).withReason("Started", "Unhealthy")) == 0
+			container.EventsBehind = !s.EventsUnknown && c.status.ContainerID != "" && len(sinceStart) == 0
 			if event, gap := c.livenessFailure(); event != nil {
 				container.ProbeFailed, container.ProbeGap = lastSeen(event), gap
 			}
@@ -117,7 +126,7 @@ func (s Snapshot) podFindings(pod *corev1.Pod) []Finding {
 	if len(findings) > 0 || isFinished(pod) {
 		return findings
 	}
-	for _, finding := range s.podObstacles(pod) {
+	for _, finding := range s.podLevelFindings(pod) {
 		findings = append(findings, ofPod(pod, finding))
 	}
 	return findings
@@ -143,8 +152,8 @@ func disruption(pod *corev1.Pod) (Finding, bool) {
 	return ofPod(pod, finding.withHint("Check the pod's requests, limits and priority, and the state of its node.")), true
 }
 
-// podObstacles finds what holds up a pod whose containers have nothing to report.
-func (s Snapshot) podObstacles(pod *corev1.Pod) []Finding {
+// podLevelFindings finds what holds up a pod whose containers have nothing to report.
+func (s Snapshot) podLevelFindings(pod *corev1.Pod) []Finding {
 	if scheduled := podCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
 		why, _, _ := strings.Cut(scheduled.Message, " preemption: ")
 		why = strings.TrimSuffix(why, " no new claims to deallocate,")
@@ -152,7 +161,7 @@ func (s Snapshot) podObstacles(pod *corev1.Pod) []Finding {
 		return []Finding{finding.withHint("Check the pod's node selector, affinity, tolerations, requests and claims against the nodes.")}
 	}
 	if s.awaitsSandbox(pod) {
-		return s.sandboxObstacles(pod)
+		return s.sandboxFindings(pod)
 	}
 	if podCondition(pod, corev1.ContainersReady).Status != corev1.ConditionTrue || isReady(pod) {
 		return nil
@@ -161,14 +170,15 @@ func (s Snapshot) podObstacles(pod *corev1.Pod) []Finding {
 	return []Finding{newFinding(Waiting, cmp.Or(ready.Reason, "NotReady"), "a pod is not ready although its containers are", ready.Message)}
 }
 
-// awaitsSandbox tells whether events on volumes and networking still hold: nothing marks them as over.
+// awaitsSandbox reports whether the node is still setting up the pod's volumes and network. Only then do the events
+// about those count, because no later event says that such a problem is over.
 func (s Snapshot) awaitsSandbox(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodPending &&
 		podCondition(pod, corev1.PodReadyToStartContainers).Status != corev1.ConditionTrue &&
 		len(events(s.Events[pod.UID]).withReason("Pulling", "Pulled", "Created", "Started")) == 0
 }
 
-func (s Snapshot) sandboxObstacles(pod *corev1.Pod) []Finding {
+func (s Snapshot) sandboxFindings(pod *corev1.Pod) []Finding {
 	all := events(s.Events[pod.UID])
 	var findings []Finding
 	for _, event := range all.withReason("FailedMount") {

@@ -7,25 +7,28 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// The kubelet and admission name what is missing only in prose.
+// The kubelet and the admission plugins name a missing object only in the text of their messages.
 var (
 	missingObject    = regexp.MustCompile(`(secret|configmap|serviceaccount|storageclass)(?:\.storage\.k8s\.io)? "([^"]+)" not found`)
 	missingEnvKey    = regexp.MustCompile(`couldn't find key (\S+) in (Secret|ConfigMap) [^/]+/(\S+)`)
 	missingVolumeKey = regexp.MustCompile(`volume "([^"]+)".*references non-existent (?:config|secret) key: ([-.\w]+)`)
 )
 
-var referenceKinds = map[string]manifest.ID{
-	"secret":         {Kind: "Secret"},
-	"configmap":      {Kind: "ConfigMap"},
-	"serviceaccount": {Kind: "ServiceAccount"},
-	"storageclass":   {Group: "storage.k8s.io", Kind: "StorageClass"},
+// referenceKinds are keyed by the words that those messages use.
+var referenceKinds = map[string]schema.GroupKind{
+	"secret":         kinds.Secret,
+	"configmap":      kinds.ConfigMap,
+	"serviceaccount": kinds.ServiceAccount,
+	"storageclass":   kinds.StorageClass,
 }
 
-// needNamed reads from the explanation what is missing, and reports whether it says.
+// needNamed sets Needs to the missing object that the explanation names, and reports whether it names one.
 func (f *Finding) needNamed(namespace string) bool {
 	if match := missingObject.FindStringSubmatch(f.explanation); match != nil {
 		f.need(match[1], namespace, match[2], "")
@@ -35,6 +38,8 @@ func (f *Finding) needNamed(namespace string) bool {
 	return f.Needs != manifest.ID{}
 }
 
+// needVolumeSource is needNamed for a failed mount. If a key is missing, the message names only the volume,
+// so the Secret or ConfigMap is looked up in the pod's spec.
 func (f *Finding) needVolumeSource(pod *corev1.Pod) bool {
 	match := missingVolumeKey.FindStringSubmatch(f.explanation)
 	if match == nil {
@@ -66,11 +71,13 @@ func (f *Finding) needVolumeSource(pod *corev1.Pod) bool {
 }
 
 func (f *Finding) need(kind, namespace, name, key string) {
-	f.Needs, f.NeedsKey, f.Dependent = referenceKinds[kind], key, true
-	f.Needs.Name = name
+	f.Needs = manifest.ID{Group: referenceKinds[kind].Group, Kind: referenceKinds[kind].Kind, Name: name}
+	f.NeedsKey = key
+	f.Dependent = true
 	where := ""
 	if f.Needs.Group == "" {
-		f.Needs.Namespace, where = namespace, " in namespace "+namespace
+		f.Needs.Namespace = namespace
+		where = " in namespace " + namespace
 	}
 	f.Hint = fmt.Sprintf("Create %s%s, or correct the name.", f.Needs.Short(), where)
 	if key != "" {

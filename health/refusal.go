@@ -10,12 +10,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
 var (
-	refusalPreamble = regexp.MustCompile(`^(\(combined from similar events\): )?(Error creating: |[cC]reate Pod \S+ in StatefulSet \S+ failed error: )?(pods "[^"]*" is forbidden: )?`)
-	// A quota refuses when it is full, and also before its first count, when it names no amounts.
+	refusalPreamble = regexp.MustCompile(`^(\(combined from similar events\): )?` +
+		`(Error creating: |[cC]reate Pod \S+ in StatefulSet \S+ failed error: )?(pods "[^"]*" is forbidden: )?`)
+	// A quota refuses a pod when it is full. It also does before its usage is first counted, and then names no amounts.
 	quotaWithoutRoom = regexp.MustCompile(`(?:exceeded|status unknown for) quota: ([^\s,]+), (?:requested|resources): (\S+?)(?:, |$)`)
 )
 
@@ -25,10 +27,12 @@ type refusal struct {
 	tried time.Time
 }
 
-// refused is keyed by the number of pods, so that each one admitted counts as a recovery.
+// refused makes the finding for a refusal. Its key holds the number of pods, so that each pod that is admitted
+// starts the patience afresh.
 func (s Snapshot) refused(r refusal, pods int) Finding {
 	finding := newFinding(Blocked, ReasonRefused, "its pods are refused", refusalPreamble.ReplaceAllString(r.why, ""))
-	finding.Key, finding.Tried = fmt.Sprint(ReasonRefused, pods), r.tried
+	finding.Key = fmt.Sprint(ReasonRefused, pods)
+	finding.Tried = r.tried
 	switch namespace := s.Object.GetNamespace(); {
 	case finding.needNamed(namespace):
 	case strings.Contains(r.why, "quota"):
@@ -59,7 +63,8 @@ func (f *Finding) needRoom(namespace string) {
 		}
 		room[corev1.ResourceName(name)] = quantity
 	}
-	f.Needs, f.NeedsRoom = manifest.ID{Kind: "ResourceQuota", Namespace: namespace, Name: match[1]}, room
+	f.Needs = manifest.ID{Kind: kinds.ResourceQuota.Kind, Namespace: namespace, Name: match[1]}
+	f.NeedsRoom = room
 }
 
 // replicaFailure prefers the latest event, because the condition keeps the first refusal's text until a pod is made.
@@ -76,7 +81,8 @@ func (s Snapshot) replicaFailure(set *appsv1.ReplicaSet) refusal {
 	return refusal{}
 }
 
-// refusalEvent is for the controllers that report a refusal only as an event. A pod made since has outdated it.
+// refusalEvent is for the controllers that report a refusal only as an event. It ignores an event that is
+// older than the newest pod.
 func (s Snapshot) refusalEvent() refusal {
 	event := events(s.Events[s.Object.GetUID()]).withReason(ReasonRefused).latest()
 	if event == nil {

@@ -13,8 +13,10 @@ func TestRefusalOfAReplicaSet(t *testing.T) {
 	check(t, []judgement{
 		given("without events", "failed; blocked: its pods are refused: first", set),
 		given("for a new reason", "failed; blocked: its pods are refused: second", set,
-			event("w", "FailedCreate", "T-60", "first"), event("w", "FailedCreate", "T-5", "(combined from similar events): Error creating: second")),
-		given("with an event of an earlier refusal", "failed; blocked: its pods are refused: first", set, event("w", "FailedCreate", "T-600", "earlier")),
+			event("w", "FailedCreate", "T-60", "first"),
+			event("w", "FailedCreate", "T-5", "(combined from similar events): Error creating: second")),
+		given("with an event of an earlier refusal", "failed; blocked: its pods are refused: first", set,
+			event("w", "FailedCreate", "T-600", "earlier")),
 		given("after its pod has come", "progressing", set, pod("", "", stable)),
 	})
 }
@@ -24,9 +26,22 @@ func TestRoomThatARefusalNames(t *testing.T) {
 		why, quota string
 		room       map[corev1.ResourceName]string
 	}{
-		{`pods "web-1" is forbidden: exceeded quota: team.a, requested: count/pods=1, used: count/pods=1, limited: count/pods=1`, "team.a", map[corev1.ResourceName]string{"count/pods": "1"}},
-		{"exceeded quota: team, requested: limits.cpu=500m,limits.memory=1Gi, used: limits.cpu=2,limits.memory=4Gi, limited: limits.cpu=2,limits.memory=4Gi", "team", map[corev1.ResourceName]string{"limits.cpu": "500m", "limits.memory": "1Gi"}},
-		{"status unknown for quota: team, resources: pods,requests.cpu", "team", map[corev1.ResourceName]string{"pods": "0", "requests.cpu": "0"}},
+		{
+			`pods "web-1" is forbidden: exceeded quota: team.a, requested: count/pods=1, used: count/pods=1, limited: count/pods=1`,
+			"team.a",
+			map[corev1.ResourceName]string{"count/pods": "1"},
+		},
+		{
+			"exceeded quota: team, requested: limits.cpu=500m,limits.memory=1Gi, " +
+				"used: limits.cpu=2,limits.memory=4Gi, limited: limits.cpu=2,limits.memory=4Gi",
+			"team",
+			map[corev1.ResourceName]string{"limits.cpu": "500m", "limits.memory": "1Gi"},
+		},
+		{
+			"status unknown for quota: team, resources: pods,requests.cpu",
+			"team",
+			map[corev1.ResourceName]string{"pods": "0", "requests.cpu": "0"},
+		},
 		{"failed quota: team: must specify requests.cpu for: app", "", nil},
 		{"exceeded quota: team, requested: pods=many, used: pods=1, limited: pods=1", "", nil},
 	} {

@@ -13,7 +13,9 @@ func judgeStatefulSet(s Snapshot, set *appsv1.StatefulSet) Status {
 	if set.Status.ObservedGeneration < set.Generation {
 		return unobserved()
 	}
-	desired, counters, strategy := orOne(set.Spec.Replicas), set.Status, set.Spec.UpdateStrategy
+	desired := orOne(set.Spec.Replicas)
+	counters := set.Status
+	strategy := set.Spec.UpdateStrategy
 	// The pods before the partition stay as they are.
 	var partition int32
 	if strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
@@ -31,7 +33,8 @@ func judgeStatefulSet(s Snapshot, set *appsv1.StatefulSet) Status {
 		case pod.Labels[appsv1.ControllerRevisionHashLabelKey] == counters.UpdateRevision:
 			r.current = append(r.current, pod)
 		case index < partition:
-			r.kept, blocking = append(r.kept, pod), append(blocking, pod)
+			r.kept = append(r.kept, pod)
+			blocking = append(blocking, pod)
 		default:
 			r.outdated++
 			if set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement {
@@ -39,7 +42,7 @@ func judgeStatefulSet(s Snapshot, set *appsv1.StatefulSet) Status {
 			}
 		}
 	}
-	r.counted = counters.Replicas == desired && counters.AvailableReplicas >= desired && counters.UpdatedReplicas >= desired-partition
+	r.doneByCounters = counters.Replicas == desired && counters.AvailableReplicas >= desired && counters.UpdatedReplicas >= desired-partition
 	if counters.Replicas < desired {
 		r.refusal = s.refusalEvent()
 	}
@@ -57,7 +60,7 @@ func podIndex(set *appsv1.StatefulSet, pod *corev1.Pod) int32 {
 	return int32(ordinal)
 }
 
-// withOldPods adds the trouble of pods of an older revision that the controller will not replace on its own.
+// withOldPods adds the problems of pods of an older revision that the controller will not replace on its own.
 func (s Snapshot) withOldPods(status Status, stuck []*corev1.Pod, kept int, strategy string) Status {
 	if kept > 0 && strategy == "OnDelete" {
 		status.Message += fmt.Sprintf(", %d on an older revision until deleted (OnDelete)", kept)
@@ -72,7 +75,8 @@ func (s Snapshot) withOldPods(status Status, stuck []*corev1.Pod, kept int, stra
 			}
 			finding.headline = fmt.Sprintf("it is held up by pod %s of an older revision, where %s", pod.Name, finding.headline)
 			finding.Hint = fmt.Sprintf("This pod is not replaced until it is ready or deleted: kubectl delete pod %s -n %s", pod.Name, pod.Namespace)
-			status.State, status.Findings = Progressing, append(status.Findings, finding)
+			status.State = Progressing
+			status.Findings = append(status.Findings, finding)
 		}
 	}
 	return status

@@ -16,7 +16,7 @@ const (
 	Unknown     State = "unknown"
 )
 
-// Class says how much hope there is for a problem. A greater class is worse.
+// Class says how likely a problem is to pass. A greater class is worse.
 type Class int
 
 // The classes of problem.

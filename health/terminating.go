@@ -8,6 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+// namespaceDeletionConditions say what is left in a namespace that is being deleted.
+var namespaceDeletionConditions = []string{
+	"NamespaceContentRemaining", "NamespaceFinalizersRemaining", "NamespaceDeletionDiscoveryFailure", "NamespaceDeletionContentFailure",
+}
+
 // judgeTerminating says what a deletion is waiting for.
 func judgeTerminating(s Snapshot) Status {
 	var holders []string
@@ -28,7 +33,7 @@ func judgeTerminating(s Snapshot) Status {
 		holders = append(holders, "its containers on node "+pod.Spec.NodeName)
 	}
 	conditions := conditionsOf(fieldsOf(s.Object))
-	for _, kind := range []string{"NamespaceContentRemaining", "NamespaceFinalizersRemaining", "NamespaceDeletionDiscoveryFailure", "NamespaceDeletionContentFailure"} {
+	for _, kind := range namespaceDeletionConditions {
 		if c := conditions[kind]; c.isTrue() && !slices.Contains(holders, c.message) {
 			holders = append(holders, "its contents ("+c.message+")")
 		}

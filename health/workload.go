@@ -11,9 +11,10 @@ import (
 // Both must agree that it is over, because each kind's watch can lag behind the others.
 type replicas struct {
 	desired int32
-	// counted is whether the counters say that the rollout is over, and ready what they say is ready.
-	counted bool
-	ready   int32
+	// doneByCounters is set if the controller's counters say that the rollout is over.
+	doneByCounters bool
+	// ready is the number of ready pods by those counters.
+	ready int32
 	// current pods are of the revision being rolled out. Kept ones are older, and meant to stay so.
 	current, kept []*corev1.Pod
 	outdated      int32
@@ -22,7 +23,8 @@ type replicas struct {
 
 func (s Snapshot) judgeReplicas(r replicas) Status {
 	status := Status{State: Progressing}
-	current, ready := filter(r.current, isActive), r.ready
+	current := filter(r.current, isActive)
+	ready := r.ready
 	if !s.PodsUnknown {
 		ready = int32(len(filter(current, isReady)) + len(filter(filter(r.kept, isActive), isReady)))
 	}
@@ -37,7 +39,7 @@ func (s Snapshot) judgeReplicas(r replicas) Status {
 	if r.outdated > 0 {
 		status.Message += fmt.Sprintf(", %d old", r.outdated)
 	}
-	if r.counted && ready >= r.desired {
+	if r.doneByCounters && ready >= r.desired {
 		if len(status.Findings) == 0 {
 			status.State = Healthy
 		}
@@ -49,12 +51,13 @@ func (s Snapshot) judgeReplicas(r replicas) Status {
 			status.Findings = append(status.Findings, finding)
 		}
 	}
-	// The pod that ends a refusal can reach us before the controller takes it back.
+	// A refusal counts only while pods are missing: the last pod can reach us before the controller clears its condition.
 	if r.refusal.why != "" && int32(len(current)) < max(1, r.desired) {
 		finding := s.refused(r.refusal, len(current))
 		// Old pods give their quota back as they go, which they do when new ones get ready.
 		leaving := filter(s.Pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil && !isFinished(pod) })
-		if strings.Contains(r.refusal.why, "exceeded quota") && (len(leaving) > 0 || r.outdated > 0 && len(filter(current, isReady)) < len(current)) {
+		willLeave := r.outdated > 0 && len(filter(current, isReady)) < len(current)
+		if strings.Contains(r.refusal.why, "exceeded quota") && (len(leaving) > 0 || willLeave) {
 			finding.Class = Waiting
 		}
 		status.Findings = append(status.Findings, finding)
