@@ -36,10 +36,10 @@ func (all budgets) names() []string {
 	return names
 }
 
-// spend decides as the API server would, and takes the pod out of its budget. The server's own dry run spends
-// nothing, so it would let every pod through a budget of one. With replaced, another pod is ready first.
-func (all budgets) spend(pod *corev1.Pod, replaced bool) standing {
-	passes := standing{state: Pending}
+// spend predicts the API server's answer to an eviction, and takes the pod out of its budget. The server's own dry run
+// spends nothing, so it would let every pod through a budget of one. replaced is set if a surge makes another pod ready first.
+func (all budgets) spend(pod *corev1.Pod, replaced bool) podProgress {
+	passes := podProgress{state: Pending}
 	covering := all.covering(pod)
 	if len(covering) == 0 || finished(pod) || pod.Status.Phase == corev1.PodPending {
 		return passes
@@ -48,15 +48,17 @@ func (all budgets) spend(pod *corev1.Pod, replaced bool) standing {
 		return blockedBySeveral(covering.names())
 	}
 	budget := covering[0]
-	status, policy := &budget.Status, budget.Spec.UnhealthyPodEvictionPolicy
-	blocked := standing{state: Blocked, reason: reasonBudget, budgets: covering.names()}
-	whole := status.CurrentHealthy >= status.DesiredHealthy
+	status := &budget.Status
+	blocked := podProgress{state: Blocked, reason: reasonBudget, budgets: covering.names()}
+	satisfied := status.CurrentHealthy >= status.DesiredHealthy
+	policy := budget.Spec.UnhealthyPodEvictionPolicy
+	allowsUnready := policy != nil && *policy == policyv1.AlwaysAllow || satisfied && status.DesiredHealthy > 0
 	switch {
-	case readyCondition(pod) == nil && (policy != nil && *policy == policyv1.AlwaysAllow || whole && status.DesiredHealthy > 0):
+	case readyCondition(pod) == nil && allowsUnready:
 		return passes
 	case status.ObservedGeneration < budget.Generation:
 		blocked.message = fmt.Sprintf("the budget %s has not been counted yet", budget.Name)
-	case replaced && whole:
+	case replaced && satisfied:
 		return passes
 	case status.DisruptionsAllowed > 0:
 		status.DisruptionsAllowed--
@@ -64,12 +66,13 @@ func (all budgets) spend(pod *corev1.Pod, replaced bool) standing {
 	case status.CurrentHealthy > status.DesiredHealthy && status.ExpectedPods > 0:
 		blocked.message = fmt.Sprintf("the budget %s is used up by the pods before it; it goes once they are replaced", budget.Name)
 	default:
-		blocked.message = fmt.Sprintf("the budget %s allows no disruption: it needs %d healthy pods and has %d", budget.Name, status.DesiredHealthy, status.CurrentHealthy)
+		blocked.message = fmt.Sprintf("the budget %s allows no disruption: it needs %d healthy pods and has %d",
+			budget.Name, status.DesiredHealthy, status.CurrentHealthy)
 	}
 	return blocked
 }
 
-func blockedBySeveral(names []string) standing {
+func blockedBySeveral(names []string) podProgress {
 	which := ""
 	if len(names) > 0 {
 		which = " (" + strings.Join(names, ", ") + ")"

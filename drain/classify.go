@@ -10,7 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -20,8 +22,9 @@ const (
 	nodeCritical    = 2_000_001_000
 )
 
-// turn orders the pods: others may need a critical pod (DNS, storage) in order to shut down.
-func turn(pod *corev1.Pod) int {
+// evictionGroup orders the pods, the lowest group first. Critical pods, such as DNS and storage, go last,
+// because the others may need them in order to shut down.
+func evictionGroup(pod *corev1.Pod) int {
 	switch {
 	case pod.Spec.Priority == nil || *pod.Spec.Priority < clusterCritical:
 		return 0
@@ -32,8 +35,8 @@ func turn(pod *corev1.Pod) int {
 	}
 }
 
-// classify says what the options make of a pod, before any budget has its say.
-func (d *drainer) classify(ctx context.Context, pod *corev1.Pod, unreachable bool) (standing, error) {
+// classify decides from the options whether a pod is to be evicted, skipped or refused. It does not look at disruption budgets.
+func (d *drainer) classify(ctx context.Context, pod *corev1.Pod, unreachable bool) (podProgress, error) {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	podLabels := labels.Set(pod.Labels)
 	if mark, marked := markOf(pod); marked {
@@ -41,40 +44,41 @@ func (d *drainer) classify(ctx context.Context, pod *corev1.Pod, unreachable boo
 	}
 	switch {
 	case !d.only.Matches(podLabels):
-		return standing{state: Skipped, reason: "NotSelected", message: "the pod selector leaves it out"}, nil
+		return podProgress{state: Skipped, reason: "NotSelected", message: "the pod selector leaves it out"}, nil
 	case d.spare.Matches(podLabels):
-		return standing{state: Skipped, reason: "Spared", message: "it is spared"}, nil
+		return podProgress{state: Skipped, reason: "Spared", message: "it is spared"}, nil
 	case mirror:
-		return standing{state: Skipped, reason: "Mirror", message: "it mirrors a static pod"}, nil
+		return podProgress{state: Skipped, reason: "Mirror", message: "it mirrors a static pod"}, nil
 	}
 	owner := metav1.GetControllerOf(pod)
 	owned := owner != nil
-	if owned && isApps(owner, "DaemonSet") {
+	if owned && isKind(owner, kinds.DaemonSet) {
 		daemonSet, err := lookUp[appsv1.DaemonSet](ctx, d, pod.Namespace, owner.Name)
 		if err != nil && !errors.Is(err, kube.ErrForbidden) {
-			return standing{}, err
+			return podProgress{}, err
 		}
-		switch owned = daemonSet != nil || err != nil; {
+		owned = daemonSet != nil || err != nil // A DaemonSet that may not be read is assumed to exist.
+		switch {
 		case owned && d.RefuseDaemonSets && !finished(pod):
 			return blockedForGood("DaemonSet", "it belongs to daemonset/"+owner.Name+"; --ignore-daemonsets skips it"), nil
 		case owned:
-			return standing{state: Skipped, reason: "DaemonSet", message: "it belongs to daemonset/" + owner.Name}, nil
+			return podProgress{state: Skipped, reason: "DaemonSet", message: "it belongs to daemonset/" + owner.Name}, nil
 		}
 	}
 	switch {
 	case pod.DeletionTimestamp != nil:
-		return d.leaving(pod, unreachable), nil
+		return d.classifyDeleted(pod, unreachable), nil
 	case finished(pod):
-		return standing{state: Pending}, nil
+		return podProgress{state: Pending}, nil
 	}
-	if refusal := d.loss(pod, owned || isSurging(pod)); refusal.final {
+	if refusal := d.checkLoss(pod, owned || isSurging(pod)); refusal.final {
 		return refusal, nil
 	}
 	return d.planSurge(ctx, pod)
 }
 
-// loss blocks a pod whose eviction would lose what the caller has not agreed to lose.
-func (d *drainer) loss(pod *corev1.Pod, owned bool) standing {
+// checkLoss blocks a pod that has emptyDir data or no owner, unless the options allow its loss.
+func (d *drainer) checkLoss(pod *corev1.Pod, owned bool) podProgress {
 	var volumes, losses []string
 	for _, volume := range pod.Spec.Volumes {
 		if volume.EmptyDir != nil {
@@ -84,30 +88,33 @@ func (d *drainer) loss(pod *corev1.Pod, owned bool) standing {
 	reason := ""
 	if len(volumes) > 0 && !d.DeleteEmptyDirData {
 		reason = "EmptyDir"
-		losses = append(losses, fmt.Sprintf("its emptyDir data (%s) would be lost; --delete-emptydir-data allows that", strings.Join(volumes, ", ")))
+		names := strings.Join(volumes, ", ")
+		losses = append(losses, fmt.Sprintf("its emptyDir data (%s) would be lost; --delete-emptydir-data allows that", names))
 	}
 	if !owned && !d.Force {
 		reason = "NoOwner"
 		losses = append(losses, "it has no owner to replace it; --force evicts it anyway")
 	}
 	if reason == "" {
-		return standing{}
+		return podProgress{}
 	}
 	return blockedForGood(reason, strings.Join(losses, ". Also, "))
 }
 
-// leaving never forces a pod out: on a node that is only cut off, a StatefulSet's pod would then run twice.
-func (d *drainer) leaving(pod *corev1.Pod, unreachable bool) standing {
+// classifyDeleted is for a pod that is already being deleted. It never forces the pod out: if its node is only
+// cut off from the network, a StatefulSet's pod would then run twice.
+func (d *drainer) classifyDeleted(pod *corev1.Pod, unreachable bool) podProgress {
 	overdue := d.cluster.Now().Sub(pod.DeletionTimestamp.Time)
 	switch {
 	case unreachable:
-		return standing{state: Stranded, reason: "NodeUnreachable", message: "it is deleted, but its node is unreachable and may still run it"}
+		return podProgress{state: Stranded, reason: "NodeUnreachable", message: "it is deleted, but its node is unreachable and may still run it"}
 	case d.SkipWaitForDelete > 0 && overdue > d.SkipWaitForDelete:
-		return standing{state: Stranded, reason: "Overdue", message: fmt.Sprintf("it should have been gone more than %s ago", d.SkipWaitForDelete)}
+		message := fmt.Sprintf("it should have been gone more than %s ago", d.SkipWaitForDelete)
+		return podProgress{state: Stranded, reason: "Overdue", message: message}
 	case len(pod.Finalizers) > 0:
-		return standing{state: Terminating, reason: "Finalizer", message: "it waits for the finalizer " + strings.Join(pod.Finalizers, ", ")}
+		return podProgress{state: Terminating, reason: "Finalizer", message: "it waits for the finalizer " + strings.Join(pod.Finalizers, ", ")}
 	default:
-		return standing{state: Terminating}
+		return podProgress{state: Terminating}
 	}
 }
 
@@ -133,11 +140,11 @@ func isUnreachable(node *corev1.Node) bool {
 	return false
 }
 
-func isApps(owner *metav1.OwnerReference, kind string) bool {
-	return owner != nil && owner.Kind == kind && strings.HasPrefix(owner.APIVersion, "apps/")
+func isKind(owner *metav1.OwnerReference, kind schema.GroupKind) bool {
+	return owner != nil && schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == kind
 }
 
-// lookUp gets an object once for each node's turn, and returns nil if there is none.
+// lookUp gets an object, or nil if there is none. The answer is cached until the drain moves on to the next node.
 func lookUp[T any](ctx context.Context, d *drainer, namespace, name string) (*T, error) {
 	key := fmt.Sprintf("%T/%s/%s", (*T)(nil), namespace, name)
 	if object, known := d.known.Load(key); known {

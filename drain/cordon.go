@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/internal/k8s/conflict"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -86,13 +87,14 @@ func reasonsOf(node *corev1.Node) ([]string, error) {
 	}
 	var record cordonRecord
 	if err := json.Unmarshal([]byte(stored), &record); err != nil || record.Version != storedVersion || len(record.Reasons) == 0 {
-		return nil, fmt.Errorf("%w: this version cannot read the annotation %s of node %s: %s", kube.ErrInvalid, cordonAnnotation, node.Name, stored)
+		return nil, fmt.Errorf("%w: this version cannot read the annotation %s of node %s: %s",
+			kube.ErrInvalid, cordonAnnotation, node.Name, stored)
 	}
 	return record.Reasons, nil
 }
 
-// Another tool's uncordon leaves our annotation behind but ends our share in spec.unschedulable,
-// which tells a later cordon by hand from the one that the annotation describes.
+// stillOurs reports whether the node's annotation describes its present cordon. Another tool's uncordon leaves the
+// annotation behind, but removes our field manager from spec.unschedulable. That tells a later cordon by hand from ours.
 func stillOurs(node *corev1.Node) bool {
 	return len(node.ManagedFields) == 0 || slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == fieldManager && entry.FieldsV1 != nil &&
@@ -116,7 +118,8 @@ func changeReasons(ctx context.Context, cluster *kube.Cluster, name string, chan
 		if slices.Equal(before, result.Reasons) {
 			return nil
 		}
-		result.Changed = true // kept through a retry: a conflict may be with our own write, whose reply was lost
+		// Changed stays set through a retry, because the conflict may be with our own write, whose reply was lost.
+		result.Changed = true
 		return writeReasons(ctx, cluster, node, result.Reasons)
 	})
 	if err != nil {
@@ -137,8 +140,9 @@ func writeReasons(ctx context.Context, cluster *kube.Cluster, node *corev1.Node,
 	if err != nil {
 		return err
 	}
-	// Only an apply takes a share in a field that has its value already. The UID keeps it from creating a node.
-	cordon := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Node", "spec": map[string]any{"unschedulable": true}}}
+	// Only a server-side apply makes us a manager of a field that already has the value. The UID keeps it from creating a node.
+	cordon := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"unschedulable": true}}}
+	cordon.SetGroupVersionKind(kinds.Node.WithVersion("v1"))
 	cordon.SetName(node.Name)
 	cordon.SetUID(node.UID)
 	cordon.SetResourceVersion(node.ResourceVersion)

@@ -19,7 +19,10 @@ func TestAClusterThatIsLostAtTheDeadlineIsNoTimeout(t *testing.T) {
 	cluster := sandboxtest.Must(kube.Connect(relay.Config()))(t)
 	defer cluster.Close()
 	// The first event says that the node is cordoned.
-	result, err := drain.Nodes(t.Context(), cluster, s.nodes, drain.Options{Timeout: 8 * time.Second, Progress: func(rollout.Event) { relay.Cut() }})
+	result, err := drain.Nodes(t.Context(), cluster, s.nodes, drain.Options{
+		Timeout:  8 * time.Second,
+		Progress: func(rollout.Event) { relay.Cut() },
+	})
 	if !errors.Is(err, kube.ErrUnreachable) || result == nil || result.Verdict != rollout.Unknown {
 		t.Errorf("got %+v and %v, want no verdict and ErrUnreachable", result, err)
 	}

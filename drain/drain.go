@@ -12,14 +12,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/ping"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
-// tidyTime bounds what is still put back once a drain's own time is over.
-const tidyTime = 15 * time.Second
+// cleanupTimeout bounds the undoing of cordons and surges, which may come after the drain's own timeout.
+const cleanupTimeout = 15 * time.Second
 
 var errTimeout = fmt.Errorf("the drain timed out: %w", context.DeadlineExceeded)
 
@@ -29,9 +30,10 @@ type drainer struct {
 	only, spare labels.Selector
 	nodes       []*nodeDrain
 	cordonedAt  time.Time
-	known       sync.Map
-	budgets     map[string]budgets
-	warnings    []string
+	// known is the cache of lookUp.
+	known    sync.Map
+	budgets  map[string]budgets
+	warnings []string
 }
 
 // Nodes drains nodes. It cordons them all, so that no pod moves twice, and then empties one after the other.
@@ -56,7 +58,8 @@ func Nodes(ctx context.Context, cluster *kube.Cluster, names []string, options O
 			return nil, err
 		}
 		if slices.ContainsFunc(node.pods, func(p *trackedPod) bool { return p.final || d.DryRun && p.state == Blocked }) {
-			node.verdict, verdict = rollout.Failed, rollout.Failed
+			node.verdict = rollout.Failed
+			verdict = rollout.Failed
 		} else if d.DryRun {
 			node.verdict = rollout.Healthy
 		}
@@ -80,15 +83,17 @@ func newDrainer(cluster *kube.Cluster, names []string, options Options) (*draine
 		return nil, fmt.Errorf("%w: no node to drain", kube.ErrInvalid)
 	}
 	if options.GracePeriodSeconds != nil && *options.GracePeriodSeconds < 0 {
-		options.GracePeriodSeconds = nil // as in kubectl; the server would make it one second
+		options.GracePeriodSeconds = nil // As in kubectl, it means the pod's own. The server would make it one second.
 	}
 	d := &drainer{Options: options, cluster: cluster, spare: labels.Nothing(), budgets: map[string]budgets{}}
 	var err error
-	if d.only, err = labels.Parse(options.PodSelector); err != nil {
+	d.only, err = labels.Parse(options.PodSelector)
+	if err != nil {
 		return nil, fmt.Errorf("%w: the pod selector %q: %w", kube.ErrInvalid, options.PodSelector, err)
 	}
 	if strings.TrimSpace(options.Spare) != "" { // a blank selector would match every pod
-		if d.spare, err = labels.Parse(options.Spare); err != nil {
+		d.spare, err = labels.Parse(options.Spare)
+		if err != nil {
 			return nil, fmt.Errorf("%w: the selector of pods to spare, %q: %w", kube.ErrInvalid, options.Spare, err)
 		}
 	}
@@ -123,18 +128,18 @@ func (d *drainer) cordonAll(ctx context.Context) error {
 }
 
 func (d *drainer) uncordon(ctx context.Context, names []string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
-	var failures []error
+	var errs []error
 	for _, name := range names {
 		if _, err := Uncordon(ctx, d.cluster, name, d.Reason); err != nil {
-			failures = append(failures, fmt.Errorf("node %s stays cordoned: %w", name, err))
+			errs = append(errs, fmt.Errorf("node %s stays cordoned: %w", name, err))
 		}
 	}
-	return errors.Join(failures...)
+	return errors.Join(errs...)
 }
 
-func nodeID(name string) manifest.ID { return manifest.ID{Kind: "Node", Name: name} }
+func nodeID(name string) manifest.ID { return manifest.ID{Kind: kinds.Node.Kind, Name: name} }
 
 func (d *drainer) emit(event rollout.Event) {
 	if d.Progress != nil {

@@ -86,8 +86,10 @@ func TestDryRunAndRefusalChangeNothing(t *testing.T) {
 	if node := s.node(0); node.Spec.Unschedulable || node.Annotations["landfall.dev/cordon"] != "" {
 		t.Errorf("the node was changed: %+v", node.ObjectMeta)
 	}
-	left := sandboxtest.Must(kube.List[corev1.Pod](t.Context(), s.cluster, s.namespace, kube.Selector{Fields: "spec.nodeName=" + s.nodes[0]}))(t)
-	if left = slices.DeleteFunc(left, func(pod *corev1.Pod) bool { return !serves(pod) }); len(left) != 6 {
+	onNode := kube.Selector{Fields: "spec.nodeName=" + s.nodes[0]}
+	left := sandboxtest.Must(kube.List[corev1.Pod](t.Context(), s.cluster, s.namespace, onNode))(t)
+	left = slices.DeleteFunc(left, func(pod *corev1.Pod) bool { return !serves(pod) })
+	if len(left) != 6 {
 		t.Errorf("%d pods are left, want all 6", len(left))
 	}
 	all.DryRun = false
@@ -100,7 +102,9 @@ func TestNodesShareABudgetAndAreCordonedTogether(t *testing.T) {
 	s.barePod("db")
 	second := s.template("db")
 	second.Spec.NodeName = s.nodes[1]
-	sandboxtest.Must(kube.Create(t.Context(), s.cluster, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "db-2", Labels: second.Labels}, Spec: second.Spec}, kube.WriteOptions{}))(t)
+	sandboxtest.Must(kube.Create(t.Context(), s.cluster, &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "db-2", Labels: second.Labels}, Spec: second.Spec,
+	}, kube.WriteOptions{}))(t)
 	s.awaitReady("db", 2)
 	s.budget("db", "db", 1)
 	s.deploy("web", 2)
@@ -110,7 +114,8 @@ func TestNodesShareABudgetAndAreCordonedTogether(t *testing.T) {
 	if preview.Nodes[0].Verdict != rollout.Healthy || preview.Nodes[1].Verdict != rollout.Failed {
 		t.Errorf("got %+v, want only the second node blocked", preview)
 	}
-	if _, err := drain.Nodes(t.Context(), s.cluster, []string{s.nodes[0], "none"}, drain.Options{Force: true}); !errors.Is(err, kube.ErrNotFound) || s.node(0).Spec.Unschedulable {
+	_, err := drain.Nodes(t.Context(), s.cluster, []string{s.nodes[0], "none"}, drain.Options{Force: true})
+	if !errors.Is(err, kube.ErrNotFound) || s.node(0).Spec.Unschedulable {
 		t.Errorf("got %v, want ErrNotFound and no cordon", err)
 	}
 	result := sandboxtest.Must(drain.Nodes(t.Context(), s.cluster, s.nodes[:2], drain.Options{Spare: "app=db"}))(t)
@@ -132,12 +137,16 @@ func TestWaitingNamesTheBlockerAndTakesLateArrivals(t *testing.T) {
 	r.await("budget strict needs 1 healthy pods")
 	late := s.template("late")
 	late.Spec.NodeName = s.nodes[0]
-	sandboxtest.Must(kube.Create(t.Context(), s.cluster, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "late", Finalizers: []string{"example.com/hold"}}, Spec: late.Spec}, kube.WriteOptions{}))(t)
+	sandboxtest.Must(kube.Create(t.Context(), s.cluster, &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "late", Finalizers: []string{"example.com/hold"}},
+		Spec:       late.Spec,
+	}, kube.WriteOptions{}))(t)
 	r.await("pod/late terminating")
 	if now := s.pods("dns")[0]; now.UID != dns.UID || !serves(now) {
 		t.Error("the critical pod went before the others")
 	}
-	sandboxtest.Must(kube.Patch[corev1.Pod](t.Context(), s.cluster, "", "late", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), kube.WriteOptions{}))(t)
+	release := []byte(`{"metadata":{"finalizers":null}}`)
+	sandboxtest.Must(kube.Patch[corev1.Pod](t.Context(), s.cluster, "", "late", types.MergePatchType, release, kube.WriteOptions{}))(t)
 	s.sandbox.Kubectl(t, "", "delete", "pdb", "strict", "-n", s.namespace)
 	s.expect(r.finish(rollout.Healthy), "dns gone", "late gone", "web gone")
 }

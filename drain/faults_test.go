@@ -103,7 +103,8 @@ func TestSilentAndUnreachableNodes(t *testing.T) {
 	pod.Spec.NodeName = s.nodes[0]
 	sandboxtest.Must(kube.Create(t.Context(), s.cluster, pod, kube.WriteOptions{}))(t)
 	t.Cleanup(func() {
-		_, _ = kube.Patch[corev1.Pod](context.Background(), s.cluster, "", "db", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), kube.WriteOptions{})
+		release := []byte(`{"metadata":{"finalizers":null}}`)
+		_, _ = kube.Patch[corev1.Pod](context.Background(), s.cluster, "", "db", types.MergePatchType, release, kube.WriteOptions{})
 	})
 
 	relay := s.sandbox.Relay(t)
@@ -114,7 +115,8 @@ func TestSilentAndUnreachableNodes(t *testing.T) {
 	s.patchNode(s.nodes[0], `{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`, "status")
 	result := r.finish(rollout.Healthy)
 	s.expect(result, "db stranded NodeUnreachable")
-	if len(result.Warnings) != 1 || slices.ContainsFunc(relay.Requests(), func(r sandboxtest.Request) bool { return r.Method == http.MethodDelete }) {
+	isDelete := func(r sandboxtest.Request) bool { return r.Method == http.MethodDelete }
+	if len(result.Warnings) != 1 || slices.ContainsFunc(relay.Requests(), isDelete) {
 		t.Errorf("want a warning, and the pod not forced out; got %q and %+v", result.Warnings, relay.Requests())
 	}
 }
@@ -128,7 +130,8 @@ func TestATerminatingNamespaceIsWaitedFor(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.drain(drain.Options{}, rollout.Healthy)
-	if pods := sandboxtest.Must(kube.List[corev1.Pod](t.Context(), s.cluster, "", kube.Selector{Fields: "spec.nodeName=" + s.nodes[0]}))(t); len(pods) > 0 {
+	pods := sandboxtest.Must(kube.List[corev1.Pod](t.Context(), s.cluster, "", kube.Selector{Fields: "spec.nodeName=" + s.nodes[0]}))(t)
+	if len(pods) > 0 {
 		t.Errorf("%s is still there", pods[0].Name)
 	}
 }
@@ -139,10 +142,15 @@ func TestKubectlsRoleSufficesAndLessChangesNothing(t *testing.T) {
 	s.deploy("web", 1)
 	user := sandboxtest.Must(s.cluster.Impersonate(rest.ImpersonationConfig{UserName: s.namespace}))(t)
 	grant := func(name string, rules ...rbacv1.PolicyRule) {
-		meta := metav1.ObjectMeta{Name: s.namespace + name, OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: s.nodes[0], UID: s.node(0).UID}}}
+		meta := metav1.ObjectMeta{
+			Name:            s.namespace + name,
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: s.nodes[0], UID: s.node(0).UID}},
+		}
 		sandboxtest.Must(kube.Create(t.Context(), s.cluster, &rbacv1.ClusterRole{ObjectMeta: meta, Rules: rules}, kube.WriteOptions{}))(t)
 		sandboxtest.Must(kube.Create(t.Context(), s.cluster, &rbacv1.ClusterRoleBinding{
-			ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: meta.Name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: s.namespace}},
+			ObjectMeta: meta,
+			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: meta.Name},
+			Subjects:   []rbacv1.Subject{{Kind: "User", Name: s.namespace}},
 		}, kube.WriteOptions{}))(t)
 	}
 	grant("-read", rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"nodes"}, Verbs: []string{"get", "patch"}},

@@ -47,7 +47,8 @@ func newSite(t *testing.T, nodes int) *site {
 
 func (s *site) patchNode(name, patch string, subresource ...string) {
 	s.Helper()
-	sandboxtest.Must(s.sandbox.Client().CoreV1().Nodes().Patch(s.Context(), name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...))(s)
+	nodes := s.sandbox.Client().CoreV1().Nodes()
+	sandboxtest.Must(nodes.Patch(s.Context(), name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...))(s)
 }
 
 func (s *site) openOtherNodes() {

@@ -34,12 +34,13 @@ type nodeDrain struct {
 func (n *nodeDrain) readNode(ctx context.Context) error {
 	node, err := kube.Get[corev1.Node](ctx, n.cluster, "", n.name)
 	if errors.Is(err, kube.ErrNotFound) && n.node != nil {
-		// Deleted under us: no kubelet will confirm that its pods have stopped.
+		// The node was deleted during the drain. It counts as unreachable, because no kubelet will confirm that its pods have stopped.
 		node, err = n.node, nil
 		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
 	}
 	if err == nil {
-		n.node, n.nodeRead = node, time.Now()
+		n.node = node
+		n.nodeRead = time.Now()
 	}
 	return err
 }
@@ -52,18 +53,20 @@ func (n *nodeDrain) listPods(ctx context.Context) ([]*corev1.Pod, error) {
 	return kube.List[corev1.Pod](ctx, n.cluster, "", n.selector())
 }
 
-// empty moves the pods off, and sets the node's verdict. There is none if the cluster is lost at the deadline,
-// since the pods may have gone unseen.
+// empty moves the pods off, and sets the node's verdict. There is no verdict if the cluster cannot be reached at the
+// deadline, because the pods may have gone without the watch showing it.
 func (n *nodeDrain) empty(ctx, pastDeadline context.Context) error {
 	n.known.Clear()
 	err := n.work(ctx)
 	if err != nil && errors.Is(context.Cause(ctx), errTimeout) {
-		if err = ping.Server(pastDeadline, n.cluster); err == nil {
+		err = ping.Server(pastDeadline, n.cluster)
+		if err == nil {
 			n.verdict = rollout.Timeout
 		}
 	}
-	// A caller who interrupts is not kept waiting, and neither is one whose cluster does not answer.
-	if n.verdict != rollout.Healthy && (err == nil || ctx.Err() == nil && !errors.Is(err, kube.ErrUnreachable)) {
+	// Undoing the surges takes time, so it is left out if the caller has interrupted or the cluster does not answer.
+	mustStop := err != nil && (ctx.Err() != nil || errors.Is(err, kube.ErrUnreachable))
+	if n.verdict != rollout.Healthy && !mustStop {
 		n.abandonSurges(ctx)
 	}
 	return err
@@ -78,7 +81,7 @@ func (n *nodeDrain) work(ctx context.Context) error {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for _, tracked := range n.pods {
-		tracked.yields = tracked.state == Blocked
+		tracked.skipsRound = tracked.state == Blocked
 	}
 	for {
 		pods, err := watch.Pods()
@@ -90,7 +93,8 @@ func (n *nodeDrain) work(ctx context.Context) error {
 		}
 		verdict, err := n.step(ctx, pods)
 		if err == nil && verdict != rollout.Progressing && time.Since(n.cordonedAt) >= bindingLag {
-			if verdict, err = n.confirm(ctx); err == nil && verdict != rollout.Progressing {
+			verdict, err = n.confirm(ctx)
+			if err == nil && verdict != rollout.Progressing {
 				n.verdict = verdict
 				return nil
 			}
@@ -117,7 +121,7 @@ func (n *nodeDrain) confirm(ctx context.Context) (rollout.Verdict, error) {
 	return n.step(ctx, pods)
 }
 
-// step brings the pods' standing up to date, evicts those that are due, and says whether the drain is over.
+// step brings the pods' states up to date, evicts those that are due, and says whether the drain is over.
 func (n *nodeDrain) step(ctx context.Context, pods []*corev1.Pod) (rollout.Verdict, error) {
 	if time.Since(n.nodeRead) >= tick || !n.nodeRead.After(n.cordonedAt) {
 		if err := n.readNode(ctx); err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/landfall-dev/landfall/kube"
 )
 
-// preview finds out how each of a node's pods stands, and changes nothing.
+// preview works out what the drain would do with each of a node's pods, and changes nothing.
 func (n *nodeDrain) preview(ctx context.Context) error {
 	if err := n.readNode(ctx); err != nil {
 		return err
@@ -28,14 +28,15 @@ func (n *nodeDrain) preview(ctx context.Context) error {
 	var going []*trackedPod
 	for _, pod := range inOrder(pods) {
 		tracked := n.track(pod)
-		if tracked.standing, err = n.classify(ctx, pod, isUnreachable(n.node)); err != nil {
+		tracked.podProgress, err = n.classify(ctx, pod, isUnreachable(n.node))
+		if err != nil {
 			return err
 		}
 		if tracked.state == Pending {
 			going = append(going, tracked)
 		}
 	}
-	answers := make([]standing, len(going))
+	outcomes := make([]podProgress, len(going))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelEvictions)
 	for i, tracked := range going {
@@ -45,8 +46,9 @@ func (n *nodeDrain) preview(ctx context.Context) error {
 					return err
 				}
 			}
-			if err = n.evict(groupCtx, tracked.pod, true); err != nil {
-				answers[i], err = readRefusal(err)
+			err = n.evict(groupCtx, tracked.pod, true)
+			if err != nil {
+				outcomes[i], err = readRefusal(err)
 			}
 			return err
 		})
@@ -55,18 +57,19 @@ func (n *nodeDrain) preview(ctx context.Context) error {
 		return err
 	}
 	for i, tracked := range going {
-		if err := n.foresee(ctx, tracked, answers[i]); err != nil {
+		if err := n.predict(ctx, tracked, outcomes[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// foresee takes from the server's dry run only what the budgets' arithmetic cannot tell.
-func (n *nodeDrain) foresee(ctx context.Context, tracked *trackedPod, answer standing) error {
+// predict sets a pod's state from the outcome of its dry-run eviction. Where the budgets can be read, their own
+// counts replace the server's word on them: see [budgets.spend].
+func (n *nodeDrain) predict(ctx context.Context, tracked *trackedPod, outcome podProgress) error {
 	if n.DisableEviction {
-		if answer.state == Blocked {
-			tracked.standing = answer
+		if outcome.state == Blocked {
+			tracked.podProgress = outcome
 		}
 		return nil
 	}
@@ -74,11 +77,11 @@ func (n *nodeDrain) foresee(ctx context.Context, tracked *trackedPod, answer sta
 	if err != nil {
 		return err
 	}
-	counted := len(budgets) > 0 && (answer.reason == reasonBudget || answer.reason == reasonBudgets)
-	if answer.state != "" && answer.reason != reasonRetrying && !counted {
-		tracked.standing = answer
+	counted := len(budgets) > 0 && (outcome.reason == reasonBudget || outcome.reason == reasonBudgets)
+	if outcome.state != "" && outcome.reason != reasonRetrying && !counted {
+		tracked.podProgress = outcome
 	} else if spent := budgets.spend(tracked.pod, tracked.reason == reasonSurge); spent.state == Blocked {
-		tracked.standing = spent
+		tracked.podProgress = spent
 	}
 	return nil
 }
@@ -102,7 +105,7 @@ func (d *drainer) budgetsIn(ctx context.Context, namespace string) (budgets, err
 
 func inOrder(pods []*corev1.Pod) []*corev1.Pod {
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int {
-		return cmp.Or(cmp.Compare(turn(a), turn(b)), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(evictionGroup(a), evictionGroup(b)), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	return pods
 }

@@ -58,8 +58,8 @@ type PodResult struct {
 	Budgets []string `json:"budgets,omitempty"`
 }
 
-// standing is where a pod stands, and why.
-type standing struct {
+// podProgress is a pod's state in the drain, and the reason for it.
+type podProgress struct {
 	state           PodState
 	reason, message string
 	budgets         []string
@@ -67,11 +67,11 @@ type standing struct {
 	final bool
 }
 
-func blockedForGood(reason, message string) standing {
-	return standing{state: Blocked, reason: reason, message: message, final: true}
+func blockedForGood(reason, message string) podProgress {
+	return podProgress{state: Blocked, reason: reason, message: message, final: true}
 }
 
-// holdsUp reports whether the drain is unfinished while a pod stands so.
-func (s standing) holdsUp() bool {
+// holdsUp reports whether the drain is unfinished while a pod is in this state.
+func (s podProgress) holdsUp() bool {
 	return s.state == Pending || s.state == Blocked || s.state == Terminating
 }

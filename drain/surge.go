@@ -13,10 +13,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 )
 
-// A pod that loses its pod-template-hash label is let go by its ReplicaSet, which starts another. Services and
+// A surge starts a replacement before a pod is evicted, by taking a label off the pod.
+// A pod that loses its pod-template-hash label is released by its ReplicaSet, which starts another. Services and
 // budgets still select it, so it serves until it is evicted.
 const (
 	hashLabel       = appsv1.DefaultDeploymentUniqueLabelKey
@@ -43,8 +45,8 @@ func isSurging(pod *corev1.Pod) bool {
 }
 
 // planSurge says whether a pod that is to go gets a replacement first.
-func (d *drainer) planSurge(ctx context.Context, pod *corev1.Pod) (standing, error) {
-	surging := standing{state: Pending, reason: reasonSurge, message: "it goes once a replacement is ready on another node"}
+func (d *drainer) planSurge(ctx context.Context, pod *corev1.Pod) (podProgress, error) {
+	surging := podProgress{state: Pending, reason: reasonSurge, message: "it goes once a replacement is ready on another node"}
 	if isSurging(pod) {
 		return surging, nil
 	}
@@ -55,18 +57,18 @@ func (d *drainer) planSurge(ctx context.Context, pod *corev1.Pod) (standing, err
 	case mark.Deployment != "":
 		return surging, err
 	default:
-		return standing{state: Pending}, err
+		return podProgress{state: Pending}, err
 	}
 }
 
-// newMark returns the zero mark for a pod that needs no surge. One that is not ready has no service to keep up.
+// newMark returns the zero mark for a pod that needs no surge. A pod that is not ready needs none, because it serves nobody.
 func (d *drainer) newMark(ctx context.Context, pod *corev1.Pod) (mark surgeMark, refusal string, err error) {
 	owner := metav1.GetControllerOf(pod)
-	if !d.Surge || !isApps(owner, "ReplicaSet") || readyCondition(pod) == nil {
+	if !d.Surge || !isKind(owner, kinds.ReplicaSet) || readyCondition(pod) == nil {
 		return mark, "", nil
 	}
 	replicaSet, err := lookUp[appsv1.ReplicaSet](ctx, d, pod.Namespace, owner.Name)
-	if replicaSet == nil || !isApps(metav1.GetControllerOf(replicaSet), "Deployment") {
+	if replicaSet == nil || !isKind(metav1.GetControllerOf(replicaSet), kinds.Deployment) {
 		return mark, "", err
 	}
 	deployment, err := lookUp[appsv1.Deployment](ctx, d, pod.Namespace, metav1.GetControllerOf(replicaSet).Name)
@@ -96,35 +98,36 @@ func (d *drainer) newMark(ctx context.Context, pod *corev1.Pod) (mark surgeMark,
 	return mark, "", nil
 }
 
-// surge starts a pod's replacement if it needs one, and returns a standing for as long as the pod must wait.
-func (d *drainer) surge(ctx context.Context, pod *corev1.Pod) (standing, error) {
+// surge starts a pod's replacement if it needs one, and returns a state other than the zero one while the pod must wait.
+func (d *drainer) surge(ctx context.Context, pod *corev1.Pod) (podProgress, error) {
 	mark, marked := markOf(pod)
 	if !marked {
 		var (
 			refusal string
 			err     error
 		)
-		if mark, refusal, err = d.newMark(ctx, pod); err != nil || mark.Deployment == "" {
-			return standing{}, err
+		mark, refusal, err = d.newMark(ctx, pod)
+		if err != nil || mark.Deployment == "" {
+			return podProgress{}, err
 		}
 		if refusal != "" {
 			return d.planSurge(ctx, pod)
 		}
 		stored, err := json.Marshal(mark)
 		if err != nil {
-			return standing{}, err
+			return podProgress{}, err
 		}
 		if err := d.relabel(ctx, pod, nil, new(string(stored)), false); errors.Is(err, kube.ErrNotFound) {
-			return standing{state: Terminating}, nil
+			return podProgress{state: Terminating}, nil
 		} else if err != nil {
-			return standing{}, err
+			return podProgress{}, err
 		}
 	}
 	missing, err := d.missingReplacement(ctx, pod, mark)
 	if err != nil || missing == "" {
-		return standing{}, err
+		return podProgress{}, err
 	}
-	return standing{state: Pending, reason: reasonSurge, message: "it waits for its replacement: " + missing}, nil
+	return podProgress{state: Pending, reason: reasonSurge, message: "it waits for its replacement: " + missing}, nil
 }
 
 func (d *drainer) relabel(ctx context.Context, pod *corev1.Pod, hash, mark *string, dryRun bool) error {
@@ -136,7 +139,8 @@ func (d *drainer) relabel(ctx context.Context, pod *corev1.Pod, hash, mark *stri
 	if err != nil {
 		return err
 	}
-	_, err = kube.Patch[corev1.Pod](ctx, d.cluster, pod.Namespace, pod.Name, types.MergePatchType, patch, kube.WriteOptions{FieldManager: fieldManager, DryRun: dryRun})
+	options := kube.WriteOptions{FieldManager: fieldManager, DryRun: dryRun}
+	_, err = kube.Patch[corev1.Pod](ctx, d.cluster, pod.Namespace, pod.Name, types.MergePatchType, patch, options)
 	return err
 }
 
@@ -149,7 +153,8 @@ func (d *drainer) missingReplacement(ctx context.Context, pod *corev1.Pod, mark 
 	if err != nil {
 		return "", err
 	}
-	siblings, err := kube.List[corev1.Pod](ctx, d.cluster, pod.Namespace, kube.Selector{Labels: metav1.FormatLabelSelector(deployment.Spec.Selector)})
+	selector := kube.Selector{Labels: metav1.FormatLabelSelector(deployment.Spec.Selector)}
+	siblings, err := kube.List[corev1.Pod](ctx, d.cluster, pod.Namespace, selector)
 	if err != nil {
 		return "", err
 	}
@@ -158,7 +163,7 @@ func (d *drainer) missingReplacement(ctx context.Context, pod *corev1.Pod, mark 
 	for _, other := range siblings {
 		owner, ready := metav1.GetControllerOf(other), readyCondition(other)
 		switch {
-		case !isApps(owner, "ReplicaSet") || owner.Name != deployment.Name+"-"+other.Labels[hashLabel]:
+		case !isKind(owner, kinds.ReplicaSet) || owner.Name != deployment.Name+"-"+other.Labels[hashLabel]:
 		case other.DeletionTimestamp != nil || finished(other):
 		case d.drains(other.Spec.NodeName):
 			missing = other.Name + " is on a node that is being drained"
@@ -171,16 +176,16 @@ func (d *drainer) missingReplacement(ctx context.Context, pod *corev1.Pod, mark 
 	return missing, nil
 }
 
-// abandonSurges gives the pods that are still there back to their ReplicaSets, which drop the unready spares.
+// abandonSurges gives the pods that are still there back to their ReplicaSets, which then delete the unready replacements.
 func (n *nodeDrain) abandonSurges(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
 	var given []*corev1.Pod
 	for _, tracked := range n.pods {
 		if !tracked.holdsUp() || !n.Surge && !isSurging(tracked.pod) {
 			continue
 		}
-		switch relabelled, err := n.giveBack(ctx, tracked.pod); {
+		switch relabelled, err := n.undoSurge(ctx, tracked.pod); {
 		case relabelled:
 			given = append(given, tracked.pod)
 		case err != nil && !errors.Is(err, kube.ErrNotFound):
@@ -196,7 +201,8 @@ func (n *nodeDrain) abandonSurges(ctx context.Context) {
 	}
 }
 
-func (d *drainer) giveBack(ctx context.Context, known *corev1.Pod) (relabelled bool, err error) {
+// undoSurge puts a pod's label back, so that its ReplicaSet adopts it again.
+func (d *drainer) undoSurge(ctx context.Context, known *corev1.Pod) (relabelled bool, err error) {
 	pod, err := kube.Get[corev1.Pod](ctx, d.cluster, known.Namespace, known.Name)
 	if err != nil {
 		return false, err
@@ -207,7 +213,7 @@ func (d *drainer) giveBack(ctx context.Context, known *corev1.Pod) (relabelled b
 	}
 	replicaSet, err := kube.Get[appsv1.ReplicaSet](ctx, d.cluster, pod.Namespace, mark.ReplicaSet)
 	if errors.Is(err, kube.ErrNotFound) || err == nil && *replicaSet.Spec.Replicas == 0 {
-		// Given back, it would be deleted, and it may be the only pod that serves.
+		// A ReplicaSet that is scaled to zero would delete the pod, which may be the only one that serves.
 		return false, errors.New("its Deployment has moved on to another revision")
 	}
 	if err == nil {

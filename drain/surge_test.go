@@ -98,7 +98,8 @@ func TestSurgeIsRefusedWhereTwoPodsCannotRun(t *testing.T) {
 			}}}
 		})
 	}
-	s.expect(s.drain(drain.Options{Surge: true}, rollout.Failed), "many pending Surge", "once blocked SurgeRefused", "recreate blocked SurgeRefused")
+	s.expect(s.drain(drain.Options{Surge: true}, rollout.Failed),
+		"many pending Surge", "once blocked SurgeRefused", "recreate blocked SurgeRefused")
 	if s.node(0).Spec.Unschedulable {
 		t.Error("the node was cordoned")
 	}

@@ -12,8 +12,9 @@ import (
 	"github.com/landfall-dev/landfall/kube"
 )
 
-// confirmSuccess looks for what would have ended a command's streams without a status: a node that no longer
-// answers, or a container that has stopped. A connection that broke while both stayed up leaves no trace.
+// confirmSuccess checks a success that the API server's WebSocket translator reported, because that also reports
+// success when the streams merely ended. It looks for what would have ended them: a node that no longer answers,
+// or a container that has stopped. A connection that broke while both stayed up leaves no trace.
 func confirmSuccess(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, container string) error {
 	ctx, cancel := context.WithTimeout(ctx, ping.Limit)
 	defer cancel()

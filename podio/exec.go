@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -18,7 +19,7 @@ import (
 // Errors to test for with errors.Is.
 var (
 	// ErrNoExitCode means that nobody knows how the command ended, or whether it still runs:
-	// the connection was lost, or the container's runtime reported a failure of its own.
+	// the connection was lost, or the container's runtime reported an error of its own.
 	ErrNoExitCode = errors.New("the command gave no exit code")
 	// ErrNotRunning means that the target has no pod or container in a state to serve the call.
 	ErrNotRunning = errors.New("nothing is running")
@@ -59,7 +60,8 @@ func Exec(ctx context.Context, cluster *kube.Cluster, target manifest.ID, option
 	if err != nil {
 		return err
 	}
-	if options.Container, err = chooseContainer(pod, options.Container); err != nil {
+	options.Container, err = chooseContainer(pod, options.Container)
+	if err != nil {
 		return err
 	}
 	if statusOf(pod, options.Container).State.Running == nil {
@@ -99,11 +101,12 @@ func podToEnter(ctx context.Context, cluster *kube.Cluster, id manifest.ID) (*co
 	if err != nil {
 		return nil, err
 	}
-	if t.is("", "Pod") {
+	if t.is(kinds.Pod) {
 		return pods[0], nil
 	}
 	all := len(pods)
-	if pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !isReady(pod) }); len(pods) == 0 {
+	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !isReady(pod) })
+	if len(pods) == 0 {
 		return nil, fmt.Errorf("%w: %s has no ready pod (0 of %d)", ErrNotRunning, id.Short(), all)
 	}
 	return slices.MaxFunc(pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }), nil

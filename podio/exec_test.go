@@ -91,15 +91,19 @@ func TestExec(t *testing.T) {
 
 	t.Run("refusals", func(t *testing.T) {
 		reader := connect(t, sandbox.User(t, web.Namespace,
-			rbacv1.PolicyRule{APIGroups: []string{"", "apps"}, Resources: []string{"pods", "deployments"}, Verbs: []string{"get", "list"}}), web.Namespace)
-		if _, _, err := podio.Output(t.Context(), reader, web, "true"); !errors.Is(err, kube.ErrForbidden) || !strings.Contains(err.Error(), "pods/exec") {
+			rbacv1.PolicyRule{
+				APIGroups: []string{"", "apps"}, Resources: []string{"pods", "deployments"}, Verbs: []string{"get", "list"},
+			}), web.Namespace)
+		_, _, err := podio.Output(t.Context(), reader, web, "true")
+		if !errors.Is(err, kube.ErrForbidden) || !strings.Contains(err.Error(), "pods/exec") {
 			t.Errorf("got %v, want a refusal of pods/exec", err)
 		}
-		err := podio.Exec(t.Context(), direct, web, podio.ExecOptions{Command: shell("true"), Container: "db"})
+		err = podio.Exec(t.Context(), direct, web, podio.ExecOptions{Command: shell("true"), Container: "db"})
 		if !errors.Is(err, kube.ErrInvalid) || !strings.Contains(err.Error(), "proxy, app") {
 			t.Errorf("got %v, want the real containers", err)
 		}
-		if _, _, err := podio.Output(t.Context(), direct, web, "no-such-program"); err == nil || !strings.Contains(err.Error(), "no-such-program") {
+		_, _, err = podio.Output(t.Context(), direct, web, "no-such-program")
+		if err == nil || !strings.Contains(err.Error(), "no-such-program") {
 			t.Errorf("got %v, want the program named", err)
 		}
 		runPod(t, direct, "impostor", pod)
@@ -121,7 +125,9 @@ func testStreams(t *testing.T, cluster *kube.Cluster, web manifest.ID) {
 	}
 	sent, echoed := make([]byte, 1<<20), &bytes.Buffer{}
 	_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
-	err = podio.Exec(t.Context(), cluster, web, podio.ExecOptions{Command: []string{"cat"}, Container: "proxy", Stdin: bytes.NewReader(sent), Stdout: echoed})
+	err = podio.Exec(t.Context(), cluster, web, podio.ExecOptions{
+		Command: []string{"cat"}, Container: "proxy", Stdin: bytes.NewReader(sent), Stdout: echoed,
+	})
 	if err != nil || !bytes.Equal(sent, echoed.Bytes()) {
 		t.Errorf("%d of %d bytes came back, with %v", echoed.Len(), len(sent), err)
 	}
@@ -131,10 +137,12 @@ func testTerminal(t *testing.T, cluster *kube.Cluster, web manifest.ID) {
 	sizes, screen := make(chan podio.Size, 2), ""
 	sizes <- podio.Size{Width: 100, Height: 30}
 	err := podio.Exec(t.Context(), cluster, web, podio.ExecOptions{
-		Command: shell(`await() { for i in $(seq 600); do [ "$(stty size </dev/tty)" = "$1" ] && return; sleep 0.1; done; exit 1; }; await "30 100"; printf .; await "50 120"`),
-		TTY:     true, Resize: sizes,
+		Command: shell(`await() { for i in $(seq 600); do [ "$(stty size </dev/tty)" = "$1" ] && return; sleep 0.1; done; exit 1; }; ` +
+			`await "30 100"; printf .; await "50 120"`),
+		TTY: true, Resize: sizes,
 		Stdout: writerFunc(func(data []byte) error {
-			if screen += string(data); bytes.HasSuffix(data, []byte(".")) {
+			screen += string(data)
+			if bytes.HasSuffix(data, []byte(".")) {
 				sizes <- podio.Size{Width: 120, Height: 50}
 			}
 			return nil
@@ -147,17 +155,23 @@ func testTerminal(t *testing.T, cluster *kube.Cluster, web manifest.ID) {
 
 func testCutShort(t *testing.T, cluster *kube.Cluster, web manifest.ID) {
 	broken := errors.New("the disk failed")
-	err := podio.Exec(t.Context(), cluster, web, podio.ExecOptions{Command: []string{"cat"}, Stdin: io.MultiReader(strings.NewReader("half"), iotest.ErrReader(broken))})
+	err := podio.Exec(t.Context(), cluster, web, podio.ExecOptions{
+		Command: []string{"cat"}, Stdin: io.MultiReader(strings.NewReader("half"), iotest.ErrReader(broken)),
+	})
 	if !errors.Is(err, broken) {
 		t.Errorf("input that broke off gave %v", err)
 	}
-	err = podio.Exec(t.Context(), cluster, web, podio.ExecOptions{Command: shell("echo lost"), Stdout: writerFunc(func([]byte) error { return broken })})
+	err = podio.Exec(t.Context(), cluster, web, podio.ExecOptions{
+		Command: shell("echo lost"), Stdout: writerFunc(func([]byte) error { return broken }),
+	})
 	if !errors.Is(err, broken) {
 		t.Errorf("output that could not be written gave %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	err = podio.Exec(ctx, cluster, web, podio.ExecOptions{Command: shell("echo started; sleep 3600"), Stdout: writerFunc(func([]byte) error { cancel(); return nil })})
+	err = podio.Exec(ctx, cluster, web, podio.ExecOptions{
+		Command: shell("echo started; sleep 3600"), Stdout: writerFunc(func([]byte) error { cancel(); return nil }),
+	})
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled context gave %v", err)
 	}

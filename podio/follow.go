@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podwatch"
 	"github.com/landfall-dev/landfall/kube"
 )
@@ -57,7 +58,8 @@ func (r *logReader) follow(ctx context.Context, existing []*corev1.Pod) error {
 			for _, name := range r.containers(pod) {
 				key := containerKey{pod.UID, name}
 				if feeds[key] == nil {
-					feed, position := make(chan *corev1.Pod, 1), &logPosition{last: r.Since}
+					feed := make(chan *corev1.Pod, 1)
+					position := &logPosition{last: r.Since}
 					isNew := !atStart || runOf(statusOf(pod, name)) == ""
 					if !isNew {
 						position.tail = r.Tail
@@ -84,7 +86,8 @@ func (r *logReader) follow(ctx context.Context, existing []*corev1.Pod) error {
 			update(pods, false)
 		case <-ended:
 			if pods, err := r.pods(ctx); err == nil { // the watch of the pods may be behind that of the target
-				update(slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return r.is("", "Pod") && pod.UID != r.object.GetUID() }), false)
+				isNamesake := func(pod *corev1.Pod) bool { return r.is(kinds.Pod) && pod.UID != r.object.GetUID() }
+				update(slices.DeleteFunc(pods, isNamesake), false)
 			}
 			update(nil, false)
 			streaming.Wait()
@@ -95,7 +98,7 @@ func (r *logReader) follow(ctx context.Context, existing []*corev1.Pod) error {
 	return context.Cause(ctx)
 }
 
-// replace leaves only the latest state in a feed, whose one sender is the caller.
+// replace leaves only the latest state in a feed. It cannot block, because the caller is the feed's only sender.
 func replace(feed chan *corev1.Pod, pod *corev1.Pod) {
 	select {
 	case <-feed:
@@ -104,20 +107,21 @@ func replace(feed chan *corev1.Pod, pod *corev1.Pod) {
 	feed <- pod
 }
 
-// awaitEnd reports that the target has finished or is gone. Without the right to watch it, nobody can tell.
+// awaitEnd returns true once the target has finished or is gone, and false if it may not be watched or the context ends.
 func (r *logReader) awaitEnd(ctx context.Context) bool {
 	_, err := kube.Wait(ctx, r.resource, r.id.Namespace, r.id.Name, func(object *unstructured.Unstructured) bool {
 		if object == nil || object.GetUID() != r.object.GetUID() {
 			return true
 		}
-		if r.is("", "Pod") {
+		if r.is(kinds.Pod) {
 			phase, _, _ := unstructured.NestedString(object.Object, "status", "phase")
 			return phase == string(corev1.PodSucceeded) || phase == string(corev1.PodFailed)
 		}
 		conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
-		return r.is("batch", "Job") && slices.ContainsFunc(conditions, func(item any) bool {
+		return r.is(kinds.Job) && slices.ContainsFunc(conditions, func(item any) bool {
 			condition, _ := item.(map[string]any)
-			return condition["status"] == "True" && (condition["type"] == string(batchv1.JobComplete) || condition["type"] == string(batchv1.JobFailed))
+			isFinal := condition["type"] == string(batchv1.JobComplete) || condition["type"] == string(batchv1.JobFailed)
+			return isFinal && condition["status"] == "True"
 		})
 	})
 	return err == nil
@@ -149,22 +153,28 @@ func (r *logReader) followContainer(ctx context.Context, name string, feed <-cha
 		}
 		status := statusOf(pod, name)
 		run := runOf(status)
-		if pause = nil; run == "" || run == reading && complete {
+		pause = nil
+		if run == "" || run == reading && complete {
 			if feed == nil {
 				return
 			}
 			continue
 		}
-		if last := status.LastTerminationState.Terminated; (isNew || reading != "") && last != nil && last.ContainerID != run && (last.ContainerID != reading || !complete) {
+		last := status.LastTerminationState.Terminated
+		wantsPrevious := isNew || reading != ""
+		previousIsUnread := last != nil && last.ContainerID != run && (last.ContainerID != reading || !complete)
+		if wantsPrevious && previousIsUnread {
 			_ = r.stream(ctx, pod, name, true, position) // the kubelet may have removed that run
 		}
 		opened := r.cluster.Now()
 		err := r.stream(ctx, pod, name, false, position)
 		if position.tail != nil && *position.tail == 0 {
-			position.tail, position.last = nil, opened
+			position.tail = nil
+			position.last = opened
 		}
 		// A stream also ends cleanly when the kubelet drops it, so only a run known to be over is complete.
-		reading, complete = run, err == nil && status.State.Running == nil
+		reading = run
+		complete = err == nil && status.State.Running == nil
 		switch {
 		case ctx.Err() != nil, errors.Is(err, kube.ErrNotFound), err == nil && feed == nil:
 			return

@@ -14,7 +14,8 @@ func FuzzLogStream(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stream string) {
 		var lines []Line
 		reader := &logReader{handle: func(line Line) error { lines = append(lines, line); return nil }}
-		if reader.deliver(t.Context(), bufio.NewReader(strings.NewReader(stream)), Line{}, &logPosition{}) != nil || strings.Contains(stream, "000") {
+		if reader.deliver(t.Context(), bufio.NewReader(strings.NewReader(stream)), Line{}, &logPosition{}) != nil ||
+			strings.Contains(stream, "000") {
 			return // the years 0 and 1 pass for the time before the first line
 		}
 		for text := range strings.Lines(stream) {

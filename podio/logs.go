@@ -81,7 +81,8 @@ type logReader struct {
 // checkContainer accepts a name that any pod has: in a rollout, the revisions may differ.
 func (r *logReader) checkContainer(pods []*corev1.Pod) (err error) {
 	for _, pod := range pods {
-		if _, err = chooseContainer(pod, r.Container); err == nil {
+		_, err = chooseContainer(pod, r.Container)
+		if err == nil {
 			break
 		}
 	}
@@ -106,25 +107,26 @@ func (r *logReader) warn(format string, args ...any) {
 	}
 }
 
-// readOnce lets no pod on a broken node keep the others' logs back.
+// readOnce reads each log to its end. It goes on after an error, so that a pod on a broken node does not hide the others' logs.
 func (r *logReader) readOnce(ctx context.Context, pods []*corev1.Pod) error {
 	var (
-		failures []error
-		passed   []string
-		read     int
+		errs    []error
+		skipped []string
+		read    int
 	)
 	for _, pod := range pods {
 		for _, container := range r.containers(pod) {
-			status, which := statusOf(pod, container), fmt.Sprintf("container %q of pod/%s ", container, pod.Name)
+			status := statusOf(pod, container)
+			which := fmt.Sprintf("container %q of pod/%s ", container, pod.Name)
 			switch {
 			case r.Previous && status.LastTerminationState.Terminated == nil:
-				passed = append(passed, which+"has no previous run")
+				skipped = append(skipped, which+"has no previous run")
 			case runOf(status) == "":
-				passed = append(passed, which+describe(pod, container))
+				skipped = append(skipped, which+describe(pod, container))
 			default:
 				read++
 				position := &logPosition{last: r.Since, tail: r.Tail}
-				failures = append(failures, r.stream(ctx, pod, container, r.Previous, position))
+				errs = append(errs, r.stream(ctx, pod, container, r.Previous, position))
 			}
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
@@ -135,12 +137,12 @@ func (r *logReader) readOnce(ctx context.Context, pods []*corev1.Pod) error {
 	case len(pods) == 0:
 		return fmt.Errorf("%w: %s has no pods", ErrNotRunning, r.id.Short())
 	case read == 0:
-		return fmt.Errorf("%w: %s", ErrNotRunning, strings.Join(passed, "; "))
+		return fmt.Errorf("%w: %s", ErrNotRunning, strings.Join(skipped, "; "))
 	}
-	for _, message := range passed {
+	for _, message := range skipped {
 		r.warn("%s", message)
 	}
-	return errors.Join(failures...)
+	return errors.Join(errs...)
 }
 
 // runOf identifies the run whose log the kubelet serves, and is empty before the first.

@@ -35,7 +35,9 @@ func TestLogsOfAWorkloadFollowNewPods(t *testing.T) {
 	pod.Spec.InitContainers = []corev1.Container{container("init", "printf unfinished")}
 	web := deploy(t, cluster, 2, pod)
 	runPod(t, cluster, "impostor", template(container("app", "echo impostor; sleep 3600")))
-	sandboxtest.Eventually(t, "both pods' lines", func() bool { return len(sandboxtest.Must(read(t, cluster, web, podio.LogOptions{}))(t)) >= 4 })
+	sandboxtest.Eventually(t, "both pods' lines", func() bool {
+		return len(sandboxtest.Must(read(t, cluster, web, podio.LogOptions{}))(t)) >= 4
+	})
 
 	for _, c := range []struct {
 		options podio.LogOptions
@@ -56,9 +58,11 @@ func TestLogsOfAWorkloadFollowNewPods(t *testing.T) {
 	before := goleak.IgnoreCurrent()
 	var texts []string
 	err := podio.Logs(t.Context(), cluster, web, podio.LogOptions{Follow: true, Tail: new(int64(1))}, func(line podio.Line) (err error) {
-		switch texts = append(texts, line.Text); len(texts) {
+		texts = append(texts, line.Text)
+		switch len(texts) {
 		case 2:
-			_, err = kube.Patch[appsv1.Deployment](t.Context(), cluster, "", "web", types.MergePatchType, []byte(`{"spec":{"replicas":3}}`), kube.WriteOptions{})
+			scaleUp := []byte(`{"spec":{"replicas":3}}`)
+			_, err = kube.Patch[appsv1.Deployment](t.Context(), cluster, "", "web", types.MergePatchType, scaleUp, kube.WriteOptions{})
 		case 4:
 			err = errEnough
 		}
@@ -82,7 +86,8 @@ func TestFollowingLosesAndRepeatsNothingAcrossCuts(t *testing.T) {
 	interruptions := 0
 	options := podio.LogOptions{Follow: true, Warn: func(string) { interruptions++ }}
 	err := podio.Logs(t.Context(), connect(t, relay.Config(), pod.Namespace), pod, options, func(line podio.Line) error {
-		if texts = append(texts, line.Text); len(texts) == 10 || len(texts) == 50 {
+		texts = append(texts, line.Text)
+		if len(texts) == 10 || len(texts) == 50 {
 			relay.Cut()
 			relay.Restore()
 		}
@@ -104,15 +109,20 @@ func TestFollowingLosesAndRepeatsNothingAcrossCuts(t *testing.T) {
 func TestFollowingAJobCrossesARestartAndEndsWithIt(t *testing.T) {
 	t.Parallel()
 	_, cluster := onKubelet(t)
-	pod := template(container("app", "if [ -e /state/seen ]; then echo second; else echo first; until [ -e /state/seen ]; do sleep 0.2; done; exit 1; fi"))
+	pod := template(container("app",
+		"if [ -e /state/seen ]; then echo second; else echo first; until [ -e /state/seen ]; do sleep 0.2; done; exit 1; fi"))
 	pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
 	pod.Spec.Volumes = []corev1.Volume{{Name: "state", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
 	pod.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "state", MountPath: "/state"}}
-	job := sandboxtest.Must(kube.Create(t.Context(), cluster, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "migrate"}, Spec: batchv1.JobSpec{Template: pod}}, kube.WriteOptions{}))(t)
+	job := sandboxtest.Must(kube.Create(t.Context(), cluster, &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{Name: "migrate"}, Spec: batchv1.JobSpec{Template: pod},
+	}, kube.WriteOptions{}))(t)
 	var got []string
 	err := podio.Logs(t.Context(), cluster, manifest.IDOf(job), podio.LogOptions{Follow: true}, func(line podio.Line) error {
-		if got = append(got, line.Text); len(got) == 1 {
-			_, _, _ = podio.Output(t.Context(), cluster, manifest.ID{Kind: "Pod", Name: line.Pod}, "touch", "/state/seen") // the container may end under it
+		got = append(got, line.Text)
+		if len(got) == 1 {
+			// The container may end before the command does.
+			_, _, _ = podio.Output(t.Context(), cluster, manifest.ID{Kind: "Pod", Name: line.Pod}, "touch", "/state/seen")
 		}
 		return nil
 	})

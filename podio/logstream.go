@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/ping"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -24,7 +25,7 @@ var errNotServed = fmt.Errorf("the API server is throttling requests, or did not
 type logPosition struct {
 	tail *int64
 	last time.Time
-	// atLast counts the delivered lines that bear that very time.
+	// atLast counts the delivered lines whose time is exactly last.
 	atLast int
 }
 
@@ -47,7 +48,8 @@ func (r *logReader) stream(ctx context.Context, pod *corev1.Pod, container strin
 		err = r.deliver(ctx, bufio.NewReader(body), Line{Pod: pod.Name, Container: container}, position)
 	}
 	if err != nil {
-		return &kube.Error{Verb: "read the log of", Object: manifest.ID{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, Err: err}
+		id := manifest.ID{Kind: kinds.Pod.Kind, Namespace: pod.Namespace, Name: pod.Name}
+		return &kube.Error{Verb: "read the log of", Object: id, Err: err}
 	}
 	return nil
 }
@@ -65,7 +67,10 @@ func (r *logReader) open(ctx context.Context, request *rest.Request, cancel cont
 }
 
 func (r *logReader) deliver(ctx context.Context, lines *bufio.Reader, line Line, position *logPosition) error {
-	for catchingUp, repeats := true, position.atLast; ; {
+	// The server resumes at a whole second, so the lines that were delivered before come again, and are skipped.
+	catchingUp := true
+	repeats := position.atLast
+	for {
 		text, err := lines.ReadString('\n')
 		if err != nil && (text == "" || !errors.Is(err, io.EOF)) {
 			if errors.Is(err, io.EOF) {
@@ -74,8 +79,9 @@ func (r *logReader) deliver(ctx context.Context, lines *bufio.Reader, line Line,
 			return err
 		}
 		stamp, rest, _ := strings.Cut(strings.TrimSuffix(text, "\n"), " ")
-		if line.Time, err = time.Parse(time.RFC3339Nano, stamp); err != nil {
-			// The kubelet writes its own failures into the stream, without a time.
+		line.Time, err = time.Parse(time.RFC3339Nano, stamp)
+		if err != nil {
+			// The kubelet writes its own errors into the stream, without a time.
 			return errors.New(strings.TrimSpace(text))
 		}
 		if catchingUp && line.Time.Before(position.last) {
@@ -85,14 +91,16 @@ func (r *logReader) deliver(ctx context.Context, lines *bufio.Reader, line Line,
 			repeats--
 			continue
 		}
-		// Standard output and standard error are stamped apart, so a later line may bear an earlier time.
+		// Standard output and standard error get their timestamps separately, so a later line may bear an earlier time.
 		if line.Time.After(position.last) {
 			position.last, position.atLast = line.Time, 0
 		}
 		if line.Time.Equal(position.last) {
 			position.atLast++
 		}
-		catchingUp, position.tail, line.Text = false, nil, rest
+		catchingUp = false
+		position.tail = nil
+		line.Text = rest
 		if err := r.call(ctx, line); err != nil {
 			return err
 		}

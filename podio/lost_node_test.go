@@ -95,7 +95,9 @@ func TestANodeThatIsLostDuringACommandIsNoSuccess(t *testing.T) {
 					kubelet.Config.Handler.ServeHTTP(w, r)
 				}
 			})
-			err := podio.Exec(t.Context(), connect(t, relay.Config(), web.Namespace), web, podio.ExecOptions{Command: shell("migrate"), Stdin: test.stdin})
+			err := podio.Exec(t.Context(), connect(t, relay.Config(), web.Namespace), web, podio.ExecOptions{
+				Command: shell("migrate"), Stdin: test.stdin,
+			})
 			if !errors.Is(err, podio.ErrNoExitCode) || started.Load() != 1 {
 				t.Errorf("got %v after %d starts, want ErrNoExitCode after one", err, started.Load())
 			}

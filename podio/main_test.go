@@ -30,7 +30,9 @@ func connect(t *testing.T, config *rest.Config, namespace string) *kube.Cluster 
 }
 
 func container(name, script string) corev1.Container {
-	return corev1.Container{Name: name, Image: "lab/app:v1", Command: []string{"sh", "-c", script}, Env: []corev1.EnvVar{{Name: "WHO", Value: name}}}
+	return corev1.Container{
+		Name: name, Image: "lab/app:v1", Command: []string{"sh", "-c", script}, Env: []corev1.EnvVar{{Name: "WHO", Value: name}},
+	}
 }
 
 func template(containers ...corev1.Container) corev1.PodTemplateSpec {
@@ -57,6 +59,7 @@ func runPod(t *testing.T, cluster *kube.Cluster, name string, pod corev1.PodTemp
 	pod.Name = name
 	sandboxtest.Must(kube.Create(t.Context(), cluster, &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, kube.WriteOptions{}))(t)
 	return manifest.IDOf(sandboxtest.Must(kube.Wait(t.Context(), cluster, "", name, func(live *corev1.Pod) bool {
-		return len(live.Status.ContainerStatuses) > 0 && !slices.ContainsFunc(live.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.ContainerID == "" })
+		notStarted := func(s corev1.ContainerStatus) bool { return s.ContainerID == "" }
+		return len(live.Status.ContainerStatuses) > 0 && !slices.ContainsFunc(live.Status.ContainerStatuses, notStarted)
 	}))(t))
 }

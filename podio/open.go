@@ -35,8 +35,8 @@ func open(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, options E
 		s, err = handshake(ctx, func(ctx context.Context) (*session, error) {
 			return openWebSocket(ctx, cluster.Config(), address, options)
 		})
-		if failure, ok := errors.AsType[*httpstream.UpgradeFailureError](err); ok {
-			err = tellingRefusal(refused.error, failure.Cause)
+		if upgradeErr, ok := errors.AsType[*httpstream.UpgradeFailureError](err); ok {
+			err = betterRefusal(refused.error, upgradeErr.Cause)
 		} else if httpstream.IsHTTPSProxyError(err) {
 			err = refused.error
 		}
@@ -55,13 +55,13 @@ func open(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, options E
 	}
 }
 
-// notStarted is a failure that came before the command could start, so that another try cannot run it twice.
+// notStarted is an error that came before the command could start, so that another try cannot run it twice.
 type notStarted struct{ error }
 
 func (e notStarted) Unwrap() error { return e.error }
 
-// tellingRefusal prefers the API server's reason to that of a proxy, which may only have disliked the protocol.
-func tellingRefusal(ofSPDY, ofWebSocket error) error {
+// betterRefusal prefers the API server's reason to that of a proxy, which may only have disliked the protocol.
+func betterRefusal(ofSPDY, ofWebSocket error) error {
 	givesReason := func(err error) bool { return apierrors.ReasonForError(err) != metav1.StatusReasonUnknown }
 	if givesReason(ofWebSocket) && (!givesReason(ofSPDY) || apierrors.IsBadRequest(ofSPDY)) {
 		return ofWebSocket

@@ -22,8 +22,8 @@ type session struct {
 	// receive copies the output until the streams end, and returns what came on the status stream.
 	receive func(stdout, stderr io.Writer) (status []byte, err error)
 	close   func()
-	// translated is set if the status comes from a translator, which runs client-go's executor and so reports
-	// success for streams that merely ended.
+	// translated is set if the status comes from the API server's WebSocket translator. That runs client-go's executor,
+	// and so reports success for streams that merely ended.
 	translated bool
 }
 
@@ -65,7 +65,8 @@ func (s *session) sendSizes(ctx context.Context, sizes <-chan Size) {
 	}
 }
 
-// sendInput tells the two ends apart: a command may stop reading, but input that breaks off is no end of file.
+// sendInput copies the input to the command. A command that stops reading is no error. An error in reading the input
+// ends the session, so that the command does not take it for the end of the file.
 func (s *session) sendInput(input io.Reader, fail context.CancelCauseFunc) {
 	buffer := make([]byte, 32<<10)
 	for {

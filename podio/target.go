@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -48,12 +49,14 @@ func resolve(ctx context.Context, cluster *kube.Cluster, id manifest.ID) (*targe
 	if err != nil {
 		return nil, err
 	}
-	t := &target{cluster: cluster, resource: resource, id: manifest.IDOf(object), object: object, below: map[types.UID]bool{object.GetUID(): true}}
-	if t.is("", "Pod") {
+	t := &target{cluster: cluster, resource: resource, id: manifest.IDOf(object), object: object}
+	t.below = map[types.UID]bool{object.GetUID(): true}
+	if t.is(kinds.Pod) {
 		t.selector.Fields = fields.OneTermEqualSelector("metadata.name", id.Name).String()
 		return t, nil
 	}
-	if t.selector.Labels, err = t.labelSelector(ctx); err != nil {
+	t.selector.Labels, err = t.labelSelector(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if t.selector.Labels == "" {
@@ -62,10 +65,10 @@ func resolve(ctx context.Context, cluster *kube.Cluster, id manifest.ID) (*targe
 	return t, nil
 }
 
-func (t *target) is(group, kind string) bool { return t.id.Group == group && t.id.Kind == kind }
+func (t *target) is(kind schema.GroupKind) bool { return t.id.GroupKind() == kind }
 
 func (t *target) labelSelector(ctx context.Context) (string, error) {
-	if t.is("batch", "CronJob") {
+	if t.is(kinds.CronJob) {
 		return batchv1.JobNameLabel, nil
 	}
 	if plain, _, err := unstructured.NestedStringMap(t.object.Object, "spec", "selector"); err == nil && len(plain) > 0 {
@@ -89,7 +92,7 @@ func (t *target) labelSelector(ctx context.Context) (string, error) {
 
 // pods returns the target's pods by name.
 func (t *target) pods(ctx context.Context) ([]*corev1.Pod, error) {
-	if t.is("", "Pod") {
+	if t.is(kinds.Pod) {
 		pod, err := kube.Get[corev1.Pod](ctx, t.cluster, t.id.Namespace, t.id.Name)
 		if err != nil {
 			return nil, err
@@ -111,7 +114,7 @@ func (t *target) own(ctx context.Context, selected []*corev1.Pod) ([]*corev1.Pod
 		if err != nil {
 			return nil, err
 		}
-		if owned || t.is("", "Service") || pod.UID == t.object.GetUID() {
+		if owned || t.is(kinds.Service) || pod.UID == t.object.GetUID() {
 			own = append(own, pod)
 		}
 	}
@@ -119,9 +122,10 @@ func (t *target) own(ctx context.Context, selected []*corev1.Pod) ([]*corev1.Pod
 	return own, nil
 }
 
+// owns reports whether the target controls an object, directly or through at most depth owners.
 func (t *target) owns(ctx context.Context, object metav1.Object, depth int) (bool, error) {
 	reference := metav1.GetControllerOfNoCopy(object)
-	if reference == nil || depth == 0 || t.id.Group == "" && t.id.Kind != "ReplicationController" {
+	if reference == nil || depth == 0 || t.id.Group == "" && !t.is(kinds.ReplicationController) {
 		return false, nil
 	}
 	if below, known := t.below[reference.UID]; known || reference.Kind == t.id.Kind {
@@ -142,7 +146,8 @@ func (t *target) owns(ctx context.Context, object metav1.Object, depth int) (boo
 	case err != nil:
 		return false, err
 	case owner.UID == reference.UID:
-		if below, err = t.owns(ctx, owner, depth-1); err != nil {
+		below, err = t.owns(ctx, owner, depth-1)
+		if err != nil {
 			return false, err
 		}
 	}
@@ -177,7 +182,8 @@ func chooseContainer(pod *corev1.Pod, name string) (string, error) {
 }
 
 func statusOf(pod *corev1.Pod, container string) corev1.ContainerStatus {
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses) {
+	all := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
+	for _, status := range all {
 		if status.Name == container {
 			return status
 		}

@@ -16,7 +16,7 @@ import (
 
 const (
 	pingPeriod = 5 * time.Second
-	// longestSilence is kubectl's. A server answers no ping while the command leaves its input unread.
+	// longestSilence is as long as kubectl's, because a server answers no ping while the command leaves its input unread.
 	longestSilence = time.Minute
 )
 
@@ -92,7 +92,7 @@ func (s *socket) ping(done <-chan struct{}) {
 		case <-done:
 			return
 		case <-ticker.C:
-			_ = s.conn.WriteControl(gorilla.PingMessage, nil, time.Now().Add(longestSilence)) // the read deadline judges
+			_ = s.conn.WriteControl(gorilla.PingMessage, nil, time.Now().Add(longestSilence)) // A dead connection shows in the read.
 		}
 	}
 }
