@@ -49,7 +49,8 @@ func Delete(ctx context.Context, cluster *kube.Cluster, ids []manifest.ID, optio
 			objects[i].ID = resource.ID(ids[i].Namespace, ids[i].Name)
 			objects[i].APIVersion = resource.GroupVersion().String()
 			var live *metav1.PartialObjectMetadata
-			if live, err = kube.Get[metav1.PartialObjectMetadata](ctx, resource, ids[i].Namespace, ids[i].Name); err == nil {
+			live, err = kube.Get[metav1.PartialObjectMetadata](ctx, resource, ids[i].Namespace, ids[i].Name)
+			if err == nil {
 				objects[i].UID = live.UID
 				objects[i].resource = resource
 			}

@@ -116,7 +116,8 @@ func (e *editor) follow(ctx context.Context) (*Result, error) {
 	if e.subresource != "" && !e.options.Policy.NoWait {
 		// The scale subresource has no generation, so it is read from the object itself.
 		var parent *metav1.PartialObjectMetadata
-		if parent, err = kube.Get[metav1.PartialObjectMetadata](timed, e.resource, e.id.Namespace, e.id.Name); err == nil {
+		parent, err = kube.Get[metav1.PartialObjectMetadata](timed, e.resource, e.id.Namespace, e.id.Name)
+		if err == nil {
 			target.Generation = parent.Generation
 		}
 	}

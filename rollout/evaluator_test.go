@@ -198,7 +198,7 @@ func TestEvaluator(t *testing.T) {
 		{name: "waits for its database", actors: []actor{crasher(0, 35, true), until(35, starting)}, want: "healthy at 45"},
 		{name: "one more try after the database", actors: []actor{crasher(0, never, true), until(35, starting)}, want: "failed at 40"},
 		{name: "a try that began too early is not the one", actors: []actor{crasher(0, 41, true), until(40, starting)}, want: "healthy at 90"},
-		{name: "a quick neighbour excuses little", actors: []actor{crasher(0, never, true), until(3, starting)}, want: "failed at 15"},
+		{name: "a quick neighbour gives little grace", actors: []actor{crasher(0, never, true), until(3, starting)}, want: "failed at 15"},
 		{name: "grace has a limit", actors: []actor{crasher(0, never, true), always(starting)}, want: "failed at 170"},
 		{name: "no grace for memory", actors: []actor{crasher(0, never, false), always(starting)}, want: "failed at 15"},
 		{name: "no grace for a pull", actors: []actor{always(noPull), always(starting)}, want: "failed at 15"},

@@ -55,7 +55,8 @@ type Follower struct {
 func NewFollower(ctx context.Context, cluster *kube.Cluster, options Options) (*Follower, error) {
 	f := &Follower{stream: &stream{progress: options.Progress}, deadline: options.Policy.deadline()}
 	var err error
-	if f.tracker, err = newTracker(ctx, cluster, options.Policy, goal{}, f.stream); err != nil {
+	f.tracker, err = newTracker(ctx, cluster, options.Policy, goal{}, f.stream)
+	if err != nil {
 		return nil, err
 	}
 	f.ctx, f.cancel = context.WithCancel(ctx)

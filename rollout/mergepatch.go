@@ -37,7 +37,8 @@ func mergePatch(from, to *unstructured.Unstructured) (map[string]any, error) {
 			object.SetLabels(map[string]string{})
 		}
 		var err error
-		if documents[i], err = json.Marshal(object.Object); err != nil {
+		documents[i], err = json.Marshal(object.Object)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -76,7 +76,8 @@ func newTracker(ctx context.Context, cluster *kube.Cluster, policy Policy, goal 
 		met:        map[need]bool{},
 	}
 	var err error
-	if t.rules, err = compileRules(ctx, cluster, policy.Rules); err != nil {
+	t.rules, err = compileRules(ctx, cluster, policy.Rules)
+	if err != nil {
 		return nil, err
 	}
 	// The report of a timeout is gathered after the caller's deadline, so the watches must outlive that.

@@ -57,7 +57,8 @@ func PreviousRevision(ctx context.Context, cluster *kube.Cluster, id manifest.ID
 func Undo(ctx context.Context, cluster *kube.Cluster, id manifest.ID, revision int, options Options) (*Result, error) {
 	if revision == 0 {
 		var err error
-		if revision, err = PreviousRevision(ctx, cluster, id); err != nil {
+		revision, err = PreviousRevision(ctx, cluster, id)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -49,7 +49,8 @@ spec:
 	run := s.apply(job+web, "--patience=1s", "--settle=0").shows(`secret "tls" not found`)
 	// By the fifth complaint, the patience is long over and the kubelet's next try is further away than it.
 	sandboxtest.Eventually(t, "the kubelet to back off", func() bool {
-		events := s.kubectl("", "get", "events", "--field-selector=reason=FailedMount", `-o=jsonpath={range .items[*]}{.count} {.message}{"\n"}{end}`)
+		events := s.kubectl("", "get", "events", "--field-selector=reason=FailedMount",
+			`-o=jsonpath={range .items[*]}{.count} {.message}{"\n"}{end}`)
 		return matches(`(?m)^([5-9]|\d\d+) [^\n]*secret "tls" not found`, events)
 	})
 	s.kubectl("", "wait", "--for=condition=Ready", "--timeout=2m", "pod", "-l", "job-name=make-secret")
@@ -60,7 +61,8 @@ spec:
 
 func TestEvictedPodIsWaitedFor(t *testing.T) {
 	s := newKubeletStage(t)
-	run := s.apply(deployment("web", "", gated+", "+shell("sleep 86400")), "--max-restarts=0", "--patience=0", "--settle=0").shows("readiness probe failed")
+	run := s.apply(deployment("web", "", gated+", "+shell("sleep 86400")), "--max-restarts=0", "--patience=0", "--settle=0").
+		shows("readiness probe failed")
 	pod := s.kubectl("", "get", "pods", "-o=jsonpath={.items[0].metadata.name}")
 	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod, Namespace: s.namespace}}
 	if err := s.cluster.Client().PolicyV1().Evictions(s.namespace).Evict(t.Context(), eviction); err != nil {
@@ -99,7 +101,8 @@ func TestALogThatIsMissedAtTheVerdictIsAskedForAgain(t *testing.T) {
 		}
 		delay.For(r.Context(), 200*time.Millisecond) // and then an empty log
 	})
-	pod := `{apiVersion: v1, kind: Pod, metadata: {name: once}, spec: {restartPolicy: Never, containers: [{name: app, image: "lab/app:v2", ` + shell(crash) + `}]}}`
+	pod := `{apiVersion: v1, kind: Pod, metadata: {name: once}, ` +
+		`spec: {restartPolicy: Never, containers: [{name: app, image: "lab/app:v2", ` + shell(crash) + `}]}}`
 	s.apply("---\n"+pod, "--settle=1m").exits(1).reports("FATAL: code 42")
 }
 
@@ -132,7 +135,8 @@ func TestSecretsInALogAreHidden(t *testing.T) {
 		deployment("web", "", "envFrom: [{secretRef: {name: given}}, {secretRef: {name: standing}}], "+
 			shell(`echo "login $A $B"; printf %s $B | base64; echo "gave up on $B" >/dev/termination-log; exit 1`))
 	for _, flags := range [][]string{nil, {"-o", "json"}} {
-		run := s.apply("---\n"+manifests, append(flags, "--max-restarts=0", "--settle=1m")...).exits(1).reports(`gave up on \[redacted].*login \[redacted] \[redacted]`)
+		run := s.apply("---\n"+manifests, append(flags, "--max-restarts=0", "--settle=1m")...).exits(1).
+			reports(`gave up on \[redacted].*login \[redacted] \[redacted]`)
 		for _, value := range []string{given, standing, base64.StdEncoding.EncodeToString([]byte(standing))} {
 			if strings.Contains(run.stdout.String()+run.stderr.String(), value) {
 				t.Errorf("the output holds %q", value)

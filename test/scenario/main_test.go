@@ -176,7 +176,8 @@ spec:
   selector: {matchLabels: {app: ` + name + `}}
   template:
     metadata: {labels: {app: ` + name + `}}
-    spec: {terminationGracePeriodSeconds: 1, dnsPolicy: Default, containers: [{name: app, image: "lab/app:v2", ` + containerFields + `}], ` + podFields + `}
+    spec: {terminationGracePeriodSeconds: 1, dnsPolicy: Default,
+      containers: [{name: app, image: "lab/app:v2", ` + containerFields + `}], ` + podFields + `}
 `
 }
 

@@ -93,7 +93,8 @@ func (p *playback) current(resource string) (objects map[string]json.RawMessage,
 			continue
 		}
 		name := gjson.GetBytes(c.Object, "metadata.name").Str
-		if objects[name] = c.Object; c.Type == "DELETED" {
+		objects[name] = c.Object
+		if c.Type == "DELETED" {
 			delete(objects, name)
 		}
 	}
@@ -170,7 +171,8 @@ func (p *playback) log(w http.ResponseWriter, request *http.Request) {
 		if answer.Text == "" || strings.HasPrefix(answer.Text, "unable to retrieve container logs") {
 			continue
 		}
-		if text = answer.Text; answer.At >= time.Since(p.Start) {
+		text = answer.Text
+		if answer.At >= time.Since(p.Start) {
 			break
 		}
 	}

@@ -21,7 +21,8 @@ func (s *stage) refusedForLong() string {
 	sandboxtest.Eventually(s, "the controller to back off", func() bool {
 		// It records nine refusals one by one, and counts the later ones in a tenth event.
 		var combined int
-		_, _ = fmt.Sscan(s.kubectl("", "get", "events", "--field-selector=reason=FailedCreate", "-o=jsonpath={.items[?(@.count>1)].count}"), &combined)
+		count := s.kubectl("", "get", "events", "--field-selector=reason=FailedCreate", "-o=jsonpath={.items[?(@.count>1)].count}")
+		_, _ = fmt.Sscan(count, &combined)
 		return combined >= 4
 	})
 	return web

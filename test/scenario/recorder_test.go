@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -26,7 +27,12 @@ var record = flag.Bool("record", false, "save what the cluster does in each scen
 // A recording goes on for this long after the verdict, so that it still serves if a change makes the verdict later.
 const recordingTail = 15 * time.Second
 
-var watchEventTypes = map[kube.WatchEventType]string{kube.Listed: "ADDED", kube.Added: "ADDED", kube.Modified: "MODIFIED", kube.Deleted: "DELETED"}
+var watchEventTypes = map[kube.WatchEventType]string{
+	kube.Listed:   "ADDED",
+	kube.Added:    "ADDED",
+	kube.Modified: "MODIFIED",
+	kube.Deleted:  "DELETED",
+}
 
 // recorder watches a scenario's namespace. It takes the writes and the logs from landfall's own requests.
 type recorder struct {
@@ -83,10 +89,10 @@ func (r *recorder) elapsed() time.Duration {
 
 // watch follows the objects' kinds and what workloads make, and returns once each is listed.
 func (r *recorder) watch(objects []manifest.Object) (stop func()) {
-	kinds := []schema.GroupKind{{Kind: "Pod"}, {Kind: "Event"}, {Group: "apps", Kind: "ReplicaSet"}, {Group: "apps", Kind: "ControllerRevision"}}
+	watched := []schema.GroupKind{kinds.Pod, kinds.Event, kinds.ReplicaSet, kinds.ControllerRevision}
 	for _, object := range objects {
-		if kind := object.ID().GroupKind(); !slices.Contains(kinds, kind) {
-			kinds = append(kinds, kind)
+		if kind := object.ID().GroupKind(); !slices.Contains(watched, kind) {
+			watched = append(watched, kind)
 		}
 	}
 	cluster := sandboxtest.Must(kube.Connect(r.cluster.Config()))(r)
@@ -94,9 +100,10 @@ func (r *recorder) watch(objects []manifest.Object) (stop func()) {
 	var watching sync.WaitGroup
 	stop = func() { cancel(); watching.Wait(); cluster.Close() }
 	r.Cleanup(stop)
-	for _, kind := range kinds {
+	for _, kind := range watched {
 		resource := sandboxtest.Must(cluster.Resource(ctx, kind.WithVersion("")))(r)
-		if r.kinds[resource.Plural] = resource.GroupVersionKind; !resource.Namespaced {
+		r.kinds[resource.Plural] = resource.GroupVersionKind
+		if !resource.Namespaced {
 			continue
 		}
 		r.recording.Resources = append(r.recording.Resources, metav1.APIResource{

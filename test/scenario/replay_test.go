@@ -19,7 +19,7 @@ import (
 	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
-// TestReplay gives each scenario's recording to a rollout.Follower, and so to the judge and the referee.
+// TestReplay gives each scenario's recording to a rollout.Follower, and so to package health and the rules of the verdict.
 // The clock is simulated, so a minute of the recording takes milliseconds.
 func TestReplay(t *testing.T) {
 	t.Parallel()
@@ -94,7 +94,12 @@ func (sc scenario) policy(t *testing.T) rollout.Policy {
 	if err := flags.Parse(sc.flags); err != nil {
 		t.Fatal(err)
 	}
-	return rollout.Policy{Timeout: *timeout, Patience: cmp.Or(*patience, -1), Settle: cmp.Or(*settle, -1), MaxRestarts: cmp.Or(*maxRestarts, -1)}
+	return rollout.Policy{
+		Timeout:     *timeout,
+		Patience:    cmp.Or(*patience, -1),
+		Settle:      cmp.Or(*settle, -1),
+		MaxRestarts: cmp.Or(*maxRestarts, -1),
+	}
 }
 
 func TestAScenarioWithoutACurrentRecordingSaysHowToMakeOne(t *testing.T) {

@@ -48,7 +48,7 @@ func (sc scenario) play(s *stage) {
 	if strings.Contains(deploy, "ttlSecondsAfterFinished: 0") { // a Job that is just going has lost its log
 		s.kubectl("", "wait", "--for=delete", "--timeout=5m", "job/"+result.Objects[0].Name)
 	}
-	// The same input again finds the trouble already there, and must give the same verdict, this time as text.
+	// The same input again finds the problem already there, and must give the same verdict, this time as text.
 	again := apply("--patience=2s")
 	// The pod of an OnFailure Job that has failed is gone for good, and its log with it.
 	if sc.verdict != rollout.Healthy && !matches("kind: Job.*OnFailure", deploy) {

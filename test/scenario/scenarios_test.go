@@ -33,7 +33,12 @@ func readScenarios(t *testing.T) []scenario {
 	for _, set := range []string{"testdata/rollouts", "testdata/more"} {
 		for _, row := range strings.Split(strings.TrimSpace(read(set, "expected.tsv")), "\n")[1:] {
 			cells := strings.Split(row, "\t")
-			sc := scenario{name: cells[0], dir: filepath.Join(set, cells[0]), verdict: rollout.Verdict(cells[1]), cause: strings.TrimPrefix(cells[3], "-")}
+			sc := scenario{
+				name:    cells[0],
+				dir:     filepath.Join(set, cells[0]),
+				verdict: rollout.Verdict(cells[1]),
+				cause:   strings.TrimPrefix(cells[3], "-"),
+			}
 			if len(cells) > 4 && cells[4] != "-" {
 				sc.flags = strings.Fields(cells[4])
 			}

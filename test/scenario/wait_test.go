@@ -33,7 +33,8 @@ spec:
   scope: Namespaced
   names: {plural: %[1]s, kind: Widget}
   versions:
-  - {name: v1, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+  - {name: v1, served: true, storage: true, subresources: {status: {}},
+     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
 `, plural, group)
 }
 
@@ -58,7 +59,8 @@ func TestCustomResource(t *testing.T) {
 
 	// Ready is now left over from the first generation.
 	run = s.apply(widget(group, 2), "--settle=0").shows("waiting for its controller")
-	s.setStatus(group, `{"observedGeneration":2,"conditions":[{"type":"Stalled","status":"True","reason":"TooBig","message":"size 2 is not on offer"}]}`)
+	s.setStatus(group,
+		`{"observedGeneration":2,"conditions":[{"type":"Stalled","status":"True","reason":"TooBig","message":"size 2 is not on offer"}]}`)
 	run.exits(1).reports("size 2 is not on offer")
 
 	run = s.apply(widget(group, 2), "--healthy-when", "Widget."+group+"=object.status.mood == 'fine'").shows("waiting for object.status.mood")
@@ -73,9 +75,11 @@ func TestCustomResource(t *testing.T) {
 func TestARuleIsNeverIgnoredInSilence(t *testing.T) {
 	s := newStage(t)
 	definition, group := s.widgets()
-	s.apply(definition+widget(group, 1), "--settle=0", "--healthy-when=Wigdet."+group+"=false").exits(0).said("no object is of the kind Wigdet")
+	s.apply(definition+widget(group, 1), "--settle=0", "--healthy-when=Wigdet."+group+"=false").exits(0).
+		said("no object is of the kind Wigdet")
 	for mood, kind := range []string{"widgets." + group, "widget." + group} {
-		run := s.wait("widgets."+group+"/w", fmt.Sprintf("--healthy-when=%s=object.status.mood == %d", kind, mood)).shows("waiting for object.status.mood")
+		run := s.wait("widgets."+group+"/w", fmt.Sprintf("--healthy-when=%s=object.status.mood == %d", kind, mood)).
+			shows("waiting for object.status.mood")
 		s.setStatus(group, fmt.Sprintf(`{"mood":%d}`, mood))
 		run.exits(0)
 	}
@@ -123,12 +127,14 @@ func TestDeletionNamesThePodThatHoldsAClaim(t *testing.T) {
 	s := newStage(t)
 	nodes, _ := s.cluster.SimulatedNodes(t, 1)
 	s.kubectl(`---
-{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
 ---
 apiVersion: v1
 kind: Pod
 metadata: {name: holder}
-spec: {nodeName: `+nodes[0]+`, containers: [{name: app, image: "lab/app:v1"}], volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}
+spec: {nodeName: `+nodes[0]+`, containers: [{name: app, image: "lab/app:v1"}],
+  volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}
 `, "apply", "-f", "-")
 	s.kubectl("", "delete", "pvc", "data", "--wait=false")
 	run := s.wait("pvc/data", "--for=deleted").shows("held up by pod holder")
