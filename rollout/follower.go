@@ -102,13 +102,14 @@ func (f *Follower) Add(target Target) {
 // The caller may go on to Watch, Add and ask for another Verdict. The objects of earlier verdicts stay in
 // Result.Objects as they were last judged. They add nothing to Result.Problems and cannot fail a later verdict,
 // so the caller is free to delete one, such as a Job that has finished.
-func (f *Follower) Verdict(ctx context.Context) (result *Result, err error) {
+func (f *Follower) Verdict(ctx context.Context) (*Result, error) {
 	f.oneVerdict.Lock()
 	defer f.oneVerdict.Unlock()
 	ids := f.beginVerdict()
-	defer func() { f.endVerdict(err) }()
 	f.pauseJudging()
-	return awaitResult(ctx, f.deadline, f.tracker, f.stream, ids)
+	result, err := awaitResult(ctx, f.deadline, f.tracker, f.stream, ids)
+	f.endVerdict(err)
+	return result, err
 }
 
 // beginVerdict returns the objects to judge.
