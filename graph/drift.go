@@ -68,7 +68,7 @@ func (d *drawing) addDrift(redactor *manifest.Redactor) {
 			continue
 		}
 		for _, field := range drift.Compare(n.member.recorded().Object, fieldsOf(live[n])) {
-			if field.Path == "spec.replicas" && (field.ByAutoscaler || d.isAutoscaled(n)) {
+			if field.Path == "spec.replicas" && d.isAutoscaled(n, field) {
 				continue
 			}
 			change := Drift{Object: n.ID, Path: field.Path, Type: changeType(field.Wanted != nil, field.Live != nil), By: field.By, At: field.At}
@@ -108,12 +108,22 @@ func (d *drawing) concealLive(redactor *manifest.Redactor, id manifest.ID) {
 	}
 }
 
-// isAutoscaled also finds an autoscaler that is no part of the release.
-func (d *drawing) isAutoscaled(n *node) bool {
-	all, _ := d.view.list(autoscalers, n.Namespace) // without them, the field's manager tells
-	return n.member.autoscaled || slices.ContainsFunc(all, func(autoscaler mirror.Object) bool {
-		return autoscalerLinks(fieldsOf(autoscaler), n.Namespace)[0].to == n.ID
-	})
+// isAutoscaled reports whether an apply would leave a workload's replicas to an autoscaler: one in the manifest, or
+// any in the cluster. Once the autoscaler is gone, the count that it left behind is drift.
+func (d *drawing) isAutoscaled(n *node, replicas drift.Field) bool {
+	scales := func(autoscaler map[string]any) bool { return autoscalerLinks(autoscaler, n.Namespace)[0].to == n.ID }
+	for _, other := range d.nodes {
+		inManifest := other.member != nil && other.ID.GroupKind() == autoscalers && other.Namespace == n.Namespace
+		if inManifest && scales(other.fields()) {
+			return true
+		}
+	}
+	live, err := d.view.list(autoscalers, n.Namespace)
+	if err != nil {
+		// A user who may not list autoscalers has only the record and the field's manager to go by.
+		return n.member.autoscaled || replicas.ByAutoscaler
+	}
+	return slices.ContainsFunc(live, func(autoscaler mirror.Object) bool { return scales(fieldsOf(autoscaler)) })
 }
 
 func encode(redactor *manifest.Redactor, value any) json.RawMessage {

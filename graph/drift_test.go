@@ -59,6 +59,7 @@ func TestDrift(t *testing.T) {
 				"deployment/web spec.template.spec.hostNetwork changed false true edit",
 				app + `.image changed "lab/app:v1" "lab/app:v2" edit`,
 				app + `.args changed ["a","b"] ["a"] edit`,
+				app + `.env changed ["A","B"] ["B","A"]`,
 				app + `.env[name=C] removed {"name":"C","value":"c"}`,
 				app + `.env[name=D] added {"name":"D","value":"[redacted]"} edit`,
 				"secret/db data.more added edit", "secret/db data.user changed edit",

@@ -1,7 +1,3 @@
-// Package drift finds the fields in which a live object differs from its manifest.
-//
-// A field that the manifest sets is compared by meaning. One that it leaves unset counts only if managedFields
-// show that someone else wrote it, which is what tells an edit from a default.
 package drift
 
 import (
@@ -13,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/landfall-dev/landfall/internal/k8s/edit"
+	"github.com/landfall-dev/landfall/internal/engine/ownership"
 )
 
 // Field is one difference. Wanted or Live is nil if that side lacks the field.
@@ -28,61 +24,77 @@ type Field struct {
 	ByOutsider bool
 }
 
-// The server, Helm or kubectl write these, whatever the manifest says.
-var ignored = []string{
-	"apiVersion", "kind", "status", `metadata.labels["app.kubernetes.io/managed-by"]`,
-	`metadata.annotations["kubectl.kubernetes.io/last-applied-configuration"]`,
-	`spec.template.metadata.annotations["` + edit.RestartedAtAnnotation + `"]`,
-}
-
-// Compare takes a manifest as it is sent, and the live object in the same API version with its managedFields.
+// Compare returns the fields in which an object has drifted. It takes a manifest as it is sent, and the live object
+// in the same API version with its managedFields.
+//
+// A field that the manifest sets is compared by meaning, so 1000m equals 1. A field that it leaves unset counts only
+// if managedFields show that an outsider wrote it, which is what tells an edit from a default.
 func Compare(wanted, live map[string]any) []Field {
 	object := &unstructured.Unstructured{Object: live}
-	wanted, live = withUserMetadata(wanted), withUserMetadata(live)
-	if live["aggregationRule"] != nil { // a controller keeps the rules
+	wanted, live = appliedPart(wanted), appliedPart(live)
+	if live["aggregationRule"] != nil { // A controller writes the rules of an aggregated ClusterRole.
 		delete(wanted, "rules")
 	}
 	var fields differences
 	fields.compare(place{shape: shapeOf(object.GroupVersionKind()), writers: writersOf(object)}, wanted, live)
-	return fields
+	owner := ownership.Of(object)
+	return slices.DeleteFunc(fields, func(field Field) bool { return isToolMark(field, owner) })
 }
 
-func withUserMetadata(object map[string]any) map[string]any {
-	object = maps.Clone(object)
+// appliedPart returns a shallow copy of an object without its identity and the metadata that only the server sets.
+func appliedPart(object map[string]any) map[string]any {
 	metadata, _ := object["metadata"].(map[string]any)
-	object["metadata"] = map[string]any{"labels": metadata["labels"], "annotations": metadata["annotations"]}
+	kept := map[string]any{}
+	for _, key := range []string{"labels", "annotations", "finalizers", "ownerReferences"} {
+		kept[key] = metadata[key]
+	}
+	object = maps.Clone(object)
+	object["metadata"] = kept
+	delete(object, "apiVersion")
+	delete(object, "kind")
 	return object
 }
 
-// place is a position in both objects.
+// place is one position in both the manifest and the live object.
 type place struct {
 	path    string
 	shape   shape
 	writers writers
+	// spared is set at and below a field whose additions are not drift.
+	spared bool
 }
 
 var plainKey = regexp.MustCompile(`^[\w-]+$`)
 
-func (p place) field(key string) place {
-	path := p.path + "." + key
-	if !plainKey.MatchString(key) {
-		path = p.path + "[" + strconv.Quote(key) + "]"
-	} else if p.path == "" {
-		path = key
+func joinPath(path, key string) string {
+	switch {
+	case !plainKey.MatchString(key):
+		return path + "[" + strconv.Quote(key) + "]"
+	case path == "":
+		return key
 	}
-	return place{path, p.shape.field(key), p.writers.field(key)}
+	return path + "." + key
+}
+
+func (p place) field(key string) place {
+	path := joinPath(p.path, key)
+	return place{path, p.shape.field(key), p.writers.field(key), p.spared || sparedNames[path]}
 }
 
 func (p place) item(label string, live any) place {
-	return place{p.path + "[" + label + "]", p.shape.item(), p.writers.item(live)}
+	return place{p.path + "[" + label + "]", p.shape.item(), p.writers.item(live), p.spared}
 }
+
+// reportsAddition reports whether a live value here is a difference although the manifest has none.
+func (p place) reportsAddition() bool { return !p.spared && p.writers.hasOutsider() }
 
 type differences []Field
 
 func (d *differences) add(at place, wanted, live any) {
 	field := Field{Path: at.path, Wanted: wanted, Live: live}
 	if w := at.writers.last(); w != nil && live != nil {
-		field.By, field.At, field.ByAutoscaler, field.ByOutsider = w.Manager, w.time(), w.isAutoscaler(), w.outsider
+		field.By, field.At = w.Manager, w.time()
+		field.ByAutoscaler, field.ByOutsider = w.isAutoscaler(), w.outsider
 	}
 	*d = append(*d, field)
 }
@@ -93,8 +105,8 @@ func (d *differences) compare(at place, wanted, live any) {
 	wantedList, wantedIsList := wanted.([]any)
 	liveList, liveIsList := live.([]any)
 	switch {
-	case slices.Contains(ignored, at.path):
-	// Going into a map that one side lacks names its keys, which is all that is shown of a Secret.
+	case at.spared && wanted == nil:
+	// A map that one side lacks is still compared key by key, because the keys are all that is shown of a Secret.
 	case wantedIsMap && (liveIsMap || live == nil), liveIsMap && wanted == nil:
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(wantedMap)), maps.Keys(liveMap))
 		slices.Sort(keys)
@@ -104,10 +116,10 @@ func (d *differences) compare(at place, wanted, live any) {
 	case wantedIsList && (liveIsList || live == nil), liveIsList && wanted == nil:
 		d.compareLists(at, wantedList, liveList)
 	case at.shape.isUnset(wanted):
-		if !at.shape.isUnset(live) && at.writers.hasOutsider() {
+		if !at.shape.isUnset(live) && at.reportsAddition() {
 			d.add(at, wanted, live)
 		}
-	case live == nil && at.shape.unknown: // the server dropped it
+	case live == nil && at.shape.unknown: // The server drops a field that the kind does not have.
 	case !at.shape.equal(wanted, live):
 		d.add(at, wanted, live)
 	}
@@ -120,7 +132,7 @@ func (d *differences) compareLists(at place, wanted, live []any) {
 		d.compareInOrder(at, wanted, live)
 		return
 	}
-	d.compareOrder(at, wanted, wantedKeys, liveKeys)
+	d.compareOrder(at, wantedKeys, liveKeys)
 	for i, key := range wantedKeys {
 		if j := slices.Index(liveKeys, key); j >= 0 {
 			d.compare(at.item(key, live[j]), wanted[i], live[j])
@@ -129,12 +141,13 @@ func (d *differences) compareLists(at place, wanted, live []any) {
 		}
 	}
 	for j, key := range liveKeys {
-		if item := at.item(key, live[j]); !slices.Contains(wantedKeys, key) && item.writers.hasOutsider() {
+		if item := at.item(key, live[j]); !slices.Contains(wantedKeys, key) && item.reportsAddition() {
 			d.add(item, nil, live[j])
 		}
 	}
 }
 
+// compareInOrder compares lists whose items have no keys, such as a container's args.
 func (d *differences) compareInOrder(at place, wanted, live []any) {
 	var found differences
 	for i := range min(len(wanted), len(live)) {
@@ -144,7 +157,7 @@ func (d *differences) compareInOrder(at place, wanted, live []any) {
 	case len(wanted) == len(live):
 		*d = append(*d, found...)
 	// Admission appends to lists, as it does to a pod's tolerations.
-	case len(wanted) < len(live) && len(found) == 0 && !at.writers.hasOutsider():
+	case len(wanted) < len(live) && len(found) == 0 && !at.reportsAddition():
 	default:
 		d.add(at, listOrNil(wanted), listOrNil(live))
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 )
@@ -16,17 +17,25 @@ import (
 // shape is what the Go type of a built-in kind says of a field. A custom resource's fields have no type.
 type shape struct {
 	goType reflect.Type
-	// optional fields tell a zero from no value.
+	// root is set for the object itself, whose metadata has the same type in every kind.
+	root bool
+	// optional is set if the server keeps a zero in the field, rather than read it as no value.
 	optional bool
-	// unknown is a field that the type lacks.
-	unknown  bool
+	// unknown is set for a field that the type lacks.
+	unknown bool
+	// mergeKey is the field that identifies the items of a list, such as "name".
 	mergeKey string
-	// amounts is set under the keys where custom resources keep quantities.
-	amounts bool
+	// set marks a list of strings that is merged value by value, such as finalizers.
+	set bool
+	// quantities is set at and below the quantityKeys of a custom resource.
+	quantities bool
 }
 
+// quantityKeys are the keys under which custom resources usually keep quantities.
+var quantityKeys = []string{"requests", "limits", "cpu", "memory", "storage", "size"}
+
 func shapeOf(gvk schema.GroupVersionKind) shape {
-	return shape{goType: scheme.Scheme.AllKnownTypes()[gvk]}
+	return shape{goType: scheme.Scheme.AllKnownTypes()[gvk], root: true}
 }
 
 func typedShape(goType reflect.Type) shape {
@@ -38,8 +47,10 @@ func typedShape(goType reflect.Type) shape {
 
 func (s shape) field(key string) shape {
 	switch {
+	case s.root && key == "metadata":
+		return shape{goType: reflect.TypeFor[metav1.ObjectMeta]()}
 	case s.goType == nil:
-		return shape{unknown: s.unknown, amounts: s.amounts || slices.Contains([]string{"requests", "limits", "cpu", "memory", "storage", "size"}, key)}
+		return shape{unknown: s.unknown, quantities: s.quantities || slices.Contains(quantityKeys, key)}
 	case s.goType.Kind() == reflect.Map:
 		return shape{goType: s.goType.Elem(), optional: true}
 	case s.goType.Kind() != reflect.Struct:
@@ -50,6 +61,7 @@ func (s shape) field(key string) shape {
 		inner := typedShape(field.Type)
 		if name == key {
 			inner.mergeKey = field.Tag.Get("patchMergeKey")
+			inner.set = inner.mergeKey == "" && field.Tag.Get("patchStrategy") == "merge"
 			return inner
 		}
 		if name == "" && field.Anonymous {
@@ -63,15 +75,19 @@ func (s shape) field(key string) shape {
 
 func (s shape) item() shape {
 	if s.goType == nil || s.goType.Kind() != reflect.Slice {
-		return shape{unknown: s.unknown, amounts: s.amounts}
+		return shape{unknown: s.unknown, quantities: s.quantities}
 	}
 	item := typedShape(s.goType.Elem())
 	item.optional = true
 	return item
 }
 
-// keys names a list's items, if something other than their order tells them apart.
+// keys names a list's items, as in "name=app". It reports false if only their positions tell them apart.
+// A custom resource's items are taken to be keyed by name, if each has its own.
 func (s shape) keys(items []any) ([]string, bool) {
+	if s.set {
+		return setKeys(items)
+	}
 	name := s.mergeKey
 	if s.goType == nil {
 		name = "name"
@@ -91,7 +107,19 @@ func (s shape) keys(items []any) ([]string, bool) {
 	return keys, name != ""
 }
 
-// isUnset holds for what the server reads as no value, and so drops or fills with a default.
+func setKeys(items []any) ([]string, bool) {
+	keys := make([]string, 0, len(items))
+	for _, item := range items {
+		key, isText := item.(string)
+		if !isText || slices.Contains(keys, key) {
+			return nil, false
+		}
+		keys = append(keys, key)
+	}
+	return keys, true
+}
+
+// isUnset reports whether the server reads a value as no value, and so drops it or fills in a default.
 func (s shape) isUnset(value any) bool {
 	if s.goType == nil || s.optional {
 		return value == nil
@@ -104,9 +132,9 @@ func (s shape) equal(wanted, live any) bool {
 	case reflect.DeepEqual(wanted, live):
 		return true
 	case live == nil:
-		// Without a type there is no telling whether a zero is dropped.
+		// Without a type, a zero that the server dropped cannot be told from one that someone removed.
 		return s.goType == nil && (wanted == "" || wanted == false || wanted == int64(0))
-	case s.amounts || s.goType == reflect.TypeFor[resource.Quantity]():
+	case s.quantities || s.goType == reflect.TypeFor[resource.Quantity]():
 		a, aErr := resource.ParseQuantity(fmt.Sprint(wanted))
 		b, bErr := resource.ParseQuantity(fmt.Sprint(live))
 		// The server rounds up to a thousandth.

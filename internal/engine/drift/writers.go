@@ -11,19 +11,20 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/landfall-dev/landfall/internal/engine/ownership"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
 const controllerManager = "kube-controller-manager"
 
-// What these add to an object is Kubernetes at work.
+// controlPlane lists the field managers of Kubernetes itself. What they add to an object is not drift.
 var controlPlane = []string{controllerManager, "kube-scheduler", "kube-apiserver", "kubelet", "clusterrole-aggregation-controller"}
 
 // writer is a field manager, and what it manages below some place.
 type writer struct {
 	*metav1.ManagedFieldsEntry
-	// fields is nil if it manages the place as a whole.
+	// fields is nil if the manager has the place as a whole.
 	fields *fieldpath.Set
-	// outsider is set unless it is the release's tool, the object's creator or the control plane.
+	// outsider is set unless the manager is the release's tool, the object's creator or the control plane.
 	outsider bool
 }
 
@@ -33,7 +34,7 @@ func writersOf(object *unstructured.Unstructured) writers {
 	var all writers
 	var released time.Time
 	entries := object.GetManagedFields()
-	if object.GetAPIVersion() == "v1" && object.GetKind() == "Secret" {
+	if object.GroupVersionKind().GroupKind() == kinds.Secret {
 		entries = ownership.WithStringData(entries)
 	}
 	for _, entry := range entries {
@@ -48,13 +49,25 @@ func writersOf(object *unstructured.Unstructured) writers {
 		}
 		all = append(all, w)
 	}
+	byLandfall := slices.ContainsFunc(entries, ownership.IsLandfall)
 	for i, w := range all {
-		// Whoever created an object that the release adopted later is the manager of its defaults.
-		if w.Operation == metav1.ManagedFieldsOperationUpdate && w.time().Equal(object.GetCreationTimestamp().Time) && w.time().Before(released) {
+		// Whoever created an object that the release adopted later manages its defaults, which are not drift.
+		// An editor stays an outsider all the same, because --revert-edits removes its fields whenever it wrote them.
+		isReverted := byLandfall && ownership.IsEdit(*w.ManagedFieldsEntry)
+		if !isReverted && w.isCreator(object.GetCreationTimestamp().Time, released) {
 			all[i].outsider = false
 		}
 	}
 	return all
+}
+
+// isCreator reports whether the manager created the object before the release wrote it. Times are cut to the second,
+// so within one second only the manager's name can show that it came first.
+func (w writer) isCreator(created, released time.Time) bool {
+	if w.Operation != metav1.ManagedFieldsOperationUpdate || !w.time().Equal(created) {
+		return false
+	}
+	return created.Before(released) || created.Equal(released) && ownership.IsCreation(*w.ManagedFieldsEntry)
 }
 
 func (w writer) time() time.Time {
@@ -68,6 +81,7 @@ func (w writer) isAutoscaler() bool {
 	return w.Manager == controllerManager && w.Subresource == "scale"
 }
 
+// descend returns the writers of the field or item that step picks from each writer's fields.
 func (all writers) descend(step func(*fieldpath.Set) fieldpath.PathElement) writers {
 	var below writers
 	for _, w := range all {
@@ -81,7 +95,7 @@ func (all writers) descend(step func(*fieldpath.Set) fieldpath.PathElement) writ
 		}
 		below = append(below, w)
 	}
-	// Where anyone manages single fields, the rest manage only the place's existence.
+	// If any writer manages single fields here, the place is not atomic, and the others manage only its existence.
 	if slices.ContainsFunc(below, func(w writer) bool { return w.fields != nil }) {
 		return slices.DeleteFunc(below, func(w writer) bool { return w.fields == nil })
 	}
@@ -114,7 +128,7 @@ func (all writers) hasOutsider() bool {
 	return slices.ContainsFunc(all, func(w writer) bool { return w.outsider })
 }
 
-// last returns the latest writer, an outsider before any other, or nil.
+// last returns the outsider that wrote last, or without one the writer that did. It returns nil if there is no writer.
 func (all writers) last() *writer {
 	var last *writer
 	for i, w := range all {

@@ -14,8 +14,12 @@ import (
 // that create an object are left out: they also manage its defaults, and values that were never meant to be in a file.
 func IsEdit(entry metav1.ManagedFieldsEntry) bool {
 	isKubectl := entry.Manager == "kubectl" || strings.HasPrefix(entry.Manager, "kubectl-")
-	creates := slices.Contains([]string{"kubectl-create", "kubectl-run", "kubectl-expose", "kubectl-autoscale"}, entry.Manager)
-	return entry.Subresource == "" && (entry.Manager == edit.Manager || isKubectl && !creates)
+	return entry.Subresource == "" && (entry.Manager == edit.Manager || isKubectl && !IsCreation(entry))
+}
+
+// IsCreation reports whether an entry comes from one of the kubectl commands that only create objects.
+func IsCreation(entry metav1.ManagedFieldsEntry) bool {
+	return slices.Contains([]string{"kubectl-create", "kubectl-run", "kubectl-expose", "kubectl-autoscale"}, entry.Manager)
 }
 
 // IsHelm reports whether Helm wrote an entry. Its manager is named after its program, which may be helm3,
