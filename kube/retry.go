@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/url"
@@ -14,16 +13,17 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/landfall-dev/landfall/internal/base/delay"
 )
 
-// retryPolicy says how long to bear with each kind of trouble.
+// retryPolicy says for how long a request is retried after each kind of error.
 type retryPolicy struct {
 	outage      time.Duration // no answer at all
 	serverError time.Duration // an answer of 5xx
 	attempt     time.Duration // one request
-	// repeatable requests do no harm if the first one arrived and only its reply was lost.
+	// repeatable is set if a second request does no harm when the first one arrived and only its reply was lost.
 	repeatable bool
 }
 
@@ -31,18 +31,19 @@ var (
 	// The API server gives up on a request after 60 s.
 	safeToRepeat = retryPolicy{outage: 30 * time.Second, serverError: 8 * time.Second, attempt: 65 * time.Second, repeatable: true}
 	atMostOnce   = retryPolicy{outage: 30 * time.Second, attempt: 65 * time.Second}
-	// The attempt is long because a credential plugin may be waiting for its user; dialling has its own limit.
+	// The first attempt may be long because a credential plugin can be waiting for its user. Dialling has its own limit.
 	firstContact = retryPolicy{outage: 2 * time.Second, serverError: 4 * time.Second, attempt: 65 * time.Second, repeatable: true}
 )
 
-// A restarted API server refuses callers for a moment, until it has loaded its RBAC rules.
+// warmUp is how long a restarted API server may refuse callers, until it has loaded its RBAC rules.
 const warmUp = 5 * time.Second
 
 // throttleLimit is how long a request without a deadline obeys a server that tells it to come back later.
 const throttleLimit = 30 * time.Second
 
 func (c *Cluster) retry(ctx context.Context, policy retryPolicy, request func(context.Context) error) error {
-	var firstFailure, lastOutage, firstThrottled time.Time
+	var firstError, lastOutage, firstThrottled time.Time
+	backoff := newBackoff()
 	_, hasDeadline := ctx.Deadline()
 	for tries := 0; ; tries++ {
 		err := c.attempt(ctx, policy, request)
@@ -52,11 +53,13 @@ func (c *Cluster) retry(ctx context.Context, policy retryPolicy, request func(co
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if firstFailure.IsZero() {
-			firstFailure = time.Now()
+		if firstError.IsZero() {
+			firstError = time.Now()
 		}
-		failingFor, again := time.Since(firstFailure), false
-		// One try can be several requests, as discovery is, and on a slow server outlast a short policy.
+		failingFor := time.Since(firstError)
+		again := false
+		// The first tries are repeated however long they took. One try can be several requests, as discovery is,
+		// and on a slow server it can outlast a short policy.
 		early := tries < 2 && !isTimeout(err)
 		switch {
 		case isOutage(err):
@@ -64,7 +67,8 @@ func (c *Cluster) retry(ctx context.Context, policy retryPolicy, request func(co
 			again = (early || failingFor < policy.outage) && (policy.repeatable || neverSent(err))
 			err = fmt.Errorf("%w: %w", ErrUnreachable, withoutURL(err))
 		case apierrors.IsTooManyRequests(err):
-			again, firstFailure = true, time.Time{}
+			again = true
+			firstError = time.Time{} // Time spent throttled does not count towards the policy's limits.
 		case isServerError(err):
 			again = policy.repeatable && (early || failingFor < policy.serverError || time.Since(lastOutage) < warmUp)
 		case apierrors.IsUnauthorized(err):
@@ -75,16 +79,16 @@ func (c *Cluster) retry(ctx context.Context, policy retryPolicy, request func(co
 		if !again {
 			return err
 		}
-		wait := backOff(tries, err)
+		pause := nextPause(&backoff, err)
 		if _, asked := apierrors.SuggestsClientDelay(err); !hasDeadline && (asked || apierrors.IsTooManyRequests(err)) {
 			if firstThrottled.IsZero() {
 				firstThrottled = time.Now()
 			}
-			if time.Since(firstThrottled)+wait > throttleLimit {
+			if time.Since(firstThrottled)+pause > throttleLimit {
 				return fmt.Errorf("the API server is throttling requests for longer than the limit of %s: %w", throttleLimit, err)
 			}
 		}
-		if !delay.For(ctx, wait) {
+		if !delay.For(ctx, pause) {
 			return fmt.Errorf("%w; the last try ended with: %v", context.Cause(ctx), err)
 		}
 	}
@@ -106,17 +110,19 @@ func (c *Cluster) attempt(ctx context.Context, policy retryPolicy, request func(
 	return err
 }
 
-// backOff is how long to wait before another try: as long as the server asked, or ever longer.
-func backOff(tries int, cause error) time.Duration {
-	wait := min(50*time.Millisecond<<min(tries, 6), 2*time.Second)
-	wait += rand.N(wait / 2)
+func newBackoff() wait.Backoff { return delay.Backoff(50*time.Millisecond, 3*time.Second) }
+
+// nextPause is how long to wait before another try: the back-off's next step, or longer if the server asked for that.
+func nextPause(backoff *wait.Backoff, cause error) time.Duration {
+	pause := backoff.Step()
 	if seconds, ok := apierrors.SuggestsClientDelay(cause); ok {
-		wait = max(wait, time.Duration(seconds)*time.Second)
+		pause = max(pause, time.Duration(seconds)*time.Second)
 	}
-	return wait
+	return pause
 }
 
-// isOutage tells a connection that failed from an answer, and from mistakes that waiting cannot mend.
+// isOutage reports whether the connection failed. An answer from the server is no outage, and neither is a bad
+// certificate or credential, which waiting cannot mend.
 func isOutage(err error) bool {
 	var (
 		status      apierrors.APIStatus

@@ -23,7 +23,7 @@ const maxEventBytes = 64 << 20
 var streamEventTypes = map[string]WatchEventType{"ADDED": Added, "MODIFIED": Modified, "DELETED": Deleted, "BOOKMARK": Bookmark}
 
 // stream follows one watch request to its end. The server is asked to end it before Silence passes,
-// so that silence always means a fault.
+// so that silence always means a lost connection.
 func (w *watcher) stream(ctx context.Context) error {
 	lifetime := max(time.Second, w.options.Silence*4/5).Truncate(time.Second)
 	q := request{
@@ -55,7 +55,7 @@ func (w *watcher) stream(ctx context.Context) error {
 	var stop handlerError
 	switch {
 	case err == nil:
-		w.doubtful = time.Since(began) < lifetime // a server that shuts down ends its watches early
+		w.unverified = time.Since(began) < lifetime // a server that shuts down ends its watches early
 		return nil
 	case errors.As(err, &stop):
 		return err

@@ -28,7 +28,7 @@ const (
 	Deleted
 	// Bookmark carries only a newer resource version to resume from.
 	Bookmark
-	// Interrupted reports a failure, in Err, that the loop goes on to retry.
+	// Interrupted reports an error, in Err, that the loop goes on to retry.
 	Interrupted
 	// Resuming comes when the server answers again, before the watch goes on from an earlier resource version.
 	Resuming
@@ -64,13 +64,17 @@ var ErrListAgain = errors.New("list again")
 // server refuses for good: the caller is forbidden, the selector is bad, or the kind is gone.
 func (r *Resource) Watch(ctx context.Context, options WatchOptions, handle func(WatchEvent) error) error {
 	options.Silence = max(2*time.Second, cmp.Or(options.Silence, 75*time.Second))
-	w := &watcher{resource: r, options: options, handle: handle, version: options.ResourceVersion, doubtful: options.ResourceVersion != ""}
-	var lastFailure time.Time
-	for tries := 0; ; tries++ {
+	w := &watcher{resource: r, options: options, handle: handle, version: options.ResourceVersion}
+	w.unverified = w.version != ""
+	var lastOutage time.Time
+	backoff := newBackoff()
+	for first := true; ; first = false {
 		began := time.Now()
 		err := w.run(ctx)
-		if time.Since(began) > time.Second {
-			tries = 0
+		// A watch that lasted has worked, so the back-off starts over.
+		lasted := time.Since(began) > time.Second
+		if lasted {
+			backoff = newBackoff()
 		}
 		var stop handlerError
 		switch {
@@ -80,7 +84,7 @@ func (r *Resource) Watch(ctx context.Context, options WatchOptions, handle func(
 			return stop.error
 		case errors.Is(err, ErrListAgain), isExpired(err):
 			w.version = ""
-		case isRefusal(err) && time.Since(lastFailure) > warmUp:
+		case isRefusal(err) && time.Since(lastOutage) > warmUp:
 			if apierrors.IsNotFound(err) {
 				// The kind is gone or has moved to another version, which the caller's next lookup should see.
 				_ = r.cluster.attempt(ctx, safeToRepeat, r.cluster.catalog.refresh)
@@ -88,19 +92,20 @@ func (r *Resource) Watch(ctx context.Context, options WatchOptions, handle func(
 			return err
 		case err != nil:
 			if !isRefusal(err) {
-				lastFailure = time.Now()
+				lastOutage = time.Now()
 			}
-			w.doubtful = true
+			w.unverified = true
 			if err := handle(WatchEvent{Type: Interrupted, Err: err}); errors.Is(err, ErrListAgain) {
 				w.version = ""
 			} else if err != nil {
 				return err
 			}
 		}
-		if tries > 0 || err != nil {
-			if !delay.For(ctx, backOff(tries, err)) {
-				return context.Cause(ctx)
-			}
+		// A server that keeps ending watches at once, even without an error, is not asked again in a tight loop.
+		pause := nextPause(&backoff, err)
+		atOnce := err == nil && (first || lasted)
+		if !atOnce && !delay.For(ctx, pause) {
+			return context.Cause(ctx)
 		}
 	}
 }
@@ -118,8 +123,8 @@ type watcher struct {
 	options  WatchOptions
 	handle   func(WatchEvent) error
 	version  string
-	// doubtful is set while the server may be another than the one that gave out version.
-	doubtful bool
+	// unverified is set while the server may not be the one that gave out version, as after a restore from a backup.
+	unverified bool
 }
 
 func (w *watcher) emit(event WatchEvent) error {
@@ -134,13 +139,13 @@ func (w *watcher) run(ctx context.Context) error {
 	var err error
 	if w.version == "" {
 		err = w.list(ctx)
-	} else if w.doubtful {
+	} else if w.unverified {
 		err = w.resume(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	w.doubtful = false
+	w.unverified = false
 	return w.stream(ctx)
 }
 
