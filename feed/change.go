@@ -57,7 +57,7 @@ const (
 	Waiting NoticeType = iota + 1
 	// Watching says that a namespace's list is complete, or that its watch goes on from where it was.
 	Watching
-	// Interrupted reports a failure that the watch goes on to retry.
+	// Interrupted reports an error that the watch goes on to retry.
 	Interrupted
 	// Gap says that the history is lost, so that changes are now inferred from a new list.
 	Gap

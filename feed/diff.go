@@ -41,7 +41,8 @@ func parsePatterns(pointers []string) ([]pattern, error) {
 
 func isIgnored(patterns []pattern, path []string) bool {
 	return slices.ContainsFunc(patterns, func(p pattern) bool {
-		return len(p) <= len(path) && slices.EqualFunc(p, path[:len(p)], func(want, step string) bool { return want == "*" || want == step })
+		matches := func(want, step string) bool { return want == "*" || want == step }
+		return len(p) <= len(path) && slices.EqualFunc(p, path[:len(p)], matches)
 	})
 }
 
@@ -66,7 +67,8 @@ func (d *differ) compare(path []string, before, after gjson.Result) {
 		d.members(path, before, after)
 	case before.IsArray() && after.IsArray():
 		d.elements(path, before.Array(), after.Array())
-	// A map that comes or goes is opened, so that its first label reads, and can be ignored, like its second.
+	// A map that is added or removed is reported key by key. An object's first label then has the same path as any
+	// later one, and the same pattern ignores it.
 	case !before.Exists() && hasMembers(after), !after.Exists() && hasMembers(before):
 		d.members(path, before, after)
 	case before.Type == gjson.String && after.Type == gjson.String && before.Str == after.Str:

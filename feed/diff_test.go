@@ -38,7 +38,8 @@ func TestDiff(t *testing.T) {
 		{"an ignored key of a new map", `{}`, `{"m":{"a/b":"1"}}`, "/m/a~1b", ""},
 		{"a wildcard", `{"l":[{"t":1,"u":1}]}`, `{"l":[{"t":2,"u":2}]}`, "/l/*/t", "/l/0/u 1>2"},
 		{"a prefix of a key is not the key", `{"spec2":1}`, `{"spec2":2}`, "/spec", "/spec2 1>2"},
-		{"a node's heartbeat", `{"status":{"conditions":[{"lastHeartbeatTime":"a"}]}}`, `{"status":{"conditions":[{"lastHeartbeatTime":"b"}]}}`, "", ""},
+		{"a node's heartbeat", `{"status":{"conditions":[{"lastHeartbeatTime":"a"}]}}`,
+			`{"status":{"conditions":[{"lastHeartbeatTime":"b"}]}}`, "", ""},
 	} {
 		ignored, err := parsePatterns(strings.Fields(c.ignore))
 		if got := describe(diff([]byte(c.before), []byte(c.after), append(ignored, bookkeeping...))); err != nil || got != c.want {
@@ -83,7 +84,8 @@ func TestDiffIsEmptyOnlyForEqualValues(t *testing.T) {
 func TestDigestsDependOnTheKeyAndTheSecret(t *testing.T) {
 	seen := map[string]bool{}
 	for _, c := range [][2]string{{"uid-1", "key-1"}, {"uid-1", "key-2"}, {"uid-2", "key-1"}} {
-		s, err := redact(fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Secret","metadata":{"uid":%q},"data":{"a":"eA==","b":"eA=="}}`, c[0]), []byte(c[1]))
+		s, err := redact(fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Secret","metadata":{"uid":%q},`+
+			`"data":{"a":"eA==","b":"eA=="}}`, c[0]), []byte(c[1]))
 		if err != nil {
 			t.Fatal(err)
 		}

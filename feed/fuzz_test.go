@@ -20,7 +20,8 @@ func FuzzDiff(f *testing.F) {
 		var texts [2][]byte
 		for i, text := range []string{one, other} {
 			decoder := json.NewDecoder(strings.NewReader(text))
-			if decoder.UseNumber(); decoder.Decode(&values[i]) != nil || values[i] == nil {
+			decoder.UseNumber()
+			if decoder.Decode(&values[i]) != nil || values[i] == nil {
 				return
 			}
 			texts[i], _ = json.Marshal(values[i])
@@ -34,7 +35,8 @@ func FuzzDiff(f *testing.F) {
 			return
 		}
 		for _, change := range diff(texts[0], texts[1], ignored) {
-			if strings.HasPrefix(change.Path+"/", pointer+"/") || !slices.ContainsFunc(changes, func(c FieldChange) bool { return c.Path == change.Path }) {
+			if strings.HasPrefix(change.Path+"/", pointer+"/") ||
+				!slices.ContainsFunc(changes, func(c FieldChange) bool { return c.Path == change.Path }) {
 				t.Errorf("ignoring %s gives %s", pointer, change.Path)
 			}
 		}
@@ -56,7 +58,8 @@ func FuzzSecretChange(f *testing.F) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if states[i], err = decodeSnapshot(redacted.encode()); err != nil || bytes.Contains(states[i].object, []byte(secret)) {
+			states[i], err = decodeSnapshot(redacted.encode())
+			if err != nil || bytes.Contains(states[i].object, []byte(secret)) {
 				t.Fatalf("stored %s, %v", states[i].object, err)
 			}
 		}
@@ -75,7 +78,8 @@ func FuzzSnapshot(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, err := decodeSnapshot(read.encode()); err != nil || !bytes.Equal(again.object, read.object) || !maps.Equal(again.digests, read.digests) {
+		again, err := decodeSnapshot(read.encode())
+		if err != nil || !bytes.Equal(again.object, read.object) || !maps.Equal(again.digests, read.digests) {
 			t.Errorf("%+v came back as %+v, %v", read, again, err)
 		}
 	})

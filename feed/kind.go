@@ -26,10 +26,10 @@ type kind struct {
 	Plural  string `json:"plural"`
 }
 
-func (k kind) is(group, name string) bool { return k.Group == group && k.Kind == name }
+func (k kind) groupKind() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Kind} }
 
-// The store's keys are WATCH/kind/NAME/, WATCH/awaited/NAME/, WATCH/position/GROUP/KIND/NAMESPACE and
-// WATCH/object/GROUP/KIND/NAMESPACE/NAME.
+// prefix returns the start of a key in the store. The keys are WATCH/kind/NAME/, WATCH/awaited/NAME/,
+// WATCH/position/GROUP/KIND/NAMESPACE and WATCH/object/GROUP/KIND/NAMESPACE/NAME.
 func (w *watch) prefix(table string, steps ...string) string {
 	return url.PathEscape(w.Name) + "/" + table + "/" + strings.Join(steps, "/") + "/"
 }
@@ -53,7 +53,8 @@ func (w *watch) follow(ctx context.Context, resource *kube.Resource) error {
 	var trackers []*tracker
 	for _, namespace := range namespaces {
 		t := rest.split(namespace)
-		t.resource, t.position = resource, position{Scope: scope, Since: w.since}
+		t.resource = resource
+		t.position = position{Scope: scope, Since: w.since}
 		if saved, ok := positions[namespace]; ok {
 			t.position = saved
 		}
@@ -77,7 +78,8 @@ func (w *watch) positions(ctx context.Context, k kind, scope string) (map[string
 	if err != nil {
 		return nil, err
 	}
-	positions, writes := map[string]position{}, map[string][]byte{w.prefix("kind", w.Kind): encodeJSON(k)}
+	positions := map[string]position{}
+	writes := map[string][]byte{w.prefix("kind", w.Kind): encodeJSON(k)}
 	for key, value := range stored {
 		var p position
 		if err := decodeJSON(value, &p); err != nil {
@@ -92,9 +94,10 @@ func (w *watch) positions(ctx context.Context, k kind, scope string) (map[string
 	return positions, w.commit(ctx, nil, writes)
 }
 
-// buryKind reports the objects that went with their CRD. Discovery alone is no proof of that: a server that is
-// starting lists few kinds. So a caller who may not read CRDs learns of them only if the kind returns.
-func (w *watch) buryKind(ctx context.Context) error {
+// reportUninstalledKind reports a Delete for each object whose CRD has been removed. Discovery alone is no proof of
+// that, because a server that is starting lists few kinds, so the CRD itself must be seen to be gone. A caller who may
+// not read CRDs learns of the deletions only if the kind returns.
+func (w *watch) reportUninstalledKind(ctx context.Context) error {
 	key := w.prefix("kind", w.Kind)
 	stored, err := w.load(ctx, key)
 	if err != nil || stored[key] == nil {
@@ -122,7 +125,7 @@ func (w *watch) buryKind(ctx context.Context) error {
 }
 
 func (w *watch) isUninstalled(ctx context.Context, k kind) bool {
-	if _, err := w.cluster.Resource(ctx, schema.GroupVersionKind{Group: k.Group, Kind: k.Kind}); !errors.Is(err, kube.ErrUnknownKind) {
+	if _, err := w.cluster.Resource(ctx, k.groupKind().WithVersion("")); !errors.Is(err, kube.ErrUnknownKind) {
 		return false
 	}
 	crds, err := w.cluster.ResourceNamed(ctx, "customresourcedefinitions.apiextensions.k8s.io")

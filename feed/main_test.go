@@ -65,7 +65,8 @@ func (p place) put(kind, name, metadata, body string) {
 		strings.TrimSuffix(fmt.Sprintf(`"name":%q,%s`, name, metadata), ","), strings.TrimSuffix(","+body, ","))
 	err := p.cluster.REST().Patch(types.MergePatchType).AbsPath(r.Path(p.namespace, name)).Body([]byte(object)).Do(p.t.Context()).Error()
 	if err != nil {
-		err = p.cluster.REST().Post().AbsPath(r.Path(p.namespace, "")).SetHeader("Content-Type", "application/json").Body([]byte(object)).Do(p.t.Context()).Error()
+		err = p.cluster.REST().Post().AbsPath(r.Path(p.namespace, "")).SetHeader("Content-Type", "application/json").
+			Body([]byte(object)).Do(p.t.Context()).Error()
 	}
 	check(p.t, err)
 }
@@ -81,7 +82,8 @@ func (p place) widgets() string { return "widgets." + p.namespace + ".example.co
 // define installs the kind. To change its note ends its watches and its history, for a real 410.
 func (p place) define(version, note string) {
 	p.t.Helper()
-	p.put("crd", p.widgets(), "", fmt.Sprintf(`"spec":{"group":"%s.example.com","scope":"Namespaced","names":{"plural":"widgets","kind":"Widget"},
+	p.put("crd", p.widgets(), "", fmt.Sprintf(`"spec":{"group":"%s.example.com","scope":"Namespaced",
+"names":{"plural":"widgets","kind":"Widget"},
 		"versions":[{"name":%q,"served":true,"storage":true,"selectableFields":[{"jsonPath":".colour"}],"schema":{"openAPIV3Schema":
 		{"type":"object","description":%q,"properties":{"colour":{"type":"string"},"size":{"type":"integer"}}}}}]}`, p.namespace, version, note))
 	path := p.resource("crd").Path("", p.widgets())

@@ -81,11 +81,13 @@ func (t *tracker) interpret(ctx context.Context, event kube.WatchEvent) (*step, 
 		known = false
 	}
 	delete(t.unlisted, id.key())
-	if known && listed && lastID.version == id.version || !known && event.Type == kube.Deleted {
+	unchanged := known && listed && lastID.version == id.version
+	neverReported := !known && event.Type == kube.Deleted
+	if unchanged || neverReported {
 		return nil, nil
 	}
-	if !known && t.subjects != nil {
-		if matches, err := t.subjects.match(ctx, event.Object, listed); err != nil || !matches {
+	if !known && t.involved != nil {
+		if matches, err := t.involved.match(ctx, event.Object, listed); err != nil || !matches {
 			return nil, err
 		}
 	}
@@ -103,7 +105,8 @@ func (t *tracker) interpret(ctx context.Context, event kube.WatchEvent) (*step, 
 		return next, err
 	case known:
 		next.Type, next.OldObject, next.Inferred = Update, last.object, listed
-		if next.Changes = compare(last, now, t.ignored); len(next.Changes) == 0 {
+		next.Changes = compare(last, now, t.ignored)
+		if len(next.Changes) == 0 {
 			return nil, nil
 		}
 	default:
@@ -125,7 +128,8 @@ func (t *tracker) inferDelete(ctx context.Context, name string, leftFilter bool)
 }
 
 func (t *tracker) apply(ctx context.Context, s step, began time.Time) error {
-	// An object can come and go with one version only by way of lists.
+	// Lists can show one version of an object as added, deleted and added again, when the selection changes.
+	// The number of the list keeps the ids of those changes apart.
 	lists := ""
 	if s.Inferred || t.unlisted != nil {
 		lists = strconv.Itoa(t.position.Lists) + t.position.Scope
@@ -143,7 +147,7 @@ func (t *tracker) apply(ctx context.Context, s step, began time.Time) error {
 	}
 	t.notify(Notice{Type: outcome, Namespace: t.namespace, Took: time.Since(began)})
 
-	// One string serves as the store's key and as ours.
+	// The name is a slice of the store's key, so that the two share their memory.
 	key := t.objectPrefix + s.id.key()
 	if name := key[len(t.objectPrefix):]; s.state == nil {
 		delete(t.objects, name)

@@ -70,7 +70,7 @@ func (e *OptionError) Error() string { return e.Option + ": " + e.Err.Error() }
 // Unwrap returns the cause and [kube.ErrInvalid].
 func (e *OptionError) Unwrap() []error { return []error{e.Err, kube.ErrInvalid} }
 
-// Validate returns an [*OptionError] for the first fault that shows without a cluster.
+// Validate returns an [*OptionError] for the first bad option that shows without a cluster.
 func (o Options) Validate() error {
 	_, err := o.compile()
 	return err
@@ -100,22 +100,25 @@ func (o Options) compile() (*rules, error) {
 			return nil, &OptionError{"on", fmt.Errorf("%q is not add, update or delete", strings.ToLower(string(on)))}
 		}
 	}
-	var err error
-	if _, err = parseSelector(o.Selector.Labels, parseLabels); err != nil {
+	if _, err := parseSelector(o.Selector.Labels, parseLabels); err != nil {
 		return nil, &OptionError{"labels", err}
 	}
-	if _, err = parseSelector(o.Selector.Fields, fields.ParseSelector); err != nil {
+	if _, err := parseSelector(o.Selector.Fields, fields.ParseSelector); err != nil {
 		return nil, &OptionError{"fields", err}
 	}
-	if r.about, err = parseSelector(o.About, parseLabels); err != nil {
+	var err error
+	r.about, err = parseSelector(o.About, parseLabels)
+	if err != nil {
 		return nil, &OptionError{"about", err}
 	}
 	if o.Where != "" {
-		if r.where, err = compileWhere(o.Where); err != nil {
+		r.where, err = compileWhere(o.Where)
+		if err != nil {
 			return nil, &OptionError{"where", err}
 		}
 	}
-	if r.ignored, err = parsePatterns(o.Ignore); err != nil {
+	r.ignored, err = parsePatterns(o.Ignore)
+	if err != nil {
 		return nil, &OptionError{"ignore", err}
 	}
 	return r, nil

@@ -99,7 +99,8 @@ func TestSecretValuesAreNeverStoredOrReported(t *testing.T) {
 	p, r := shared(t)
 	const applied = "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration"
 	set := func(key, value string) {
-		p.put("secret", "x1", fmt.Sprintf(`"annotations":{"kubectl.kubernetes.io/last-applied-configuration":%q}`, value), fmt.Sprintf(`"stringData":{%q:%q}`, key, value))
+		p.put("secret", "x1", fmt.Sprintf(`"annotations":{"kubectl.kubernetes.io/last-applied-configuration":%q}`, value),
+			fmt.Sprintf(`"stringData":{%q:%q}`, key, value))
 	}
 	options := p.options("secrets")
 	options.SecretKey = []byte("kept elsewhere")

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/landfall-dev/landfall/internal/base/delay"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -21,7 +22,7 @@ type tracker struct {
 	resource  *kube.Resource // nil in a tracker that only drops objects
 	namespace string
 	ignored   []pattern
-	subjects  *subjects
+	involved  *involvedObjects // nil without Options.About
 
 	objectPrefix, positionKey string
 
@@ -38,7 +39,7 @@ func (w *watch) newTracker(ctx context.Context, k kind, positions map[string]pos
 	t := &tracker{watch: w, kind: k, objectPrefix: w.prefix("object", k.Group, k.Kind), objects: map[string][]byte{}, ignored: w.ignored}
 	if !w.Bookkeeping {
 		t.ignored = slices.Concat(t.ignored, bookkeeping)
-		if k.is("coordination.k8s.io", "Lease") {
+		if k.groupKind() == kinds.Lease {
 			t.ignored = append(t.ignored, leaseHeartbeat)
 		}
 	}
@@ -68,10 +69,10 @@ func (t *tracker) split(namespace string) *tracker {
 
 func (t *tracker) run(ctx context.Context) error {
 	if t.About != "" {
-		t.subjects = newSubjects(ctx, t.watch, t.namespace)
-		defer t.subjects.stop()
+		t.involved = newInvolvedObjects(ctx, t.watch, t.namespace)
+		defer t.involved.stop()
 	}
-	// Trouble in one namespace, such as a role that was taken away, is retried here so that the others go on.
+	// An error in one namespace, such as a role that was taken away, is retried here so that the others go on.
 	for {
 		options := kube.WatchOptions{Namespace: t.namespace, Selector: t.Selector, ResourceVersion: t.position.Version, Silence: t.Silence}
 		err := t.resource.Watch(ctx, options, func(event kube.WatchEvent) error {
@@ -87,7 +88,7 @@ func (t *tracker) run(ctx context.Context) error {
 			return stopError{err}
 		}
 		t.notify(Notice{Type: Interrupted, Namespace: t.namespace, Err: err})
-		if !delay.For(ctx, mostDelay/2) {
+		if !delay.For(ctx, longestDelay/2) {
 			return context.Cause(ctx)
 		}
 	}
@@ -123,7 +124,8 @@ func (t *tracker) handle(ctx context.Context, event kube.WatchEvent) error {
 	return nil
 }
 
-// beginList forgets the version first: the states that the list writes are ahead of it.
+// beginList clears the stored resource version first. The list writes states that are newer than that version, so a
+// run that is cut off during the list must not resume from it.
 func (t *tracker) beginList(ctx context.Context) error {
 	if t.position.Version != "" {
 		t.notify(Notice{Type: Gap, Namespace: t.namespace})
@@ -134,7 +136,8 @@ func (t *tracker) beginList(ctx context.Context) error {
 		t.unlisted[name] = true
 	}
 	var err error
-	if t.position.Cluster, err = t.clusterUID(ctx); err != nil {
+	t.position.Cluster, err = t.clusterUID(ctx)
+	if err != nil {
 		return err
 	}
 	return t.save(ctx, nil, map[string][]byte{})
@@ -179,7 +182,8 @@ func (t *tracker) announce() {
 // save commits the position along with the writes, so that it is never ahead of them or behind.
 func (t *tracker) save(ctx context.Context, change *Change, writes map[string][]byte) error {
 	if t.positionKey != "" {
-		writes[t.positionKey], t.savedAt = encodeJSON(t.position), time.Now()
+		writes[t.positionKey] = encodeJSON(t.position)
+		t.savedAt = time.Now()
 	}
 	return t.commit(ctx, change, writes)
 }
@@ -203,7 +207,7 @@ func (t *tracker) last(name string) (snapshot, error) {
 }
 
 func (t *tracker) snapshot(object []byte) (snapshot, error) {
-	if t.kind.is("", "Secret") && !t.RevealSecrets {
+	if t.kind.groupKind() == kinds.Secret && !t.RevealSecrets {
 		return redact(object, t.SecretKey)
 	}
 	return snapshot{object: object}, nil

@@ -26,9 +26,9 @@ func (t *tracker) canLeave() bool {
 	})
 }
 
-// existence returns a test of whether an object still exists, for about that many objects. The server reports
-// leaving a selector just as it does deletion, so only asking tells them apart. It asks with lists, to need no
-// further permission.
+// existence returns a function that reports whether an object still exists. lookups is about how often it will be
+// called. A watch reports an object that leaves its selector as deleted, so only a request tells the two apart.
+// The request is a list, which needs no permission beyond the watch's own.
 func (t *tracker) existence(ctx context.Context, lookups int) func(identity) (bool, error) {
 	var all map[string]bool
 	return func(id identity) (bool, error) {
@@ -70,8 +70,8 @@ func (t *tracker) clusterUID(ctx context.Context) (string, error) {
 	return string(system.UID), nil
 }
 
-// isSameCluster guards against a rebuilt cluster whose versions have overtaken ours: it would serve the watch.
-// A wrong "no" costs only a list.
+// isSameCluster reports whether the cluster is the one that the position comes from. A rebuilt cluster whose resource
+// versions have overtaken the stored one would serve the watch without an error. A wrong "no" costs only a list.
 func (t *tracker) isSameCluster(ctx context.Context) (bool, error) {
 	if t.position.Cluster != "" {
 		uid, err := t.clusterUID(ctx)
@@ -81,7 +81,8 @@ func (t *tracker) isSameCluster(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	// One familiar UID proves it. With none to go by, it is enough that no object claims to be from our past.
+	// One known UID proves that the cluster is the same. If no objects are stored, it counts as the same unless it has
+	// an object from before the stored version, which the watch would have seen.
 	ours, _ := strconv.ParseUint(t.position.Version, 10, 64)
 	same := len(t.objects) == 0
 	for _, object := range objects {

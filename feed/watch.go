@@ -38,7 +38,8 @@ func Resume(ctx context.Context, cluster *kube.Cluster, options Options, store S
 	} else if len(awaited) > 0 {
 		w.since = time.Time{}
 	}
-	for backOff := leastDelay; ; backOff = min(2*backOff, mostDelay) {
+	backoff := delay.Backoff(firstDelay, longestDelay)
+	for {
 		began := time.Now()
 		err := w.attempt(ctx)
 		var stop stopError
@@ -56,10 +57,10 @@ func Resume(ctx context.Context, cluster *kube.Cluster, options Options, store S
 		default:
 			w.notify(Notice{Type: Interrupted, Err: err})
 		}
-		if time.Since(began) > mostDelay {
-			backOff = leastDelay
+		if time.Since(began) > longestDelay { // The attempt worked for a while, so the back-off starts over.
+			backoff = delay.Backoff(firstDelay, longestDelay)
 		}
-		if !delay.For(ctx, backOff) {
+		if !delay.For(ctx, backoff.Step()) {
 			return context.Cause(ctx)
 		}
 	}
@@ -69,12 +70,13 @@ func isRefusal(err error) bool {
 	return errors.Is(err, kube.ErrForbidden) || errors.Is(err, kube.ErrInvalid)
 }
 
+// The bounds of the wait between two attempts.
 const (
-	leastDelay = 200 * time.Millisecond
-	mostDelay  = 5 * time.Second
+	firstDelay   = 200 * time.Millisecond
+	longestDelay = 5 * time.Second
 )
 
-// stopError is a failure that is never retried, such as the store's or the handler's.
+// stopError is an error that is never retried, such as the store's or the handler's.
 type stopError struct{ error }
 
 // watch is one call of Resume.
@@ -95,7 +97,7 @@ type watch struct {
 func (w *watch) attempt(ctx context.Context) error {
 	resource, err := w.cluster.ResourceNamed(ctx, w.Kind)
 	if errors.Is(err, kube.ErrUnknownKind) {
-		if err := w.buryKind(ctx); err != nil {
+		if err := w.reportUninstalledKind(ctx); err != nil {
 			return err
 		}
 	}
@@ -113,7 +115,8 @@ func (w *watch) attempt(ctx context.Context) error {
 
 func (w *watch) awaitedKey() string { return w.prefix("awaited", w.Kind) }
 
-// await notes that the kind is not served. Whatever comes with it comes after the start, even if this run has ended by then.
+// await notes that the kind is not served. Every object that appears with the kind then counts as created after the
+// start, for Options.AfterStart. The note is stored, so that this holds for a later run too.
 func (w *watch) await(ctx context.Context, cause error) error {
 	if w.waiting.Swap(true) {
 		return nil

@@ -87,7 +87,8 @@ func TestFilters(t *testing.T) {
 	p.remove("cm", "x-new")
 	p.remove("cm", "x-old")
 	for i, c := range cases {
-		if recorders[i].expect(t, c.want...); min(1, recorders[i].count(feed.Warning)) != c.warnings {
+		recorders[i].expect(t, c.want...)
+		if min(1, recorders[i].count(feed.Warning)) != c.warnings {
 			t.Errorf("case %d gave %d warnings, want %d", i, recorders[i].count(feed.Warning), c.warnings)
 		}
 	}
@@ -160,7 +161,8 @@ func TestKindComesAndGoes(t *testing.T) {
 }
 
 func (p place) eventAbout(event, configMap string) {
-	p.put("events.v1.", event, "", fmt.Sprintf(`"involvedObject":{"apiVersion":"v1","kind":"ConfigMap","namespace":%q,"name":%q}`, p.namespace, configMap))
+	p.put("events.v1.", event, "",
+		fmt.Sprintf(`"involvedObject":{"apiVersion":"v1","kind":"ConfigMap","namespace":%q,"name":%q}`, p.namespace, configMap))
 }
 
 func TestAnEventIsKeptWhileTheWatchOfItsObjectIsBehind(t *testing.T) {
@@ -226,7 +228,8 @@ func TestEventsByTheLabelsOfTheirObject(t *testing.T) {
 func TestFailuresEndTheWatch(t *testing.T) {
 	p, _ := shared(t)
 	stranger, own := connect(t, p.sandbox.User(t, p.namespace)), errors.New("the handler's own")
-	lister := connect(t, p.sandbox.User(t, p.namespace, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"list"}}))
+	lister := connect(t, p.sandbox.User(t, p.namespace,
+		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"list"}}))
 	for _, c := range []struct {
 		cluster *kube.Cluster
 		options feed.Options
