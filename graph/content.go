@@ -10,8 +10,8 @@ import (
 	"github.com/landfall-dev/landfall/internal/base/valuecount"
 )
 
-// A decoded value takes up to 200 bytes, so a small record can hold manifests that no memory would. Each record may
-// decode the first amount. What it needs beyond that comes out of the second, which the records of a listing share.
+// A decoded value takes up to 200 bytes, so the manifests of a small record can exhaust memory. Each record may decode
+// ownContent. What it needs beyond that comes out of sharedContent, which the records of a listing share.
 var (
 	ownContent    = contentSize{values: 20_000, bytes: 1 << 20}
 	sharedContent = contentSize{values: 2_000_000, bytes: 176 << 20}

@@ -136,7 +136,8 @@ func TestListOfAllNamespacesListsAWidespreadKindOnce(t *testing.T) {
 	var want, got []string
 	for range 5 {
 		namespace := f.sandbox.Namespace(t)
-		(&fixture{TB: t, cluster: f.cluster.InNamespace(namespace)}).apply(f.namespace, "{apiVersion: v1, kind: LimitRange, metadata: {name: limits}}")
+		(&fixture{TB: t, cluster: f.cluster.InNamespace(namespace)}).apply(f.namespace,
+			"{apiVersion: v1, kind: LimitRange, metadata: {name: limits}}")
 		want = append(want, namespace+" healthy")
 	}
 	requests := f.requests(func(cluster *kube.Cluster) error {

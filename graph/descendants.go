@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -32,13 +33,13 @@ func (d *drawing) addDescendants(parent *node) {
 		n.counts = parent.counts && !n.isReplica() || n.failsUnseen()
 	}
 	switch kind {
-	case cronJobs:
+	case kinds.CronJob:
 		countLastRun(added)
-		if _, err := d.view.list(jobs, parent.Namespace); err != nil {
+		if _, err := d.view.list(kinds.Job, parent.Namespace); err != nil {
 			d.warnf("cannot list the Jobs %s: a CronJob's runs cannot be seen", where(parent.Namespace))
 			parent.Health, parent.Message = health.Unknown, "its runs cannot be read"
 		}
-	case statefulSets:
+	case kinds.StatefulSet:
 		d.addClaims(parent)
 	}
 }
@@ -58,15 +59,16 @@ func (d *drawing) addChild(parent *node, child mirror.Object) *node {
 	return n
 }
 
-// isReplica holds for the pods and ReplicaSets that a workload's own judgement covers.
+// isReplica reports whether a node is a workload's pod or ReplicaSet, which the workload's own health already covers.
 func (n *node) isReplica() bool {
 	kind := n.ID.GroupKind()
-	return n.parent != nil && mirror.RunsPods(n.parent.ID.GroupKind()) && (kind == mirror.Pods || kind == mirror.ReplicaSets)
+	return n.parent != nil && kinds.RunsPods(n.parent.ID.GroupKind()) && (kind == kinds.Pod || kind == kinds.ReplicaSet)
 }
 
-// failsUnseen holds for a failing ReplicaSet of a paused Deployment, whose judgement stops at the pause.
+// failsUnseen reports whether a node is a failing ReplicaSet of a paused Deployment. Such a Deployment is judged
+// suspended whatever its pods do, so the ReplicaSet must count by itself.
 func (n *node) failsUnseen() bool {
-	return n.parent.counts && n.parent.Health == health.Suspended && n.ID.GroupKind() == mirror.ReplicaSets && n.Health == health.Failed
+	return n.parent.counts && n.parent.Health == health.Suspended && n.ID.GroupKind() == kinds.ReplicaSet && n.Health == health.Failed
 }
 
 // countLastRun lets only a CronJob's newest Job with an outcome count. One that is running is nothing to wait for.
@@ -86,14 +88,14 @@ func (d *drawing) addClaims(parent *node) {
 	if !ok || len(set.Spec.VolumeClaimTemplates) == 0 || set.Spec.Selector == nil {
 		return
 	}
-	all, err := d.view.list(claims, parent.Namespace)
+	all, err := d.view.list(kinds.PersistentVolumeClaim, parent.Namespace)
 	if err != nil {
 		d.warnf("cannot list the claims %s: those of StatefulSets are left out", where(parent.Namespace))
 	}
 	for _, claim := range all {
 		ordinal, named := claimOrdinal(set, claim.GetName())
 		inUse := ordinal >= 0 && set.Spec.Replicas != nil && ordinal < int(*set.Spec.Replicas)
-		// One that a larger set left behind is known by the labels that the controller gave it.
+		// A claim that is left from a larger replica count is recognised by the labels that the controller gave it.
 		if !named || !inUse && !labels.SelectorFromSet(set.Spec.Selector.MatchLabels).Matches(labels.Set(claim.GetLabels())) {
 			continue
 		}

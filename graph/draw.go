@@ -9,6 +9,7 @@ import (
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/engine/ownership"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -16,8 +17,8 @@ import (
 
 // drawing is a graph in the making. It reads its view, and makes no request.
 type drawing struct {
-	view    *view
-	subject *subject
+	view      *view
+	inventory *inventory
 
 	nodes    []*node
 	byID     map[manifest.ID]*node
@@ -30,8 +31,9 @@ type drawing struct {
 
 type node struct {
 	Node
-	// object is nil if it is missing or cannot be read, and member if it is not the subject's own.
-	object   mirror.Object
+	// object is the live object. It is nil if that is missing or cannot be read.
+	object mirror.Object
+	// member is nil for a descendant or an outsider.
 	member   *member
 	parent   *node
 	findings []health.Finding
@@ -39,13 +41,13 @@ type node struct {
 	counts bool
 }
 
-func draw(v *view, s *subject) *drawing {
+func draw(v *view, inv *inventory) *drawing {
 	d := &drawing{
-		view: v, subject: s, warnings: slices.Clone(s.warnings),
+		view: v, inventory: inv, warnings: slices.Clone(inv.warnings),
 		byID: map[manifest.ID]*node{}, drawn: map[Edge]bool{}, surveys: map[[2]string]bool{},
 	}
-	for i := range s.members {
-		d.addMember(&s.members[i])
+	for i := range inv.members {
+		d.addMember(&inv.members[i])
 	}
 	for i := 0; i < len(d.nodes); i++ {
 		d.addDescendants(d.nodes[i])
@@ -82,13 +84,15 @@ func (d *drawing) add(id manifest.ID, origin Origin, object mirror.Object) *node
 	} else if resource := d.view.on(judged).Resource(id.GroupKind(), id.Namespace); resource != nil {
 		n.APIVersion = resource.GroupVersion().String()
 	}
-	d.nodes, d.byID[id] = append(d.nodes, n), n
+	d.nodes = append(d.nodes, n)
+	d.byID[id] = n
 	return n
 }
 
 func (d *drawing) connect(from, to *node, edgeType EdgeType) {
 	if edge := (Edge{from.ID, to.ID, edgeType}); !d.drawn[edge] {
-		d.drawn[edge], d.edges = true, append(d.edges, edge)
+		d.drawn[edge] = true
+		d.edges = append(d.edges, edge)
 	}
 }
 
@@ -99,7 +103,7 @@ func isAbsent(object mirror.Object, err error) bool {
 func (d *drawing) addMember(m *member) {
 	d.view.needAll(m.id)
 	object, err := d.view.get(m.id)
-	if d.byID[m.id] != nil || m.incidental && (object == nil || d.otherOwner(object) != ownership.Owner{}) {
+	if d.byID[m.id] != nil || m.leftover && (object == nil || d.otherOwner(object) != ownership.Owner{}) {
 		return
 	}
 	n := d.add(m.id, FromManifest, object)
@@ -113,20 +117,23 @@ func (d *drawing) addMember(m *member) {
 	case object == nil:
 		d.markUnreadable(n, err)
 	case d.otherOwner(object) != ownership.Owner{}:
-		n.object, n.Health, n.Message = nil, health.Unknown, "belongs to another release"
-		n.report(health.SeverityWarning, "OwnedElsewhere", "it now belongs to "+d.otherOwner(object).String(), "Take it out of one of the two releases.")
+		n.object = nil
+		n.Health, n.Message = health.Unknown, "belongs to another release"
+		n.report(health.SeverityWarning, "OwnedElsewhere", "it now belongs to "+d.otherOwner(object).String(),
+			"Take it out of one of the two releases.")
 	default:
 		d.judge(n)
 	}
 }
 
-// otherOwner returns the release that has taken an object over, whose pods are then not the subject's.
+// otherOwner returns the release that has taken an object over, whose pods are then not the inventory's.
 func (d *drawing) otherOwner(object mirror.Object) ownership.Owner {
-	s, owner := d.subject, ownership.Of(object)
+	inv, owner := d.inventory, ownership.Of(object)
 	// Helm's annotation names the target namespace, which need not be the record's.
-	ours := s.Tool == Helm && owner.Helm && owner.Name == s.Release && (owner.Namespace == s.Namespace || owner.Namespace == s.target) ||
-		s.Tool == Landfall && ownership.Marked(object) == ownership.Owner{Namespace: s.Namespace, Name: s.Release}
-	if ours || s.Tool == "" {
+	inOurNamespace := owner.Namespace == inv.Namespace || owner.Namespace == inv.target
+	oursByHelm := inv.Tool == Helm && owner.Helm && owner.Name == inv.Release && inOurNamespace
+	oursByLandfall := inv.Tool == Landfall && ownership.Marked(object) == ownership.Owner{Namespace: inv.Namespace, Name: inv.Release}
+	if oursByHelm || oursByLandfall || inv.Tool == "" {
 		return ownership.Owner{}
 	}
 	return owner
@@ -147,13 +154,15 @@ func (d *drawing) judge(n *node) {
 	if snapshot.PodsUnknown && n.Origin != Referenced {
 		d.warnf("may not list the pods or ReplicaSets %s: workloads are judged by their counters alone", where(n.Namespace))
 	}
-	if snapshot.EventsUnknown && mirror.RunsPods(n.ID.GroupKind()) {
+	if snapshot.EventsUnknown && kinds.RunsPods(n.ID.GroupKind()) {
 		d.warnf("may not list the events %s: failing probes and missing volumes cannot be seen", where(n.Namespace))
 	}
 	status := health.Judge(snapshot)
-	n.Health, n.Message, n.findings = status.State, status.Message, health.Group(status.Findings)
+	n.Health, n.Message = status.State, status.Message
+	n.findings = health.Group(status.Findings)
 }
 
+// addOutsider adds an object that is referred to, but is neither a member nor a descendant.
 func (d *drawing) addOutsider(id manifest.ID, object mirror.Object, err error) *node {
 	n := d.add(id, Referenced, object)
 	n.Optional = true
@@ -181,7 +190,8 @@ func (n *node) report(severity health.Severity, reason, message, hint string) {
 	n.findings = append(n.findings, health.Finding{Problem: problem})
 }
 
-// rollUp has an object answer for a descendant that its own status does not, as a custom resource for its Deployment.
+// rollUp passes a node's bad health on to its parent, whose own status may not show it. A custom resource can call
+// itself ready while its Deployment fails.
 func (n *node) rollUp() {
 	parent := n.parent
 	if parent == nil || !n.counts || parent.Health == health.Failed {

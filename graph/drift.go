@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/internal/engine/drift"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/internal/k8s/objectdiff"
 	"github.com/landfall-dev/landfall/manifest"
@@ -50,16 +51,17 @@ type Drift struct {
 	At time.Time `json:"at,omitzero"`
 }
 
+// addDrift compares each member with its live object. Package drift says what counts.
 func (d *drawing) addDrift(redactor *manifest.Redactor) {
 	d.drift = []Drift{}
 	live := map[*node]mirror.Object{}
 	for _, n := range d.nodes {
-		if n.member != nil && !n.member.incidental {
+		if n.member != nil && !n.member.leftover {
 			live[n] = d.liveCopy(n)
 		}
 	}
 	for _, n := range d.nodes {
-		if n.ID.GroupKind() == secrets && n.object != nil {
+		if n.ID.GroupKind() == kinds.Secret && n.object != nil {
 			d.concealLive(redactor, n.ID)
 		}
 	}
@@ -71,11 +73,13 @@ func (d *drawing) addDrift(redactor *manifest.Redactor) {
 			if field.Path == "spec.replicas" && d.isAutoscaled(n, field) {
 				continue
 			}
-			change := Drift{Object: n.ID, Path: field.Path, Type: changeType(field.Wanted != nil, field.Live != nil), By: field.By, At: field.At}
-			if n.ID.GroupKind() != secrets {
+			change := Drift{Object: n.ID, Path: field.Path, By: field.By, At: field.At}
+			change.Type = changeType(field.Wanted != nil, field.Live != nil)
+			if n.ID.GroupKind() != kinds.Secret {
 				change.Manifest, change.Live = encode(redactor, field.Wanted), encode(redactor, field.Live)
 			}
-			n.Drifted, d.drift = true, append(d.drift, change)
+			n.Drifted = true
+			d.drift = append(d.drift, change)
 		}
 	}
 }
@@ -85,9 +89,10 @@ func (v *view) whole(id manifest.ID, apiVersion string) (mirror.Object, error) {
 	source := sourceOf(id.GroupKind(), id.Namespace)
 	source.MetadataOnly, source.KeepManagedFields = false, true
 	source.Version = schema.FromAPIVersionAndKind(apiVersion, id.Kind).Version
-	return v.need(shelf(apiVersion), source).Get(id)
+	return v.need(mirrorName(apiVersion), source).Get(id)
 }
 
+// liveCopy returns the object to compare a member with, or nil if it is missing or cannot be compared.
 func (d *drawing) liveCopy(n *node) mirror.Object {
 	object, err := d.view.whole(n.ID, n.member.apiVersion)
 	switch {
@@ -113,12 +118,12 @@ func (d *drawing) concealLive(redactor *manifest.Redactor, id manifest.ID) {
 func (d *drawing) isAutoscaled(n *node, replicas drift.Field) bool {
 	scales := func(autoscaler map[string]any) bool { return autoscalerLinks(autoscaler, n.Namespace)[0].to == n.ID }
 	for _, other := range d.nodes {
-		inManifest := other.member != nil && other.ID.GroupKind() == autoscalers && other.Namespace == n.Namespace
+		inManifest := other.member != nil && other.ID.GroupKind() == kinds.HorizontalPodAutoscaler && other.Namespace == n.Namespace
 		if inManifest && scales(other.fields()) {
 			return true
 		}
 	}
-	live, err := d.view.list(autoscalers, n.Namespace)
+	live, err := d.view.list(kinds.HorizontalPodAutoscaler, n.Namespace)
 	if err != nil {
 		// A user who may not list autoscalers has only the record and the field's manager to go by.
 		return n.member.autoscaled || replicas.ByAutoscaler

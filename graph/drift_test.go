@@ -8,7 +8,8 @@ import (
 )
 
 var drifting = deployment("web", "0",
-	`args: [a, b], env: [{name: A, value: a}, {name: B, value: b}, {name: C, value: c}], resources: {limits: {cpu: 1000m, memory: 1024Mi} }`, `hostNetwork: false`) +
+	`args: [a, b], env: [{name: A, value: a}, {name: B, value: b}, {name: C, value: c}], `+
+		`resources: {limits: {cpu: 1000m, memory: 1024Mi} }`, `hostNetwork: false`) +
 	deployment("scaled", "0", sleeps, "") + `---
 apiVersion: autoscaling/v1
 kind: HorizontalPodAutoscaler
@@ -28,7 +29,8 @@ data: {kept: x, gone: "y", url: "postgres://app:` + password + `@db"}
 apiVersion: v1
 kind: Pod
 metadata: {name: bare}
-spec: {schedulerName: none, tolerations: [{key: a, operator: Exists}], containers: [{name: app, image: "lab/app:v1", resources: {limits: {cpu: 0.5} } }]}
+spec: {schedulerName: none, tolerations: [{key: a, operator: Exists}],
+ containers: [{name: app, image: "lab/app:v1", resources: {limits: {cpu: 0.5} } }]}
 `
 
 func TestDrift(t *testing.T) {
@@ -44,7 +46,8 @@ func TestDrift(t *testing.T) {
 			f.same("drift of a new release", drifts(f.status(graph.Options{Drift: true})), []string{})
 
 			patch := func(object, patch string) { f.kubectl("", "patch", object, "--field-manager=edit", "-p", patch) }
-			patch("deployment/web", `{"spec": {"template": {"spec": {"hostNetwork": true, "containers": [{"name": "app", "image": "lab/app:v2", "args": ["a"],
+			patch("deployment/web", `{"spec": {"template": {"spec": {"hostNetwork": true,
+"containers": [{"name": "app", "image": "lab/app:v2", "args": ["a"],
 "resources": {"limits": {"cpu": "1", "memory": "1073741824"}}, "$setElementOrder/env": [{"name": "D"}, {"name": "B"}, {"name": "A"}],
 "env": [{"name": "C", "$patch": "delete"}, {"name": "D", "value": "second-sentinel"}]}]}}}}`)
 			patch("secret/db", `{"stringData": {"user": "second-sentinel", "more": "third-sentinel"}}`)
@@ -82,7 +85,8 @@ func TestDiffShowsOnlyWhichSecretKeysChanged(t *testing.T) {
 	}
 	diffs, err := graph.Diff(t.Context(), f.cluster, shop, 1, 0)
 	f.must(err)
-	if len(diffs) != 2 || !strings.Contains(diffs[1].Diff, "only redacted values differ") || !strings.Contains(diffs[0].Diff, "+  password: (new value)") || strings.Contains(diffs[0].Diff, "+  name:") {
+	if len(diffs) != 2 || !strings.Contains(diffs[1].Diff, "only redacted values differ") ||
+		!strings.Contains(diffs[0].Diff, "+  password: (new value)") || strings.Contains(diffs[0].Diff, "+  name:") {
 		t.Errorf("got %s", asJSON(diffs))
 	}
 	f.keepsSecret(diffs)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -24,7 +25,7 @@ func fieldsOf(object mirror.Object) map[string]any {
 	return fields
 }
 
-// fields are the live object's, or the manifest's for want of those.
+// fields returns the live object's fields, or the manifest's if there is no live object.
 func (n *node) fields() map[string]any {
 	switch {
 	case n.object != nil:
@@ -46,11 +47,11 @@ func as[T any](fields map[string]any, path ...string) (*T, bool) {
 // addLinks draws what an object refers to by name. A replica or a CronJob's run only repeats its owner's template.
 func (d *drawing) addLinks(n *node) {
 	kind := n.ID.GroupKind()
-	if linkerOf(kind) == nil || n.isReplica() || n.parent != nil && n.parent.ID.GroupKind() == cronJobs {
+	if linkerOf(kind) == nil || n.isReplica() || n.parent != nil && n.parent.ID.GroupKind() == kinds.CronJob {
 		return
 	}
 	// What a finished Job read, such as a hook's Secret, need not outlive it.
-	finished := kind == jobs && n.Health == health.Healthy || hasEnded(n.object)
+	finished := kind == kinds.Job && n.Health == health.Healthy || hasEnded(n.object)
 	for _, l := range linkerOf(kind)(n.fields(), n.Namespace) {
 		if l.to.Name == "" || l.to.Kind == "" {
 			continue
@@ -90,9 +91,9 @@ func (n *node) reportBroken(l link) {
 
 // selectors return nil for an object that does not select pods.
 var selectors = map[schema.GroupKind]func(fields map[string]any) labels.Selector{
-	services: serviceSelector,
-	{Group: "policy", Kind: "PodDisruptionBudget"}:      selectorAt("selector"),
-	{Group: "networking.k8s.io", Kind: "NetworkPolicy"}: selectorAt("podSelector"),
+	kinds.Service:             serviceSelector,
+	kinds.PodDisruptionBudget: selectorAt("selector"),
+	kinds.NetworkPolicy:       selectorAt("podSelector"),
 }
 
 func serviceSelector(fields map[string]any) labels.Selector {
@@ -121,7 +122,7 @@ func (d *drawing) addSelected(n *node) {
 		return
 	}
 	selector := selectors[kind](n.fields())
-	pods, err := d.view.list(mirror.Pods, n.Namespace)
+	pods, err := d.view.list(kinds.Pod, n.Namespace)
 	if selector == nil || err != nil {
 		return
 	}
@@ -131,7 +132,7 @@ func (d *drawing) addSelected(n *node) {
 			continue
 		}
 		target := d.byID[manifest.IDOf(pod)]
-		if target == nil && d.subject.Tool == "" {
+		if target == nil && d.inventory.Tool == "" {
 			target = d.addOutsider(manifest.IDOf(pod), pod, nil)
 		}
 		if target == nil {
@@ -142,9 +143,10 @@ func (d *drawing) addSelected(n *node) {
 		d.connect(n, target, Selects)
 	}
 	switch {
-	case kind != services:
+	case kind != kinds.Service:
 	case inside+outside == 0:
-		n.report(health.SeverityWarning, "NoPods", "it selects no pod ("+selector.String()+")", "Check its selector against the labels of the pods, and that they are not scaled to zero.")
+		n.report(health.SeverityWarning, "NoPods", "it selects no pod ("+selector.String()+")",
+			"Check its selector against the labels of the pods, and that they are not scaled to zero.")
 	case outside > 0 && n.Message == "":
 		n.Message = fmt.Sprintf("%d of the %d pods that it selects are not this release's", outside, inside+outside)
 	}

@@ -39,11 +39,11 @@ type AmbiguousError struct {
 }
 
 func (e *AmbiguousError) Error() string {
-	kinds := make([]string, len(e.Choices))
+	descriptions := make([]string, len(e.Choices))
 	for i, choice := range e.Choices {
-		kinds[i] = "a " + choice.kind()
+		descriptions[i] = "a " + choice.kind()
 	}
-	return fmt.Sprintf("%q in namespace %q is %s", e.Choices[0].Name, e.Choices[0].Namespace, strings.Join(kinds, " and "))
+	return fmt.Sprintf("%q in namespace %q is %s", e.Choices[0].Name, e.Choices[0].Namespace, strings.Join(descriptions, " and "))
 }
 
 func (e *AmbiguousError) Unwrap() error { return kube.ErrInvalid }
@@ -65,8 +65,8 @@ type notFound string
 func (e notFound) Error() string { return string(e) }
 func (e notFound) Unwrap() error { return kube.ErrNotFound }
 
-// ledger is what the lists of metadata say of one release.
-type ledger struct {
+// listedRelease is what the lists of metadata say of one release.
+type listedRelease struct {
 	Ref
 	heads []head // oldest first
 }
@@ -78,31 +78,33 @@ type head struct {
 	landfall record.Head
 }
 
-func (l *ledger) newest() head { return l.heads[len(l.heads)-1] }
+func (l *listedRelease) newest() head { return l.heads[len(l.heads)-1] }
 
-func (l *ledger) isRemoved() bool {
+func (l *listedRelease) isRemoved() bool {
 	return l.newest().helm.Status == helm.Uninstalled || l.newest().landfall.Status == record.Removed
 }
 
-func (l *ledger) info(revision Revision) Info {
+func (l *listedRelease) info(revision Revision) Info {
 	return Info{Release: l.Name, Namespace: l.Namespace, Tool: l.Tool, Driver: l.Driver, Revision: revision}
 }
 
 // stores returns the places where a release may be recorded.
 func (r Ref) stores() []Ref {
-	return slices.DeleteFunc([]Ref{{Tool: Landfall}, {Tool: Helm, Driver: helm.Secrets}, {Tool: Helm, Driver: helm.ConfigMaps}}, func(store Ref) bool {
+	all := []Ref{{Tool: Landfall}, {Tool: Helm, Driver: helm.Secrets}, {Tool: Helm, Driver: helm.ConfigMaps}}
+	return slices.DeleteFunc(all, func(store Ref) bool {
 		return r.Tool != "" && r.Tool != store.Tool || r.Driver != "" && r.Driver != store.Driver
 	})
 }
 
-// ledgers finds the releases that match a reference, whose name and namespace may be empty.
+// listReleases finds the releases that match a reference, whose name and namespace may be empty.
 // A store that the user may not list gives a warning, unless it leaves nothing to show.
-func ledgers(ctx context.Context, cluster *kube.Cluster, ref Ref) (found []*ledger, warnings []string, err error) {
+func listReleases(ctx context.Context, cluster *kube.Cluster, ref Ref) (found []*listedRelease, warnings []string, err error) {
 	stores := ref.stores()
 	if len(stores) == 0 {
-		return nil, nil, fmt.Errorf("%w: tool %q, driver %q: want landfall, or helm with the driver secret or configmap", kube.ErrInvalid, ref.Tool, ref.Driver)
+		return nil, nil, fmt.Errorf("%w: tool %q, driver %q: want landfall, or helm with the driver secret or configmap",
+			kube.ErrInvalid, ref.Tool, ref.Driver)
 	}
-	lists, errs := make([][]*ledger, len(stores)), make([]error, len(stores))
+	lists, errs := make([][]*listedRelease, len(stores)), make([]error, len(stores))
 	var running sync.WaitGroup
 	for i, store := range stores {
 		store.Namespace, store.Name = ref.Namespace, ref.Name
@@ -111,7 +113,7 @@ func ledgers(ctx context.Context, cluster *kube.Cluster, ref Ref) (found []*ledg
 	running.Wait()
 	found = slices.Concat(lists...)
 	for i, err := range errs {
-		// The first store is the usual one: without it, finding nothing says nothing.
+		// Most releases are in the first store. If that may not be listed, an empty result would be misleading.
 		if err != nil && (!errors.Is(err, kube.ErrForbidden) || i == 0 && len(found) == 0) {
 			return nil, nil, fmt.Errorf("read the release records: %w", err)
 		}
@@ -123,12 +125,12 @@ func ledgers(ctx context.Context, cluster *kube.Cluster, ref Ref) (found []*ledg
 	return found, slices.Compact(warnings), nil
 }
 
-func readStore(ctx context.Context, cluster *kube.Cluster, store Ref) ([]*ledger, error) {
-	var found []*ledger
+func readStore(ctx context.Context, cluster *kube.Cluster, store Ref) ([]*listedRelease, error) {
+	var found []*listedRelease
 	add := func(namespace, name string, h head) {
 		ref := Ref{Namespace: namespace, Name: name, Tool: store.Tool, Driver: store.Driver}
 		if len(found) == 0 || found[len(found)-1].Ref != ref {
-			found = append(found, &ledger{Ref: ref})
+			found = append(found, &listedRelease{Ref: ref})
 		}
 		last := found[len(found)-1]
 		last.heads = append(last.heads, h)
@@ -136,28 +138,31 @@ func readStore(ctx context.Context, cluster *kube.Cluster, store Ref) ([]*ledger
 	if store.Tool == Helm {
 		heads, err := helm.Heads(ctx, cluster, store.Driver, store.Namespace, store.Name)
 		for _, h := range heads {
-			add(h.Namespace, h.Name, head{Revision: Revision{Number: h.Revision, Status: string(h.Status), Updated: h.Created}, helm: h})
+			revision := Revision{Number: h.Revision, Status: string(h.Status), Updated: h.Created}
+			add(h.Namespace, h.Name, head{Revision: revision, helm: h})
 		}
 		return found, err
 	}
 	heads, err := record.Heads(ctx, cluster, store.Namespace, store.Name)
 	for _, h := range heads {
-		add(h.Namespace, h.Release, head{Revision: Revision{Number: h.Number, Status: string(h.Status), Updated: h.Updated, Description: h.Description}, landfall: h})
+		revision := Revision{Number: h.Number, Status: string(h.Status), Updated: h.Updated, Description: h.Description}
+		add(h.Namespace, h.Release, head{Revision: revision, landfall: h})
 	}
 	return found, err
 }
 
-// find returns the one release that a reference means. One that was removed yields to a namesake that was not.
-func find(ctx context.Context, cluster *kube.Cluster, ref Ref) (*ledger, error) {
+// find returns the one release that a reference means. A release that was removed is passed over
+// if another of the same name still exists.
+func find(ctx context.Context, cluster *kube.Cluster, ref Ref) (*listedRelease, error) {
 	if ref.Name == "" || len(validation.IsValidLabelValue(ref.Name)) > 0 {
 		return nil, fmt.Errorf("%w: %q cannot be the name of a release", kube.ErrInvalid, ref.Name)
 	}
 	ref.Namespace = cmp.Or(ref.Namespace, cluster.Namespace())
-	found, warnings, err := ledgers(ctx, cluster, ref)
+	found, warnings, err := listReleases(ctx, cluster, ref)
 	if err != nil {
 		return nil, err
 	}
-	if present := slices.DeleteFunc(slices.Clone(found), (*ledger).isRemoved); len(present) > 0 {
+	if present := slices.DeleteFunc(slices.Clone(found), (*listedRelease).isRemoved); len(present) > 0 {
 		found = present
 	}
 	switch len(found) {

@@ -255,7 +255,8 @@ func problems(g *graph.Graph) []string {
 func drifts(g *graph.Graph) []string {
 	var found []string
 	for _, d := range g.Drift {
-		found = append(found, strings.Join(strings.Fields(strings.Join([]string{d.Object.Short(), d.Path, string(d.Type), string(d.Manifest), string(d.Live), d.By}, " ")), " "))
+		parts := []string{d.Object.Short(), d.Path, string(d.Type), string(d.Manifest), string(d.Live), d.By}
+		found = append(found, strings.Join(strings.Fields(strings.Join(parts, " ")), " "))
 	}
 	return found
 }

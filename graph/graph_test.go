@@ -42,7 +42,8 @@ func TestFollowsOwnersAndNotLabels(t *testing.T) {
 
 	f.kubectl("", "annotate", "deployment/web", "--overwrite", "landfall.dev/release="+f.namespace+"/other")
 	g = f.status(graph.Options{})
-	f.same("an object that another release took", []any{nodeOf(g, "deployment/web").Reason, nodes(g, graph.Descendant)}, []any{"OwnedElsewhere", []string{}})
+	f.same("an object that another release took",
+		[]any{nodeOf(g, "deployment/web").Reason, nodes(g, graph.Descendant)}, []any{"OwnedElsewhere", []string{}})
 }
 
 func TestPausedDeploymentWithCrashingPodsIsNotHealthy(t *testing.T) {
@@ -61,15 +62,18 @@ func TestReferencesToWhatDoesNotExist(t *testing.T) {
 	f := newFixture(t)
 	f.kubectl("", "create", "configmap", "outside")
 	f.apply("shop", deployment("web", "0",
-		`envFrom: [{configMapRef: {name: outside}}, {secretRef: {name: maybe, optional: true}}], env: [{name: A, valueFrom: {secretKeyRef: {name: env, key: a}}}]`,
+		`envFrom: [{configMapRef: {name: outside}}, {secretRef: {name: maybe, optional: true}}], `+
+			`env: [{name: A, valueFrom: {secretKeyRef: {name: env, key: a}}}]`,
 		`serviceAccountName: account, imagePullSecrets: [{name: pull}],
       volumes: [{name: a, persistentVolumeClaim: {claimName: claim}}, {name: b, projected: {sources: [{secret: {name: projected}}]}}]`)+`---
 {apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web}, spec: {tls: [{secretName: tls}],
  rules: [{http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: gone, port: {number: 80}}}}]}}]}}
 ---
-{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}
+{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {name: web},
+spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}
 ---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: web}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: gone},
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: web},
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: gone},
  subjects: [{kind: ServiceAccount, name: default}, {kind: User, name: someone}]}
 ---
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: puller}, imagePullSecrets: [{name: registry}]}
@@ -82,11 +86,15 @@ func TestReferencesToWhatDoesNotExist(t *testing.T) {
 		}
 	}
 	f.same("errors", messages, []string{
-		"deployment/web: it uses serviceaccount/account", "deployment/web: it uses secret/pull to pull images", "deployment/web: it uses secret/env",
-		"deployment/web: it uses persistentvolumeclaim/claim", "deployment/web: it uses secret/projected", "ingress/web: it routes to service/gone",
-		"ingress/web: it uses secret/tls for TLS", "rolebinding/web: it binds role/gone", "serviceaccount/puller: it uses secret/registry to pull images",
+		"deployment/web: it uses serviceaccount/account", "deployment/web: it uses secret/pull to pull images",
+		"deployment/web: it uses secret/env",
+		"deployment/web: it uses persistentvolumeclaim/claim", "deployment/web: it uses secret/projected",
+		"ingress/web: it routes to service/gone",
+		"ingress/web: it uses secret/tls for TLS", "rolebinding/web: it binds role/gone",
+		"serviceaccount/puller: it uses secret/registry to pull images",
 	})
-	f.same("verdict and outsiders", []any{g.Verdict, nodeOf(g, "secret/maybe").Optional, nodeOf(g, "secret/env").Optional, nodeOf(g, "configmap/outside").Origin},
+	f.same("verdict and outsiders",
+		[]any{g.Verdict, nodeOf(g, "secret/maybe").Optional, nodeOf(g, "secret/env").Optional, nodeOf(g, "configmap/outside").Origin},
 		[]any{rollout.Failed, true, false, graph.Referenced})
 	if !slices.Contains(edges(g), "horizontalpodautoscaler/web scales deployment/web") {
 		t.Errorf("no edge from the autoscaler: %q", edges(g))
@@ -97,7 +105,8 @@ func TestFindsWhatAnOperatorMade(t *testing.T) {
 	f := newFixture(t)
 	f.kubectl(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: brokers.graph.example.com},
 spec: {group: graph.example.com, names: {kind: Broker, plural: brokers}, scope: Namespaced,
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`, "apply", "--server-side", "-f", "-")
+  versions: [{name: v1, served: true, storage: true,
+ schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`, "apply", "--server-side", "-f", "-")
 	sandboxtest.Eventually(t, "discovery to list brokers", func() bool {
 		_, err := f.cluster.ResourceNamed(t.Context(), "brokers.graph.example.com")
 		return err == nil
@@ -108,7 +117,9 @@ spec: {group: graph.example.com, names: {kind: Broker, plural: brokers}, scope: 
 
 	create := func(owner, text string) {
 		uid := f.kubectl("", "get", "brokers.graph.example.com", owner, "-o", "jsonpath={.metadata.uid}")
-		f.kubectl(strings.ReplaceAll(text, "metadata: {name:", fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: graph.example.com/v1, kind: Broker, name: %s, uid: %s}], name:", owner, uid)), "create", "-f", "-")
+		f.kubectl(strings.ReplaceAll(text, "metadata: {name:",
+			fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: graph.example.com/v1, kind: Broker, name: %s, uid: %s}], name:", owner, uid)),
+			"create", "-f", "-")
 	}
 	create("main", "apiVersion: graph.example.com/v1\nkind: Broker\nmetadata: {name: shard}\n")
 	create("shard", configMap("made")+deployment("web", "1", "imagePullPolicy: Never", "serviceAccountName: absent"))
@@ -128,11 +139,13 @@ spec: {group: graph.example.com, names: {kind: Broker, plural: brokers}, scope: 
 func TestFindsAStatefulSetsClaimsWithoutOwners(t *testing.T) {
 	f := newFixture(t)
 	for _, name := range []string{"data-db-7", "data-db-replica-0"} {
-		f.kubectl(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: `+name+`}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}`, "create", "-f", "-")
+		f.kubectl(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: `+name+`},
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}`, "create", "-f", "-")
 	}
 	f.apply("shop", `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {selector: {matchLabels: {app: db}},
 template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: "lab/app:v1"}]}},
-volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: "", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Pi}}}}]}}`)
+volumeClaimTemplates: [{metadata: {name: data},
+spec: {storageClassName: "", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Pi}}}}]}}`)
 	await := f.watch(graph.Options{})
 	await("its claim and no other", func(g *graph.Graph) bool {
 		return slices.Equal(edges(g), []string{"statefulset/db owns persistentvolumeclaim/data-db-0", "statefulset/db owns pod/db-*"})
@@ -148,16 +161,19 @@ func TestKindsThatMayNotBeReadAreUnknown(t *testing.T) {
 	f.apply("shop", deployment("web", "0", sleeps, "")+configMap("conf"))
 	f.watch(graph.Options{})("health", verdictIs(rollout.Healthy))
 	allow := func(resources ...string) {
-		f.cluster = f.connect(f.sandbox.User(t, f.namespace, rbacv1.PolicyRule{APIGroups: []string{"", "apps"}, Resources: resources, Verbs: []string{"list", "get"}}))
+		f.cluster = f.connect(f.sandbox.User(t, f.namespace,
+			rbacv1.PolicyRule{APIGroups: []string{"", "apps"}, Resources: resources, Verbs: []string{"list", "get"}}))
 	}
 
 	allow("secrets", "deployments", "replicasets", "pods", "events")
 	g := f.status(graph.Options{})
-	f.same("without ConfigMaps", []any{g.Verdict, nodes(g, graph.FromManifest), len(g.Warnings)}, []any{rollout.Healthy, []string{"deployment/web healthy", "configmap/conf unknown"}, 1})
+	f.same("without ConfigMaps", []any{g.Verdict, nodes(g, graph.FromManifest), len(g.Warnings)},
+		[]any{rollout.Healthy, []string{"deployment/web healthy", "configmap/conf unknown"}, 1})
 
 	allow("secrets", "configmaps")
 	g = f.status(graph.Options{Drift: true})
-	f.same("without Deployments", []any{g.Verdict, nodes(g, graph.FromManifest)}, []any{rollout.Unknown, []string{"deployment/web unknown", "configmap/conf healthy"}})
+	f.same("without Deployments", []any{g.Verdict, nodes(g, graph.FromManifest)},
+		[]any{rollout.Unknown, []string{"deployment/web unknown", "configmap/conf healthy"}})
 	if _, err := graph.List(t.Context(), f.cluster, ""); !errors.Is(err, kube.ErrForbidden) {
 		t.Errorf("a list of all namespaces gave %v", err)
 	}

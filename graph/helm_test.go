@@ -47,7 +47,8 @@ func TestLifeOfAHelmRelease(t *testing.T) {
 
 			f.helm(tool, "uninstall", "shop", "--keep-history")
 			await("the removal", func(g *graph.Graph) bool { return slices.Equal(problems(g), []string{"error / Removed"}) })
-			if _, err := graph.Release(t.Context(), f.cluster, shop, graph.Options{}); !errors.Is(err, kube.ErrNotFound) || !strings.Contains(err.Error(), "uninstalled") {
+			_, err := graph.Release(t.Context(), f.cluster, shop, graph.Options{})
+			if !errors.Is(err, kube.ErrNotFound) || !strings.Contains(err.Error(), "uninstalled") {
 				t.Errorf("an uninstalled release gave %v", err)
 			}
 		})
@@ -56,7 +57,8 @@ func TestLifeOfAHelmRelease(t *testing.T) {
 
 func (f *fixture) checkShop(g *graph.Graph, other string) {
 	f.Helper()
-	f.same("revision", []any{g.Verdict, g.Number, g.Status, g.Chart}, []any{rollout.Healthy, 1, "deployed", helm.Chart{Name: "shop", Version: "1.2.3", AppVersion: "4.5"}})
+	f.same("revision", []any{g.Verdict, g.Number, g.Status, g.Chart},
+		[]any{rollout.Healthy, 1, "deployed", helm.Chart{Name: "shop", Version: "1.2.3", AppVersion: "4.5"}})
 	var placed, hooks []string
 	for _, n := range g.Objects {
 		if n.Origin == graph.FromManifest {
@@ -69,7 +71,8 @@ func (f *fixture) checkShop(g *graph.Graph, other string) {
 		"PodDisruptionBudget home/web", "NetworkPolicy home/web", "StatefulSet home/cache",
 	})
 	f.same("descendants", nodes(g, graph.Descendant), []string{"replicaset/web-* healthy", "pod/web-* healthy", "pod/web-* healthy"})
-	f.same("outsiders", nodes(g, graph.Referenced), []string{"configmap/overrides missing", "customresourcedefinition/gadgets.graph.example.com healthy"})
+	f.same("outsiders", nodes(g, graph.Referenced),
+		[]string{"configmap/overrides missing", "customresourcedefinition/gadgets.graph.example.com healthy"})
 	f.same("edges", edges(g), []string{
 		"deployment/web owns replicaset/web-*", "replicaset/web-* owns pod/web-*", "deployment/web uses serviceaccount/web",
 		"deployment/web uses configmap/conf", "deployment/web uses configmap/overrides", "deployment/web uses secret/db",
@@ -99,7 +102,8 @@ func (f *fixture) checkHistory() {
 		changed = append(changed, diff.Object.Short()+" "+string(diff.Type))
 	}
 	f.same("diff", changed, []string{"configmap/conf changed", "configmap/extra added", "deployment/web changed"})
-	first, err := helm.Load(f.Context(), f.cluster, helm.Head{Name: "shop", Namespace: f.namespace, Driver: helm.Driver(f.driver), Revision: 1})
+	first, err := helm.Load(f.Context(), f.cluster,
+		helm.Head{Name: "shop", Namespace: f.namespace, Driver: helm.Driver(f.driver), Revision: 1})
 	f.must(err)
 	objects, err := first.Objects()
 	f.must(err)
@@ -119,15 +123,18 @@ metadata: {name: migrate, annotations: {helm.sh/hook: pre-upgrade}}
 spec:
   backoffLimit: 0
   template:
-    spec: {restartPolicy: Never, containers: [{name: app, image: "lab/app:v1", command: [sh, -c, "echo bad token {{ .Values.apiToken }}; exit 1"]}]}
+    spec: {restartPolicy: Never, containers: [{name: app, image: "lab/app:v1",
+ command: [sh, -c, "echo bad token {{ .Values.apiToken }}; exit 1"]}]}
 `
-	if output, code := f.run(sandboxtest.Tool(t, "helm3"), "upgrade", "shop", f.chart(hook+configMap("new")), "--set", "apiToken="+password); code == 0 {
+	output, code := f.run(sandboxtest.Tool(t, "helm3"), "upgrade", "shop", f.chart(hook+configMap("new")), "--set", "apiToken="+password)
+	if code == 0 {
 		t.Fatalf("the upgrade succeeded: %s", output)
 	}
 	g := f.status(graph.Options{})
 	f.same("revision", []any{g.Number, g.Status, g.Verdict}, []any{2, "failed", rollout.Failed})
 	f.same("objects", nodes(g, graph.FromManifest), []string{"configmap/new missing", "configmap/old healthy", "job/migrate failed"})
-	f.same("problems", problems(g), []string{"error job/migrate BackoffLimitExceeded", "error configmap/new Missing", "error / HookFailed", "warning / RevisionFailed"})
+	f.same("problems", problems(g),
+		[]string{"error job/migrate BackoffLimitExceeded", "error configmap/new Missing", "error / HookFailed", "warning / RevisionFailed"})
 	f.same("log", g.Problems[0].Logs, []string{"bad token [redacted]"})
 }
 
@@ -139,7 +146,8 @@ func TestDamagedRecordIsReportedAndTheRestIsShown(t *testing.T) {
 metadata: {name: sh.helm.release.v1.shop.v2, labels: {owner: helm, name: shop, version: "2", status: deployed}}}`, "create", "-f", "-")
 
 	g := f.status(graph.Options{})
-	f.same("status", []any{g.Number, g.Status, g.Verdict, nodes(g, graph.FromManifest)}, []any{2, "unreadable", rollout.Unknown, []string{"configmap/conf healthy"}})
+	f.same("status", []any{g.Number, g.Status, g.Verdict, nodes(g, graph.FromManifest)},
+		[]any{2, "unreadable", rollout.Unknown, []string{"configmap/conf healthy"}})
 	listing, err := graph.List(t.Context(), f.cluster, f.namespace)
 	f.must(err)
 	f.same("list", summaries(listing), []string{"other helm 1 healthy", "shop helm 2 unknown RecordUnreadable"})
@@ -159,15 +167,19 @@ func TestADocumentThatMayBeAWorkloadLeavesTheVerdictUnknown(t *testing.T) {
 	f.kubectl("", "create", "configmap", "conf")
 	for name, text := range map[string]string{
 		"broken": "kind: [", "twice": configMap("conf"),
-		"job": "{apiVersion: batch/v1, kind: Job, metadata: {generateName: a-}}", "map": "{apiVersion: v1, kind: ConfigMap, metadata: {generateName: a-}}",
+		"job": "{apiVersion: batch/v1, kind: Job, metadata: {generateName: a-}}",
+		"map": "{apiVersion: v1, kind: ConfigMap, metadata: {generateName: a-}}",
 	} {
 		record := `{"info": {"status": "deployed"}, "manifest": ` + asJSON(configMap("conf")+"---\n"+text) + `}`
-		f.kubectl(fmt.Sprintf(`{apiVersion: v1, kind: Secret, stringData: {release: %q}, metadata: {name: sh.helm.release.v1.%s.v1, labels: {owner: helm, name: %[2]s}}}`,
+		f.kubectl(fmt.Sprintf(`{apiVersion: v1, kind: Secret, stringData: {release: %q},
+metadata: {name: sh.helm.release.v1.%s.v1, labels: {owner: helm, name: %[2]s}}}`,
 			base64.StdEncoding.EncodeToString([]byte(record)), name), "create", "-f", "-")
 	}
 	listing, err := graph.List(t.Context(), f.cluster, f.namespace)
 	f.must(err)
-	f.same("list", summaries(listing), []string{"broken helm 1 unknown DocumentUnreadable", "job helm 1 unknown DocumentUnreadable", "map helm 1 healthy", "twice helm 1 healthy"})
+	f.same("list", summaries(listing),
+		[]string{"broken helm 1 unknown DocumentUnreadable", "job helm 1 unknown DocumentUnreadable",
+			"map helm 1 healthy", "twice helm 1 healthy"})
 	f.same("warnings", len(listing.Warnings), 4)
 }
 

@@ -39,12 +39,13 @@ func History(ctx context.Context, cluster *kube.Cluster, ref Ref) ([]HistoryEntr
 	revisions, err := release.History(ctx, cluster.InNamespace(l.Namespace), l.Name)
 	var entries []HistoryEntry
 	for _, r := range revisions {
-		entries = append(entries, HistoryEntry{Revision{Number: r.Revision, Status: r.Status, Updated: r.Updated, Description: r.Description}, r.Objects})
+		revision := Revision{Number: r.Revision, Status: r.Status, Updated: r.Updated, Description: r.Description}
+		entries = append(entries, HistoryEntry{revision, r.Objects})
 	}
 	return entries, err
 }
 
-func helmHistory(ctx context.Context, cluster *kube.Cluster, l *ledger) ([]HistoryEntry, error) {
+func helmHistory(ctx context.Context, cluster *kube.Cluster, l *listedRelease) ([]HistoryEntry, error) {
 	entries := make([]HistoryEntry, len(l.heads))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelRecords)

@@ -14,7 +14,8 @@ import (
 )
 
 func jobSpec(fields, command string) string {
-	return `{backoffLimit: 0, ` + fields + ` template: {spec: {restartPolicy: Never, containers: [{name: app, image: "lab/app:v1", command: ["` + command + `"]}]} } }`
+	return `{backoffLimit: 0, ` + fields + ` template: {spec: {restartPolicy: Never, ` +
+		`containers: [{name: app, image: "lab/app:v1", command: ["` + command + `"]}]} } }`
 }
 
 func TestJobsThatAreGone(t *testing.T) {
@@ -27,7 +28,8 @@ func TestJobsThatAreGone(t *testing.T) {
 		job("early", "ttlSecondsAfterFinished: 9000, suspend: true,", "true")+job("lasting", "suspend: true,", "true"))
 	f.kubectl("", "delete", "job", "early", "lasting")
 	g := f.watch(graph.Options{})("the TTL", func(g *graph.Graph) bool {
-		return nodeOf(g, "job/done").Message == "completed, and removed by its TTL" && nodeOf(g, "job/broken").Message == "failed, and removed by its TTL"
+		return nodeOf(g, "job/done").Message == "completed, and removed by its TTL" &&
+			nodeOf(g, "job/broken").Message == "failed, and removed by its TTL"
 	})
 	f.same("jobs", nodes(g, graph.FromManifest), []string{"job/done healthy", "job/broken failed", "job/early missing", "job/lasting missing"})
 }
@@ -36,7 +38,8 @@ func TestOnlyACronJobsLastRunCounts(t *testing.T) {
 	f := newFixture(t)
 	f.sandbox.NeedKubelet(t)
 	run := func(name, command string) {
-		f.apply("shop", `{apiVersion: batch/v1, kind: CronJob, metadata: {name: report}, spec: {schedule: "0 0 29 2 *", jobTemplate: {spec: `+jobSpec("", command)+`}}}`)
+		f.apply("shop", `{apiVersion: batch/v1, kind: CronJob, metadata: {name: report},
+spec: {schedule: "0 0 29 2 *", jobTemplate: {spec: `+jobSpec("", command)+`}}}`)
 		f.kubectl("", "create", "job", name, "--from=cronjob/report")
 	}
 	run("first", "false")
@@ -50,19 +53,23 @@ func TestOnlyACronJobsLastRunCounts(t *testing.T) {
 
 func TestACronJobWhoseRunsMayNotBeReadIsUnknown(t *testing.T) {
 	f := newFixture(t)
-	f.apply("shop", `{apiVersion: batch/v1, kind: CronJob, metadata: {name: report}, spec: {schedule: "0 0 29 2 *", jobTemplate: {spec: `+jobSpec("", "true")+`}}}`)
+	f.apply("shop", `{apiVersion: batch/v1, kind: CronJob, metadata: {name: report},
+spec: {schedule: "0 0 29 2 *", jobTemplate: {spec: `+jobSpec("", "true")+`}}}`)
 	for _, allowed := range []string{"cronjobs", "jobs"} {
-		rule := rbacv1.PolicyRule{APIGroups: []string{"", "batch"}, Resources: []string{"secrets", "pods", "events", allowed}, Verbs: []string{"list", "get"}}
+		rule := rbacv1.PolicyRule{APIGroups: []string{"", "batch"}, Resources: []string{"secrets", "pods", "events", allowed},
+			Verbs: []string{"list", "get"}}
 		f.cluster = f.connect(f.sandbox.User(t, f.namespace, rule))
 		g := f.status(graph.Options{})
-		f.same("with only "+allowed, []any{g.Verdict, nodes(g, graph.FromManifest), len(g.Warnings)}, []any{rollout.Unknown, []string{"cronjob/report unknown"}, 1})
+		f.same("with only "+allowed, []any{g.Verdict, nodes(g, graph.FromManifest), len(g.Warnings)},
+			[]any{rollout.Unknown, []string{"cronjob/report unknown"}, 1})
 	}
 }
 
 func TestJobThatLandfallSawCompleteIsNotMissing(t *testing.T) {
 	f := newFixture(t)
 	f.sandbox.NeedKubelet(t)
-	objects, err := manifest.Parse("test", []byte("{apiVersion: batch/v1, kind: Job, metadata: {name: migrate}, spec: "+jobSpec("", "true")+"}"))
+	objects, err := manifest.Parse("test",
+		[]byte("{apiVersion: batch/v1, kind: Job, metadata: {name: migrate}, spec: "+jobSpec("", "true")+"}"))
 	f.must(err)
 	_, err = release.Apply(t.Context(), f.cluster, objects, release.Options{Name: "shop"})
 	f.must(err)
@@ -75,7 +82,8 @@ func TestUpgradeThatWaitsForAHookIsProgressing(t *testing.T) {
 	f.install("shop", configMap("old"))
 	await := f.watch(graph.Options{})
 	await("health", verdictIs(rollout.Healthy))
-	hook := "apiVersion: batch/v1\nkind: Job\nmetadata: {name: migrate, annotations: {helm.sh/hook: pre-upgrade} }\nspec: " + jobSpec("suspend: true,", "true") + "\n"
+	hook := "apiVersion: batch/v1\nkind: Job\nmetadata: {name: migrate, annotations: {helm.sh/hook: pre-upgrade} }\n" +
+		"spec: " + jobSpec("suspend: true,", "true") + "\n"
 	upgrade := f.command(sandboxtest.Tool(t, "helm4"), "upgrade", "shop", f.chart(hook+configMap("new")))
 	f.must(upgrade.Start())
 	t.Cleanup(func() { _ = upgrade.Wait() }) // the end of the test's context kills it

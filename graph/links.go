@@ -11,6 +11,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -27,15 +28,15 @@ type link struct {
 type linker func(fields map[string]any, namespace string) []link
 
 var linkers = map[schema.GroupKind]linker{
-	{Kind: "Pod"}:            podLinks,
-	{Kind: "ServiceAccount"}: accountLinks,
-	statefulSets:             statefulSetLinks,
-	autoscalers:              autoscalerLinks,
-	{Group: "networking.k8s.io", Kind: "Ingress"}:  ingressLinks,
-	{Group: gatewayGroup, Kind: "HTTPRoute"}:       routeLinks,
-	{Group: gatewayGroup, Kind: "GRPCRoute"}:       routeLinks,
-	{Group: rbacGroup, Kind: "RoleBinding"}:        bindingLinks,
-	{Group: rbacGroup, Kind: "ClusterRoleBinding"}: bindingLinks,
+	kinds.Pod:                     podLinks,
+	kinds.ServiceAccount:          accountLinks,
+	kinds.StatefulSet:             statefulSetLinks,
+	kinds.HorizontalPodAutoscaler: autoscalerLinks,
+	kinds.Ingress:                 ingressLinks,
+	kinds.HTTPRoute:               routeLinks,
+	kinds.GRPCRoute:               routeLinks,
+	kinds.RoleBinding:             bindingLinks,
+	kinds.ClusterRoleBinding:      bindingLinks,
 }
 
 // linkerOf is nil for a kind that names no other object.
@@ -49,7 +50,8 @@ func linkerOf(kind schema.GroupKind) linker {
 func specLinks(spec *corev1.PodSpec, namespace string) []link {
 	var links []link
 	for _, reference := range podspec.References(spec) {
-		l := link{to: manifest.ID{Kind: reference.Kind, Namespace: namespace, Name: reference.Name}, edge: Uses, optional: reference.Optional}
+		to := manifest.ID{Kind: reference.Kind, Namespace: namespace, Name: reference.Name}
+		l := link{to: to, edge: Uses, optional: reference.Optional}
 		if reference.Use == podspec.Pull {
 			l.role = " to pull images"
 		}
@@ -68,16 +70,18 @@ func templateLinks(path []string) linker {
 // podLinks leaves out what admission adds to every pod.
 func podLinks(fields map[string]any, namespace string) []link {
 	spec, _ := as[corev1.PodSpec](fields, "spec")
-	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(volume corev1.Volume) bool { return strings.HasPrefix(volume.Name, "kube-api-access-") })
+	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(volume corev1.Volume) bool {
+		return strings.HasPrefix(volume.Name, "kube-api-access-")
+	})
 	if spec.ServiceAccountName == "default" {
 		spec.ServiceAccountName = ""
 	}
 	return specLinks(spec, namespace)
 }
 
-// A claim template takes the place of a volume of its name.
+// statefulSetLinks leaves out a volume that has the name of a claim template, because the template replaces it.
 func statefulSetLinks(fields map[string]any, namespace string) []link {
-	spec, _ := as[corev1.PodSpec](fields, podspec.TemplatePath(statefulSets, "spec")...)
+	spec, _ := as[corev1.PodSpec](fields, podspec.TemplatePath(kinds.StatefulSet, "spec")...)
 	set, _ := as[struct {
 		Templates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates"`
 	}](fields, "spec")
@@ -104,7 +108,8 @@ func ingressLinks(fields map[string]any, namespace string) []link {
 	route := func(backend *networkingv1.IngressBackend) {
 		// To the AWS load balancer controller, this port means that the name is an annotation's and not a Service's.
 		if backend != nil && backend.Service != nil && backend.Service.Port.Name != "use-annotation" {
-			links = append(links, link{to: manifest.ID{Kind: services.Kind, Namespace: namespace, Name: backend.Service.Name}, edge: Routes})
+			to := manifest.ID{Kind: kinds.Service.Kind, Namespace: namespace, Name: backend.Service.Name}
+			links = append(links, link{to: to, edge: Routes})
 		}
 	}
 	route(spec.DefaultBackend)
@@ -116,7 +121,8 @@ func ingressLinks(fields map[string]any, namespace string) []link {
 		}
 	}
 	for _, tls := range spec.TLS {
-		links = append(links, link{to: manifest.ID{Kind: secrets.Kind, Namespace: namespace, Name: tls.SecretName}, edge: Uses, role: " for TLS"})
+		to := manifest.ID{Kind: kinds.Secret.Kind, Namespace: namespace, Name: tls.SecretName}
+		links = append(links, link{to: to, edge: Uses, role: " for TLS"})
 	}
 	return links
 }
@@ -137,7 +143,10 @@ func routeLinks(fields map[string]any, namespace string) []link {
 	var links []link
 	for _, rule := range spec.Rules {
 		for _, backend := range rule.Backends {
-			to := manifest.ID{Group: backend.Group, Kind: cmp.Or(backend.Kind, services.Kind), Namespace: cmp.Or(backend.Namespace, namespace), Name: backend.Name}
+			to := manifest.ID{
+				Group: backend.Group, Kind: cmp.Or(backend.Kind, kinds.Service.Kind),
+				Namespace: cmp.Or(backend.Namespace, namespace), Name: backend.Name,
+			}
 			links = append(links, link{to: to, edge: Routes})
 		}
 	}
@@ -146,8 +155,8 @@ func routeLinks(fields map[string]any, namespace string) []link {
 
 func bindingLinks(fields map[string]any, namespace string) []link {
 	binding, _ := as[rbacv1.RoleBinding](fields)
-	role := manifest.ID{Group: rbacGroup, Kind: binding.RoleRef.Kind, Name: binding.RoleRef.Name}
-	if role.Kind == "Role" {
+	role := manifest.ID{Group: kinds.RBACGroup, Kind: binding.RoleRef.Kind, Name: binding.RoleRef.Name}
+	if role.GroupKind() == kinds.Role {
 		role.Namespace = namespace
 	}
 	links := []link{{to: role, edge: Binds}}

@@ -37,26 +37,26 @@ type Summary struct {
 // List returns Helm's and Landfall's releases in a namespace, or in all if it is empty, without those that were
 // removed. It fetches the newest record of each, and judges them all from one set of lists.
 func List(ctx context.Context, cluster *kube.Cluster, namespace string) (*Listing, error) {
-	found, warnings, err := ledgers(ctx, cluster, Ref{Namespace: namespace})
+	found, warnings, err := listReleases(ctx, cluster, Ref{Namespace: namespace})
 	if err != nil {
 		return nil, err
 	}
-	found = slices.DeleteFunc(found, (*ledger).isRemoved)
-	slices.SortStableFunc(found, func(a, b *ledger) int {
+	found = slices.DeleteFunc(found, (*listedRelease).isRemoved)
+	slices.SortStableFunc(found, func(a, b *listedRelease) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	subjects, err := loadAll(ctx, cluster, found)
+	inventories, err := loadAll(ctx, cluster, found)
 	if err != nil {
 		return nil, err
 	}
-	v := stillView(ctx, cluster)
+	v := unwatchedView(ctx, cluster)
 	defer v.close()
 	v.acrossNamespaces = namespace == ""
-	listing := &Listing{Releases: make([]Summary, len(subjects))}
+	listing := &Listing{Releases: make([]Summary, len(inventories))}
 	err = v.settle(ctx, func() {
 		listing.Warnings = slices.Clone(warnings)
-		for i, s := range subjects {
-			listing.add(i, draw(v, s))
+		for i, inv := range inventories {
+			listing.add(i, draw(v, inv))
 		}
 	})
 	if err != nil {
@@ -65,39 +65,44 @@ func List(ctx context.Context, cluster *kube.Cluster, namespace string) (*Listin
 	return listing, nil
 }
 
-func loadAll(ctx context.Context, cluster *kube.Cluster, found []*ledger) ([]*subject, error) {
-	subjects, records := make([]*subject, len(found)), &loader{cluster: cluster, forVerdict: true}
+func loadAll(ctx context.Context, cluster *kube.Cluster, found []*listedRelease) ([]*inventory, error) {
+	inventories := make([]*inventory, len(found))
+	records := &loader{cluster: cluster, forVerdict: true}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelRecords)
 	for i, l := range found {
 		group.Go(func() (err error) {
-			if subjects[i], err = records.current(ctx, l); errors.Is(err, kube.ErrForbidden) {
-				subjects[i], err = &subject{Info: l.info(l.newest().Revision), doubtful: true, warnings: []string{err.Error()}}, nil
+			inventories[i], err = records.current(ctx, l)
+			if errors.Is(err, kube.ErrForbidden) {
+				inventories[i] = &inventory{Info: l.info(l.newest().Revision), newestUnreadable: true, warnings: []string{err.Error()}}
+				return nil
 			}
 			return err
 		})
 	}
-	return subjects, group.Wait()
+	return inventories, group.Wait()
 }
 
 func (l *Listing) add(i int, d *drawing) {
-	s := d.subject
-	summary := Summary{Info: s.Info, Verdict: d.verdict()}
+	inv := d.inventory
+	summary := Summary{Info: inv.Info, Verdict: d.verdict()}
 	for _, n := range d.nodes {
-		if n.member != nil && !n.member.incidental {
+		if n.member != nil && !n.member.leftover {
 			summary.Objects++
 		}
 	}
-	// A problem's message can quote a pod, and to redact that takes the pod's Secrets. Its reason cannot.
+	// The cause is the problem's reason, and not its message. A message can quote a pod's output, which could not be
+	// redacted without fetching the pod's Secrets.
 	if findings := d.findings(); len(findings) > 0 {
-		if summary.Cause = findings[0].Reason; findings[0].Object.Name != "" {
+		summary.Cause = findings[0].Reason
+		if findings[0].Object.Name != "" {
 			summary.Cause = findings[0].Object.Short() + ": " + summary.Cause
 		}
 	}
 	l.Releases[i] = summary
 	for j, warning := range d.warnings {
-		if j < len(s.warnings) {
-			warning = fmt.Sprintf("%s/%s: %s", s.Namespace, s.Release, warning)
+		if j < len(inv.warnings) {
+			warning = fmt.Sprintf("%s/%s: %s", inv.Namespace, inv.Release, warning)
 		}
 		if !slices.Contains(l.Warnings, warning) {
 			l.Warnings = append(l.Warnings, warning)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podlogs"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -26,7 +27,7 @@ const (
 	logRetry = 30 * time.Second
 )
 
-// reporter turns the drawings of one subject into graphs: it adds logs, and takes out the values of Secrets.
+// reporter turns the drawings of one inventory into graphs: it adds logs, and takes out the values of Secrets.
 type reporter struct {
 	cluster *kube.Cluster
 	// redactor is nil until there is text to redact.
@@ -35,20 +36,23 @@ type reporter struct {
 	logs map[run]*log
 }
 
+// run identifies one problem of one run of a container.
 type run struct {
 	pod       types.UID
 	container string
 	failures  int32
-	// trouble tells a probe that fails from what held the container up before, when its Secret may have been missing.
-	trouble string
+	// problem is the finding's key. A failing probe must not reuse the entry of an earlier problem of the same run,
+	// whose output may have been withheld because a Secret was still missing.
+	problem string
 }
 
+// log is a container's last lines, or the reason why they cannot be shown.
 type log struct {
 	lines   []string
 	warning string
 	// withheld is set if the values of a Secret that the pod uses are not known.
 	withheld bool
-	// retry is zero unless fetching it failed in a way that may pass.
+	// retry is when to fetch the log again. It is zero unless the fetch ended with an error that may pass.
 	retry time.Time
 }
 
@@ -61,23 +65,26 @@ func runOf(finding health.Finding) run {
 
 func (r *reporter) report(ctx context.Context, d *drawing) *Graph {
 	findings := d.findings()
-	r.gather(ctx, d.subject, findings)
+	r.gather(ctx, d.inventory, findings)
 	g := &Graph{
-		Verdict: d.verdict(), Info: d.subject.Info, Hooks: d.subject.hooks,
+		Verdict: d.verdict(), Info: d.inventory.Info, Hooks: d.inventory.hooks,
 		Objects: make([]Node, len(d.nodes)), Edges: append([]Edge{}, d.edges...), Problems: make([]health.Problem, len(findings)),
 	}
 	for i, finding := range findings {
 		if log := r.logs[runOf(finding)]; log != nil {
-			if finding.Logs = log.lines; log.withheld {
+			finding.Logs = log.lines
+			if log.withheld {
 				finding = finding.WithoutOutput()
 			}
 			if log.warning != "" {
 				d.warnf("%s", log.warning)
 			}
 		}
-		// The graph's own findings have no key. They are made of names, which a Secret that holds "web" must not spoil.
-		if g.Problems[i] = finding.Problem; finding.Key != "" {
-			g.Problems[i] = podlogs.Redact(r.redactorFor(d.subject), finding.Problem)
+		// The findings that the graph itself adds have no key, and are not redacted. They hold only names, which
+		// would be lost if a Secret happened to hold a value such as "web".
+		g.Problems[i] = finding.Problem
+		if finding.Key != "" {
+			g.Problems[i] = podlogs.Redact(r.redactorFor(d.inventory), finding.Problem)
 		}
 	}
 	for i, n := range d.nodes {
@@ -85,9 +92,9 @@ func (r *reporter) report(ctx context.Context, d *drawing) *Graph {
 		g.Objects[i].Reason = n.reason()
 		// Only an operator writes free text into a status message.
 		if health.IsCustom(n.ID.GroupKind()) {
-			g.Objects[i].Message = r.redactorFor(d.subject).Text(n.Message)
+			g.Objects[i].Message = r.redactorFor(d.inventory).Text(n.Message)
 		}
-		if n.member != nil && n.member.incidental {
+		if n.member != nil && n.member.leftover {
 			g.Objects[i].Message = strings.TrimPrefix(g.Objects[i].Message+"; not in this revision's manifest", "; ")
 		}
 	}
@@ -95,25 +102,25 @@ func (r *reporter) report(ctx context.Context, d *drawing) *Graph {
 	return g
 }
 
-func (r *reporter) redactorFor(s *subject) *manifest.Redactor {
+func (r *reporter) redactorFor(inv *inventory) *manifest.Redactor {
 	if r.redactor == nil {
 		r.redactor = &manifest.Redactor{}
-		s.conceal(r.redactor)
+		inv.conceal(r.redactor)
 	}
 	return r.redactor
 }
 
-func (s *subject) conceal(redactor *manifest.Redactor) {
-	for _, m := range slices.Concat(s.members, s.hookObjects) {
+func (inv *inventory) conceal(redactor *manifest.Redactor) {
+	for _, m := range slices.Concat(inv.members, inv.hookObjects) {
 		redactor.Add(m.content)
 	}
-	if s.concealValues != nil {
-		s.concealValues(redactor)
+	if inv.concealValues != nil {
+		inv.concealValues(redactor)
 	}
 }
 
 // gather fetches the evidence for the containers' failures that it has not seen before.
-func (r *reporter) gather(ctx context.Context, s *subject, findings []health.Finding) {
+func (r *reporter) gather(ctx context.Context, inv *inventory, findings []health.Finding) {
 	ctx, cancel := context.WithTimeout(ctx, evidenceLimit)
 	defer cancel()
 	logs, fresh := map[run]*log{}, map[string][]health.Finding{}
@@ -132,17 +139,19 @@ func (r *reporter) gather(ctx context.Context, s *subject, findings []health.Fin
 	var fetching errgroup.Group
 	fetches := 0
 	for namespace, findings := range fresh {
-		learnt, err := r.learnSecrets(ctx, r.redactorFor(s), namespace, findings)
+		found, err := r.learnSecrets(ctx, r.redactorFor(inv), namespace, findings)
 		for _, finding := range findings {
 			log := logs[runOf(finding)]
 			log.withheld = slices.ContainsFunc(podlogs.SecretsOf(finding.Source), func(id manifest.ID) bool {
-				return err != nil || !learnt[id] && podlogs.Requires(finding.Source, id)
+				return err != nil || !found[id] && podlogs.Requires(finding.Source, id)
 			})
 			switch {
 			case log.withheld && errors.Is(err, kube.ErrForbidden):
-				log.warning = fmt.Sprintf("may not list the Secrets %s to hide their values: the output of a pod that uses one is withheld", where(namespace))
+				log.warning = fmt.Sprintf("may not list the Secrets %s to hide their values: "+
+					"the output of a pod that uses one is withheld", where(namespace))
 			case log.withheld && err != nil:
-				log.retry, log.warning = time.Now().Add(logRetry), fmt.Sprintf("the output of pods is withheld, since the Secrets that it may hold cannot be read: %v", err)
+				log.retry = time.Now().Add(logRetry)
+				log.warning = fmt.Sprintf("the output of pods is withheld, since the Secrets that it may hold cannot be read: %v", err)
 			case log.withheld:
 				log.retry = time.Now().Add(logRetry) // the graph itself reports the missing Secret
 			case finding.HasLog && fetches < mostLogs:
@@ -156,7 +165,8 @@ func (r *reporter) gather(ctx context.Context, s *subject, findings []health.Fin
 
 func (l *log) fetch(ctx context.Context, cluster *kube.Cluster, finding health.Finding) {
 	var err error
-	if l.lines, err = podlogs.Log(ctx, cluster, finding); errors.Is(err, kube.ErrForbidden) {
+	l.lines, err = podlogs.Log(ctx, cluster, finding)
+	if errors.Is(err, kube.ErrForbidden) {
 		l.warning = fmt.Sprintf("may not read the logs of pods %s: failures are reported without them", where(finding.Source.Namespace))
 	} else if len(l.lines) == 0 && err != nil {
 		l.retry = time.Now().Add(logRetry)
@@ -164,17 +174,19 @@ func (l *log) fetch(ctx context.Context, cluster *kube.Cluster, finding health.F
 }
 
 // learnSecrets reads, with one list, the Secrets that the failing pods could have printed, and returns those that it found.
-func (r *reporter) learnSecrets(ctx context.Context, redactor *manifest.Redactor, namespace string, findings []health.Finding) (map[manifest.ID]bool, error) {
-	used, learnt := map[manifest.ID]bool{}, map[manifest.ID]bool{}
+func (r *reporter) learnSecrets(
+	ctx context.Context, redactor *manifest.Redactor, namespace string, findings []health.Finding,
+) (map[manifest.ID]bool, error) {
+	used, found := map[manifest.ID]bool{}, map[manifest.ID]bool{}
 	for _, finding := range findings {
 		for _, id := range podlogs.SecretsOf(finding.Source) {
 			used[id] = true
 		}
 	}
 	if len(used) == 0 {
-		return learnt, nil
+		return found, nil
 	}
-	resource, err := r.cluster.Resource(ctx, secrets.WithVersion(""))
+	resource, err := r.cluster.Resource(ctx, kinds.Secret.WithVersion(""))
 	if err != nil {
 		return nil, err
 	}
@@ -182,8 +194,8 @@ func (r *reporter) learnSecrets(ctx context.Context, redactor *manifest.Redactor
 	for _, secret := range all {
 		if id := manifest.IDOf(secret); used[id] {
 			redactor.Add(secret)
-			learnt[id] = true
+			found[id] = true
 		}
 	}
-	return learnt, err
+	return found, err
 }

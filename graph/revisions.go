@@ -34,7 +34,8 @@ func Diff(ctx context.Context, cluster *kube.Cluster, ref Ref, from, to int) ([]
 		for _, object := range objects {
 			id := manifest.IDOf(object)
 			if pairs[id] == nil {
-				order, pairs[id] = append(order, id), &[2]*unstructured.Unstructured{}
+				order = append(order, id)
+				pairs[id] = &[2]*unstructured.Unstructured{}
 			}
 			pairs[id][side] = object
 		}
@@ -51,7 +52,8 @@ func Diff(ctx context.Context, cluster *kube.Cluster, ref Ref, from, to int) ([]
 		if err != nil {
 			return nil, fmt.Errorf("compare %s: %w", id.Short(), err)
 		}
-		diffs = append(diffs, ObjectDiff{Object: id, Type: changeType(before != nil, after != nil), Diff: cmp.Or(text, " only redacted values differ\n")})
+		text = cmp.Or(text, " only redacted values differ\n")
+		diffs = append(diffs, ObjectDiff{Object: id, Type: changeType(before != nil, after != nil), Diff: text})
 	}
 	return diffs, nil
 }
@@ -64,28 +66,31 @@ func revisionLabel(number int) string {
 }
 
 // readRevisions returns each revision's objects as they are, and a redactor for the Secrets of them all.
-func readRevisions(ctx context.Context, cluster *kube.Cluster, ref Ref, numbers ...int) ([][]*unstructured.Unstructured, *manifest.Redactor, error) {
+func readRevisions(
+	ctx context.Context, cluster *kube.Cluster, ref Ref, numbers ...int,
+) ([][]*unstructured.Unstructured, *manifest.Redactor, error) {
 	l, err := find(ctx, cluster, ref)
 	if err != nil {
 		return nil, nil, err
 	}
 	var redactor manifest.Redactor
-	records, revisions := &loader{cluster: cluster, withValues: true}, make([][]*unstructured.Unstructured, len(numbers))
+	records := &loader{cluster: cluster, withValues: true}
+	revisions := make([][]*unstructured.Unstructured, len(numbers))
 	for i, number := range numbers {
 		at := slices.IndexFunc(l.heads, func(h head) bool { return h.Number == number || number == 0 && h.Number == l.newest().Number })
 		if at < 0 {
 			return nil, nil, notFound(fmt.Sprintf("the %s %q has no revision %d", l.kind(), l.Name, number))
 		}
-		s, err := records.revision(ctx, l, l.heads[at])
+		inv, err := records.revision(ctx, l, l.heads[at])
 		if err != nil {
 			return nil, nil, err
 		}
-		if s.tooLarge {
-			return nil, nil, fmt.Errorf("revision %d of the %s %q is too large to compare", s.Number, l.kind(), l.Name)
+		if inv.tooLarge {
+			return nil, nil, fmt.Errorf("revision %d of the %s %q is too large to compare", inv.Number, l.kind(), l.Name)
 		}
-		s.conceal(&redactor)
-		for _, m := range s.members {
-			if !m.incidental {
+		inv.conceal(&redactor)
+		for _, m := range inv.members {
+			if !m.leftover {
 				revisions[i] = append(revisions[i], m.recorded())
 			}
 		}

@@ -12,14 +12,15 @@ import (
 
 	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
 const statusUnreadable = "unreadable"
 
-// subject is what a graph is drawn from: a revision of a release, or one object.
-type subject struct {
+// inventory is what a graph starts from: a revision of a release, or one object. Its Info is zero for one object.
+type inventory struct {
 	Info
 	members []member
 	hooks   []helm.Hook
@@ -32,8 +33,8 @@ type subject struct {
 	target          string
 	installed       time.Time
 	pending, failed bool
-	// doubtful is set if the newest record cannot be read, so that the members may be out of date.
-	doubtful bool
+	// newestUnreadable is set if the newest record cannot be read, so that the members may be out of date.
+	newestUnreadable bool
 	// incomplete is set if a document was left out that may have decided the verdict.
 	incomplete bool
 	// tooLarge is set if some members were left without their content.
@@ -41,15 +42,19 @@ type subject struct {
 	warnings []string
 }
 
-// member is one object of a subject.
+// member is one object of an inventory.
 type member struct {
 	id         manifest.ID
 	apiVersion string
 	// content is nil if the record has none.
 	content *unstructured.Unstructured
-	// incidental objects are shown only while they exist, and have no drift.
-	incidental            bool
-	autoscaled, completed bool
+	// leftover marks an object that is not in this revision's manifest, such as one that is yet to be pruned.
+	// It is shown only while it exists, and has no drift.
+	leftover bool
+	// autoscaled is set if the apply left the replicas to an autoscaler.
+	autoscaled bool
+	// completed is set for a Job that the apply saw complete.
+	completed bool
 }
 
 // loader reads records. It is safe for concurrent use.
@@ -59,26 +64,28 @@ type loader struct {
 	withValues bool
 	// forVerdict leaves out what has no bearing on the verdict, such as megabytes of CRDs.
 	forVerdict bool
-	// scopes spares a new discovery for each object of an unknown kind.
+	// scopes caches whether each kind is namespaced. Without it, each object of an unknown kind would cost a discovery.
 	scopes sync.Map
 	// listed is the budget that the records of a listing share.
 	listed contentBudget
 }
 
-// isUnreadable tells a fault of one record from a fault of the connection. A record can be pruned as it is read.
+// isUnreadable reports whether an error concerns one record, and not the connection. A record that is not found was
+// pruned after it was listed.
 func isUnreadable(err error) bool {
-	return slices.ContainsFunc([]error{helm.ErrDamaged, record.ErrDamaged, record.ErrNewer, kube.ErrNotFound}, func(target error) bool { return errors.Is(err, target) })
+	ofRecord := []error{helm.ErrDamaged, record.ErrDamaged, record.ErrNewer, kube.ErrNotFound}
+	return slices.ContainsFunc(ofRecord, func(target error) bool { return errors.Is(err, target) })
 }
 
 // current reads a release as it stands: its newest revision, or the newest that can be read.
-func (r *loader) current(ctx context.Context, l *ledger) (*subject, error) {
-	var faults []string
-	s := &subject{}
+func (r *loader) current(ctx context.Context, l *listedRelease) (*inventory, error) {
+	var causes []string
+	inv := &inventory{}
 	for i, h := range slices.Backward(l.heads) {
 		loaded, err := r.revision(ctx, l, h)
 		if err == nil {
-			s = loaded
-			if err := r.addUnfinished(ctx, s, l, l.heads[:i]); err != nil {
+			inv = loaded
+			if err := r.addUnfinished(ctx, inv, l, l.heads[:i]); err != nil {
 				return nil, err
 			}
 			break
@@ -86,26 +93,27 @@ func (r *loader) current(ctx context.Context, l *ledger) (*subject, error) {
 		if !isUnreadable(err) {
 			return nil, err
 		}
-		faults = append(faults, fmt.Sprintf("revision %d cannot be read: %v", h.Number, err))
+		causes = append(causes, fmt.Sprintf("revision %d cannot be read: %v", h.Number, err))
 	}
-	if len(faults) > 0 {
-		if s.Number > 0 {
-			faults = append(faults, fmt.Sprintf("the objects are those of revision %d", s.Number))
+	if len(causes) > 0 {
+		if inv.Number > 0 {
+			causes = append(causes, fmt.Sprintf("the objects are those of revision %d", inv.Number))
 		}
-		s.Info, s.doubtful, s.warnings = l.info(l.newest().Revision), true, append(faults, s.warnings...)
-		s.Status = statusUnreadable
+		inv.Info = l.info(l.newest().Revision)
+		inv.Status, inv.newestUnreadable = statusUnreadable, true
+		inv.warnings = append(causes, inv.warnings...)
 	}
-	return s, nil
+	return inv, nil
 }
 
-func (r *loader) revision(ctx context.Context, l *ledger, h head) (*subject, error) {
+func (r *loader) revision(ctx context.Context, l *listedRelease, h head) (*inventory, error) {
 	if l.Tool == Helm {
 		return r.helmRevision(ctx, l, h.helm)
 	}
 	return r.landfallRevision(ctx, l, h.landfall)
 }
 
-func (r *loader) landfallRevision(ctx context.Context, l *ledger, h record.Head) (*subject, error) {
+func (r *loader) landfallRevision(ctx context.Context, l *listedRelease, h record.Head) (*inventory, error) {
 	var revision *record.Revision
 	var err error
 	if r.withValues {
@@ -118,37 +126,42 @@ func (r *loader) landfallRevision(ctx context.Context, l *ledger, h record.Head)
 		return nil, err
 	}
 	status := revision.Status
-	s := &subject{
-		Info:    l.info(Revision{Number: revision.Number, Status: string(status), Updated: revision.Updated, Description: revision.Description}),
-		pending: status == record.Pending, failed: !status.Good() && status != record.Pending,
+	inv := &inventory{
+		Info: l.info(Revision{
+			Number: revision.Number, Status: string(status), Updated: revision.Updated, Description: revision.Description,
+		}),
+		pending: status == record.Pending,
+		failed:  !status.Good() && status != record.Pending,
 	}
-	s.members = make([]member, 0, len(revision.Objects)+len(revision.Leftovers))
+	inv.members = make([]member, 0, len(revision.Objects)+len(revision.Leftovers))
 	for i, entries := range [][]record.Entry{revision.Objects, revision.Leftovers} {
 		for _, entry := range entries {
-			s.members = append(s.members, member{
-				id: entry.ID, apiVersion: entry.APIVersion, incidental: i > 0,
+			inv.members = append(inv.members, member{
+				id: entry.ID, apiVersion: entry.APIVersion, leftover: i > 0,
 				autoscaled: entry.Autoscaled, completed: entry.Job == record.JobCompleted,
 			})
 		}
 	}
-	r.addContent(s, revision.Objects)
-	return s, nil
+	r.addContent(inv, revision.Objects)
+	return inv, nil
 }
 
 // addContent decodes the Secrets first, since their values must be known to be hidden.
-func (r *loader) addContent(s *subject, objects []record.Entry) {
+func (r *loader) addContent(inv *inventory, objects []record.Entry) {
 	decoder := contentDecoder{shared: &contentBudget{}}
 	if r.forVerdict {
 		decoder.shared = &r.listed
 	}
 	for _, ofSecrets := range []bool{true, false} {
 		for i, entry := range objects {
-			if (entry.ID.GroupKind() == secrets) == ofSecrets {
-				s.members[i].content = decoder.decode(entry.Manifest)
+			if (entry.ID.GroupKind() == kinds.Secret) == ofSecrets {
+				inv.members[i].content = decoder.decode(entry.Manifest)
 			}
 		}
 	}
-	if s.tooLarge = decoder.skipped > 0; s.tooLarge {
-		s.warnings = append(s.warnings, fmt.Sprintf("revision %d is too large to decode whole: %d of its objects are judged without their manifests", s.Number, decoder.skipped))
+	inv.tooLarge = decoder.skipped > 0
+	if inv.tooLarge {
+		inv.warnings = append(inv.warnings, fmt.Sprintf(
+			"revision %d is too large to decode whole: %d of its objects are judged without their manifests", inv.Number, decoder.skipped))
 	}
 }

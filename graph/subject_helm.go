@@ -11,56 +11,63 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/helm"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
 func revisionOf(release *helm.Release) Revision {
-	return Revision{Number: release.Revision, Status: string(release.Status), Updated: release.Updated, Description: release.Description, Chart: release.Chart}
+	return Revision{
+		Number: release.Revision, Status: string(release.Status), Updated: release.Updated,
+		Description: release.Description, Chart: release.Chart,
+	}
 }
 
-func (r *loader) helmRevision(ctx context.Context, l *ledger, h helm.Head) (*subject, error) {
+func (r *loader) helmRevision(ctx context.Context, l *listedRelease, h helm.Head) (*inventory, error) {
 	release, err := helm.Load(ctx, r.cluster, h)
 	if err != nil {
 		return nil, err
 	}
-	s := &subject{
-		Info: l.info(revisionOf(release)), hooks: release.Hooks, concealValues: release.Conceal, target: release.TargetNamespace, installed: release.Installed,
+	inv := &inventory{
+		Info: l.info(revisionOf(release)), hooks: release.Hooks, concealValues: release.Conceal,
+		target: release.TargetNamespace, installed: release.Installed,
 		pending: release.Status.Pending(), failed: release.Status == helm.Failed,
 	}
 	objects, objectsErr := release.Objects()
 	var crds []manifest.Object
 	var crdsErr error
 	if r.forVerdict {
-		s.concealValues = nil // it would keep the whole record in memory
+		inv.concealValues = nil // it would keep the whole record in memory
 	} else {
 		crds, crdsErr = release.CRDs()
 	}
-	hooks, _ := release.HookObjects() // Hooks names them all the same
+	hooks, _ := release.HookObjects() // A hook that cannot be read is still named in release.Hooks.
 	if err := errors.Join(objectsErr, crdsErr); err != nil {
-		for fault := range strings.SplitSeq(err.Error(), "\n") {
-			s.warnings = append(s.warnings, fmt.Sprintf("a document of revision %d is left out: %s", s.Number, fault))
+		for cause := range strings.SplitSeq(err.Error(), "\n") {
+			inv.warnings = append(inv.warnings, fmt.Sprintf("a document of revision %d is left out: %s", inv.Number, cause))
 		}
 	}
-	s.incomplete = hidesHealth(objects, objectsErr)
-	s.members = r.place(ctx, objects, release.TargetNamespace)
-	s.hookObjects = r.place(ctx, hooks, release.TargetNamespace)
+	inv.incomplete = hidesHealth(objects, objectsErr)
+	inv.members = r.place(ctx, objects, release.TargetNamespace)
+	inv.hookObjects = r.place(ctx, hooks, release.TargetNamespace)
 	for _, crd := range crds {
-		if crd.ID().GroupKind() == definitions {
-			s.crds = append(s.crds, manifest.ID{Group: definitions.Group, Kind: definitions.Kind, Name: crd.GetName()})
+		if id := crd.ID(); id.GroupKind() == kinds.CustomResourceDefinition {
+			inv.crds = append(inv.crds, manifest.ID{Group: id.Group, Kind: id.Kind, Name: id.Name})
 		}
 	}
-	return s, nil
+	return inv, nil
 }
 
-// hidesHealth reports whether a manifest's faults may have cost it a workload. An object given twice is read once.
+// hidesHealth reports whether a document with an input error may be a workload that is now left out. The error of an
+// object that is given twice does not count, because its first copy was read.
 func hidesHealth(read []manifest.Object, err error) bool {
-	faults, _ := errors.AsType[manifest.Errors](err)
+	inputErrors, _ := errors.AsType[manifest.Errors](err)
 	isRead := map[manifest.ID]bool{}
 	for _, object := range read {
 		isRead[object.ID()] = true
 	}
-	return slices.ContainsFunc(faults, func(fault *manifest.Error) bool {
-		return !isRead[fault.Object] && (fault.Object.Kind == "" || decidesHealth(fault.Object.GroupKind()))
+	return slices.ContainsFunc(inputErrors, func(inputErr *manifest.Error) bool {
+		id := inputErr.Object
+		return !isRead[id] && (id.Kind == "" || decidesHealth(id.GroupKind()))
 	})
 }
 
@@ -78,7 +85,7 @@ func (r *loader) place(ctx context.Context, objects []manifest.Object, namespace
 	return members
 }
 
-// A kind that cannot be found is taken to be namespaced. Listing it reports the cause.
+// isNamespaced takes a kind that cannot be found to be namespaced. The later list of that kind reports the cause.
 func (r *loader) isNamespaced(ctx context.Context, kind schema.GroupKind) bool {
 	if known, ok := r.scopes.Load(kind); ok {
 		return known == true
@@ -91,12 +98,13 @@ func (r *loader) isNamespaced(ctx context.Context, kind schema.GroupKind) bool {
 
 // addUnfinished adds what a Helm revision that did not finish leaves running: the objects of the revision that is
 // still deployed, and the hooks that failed.
-func (r *loader) addUnfinished(ctx context.Context, s *subject, l *ledger, earlier []head) error {
-	if l.Tool != Helm || !s.failed && !s.pending {
+func (r *loader) addUnfinished(ctx context.Context, inv *inventory, l *listedRelease, earlier []head) error {
+	if l.Tool != Helm || !inv.failed && !inv.pending {
 		return nil
 	}
-	left := slices.DeleteFunc(slices.Clone(s.hookObjects), func(m member) bool {
-		return !slices.ContainsFunc(s.failedHooks(), func(hook helm.Hook) bool { return hook.Kind == m.id.Kind && hook.Name == m.id.Name })
+	left := slices.DeleteFunc(slices.Clone(inv.hookObjects), func(m member) bool {
+		isMember := func(hook helm.Hook) bool { return hook.Kind == m.id.Kind && hook.Name == m.id.Name }
+		return !slices.ContainsFunc(inv.failedHooks(), isMember)
 	})
 	for _, h := range slices.Backward(earlier) {
 		if h.helm.Status != helm.Deployed {
@@ -111,15 +119,17 @@ func (r *loader) addUnfinished(ctx context.Context, s *subject, l *ledger, earli
 		break
 	}
 	for _, m := range left {
-		m.incidental = true
-		s.members = append(s.members, m)
+		m.leftover = true
+		inv.members = append(inv.members, m)
 	}
 	return nil
 }
 
-// failedHooks are those that failed the revision. A test's failure does not, and a rollback copies old outcomes.
-func (s *subject) failedHooks() []helm.Hook {
-	return slices.DeleteFunc(slices.Clone(s.hooks), func(hook helm.Hook) bool {
-		return !s.failed || hook.Phase != "Failed" || !slices.ContainsFunc(hook.Events, func(event string) bool { return !strings.HasPrefix(event, "test") })
+// failedHooks returns the hooks that made the revision fail. A test hook never does. A revision that did not fail has
+// none, although a rollback copies the phases of old hooks into its record.
+func (inv *inventory) failedHooks() []helm.Hook {
+	return slices.DeleteFunc(slices.Clone(inv.hooks), func(hook helm.Hook) bool {
+		onlyTests := !slices.ContainsFunc(hook.Events, func(event string) bool { return !strings.HasPrefix(event, "test") })
+		return !inv.failed || hook.Phase != "Failed" || onlyTests
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/landfall-dev/landfall/rollout"
 )
 
-// Verdicts from the best to the worst.
+// verdicts are ordered from the best to the worst.
 var verdicts = []rollout.Verdict{rollout.Healthy, rollout.Unknown, rollout.Progressing, rollout.Failed}
 
 func (d *drawing) verdict() rollout.Verdict {
@@ -20,12 +20,12 @@ func (d *drawing) verdict() rollout.Verdict {
 			verdict = to
 		}
 	}
-	worsen(rollout.Unknown, d.subject.doubtful || d.subject.incomplete)
-	worsen(rollout.Progressing, d.subject.pending)
-	worsen(rollout.Failed, len(d.subject.failedHooks()) > 0)
+	worsen(rollout.Unknown, d.inventory.newestUnreadable || d.inventory.incomplete)
+	worsen(rollout.Progressing, d.inventory.pending)
+	worsen(rollout.Failed, len(d.inventory.failedHooks()) > 0)
 	for _, n := range d.nodes {
 		if n.counts {
-			worsen(rollout.Unknown, n.Health == health.Unknown && (decidesHealth(n.ID.GroupKind()) || d.subject.Tool == ""))
+			worsen(rollout.Unknown, n.Health == health.Unknown && (decidesHealth(n.ID.GroupKind()) || d.inventory.Tool == ""))
 			worsen(rollout.Progressing, n.Health == health.Progressing || n.Health == health.Terminating && n.Origin == FromManifest)
 			worsen(rollout.Failed, n.Health == health.Failed || n.Health == health.Missing)
 		}
@@ -41,38 +41,42 @@ func (d *drawing) findings() []health.Finding {
 			findings = append(findings, n.findings...)
 		}
 	}
-	findings = append(findings, d.subject.findings()...)
+	findings = append(findings, d.inventory.findings()...)
 	slices.SortStableFunc(findings, func(a, b health.Finding) int {
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(b.Class, a.Class)) // "error" sorts before "warning"
 	})
 	return findings
 }
 
-// findings are those of the record. A revision that failed is only a warning, since its objects may have recovered.
-// A hook is never run again, so its failure stands.
-func (s *subject) findings() []health.Finding {
+// findings returns what is wrong with the record itself. A revision that failed is only a warning, since its objects
+// may have recovered. A failed hook is an error, because it is never run again.
+func (inv *inventory) findings() []health.Finding {
 	var findings []health.Finding
 	report := func(severity health.Severity, reason, message string) {
-		hint := fmt.Sprintf("More: landfall history %s -n %s", s.Release, s.Namespace)
-		findings = append(findings, health.Finding{Problem: health.Problem{Severity: severity, Reason: reason, Message: message, Hint: hint}})
+		hint := fmt.Sprintf("More: landfall history %s -n %s", inv.Release, inv.Namespace)
+		problem := health.Problem{Severity: severity, Reason: reason, Message: message, Hint: hint}
+		findings = append(findings, health.Finding{Problem: problem})
 	}
-	for _, hook := range s.failedHooks() {
-		report(health.SeverityError, "HookFailed", fmt.Sprintf("its %s hook %s/%s failed", strings.Join(hook.Events, ", "), strings.ToLower(hook.Kind), hook.Name))
+	for _, hook := range inv.failedHooks() {
+		message := fmt.Sprintf("its %s hook %s/%s failed", strings.Join(hook.Events, ", "), strings.ToLower(hook.Kind), hook.Name)
+		report(health.SeverityError, "HookFailed", message)
 	}
-	if s.incomplete {
-		report(health.SeverityWarning, "DocumentUnreadable", fmt.Sprintf("a document of revision %d cannot be read, and may be a workload", s.Number))
+	if inv.incomplete {
+		message := fmt.Sprintf("a document of revision %d cannot be read, and may be a workload", inv.Number)
+		report(health.SeverityWarning, "DocumentUnreadable", message)
 	}
 	switch {
-	case s.doubtful:
-		report(health.SeverityWarning, "RecordUnreadable", fmt.Sprintf("the record of revision %d cannot be read", s.Number))
-	case s.failed:
-		message := fmt.Sprintf("revision %d has the status %s", s.Number, s.Status)
-		if s.Description != "" {
-			message += " (" + s.Description + ")"
+	case inv.newestUnreadable:
+		report(health.SeverityWarning, "RecordUnreadable", fmt.Sprintf("the record of revision %d cannot be read", inv.Number))
+	case inv.failed:
+		message := fmt.Sprintf("revision %d has the status %s", inv.Number, inv.Status)
+		if inv.Description != "" {
+			message += " (" + inv.Description + ")"
 		}
 		report(health.SeverityWarning, "RevisionFailed", message)
-	case s.pending:
-		report(health.SeverityWarning, "RevisionPending", fmt.Sprintf("revision %d is %s: it is under way, or its run was killed", s.Number, s.Status))
+	case inv.pending:
+		message := fmt.Sprintf("revision %d is %s: it is under way, or its run was killed", inv.Number, inv.Status)
+		report(health.SeverityWarning, "RevisionPending", message)
 	}
 	return findings
 }

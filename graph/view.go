@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -20,18 +21,19 @@ const (
 	surveyLimit = 10 * time.Second
 )
 
-// shelf names one of a view's mirrors. The live objects of a drift check are on a shelf named for their API version.
-type shelf string
+// mirrorName names one of a view's mirrors. The live objects of a drift check are in a mirror named for their API version.
+type mirrorName string
 
 const (
 	// judged holds what health and edges are read from.
-	judged shelf = "judged"
+	judged mirrorName = "judged"
 	// surveyed holds bare metadata, in which to find what operators made.
-	surveyed shelf = "surveyed"
+	surveyed mirrorName = "surveyed"
 )
 
+// want is one list or watch that a drawing needs, and the mirror that is to hold it.
 type want struct {
-	shelf shelf
+	mirrorName mirrorName
 	mirror.Source
 }
 
@@ -42,18 +44,22 @@ type view struct {
 	// acrossNamespaces allows lists of all namespaces.
 	acrossNamespaces bool
 
-	mirrors map[shelf]*mirror.Mirror
+	mirrors map[mirrorName]*mirror.Mirror
 	asked   map[want]bool
 	lacking []want
-	// lists spare sorting the same objects for each Service. They last for one drawing.
+	// lists caches sorted lists for one drawing, so that the same pods are not sorted again for each Service.
 	lists map[want][]mirror.Object
 }
 
 func newView(cluster *kube.Cluster, open func() *mirror.Mirror) *view {
-	return &view{cluster: cluster, open: open, mirrors: map[shelf]*mirror.Mirror{}, asked: map[want]bool{}, lists: map[want][]mirror.Object{}}
+	return &view{
+		cluster: cluster, open: open,
+		mirrors: map[mirrorName]*mirror.Mirror{}, asked: map[want]bool{}, lists: map[want][]mirror.Object{},
+	}
 }
 
-func stillView(ctx context.Context, cluster *kube.Cluster) *view {
+// unwatchedView lists each kind once, and does not watch it.
+func unwatchedView(ctx context.Context, cluster *kube.Cluster) *view {
 	return newView(cluster, func() *mirror.Mirror { return mirror.NewStill(ctx, cluster) })
 }
 
@@ -63,16 +69,18 @@ func (v *view) close() {
 	}
 }
 
-func (v *view) on(name shelf) *mirror.Mirror {
+func (v *view) on(name mirrorName) *mirror.Mirror {
 	if v.mirrors[name] == nil {
 		v.mirrors[name] = v.open()
 	}
 	return v.mirrors[name]
 }
 
-func (v *view) need(name shelf, source mirror.Source) *mirror.Mirror {
+// need notes that a source must be fetched, unless it has been asked for before, and returns the mirror that holds it.
+func (v *view) need(name mirrorName, source mirror.Source) *mirror.Mirror {
 	if w := (want{name, source}); !v.asked[w] {
-		v.asked[w], v.lacking = true, append(v.lacking, w)
+		v.asked[w] = true
+		v.lacking = append(v.lacking, w)
 	}
 	return v.on(name)
 }
@@ -83,7 +91,7 @@ func (v *view) get(id manifest.ID) (mirror.Object, error) {
 
 func (v *view) list(kind schema.GroupKind, namespace string) ([]mirror.Object, error) {
 	w := want{judged, sourceOf(kind, namespace)}
-	m := v.need(w.shelf, w.Source)
+	m := v.need(w.mirrorName, w.Source)
 	if _, known := v.lists[w]; !known {
 		v.lists[w] = m.List(kind, namespace)
 	}
@@ -94,7 +102,8 @@ func (v *view) list(kind schema.GroupKind, namespace string) ([]mirror.Object, e
 func (v *view) settle(ctx context.Context, draw func()) error {
 	for {
 		clear(v.lists)
-		if draw(); len(v.lacking) == 0 {
+		draw()
+		if len(v.lacking) == 0 {
 			return nil
 		}
 		if v.acrossNamespaces {
@@ -109,12 +118,14 @@ func (v *view) settle(ctx context.Context, draw func()) error {
 	}
 }
 
+// widespread returns one cluster-wide list for each kind that is wanted in more than mostNamespaces namespaces.
 func widespread(wants []want) []want {
 	var wide []want
 	counts := map[want]int{}
 	for _, w := range wants {
 		w.Namespace = ""
-		if counts[w]++; counts[w] == mostNamespaces+1 {
+		counts[w]++
+		if counts[w] == mostNamespaces+1 {
 			wide = append(wide, w)
 		}
 	}
@@ -122,9 +133,9 @@ func widespread(wants []want) []want {
 }
 
 func (v *view) fill(ctx context.Context, wants []want) error {
-	sources := map[shelf][]mirror.Source{}
+	sources := map[mirrorName][]mirror.Source{}
 	for _, w := range wants {
-		sources[w.shelf] = append(sources[w.shelf], w.Source)
+		sources[w.mirrorName] = append(sources[w.mirrorName], w.Source)
 	}
 	for name := range sources {
 		v.on(name).Start(sources[name]...)
@@ -132,9 +143,9 @@ func (v *view) fill(ctx context.Context, wants []want) error {
 	survey, cancel := context.WithTimeout(ctx, surveyLimit)
 	defer cancel()
 	for _, w := range wants {
-		if w.shelf == surveyed {
-			_ = v.on(w.shelf).Await(survey, w.Source) // the drawing reports what could not be surveyed
-		} else if err := v.on(w.shelf).Await(ctx, w.Source); err != nil {
+		if w.mirrorName == surveyed {
+			_ = v.on(w.mirrorName).Await(survey, w.Source) // the drawing reports what could not be surveyed
+		} else if err := v.on(w.mirrorName).Await(ctx, w.Source); err != nil {
 			return err
 		}
 	}
@@ -144,7 +155,7 @@ func (v *view) fill(ctx context.Context, wants []want) error {
 // askAgain has the next drawing retry what was refused: a kind can be installed, and a right granted.
 func (v *view) askAgain() {
 	for w := range v.asked {
-		if err := v.on(w.shelf).Err(w.Kind, w.Namespace); err != nil && !errors.Is(err, mirror.ErrNotListed) {
+		if err := v.on(w.mirrorName).Err(w.Kind, w.Namespace); err != nil && !errors.Is(err, mirror.ErrNotListed) {
 			delete(v.asked, w)
 		}
 	}
@@ -153,19 +164,20 @@ func (v *view) askAgain() {
 // children returns what an object owns, of the kinds that are listed so far.
 func (v *view) children(owner mirror.Object) []mirror.Object {
 	children := v.on(judged).Children(owner.GetUID())
-	for _, glimpsed := range v.on(surveyed).Children(owner.GetUID()) {
-		id := manifest.IDOf(glimpsed)
+	for _, metadata := range v.on(surveyed).Children(owner.GetUID()) {
+		id := manifest.IDOf(metadata)
 		switch source := sourceOf(id.GroupKind(), id.Namespace); {
-		case v.on(judged).ByUID(glimpsed.GetUID()) != nil:
+		case v.on(judged).ByUID(metadata.GetUID()) != nil:
 		case source.MetadataOnly:
-			children = append(children, glimpsed)
+			children = append(children, metadata)
 		default:
 			v.needAll(id)
 		}
 	}
 	return slices.DeleteFunc(children, func(child mirror.Object) bool {
 		// Kubernetes ignores an owner in another namespace.
-		return manifest.IDOf(child).GroupKind() == mirror.Revisions || owner.GetNamespace() != "" && child.GetNamespace() != owner.GetNamespace()
+		elsewhere := owner.GetNamespace() != "" && child.GetNamespace() != owner.GetNamespace()
+		return elsewhere || manifest.IDOf(child).GroupKind() == kinds.ControllerRevision
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/base/delay"
 	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -19,8 +20,8 @@ import (
 )
 
 const (
-	// Changes come in bursts and on several watches, so a redrawing waits this long for the rest.
-	gatherDelay = 100 * time.Millisecond
+	// debounce is how long a redrawing waits after a change. Changes come in bursts, and on several watches.
+	debounce = 100 * time.Millisecond
 	// Health also changes with time alone, as when a container outlives its crashes.
 	redrawEvery = 2 * time.Second
 	// retryEvery is how often a watch that was refused is tried again.
@@ -32,17 +33,17 @@ const (
 // it is back. It returns when the context ends or show returns an error, and at first fails as [Release] does.
 // show may keep the graph, and must not change it.
 func WatchRelease(ctx context.Context, cluster *kube.Cluster, ref Ref, options Options, show func(*Graph) error) error {
-	s, err := loadRelease(ctx, cluster, ref, options)
+	inv, err := loadRelease(ctx, cluster, ref, options)
 	if err != nil {
 		return err
 	}
-	w := newWatcher(cluster, s, options)
+	w := newWatcher(cluster, inv, options)
 	records := mirror.New(ctx, cluster, func(change mirror.Change) {
 		w.recordChanged.Store(true)
 		w.wake(change)
 	})
 	defer records.Close()
-	source := recordSource(s.Ref())
+	source := recordSource(inv.Ref())
 	if err := records.Watch(ctx, source); err != nil {
 		return err
 	}
@@ -52,39 +53,43 @@ func WatchRelease(ctx context.Context, cluster *kube.Cluster, ref Ref, options O
 
 // WatchObject is to [Object] what [WatchRelease] is to [Release].
 func WatchObject(ctx context.Context, cluster *kube.Cluster, id manifest.ID, show func(*Graph) error) error {
-	s, err := objectSubject(ctx, cluster, id)
+	inv, err := objectInventory(ctx, cluster, id)
 	if err != nil {
 		return err
 	}
-	return newWatcher(cluster, s, Options{}).run(ctx, show)
+	return newWatcher(cluster, inv, Options{}).run(ctx, show)
 }
 
 func recordSource(ref Ref) mirror.Source {
-	source := mirror.Source{Kind: secrets, Namespace: ref.Namespace, MetadataOnly: true, Selector: kube.Selector{Labels: "owner=helm,name=" + ref.Name}}
+	source := mirror.Source{Kind: kinds.Secret, Namespace: ref.Namespace, MetadataOnly: true}
+	source.Selector.Labels = "owner=helm,name=" + ref.Name
 	if ref.Tool == Landfall {
 		source.Selector.Labels = record.Selector(ref.Name)
 	} else if ref.Driver == helm.ConfigMaps {
-		source.Kind = configMaps
+		source.Kind = kinds.ConfigMap
 	}
 	return source
 }
 
 type watcher struct {
-	cluster  *kube.Cluster
-	options  Options
-	subject  *subject
-	reporter *reporter
-	view     *view
-	records  *mirror.Mirror
+	cluster   *kube.Cluster
+	options   Options
+	inventory *inventory
+	reporter  *reporter
+	view      *view
+	records   *mirror.Mirror
 
 	changed       chan struct{}
 	recordChanged atomic.Bool
-	// removed says why, while there is no release.
+	// removed is the error that says the release is gone. It is nil while the release exists.
 	removed error
 }
 
-func newWatcher(cluster *kube.Cluster, s *subject, options Options) *watcher {
-	return &watcher{cluster: cluster, options: options, subject: s, reporter: &reporter{cluster: cluster}, changed: make(chan struct{}, 1)}
+func newWatcher(cluster *kube.Cluster, inv *inventory, options Options) *watcher {
+	return &watcher{
+		cluster: cluster, options: options, inventory: inv,
+		reporter: &reporter{cluster: cluster}, changed: make(chan struct{}, 1),
+	}
 }
 
 func (w *watcher) wake(mirror.Change) {
@@ -113,7 +118,7 @@ func (w *watcher) run(ctx context.Context, show func(*Graph) error) error {
 			return err
 		}
 		// A large graph in a busy namespace is redrawn less often, so that it takes at most half a core.
-		rest := min(redrawEvery, max(gatherDelay, time.Since(began)))
+		rest := min(redrawEvery, max(debounce, time.Since(began)))
 		if !reflect.DeepEqual(g, last) {
 			if err := show(g); err != nil {
 				return err
@@ -134,7 +139,7 @@ func (w *watcher) run(ctx context.Context, show func(*Graph) error) error {
 func (w *watcher) next(ctx context.Context) (*Graph, error) {
 	stale := w.view.on(judged).Stale()
 	if w.records != nil {
-		source := recordSource(w.subject.Ref())
+		source := recordSource(w.inventory.Ref())
 		// Without this watch an upgrade would go unnoticed, and whoever may no longer read the record must not go on seeing it.
 		if err := w.records.Err(source.Kind, source.Namespace); err != nil {
 			return nil, err
@@ -153,16 +158,16 @@ func (w *watcher) next(ctx context.Context) (*Graph, error) {
 		}
 	}
 	if w.removed != nil {
-		info := w.subject.Info
+		info := w.inventory.Info
 		info.Status = string(record.Removed)
 		problem := health.Problem{Severity: health.SeverityError, Reason: "Removed", Message: w.removed.Error()}
 		return &Graph{Verdict: rollout.Failed, Info: info, Objects: []Node{}, Edges: []Edge{}, Problems: []health.Problem{problem}}, nil
 	}
-	return w.reporter.graph(ctx, w.view, w.subject, w.options)
+	return w.reporter.graph(ctx, w.view, w.inventory, w.options)
 }
 
 func (w *watcher) reload(ctx context.Context) error {
-	s, err := loadRelease(ctx, w.cluster, w.subject.Ref(), w.options)
+	inv, err := loadRelease(ctx, w.cluster, w.inventory.Ref(), w.options)
 	if errors.Is(err, kube.ErrNotFound) {
 		w.removed = err
 		return nil
@@ -171,10 +176,10 @@ func (w *watcher) reload(ctx context.Context) error {
 		return err
 	}
 	// The pods of the revision before may still print its Secrets, so the redactor keeps those.
-	s.conceal(w.reporter.redactorFor(w.subject))
-	if s.Number != w.subject.Number || s.pending != w.subject.pending {
+	inv.conceal(w.reporter.redactorFor(w.inventory))
+	if inv.Number != w.inventory.Number || inv.pending != w.inventory.pending {
 		w.view.askAgain()
 	}
-	w.subject, w.removed = s, nil
+	w.inventory, w.removed = inv, nil
 	return nil
 }

@@ -37,6 +37,9 @@ var (
 	CronJob = schema.GroupKind{Group: "batch", Kind: "CronJob"}
 	Job     = schema.GroupKind{Group: "batch", Kind: "Job"}
 
+	GRPCRoute = schema.GroupKind{Group: GatewayGroup, Kind: "GRPCRoute"}
+	HTTPRoute = schema.GroupKind{Group: GatewayGroup, Kind: "HTTPRoute"}
+
 	ClusterRole        = schema.GroupKind{Group: RBACGroup, Kind: "ClusterRole"}
 	ClusterRoleBinding = schema.GroupKind{Group: RBACGroup, Kind: "ClusterRoleBinding"}
 	Role               = schema.GroupKind{Group: RBACGroup, Kind: "Role"}
@@ -46,6 +49,8 @@ var (
 	CustomResourceDefinition = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	HorizontalPodAutoscaler  = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
 	Ingress                  = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
+	NetworkPolicy            = schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}
+	PodDisruptionBudget      = schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}
 	Lease                    = schema.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"}
 	PriorityClass            = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
 	RuntimeClass             = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
