@@ -11,10 +11,12 @@ import (
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// These need no redaction, which spares parsing the manifest of nearly every revision.
-var stockDescription = regexp.MustCompile(`^((Install|Upgrade|Uninstallation) complete|Rollback to \d+|Preparing upgrade|Initial install underway)?$`)
+// stockDescription matches Helm's fixed descriptions. They need no redaction, which spares parsing the manifest of
+// nearly every revision.
+var stockDescription = regexp.MustCompile(
+	`^((Install|Upgrade|Uninstallation) complete|Rollback to \d+|Preparing upgrade|Initial install underway)?$`)
 
-// description can be the API server's refusal, which quotes what was sent.
+// description returns the revision's description, redacted. It can be the API server's refusal, which quotes what was sent.
 func (r *record) description() string {
 	if stockDescription.MatchString(r.Info.Description) {
 		return r.Info.Description
@@ -23,16 +25,19 @@ func (r *record) description() string {
 }
 
 var (
-	credentialKey = regexp.MustCompile(`(?i)passw|passphrase|pass$|pwd$|secret|token|credential|dsn$|(api|access|private|license|encryption|signing)[-_]?key`)
-	// What is inside these is a credential, whatever it is called.
-	credentialsKey = regexp.MustCompile(`(?i)^(secrets|credentials|passwords|tokens|api[-_]?keys)$|secret[-_]?(env|data|values)$|env[-_]?secrets$`)
-	// These hold the name of a Secret, or of a key in it.
+	credentialKey = regexp.MustCompile(`(?i)passw|passphrase|pass$|pwd$|secret|token|credential|dsn$|` +
+		`(api|access|private|license|encryption|signing)[-_]?key`)
+	// Every value below a key that matches credentialsKey is a credential, whatever its own key is.
+	credentialsKey = regexp.MustCompile(`(?i)^(secrets|credentials|passwords|tokens|api[-_]?keys)$|` +
+		`secret[-_]?(env|data|values)$|env[-_]?secrets$`)
+	// A key that matches pointerKey, such as existingSecret, holds the name of a Secret or of a key in it.
 	pointerKey  = regexp.MustCompile(`(?i)^existing|(name|ref)$`)
 	urlWithUser = regexp.MustCompile(`://[^/@\s]*:[^/@\s]+@`)
 )
 
 // Conceal makes a redactor remove the values given to Helm that look like credentials, by their keys or as a URL with
-// a password. A chart may render them outside a Secret. The other values are the very stuff of the manifest.
+// a password. A chart may render them outside a Secret. Other values, such as an image tag, stay, since the manifest
+// could not be read without them.
 func (r *Release) Conceal(redactor *manifest.Redactor) {
 	r.record().concealValues(redactor, func(keys []string, value string) bool {
 		key := keys[len(keys)-1]
@@ -45,7 +50,7 @@ func (r *Release) Conceal(redactor *manifest.Redactor) {
 func (r *record) redactor() *manifest.Redactor {
 	var redactor manifest.Redactor
 	for _, text := range []string{r.Manifest, r.hookManifests()} {
-		objects, _ := manifest.Parse("", []byte(text)) // Objects reports the faults
+		objects, _ := manifest.Parse("", []byte(text)) // Objects reports the input errors
 		for _, object := range objects {
 			redactor.Add(object.Unstructured)
 		}
@@ -54,7 +59,8 @@ func (r *record) redactor() *manifest.Redactor {
 	return &redactor
 }
 
-// concealValues leaves out switches and counts, whose removal would only garble a message.
+// concealValues adds the matching values to a redactor. It leaves out booleans and small numbers, whose removal would
+// only garble a message.
 func (r *record) concealValues(redactor *manifest.Redactor, matches func(keys []string, value string) bool) {
 	const largestCount = 9999
 	var found []any
@@ -63,7 +69,7 @@ func (r *record) concealValues(redactor *manifest.Redactor, matches func(keys []
 		switch typed := value.(type) {
 		case map[string]any:
 			for name, inner := range typed {
-				// As in a list of environment variables.
+				// In {name: DB_PASSWORD, value: x}, as in a list of environment variables, the name is the value's key.
 				if label, named := typed["name"].(string); named && name == "value" {
 					name = label
 				}

@@ -13,9 +13,11 @@ import (
 )
 
 func FuzzRecord(f *testing.F) {
-	const whole = `{"namespace":"shop","info":{"status":"failed","description":"no","first_deployed":"","last_deployed":"2026-01-02T03:04:05Z"},
+	const whole = `{"namespace":"shop","info":{"status":"failed","description":"no",
+"first_deployed":"","last_deployed":"2026-01-02T03:04:05Z"},
 "chart":{"metadata":{"name":"shop"},"files":[{"name":"crds/a.yaml","data":"YTogYg=="}]},"config":{"env":[{"name":"TOKEN","value":12345}]},
-"manifest":"apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {k: v}\n---\n[","hooks":[{"name":"h","manifest":"{}","last_run":{}}]}`
+"manifest":"apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {k: v}\n---\n[",
+"hooks":[{"name":"h","manifest":"{}","last_run":{}}]}`
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
 	_, _ = zipper.Write([]byte(whole))

@@ -13,10 +13,11 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -64,7 +65,7 @@ func (h Head) recordName() string {
 // release, and with no namespace those in all of them. The empty driver is [Secrets].
 func Heads(ctx context.Context, cluster *kube.Cluster, driver Driver, namespace, name string) ([]Head, error) {
 	driver = cmp.Or(driver, Secrets)
-	kind, known := map[Driver]string{Secrets: "Secret", ConfigMaps: "ConfigMap"}[driver]
+	kind, known := map[Driver]schema.GroupKind{Secrets: kinds.Secret, ConfigMaps: kinds.ConfigMap}[driver]
 	if !known {
 		return nil, fmt.Errorf("%w: Helm driver %q: want %s or %s", kube.ErrInvalid, driver, Secrets, ConfigMaps)
 	}
@@ -75,7 +76,7 @@ func Heads(ctx context.Context, cluster *kube.Cluster, driver Driver, namespace,
 	if name != "" {
 		selector.Labels += ",name=" + name
 	}
-	resource, err := cluster.Resource(ctx, corev1.SchemeGroupVersion.WithKind(kind))
+	resource, err := cluster.Resource(ctx, kind.WithVersion("v1"))
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +96,7 @@ func Heads(ctx context.Context, cluster *kube.Cluster, driver Driver, namespace,
 	return heads, nil
 }
 
-// headOf passes over what only bears a record's labels, such as a backup under another name.
+// headOf reports false for an object that has a record's labels but not its name, such as a backup.
 func headOf(meta *metav1.ObjectMeta, driver Driver) (Head, bool) {
 	head := Head{
 		Name: meta.Labels["name"], Namespace: meta.Namespace, Driver: driver,

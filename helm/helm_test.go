@@ -31,7 +31,8 @@ func releaseOf(t *testing.T, description, config, text string) *Release {
 	t.Helper()
 	quoted, _ := json.Marshal(text)
 	r, err := decode(stored(fmt.Appendf(nil, `{"namespace": "target", "config": %s, "manifest": %s,
-"info": {"status": "failed", "description": %q, "first_deployed": "", "last_deployed": "2026-01-02T03:04:05.6+01:00", "notes": "note-sentinel"}}`,
+"info": {"status": "failed", "description": %q, "first_deployed": "",
+"last_deployed": "2026-01-02T03:04:05.6+01:00", "notes": "note-sentinel"}}`,
 		config, quoted, description)))
 	if err != nil {
 		t.Fatal(err)
@@ -63,7 +64,8 @@ func TestDamageIsNamedAndNeverQuoted(t *testing.T) {
 
 func TestReadsHelm3sTimesAndTheTargetNamespace(t *testing.T) {
 	r := releaseOf(t, "", "null", "")
-	if !r.Installed.IsZero() || r.Updated.UTC().Hour() != 2 || r.TargetNamespace != "target" || r.Namespace != "records" || r.Status != Failed {
+	if !r.Installed.IsZero() || r.Updated.UTC().Hour() != 2 ||
+		r.TargetNamespace != "target" || r.Namespace != "records" || r.Status != Failed {
 		t.Errorf("got %+v", r)
 	}
 	if objects, err := r.Objects(); len(objects) > 0 || err != nil {
@@ -107,7 +109,8 @@ func TestDescriptionHoldsNoValue(t *testing.T) {
 
 func TestConcealTakesOnlyCredentials(t *testing.T) {
 	var redactor manifest.Redactor
-	releaseOf(t, "", `{"image": {"tag": "plain-tag"}, "existingSecret": "plain-secret", "secretName": "plain-name", "db": {"rootPassword": "hidden-1"},
+	releaseOf(t, "", `{"image": {"tag": "plain-tag"}, "existingSecret": "plain-secret", "secretName": "plain-name",
+"db": {"rootPassword": "hidden-1"},
 "secrets": {"stripe": {"live": "hidden-4"}, "name": "plain-name"}, "extraSecretEnv": [{"name": "SALT", "value": "hidden-5"}],
 "api_key": "hidden-2", "url": "amqp://u:hidden@mq", "env": [{"name": "GH_TOKEN", "value": "hidden-3"}]}`, "").Conceal(&redactor)
 	got := redactor.Text("plain-tag plain-secret plain-name GH_TOKEN hidden-1 hidden-2 hidden-3 hidden-4 hidden-5 amqp://u:hidden@mq")
@@ -117,7 +120,9 @@ func TestConcealTakesOnlyCredentials(t *testing.T) {
 }
 
 func TestOnlyARecordsOwnNameCounts(t *testing.T) {
-	for name, want := range map[string]int{"sh.helm.release.v1.web.v2.v12": 12, "sh.helm.release.v1.web.v2.v12-backup": 0, "sh.helm.release.v1.other.v1": 0, "x": 0} {
+	for name, want := range map[string]int{
+		"sh.helm.release.v1.web.v2.v12": 12, "sh.helm.release.v1.web.v2.v12-backup": 0, "sh.helm.release.v1.other.v1": 0, "x": 0,
+	} {
 		head, ok := headOf(&metav1.ObjectMeta{Name: name, Labels: map[string]string{"name": "web.v2"}}, Secrets)
 		if ok != (want > 0) || ok && head.Revision != want {
 			t.Errorf("%s: got revision %d and %v, want %d", name, head.Revision, ok, want)

@@ -59,7 +59,7 @@ func (t timestamp) time() time.Time {
 	return parsed
 }
 
-// decode's errors are in its own words, since a parser's can quote the record.
+// decode unpacks a stored record. It never wraps a parser's error, which could quote the record.
 func decode(stored []byte) (*record, error) {
 	if len(stored) == 0 {
 		return nil, errors.New(`its key "release" is missing or empty`)
@@ -69,7 +69,8 @@ func decode(stored []byte) (*record, error) {
 		return nil, errors.New("it is not base64")
 	}
 	if bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
-		if data, err = unpack(data); err != nil {
+		data, err = unpack(data)
+		if err != nil {
 			return nil, err
 		}
 	}

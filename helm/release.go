@@ -31,7 +31,7 @@ type Release struct {
 	Description string
 	Hooks       []Hook
 
-	// Behind a function, the record stays out of whatever prints a Release.
+	// record is a function so that printing a Release, even with %#v, does not print the values in the record.
 	record func() *record
 }
 
@@ -60,7 +60,8 @@ func Load(ctx context.Context, cluster *kube.Cluster, head Head) (*Release, erro
 	}
 	r, err := decode(stored)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s/%s in namespace %s: %w", ErrDamaged, cmp.Or(head.Driver, Secrets), head.recordName(), head.Namespace, err)
+		driver := cmp.Or(head.Driver, Secrets)
+		return nil, fmt.Errorf("%w: %s/%s in namespace %s: %w", ErrDamaged, driver, head.recordName(), head.Namespace, err)
 	}
 	return newRelease(head, r), nil
 }
@@ -115,7 +116,8 @@ func (r *Release) CRDs() ([]manifest.Object, error) {
 func (r *record) crds() string {
 	var documents []string
 	for _, file := range r.Chart.Files {
-		if strings.HasPrefix(file.Name, "crds/") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(file.Name))) {
+		isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(file.Name)))
+		if strings.HasPrefix(file.Name, "crds/") && isManifest {
 			data, _ := base64.StdEncoding.DecodeString(file.Data) // what is left of a damaged file is reported as it is parsed
 			documents = append(documents, strings.TrimPrefix(string(data), "\uFEFF"))
 		}
@@ -133,17 +135,17 @@ func (r *record) hookManifests() string {
 
 func (r *record) parse(name, text string) ([]manifest.Object, error) {
 	objects, err := manifest.Parse(name, []byte(text))
-	faults, ok := errors.AsType[manifest.Errors](err)
+	inputErrors, ok := errors.AsType[manifest.Errors](err)
 	if !ok {
 		return objects, err
 	}
 	// A chart may render nothing.
-	if len(faults) == 1 && faults[0].Line == 0 && strings.HasPrefix(faults[0].Message, "no objects found") {
+	if len(inputErrors) == 1 && inputErrors[0].Line == 0 && strings.HasPrefix(inputErrors[0].Message, "no objects found") {
 		return nil, nil
 	}
 	redactor := r.redactor()
-	for _, fault := range faults {
-		fault.Message = redactor.Text(fault.Message)
+	for _, inputErr := range inputErrors {
+		inputErr.Message = redactor.Text(inputErr.Message)
 	}
-	return objects, faults
+	return objects, inputErrors
 }

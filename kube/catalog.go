@@ -21,7 +21,9 @@ type catalog struct {
 	current    atomic.Pointer[listing]
 }
 
+// listing is the result of one read of discovery.
 type listing struct {
+	// serial is the value of catalog.refreshes when the read began.
 	serial int64
 	// resources are in the server's order of preference: of groups, then of versions.
 	resources []Resource
@@ -76,7 +78,9 @@ func (c *catalog) refresh(ctx context.Context) error {
 }
 
 // readEachGroup is for servers and proxies that lack aggregated discovery.
-func (c *catalog) readEachGroup(ctx context.Context) (map[schema.GroupVersion]*metav1.APIResourceList, map[schema.GroupVersion]error, error) {
+func (c *catalog) readEachGroup(
+	ctx context.Context,
+) (map[schema.GroupVersion]*metav1.APIResourceList, map[schema.GroupVersion]error, error) {
 	_, all, err := c.client.ServerGroupsAndResourcesWithContext(ctx)
 	broken, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !partial {

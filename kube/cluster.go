@@ -35,16 +35,19 @@ func ConnectContext(ctx context.Context, config *rest.Config) (*Cluster, error) 
 	c := &Cluster{config: rest.CopyConfig(config), namespace: "default", clock: &serverClock{}, sockets: &sockets{}}
 	tuned := c.tune(config)
 	var err error
-	if c.http, err = rest.HTTPClientFor(tuned); err != nil {
+	c.http, err = rest.HTTPClientFor(tuned)
+	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
 	if config.ExecProvider != nil {
 		c.http.Transport = abandonable{c.http.Transport}
 	}
-	if c.rest, err = restClient(config, c.http); err != nil {
+	c.rest, err = restClient(config, c.http)
+	if err != nil {
 		return nil, err
 	}
-	if c.catalog, err = newCatalog(tuned, c.http); err != nil {
+	c.catalog, err = newCatalog(tuned, c.http)
+	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
 	if err := c.retry(ctx, firstContact, c.catalog.refresh); err != nil {
@@ -124,7 +127,8 @@ func (c *Cluster) Impersonate(user rest.ImpersonationConfig) (*Cluster, error) {
 	view.config.Impersonate = user
 	view.http = &http.Client{Transport: transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig(user), c.http.Transport)}
 	var err error
-	if view.rest, err = restClient(view.config, view.http); err != nil {
+	view.rest, err = restClient(view.config, view.http)
+	if err != nil {
 		return nil, err
 	}
 	return &view, nil

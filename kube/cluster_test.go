@@ -56,7 +56,8 @@ func TestFailuresToConnectNameTheirCause(t *testing.T) {
 		// Only a bound on the order of magnitude: the slower of the two takes five seconds.
 		ctx, cancel := context.WithTimeout(t.Context(), 25*time.Second)
 		defer cancel()
-		if _, err := kube.ConnectContext(ctx, relay.Config()); !errors.Is(err, kube.ErrUnreachable) || !strings.Contains(err.Error(), relay.Config().Host) {
+		_, err := kube.ConnectContext(ctx, relay.Config())
+		if !errors.Is(err, kube.ErrUnreachable) || !strings.Contains(err.Error(), relay.Config().Host) {
 			t.Errorf("got %v, want ErrUnreachable and the address", err)
 		}
 	}
@@ -91,8 +92,9 @@ func TestErrorsCanBeToldApart(t *testing.T) {
 	t.Parallel()
 	_, cluster := inOwnNamespace(t)
 	_, err := kube.Get[corev1.Secret](t.Context(), cluster, "", "none")
-	var failure *kube.Error
-	if !errors.Is(err, kube.ErrNotFound) || !apierrors.IsNotFound(err) || !errors.As(err, &failure) || failure.Object.Namespace != cluster.Namespace() {
+	var requestErr *kube.Error
+	if !errors.Is(err, kube.ErrNotFound) || !apierrors.IsNotFound(err) ||
+		!errors.As(err, &requestErr) || requestErr.Object.Namespace != cluster.Namespace() {
 		t.Errorf("a missing object gave %#v", err)
 	}
 	nobody := sandboxtest.Must(cluster.Impersonate(rest.ImpersonationConfig{UserName: "nobody"}))(t)
@@ -132,8 +134,10 @@ func TestOnlyWhatIsSafeIsRepeated(t *testing.T) {
 		}
 	})
 	labels := map[string]string{"made": "here"}
-	sandboxtest.Must(kube.Apply(t.Context(), cluster, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a", Labels: labels}}, kube.WriteOptions{}))(t)
-	_, err := kube.Create(t.Context(), cluster, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "b", Labels: labels}}, kube.WriteOptions{})
+	sandboxtest.Must(kube.Apply(t.Context(), cluster,
+		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a", Labels: labels}}, kube.WriteOptions{}))(t)
+	_, err := kube.Create(t.Context(), cluster,
+		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "b", Labels: labels}}, kube.WriteOptions{})
 	made := sandboxtest.Must(kube.List[corev1.ConfigMap](t.Context(), direct, direct.Namespace(), kube.Selector{Labels: "made=here"}))(t)
 	if !errors.Is(err, kube.ErrUnreachable) || len(made) != 2 {
 		t.Errorf("got %v and %d objects, want ErrUnreachable and 2", err, len(made))

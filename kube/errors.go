@@ -48,12 +48,12 @@ func (e *Error) Is(target error) bool {
 	return false
 }
 
-// Server-side apply reports an object that does not fit its schema as a 500.
+// breaksSchema recognises an object that does not fit its schema, which server-side apply reports as a 500.
 func breaksSchema(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
 }
 
-// The server has no reason code to tell a failed UID precondition from other conflicts.
-func isNamesake(err error) bool {
+// isUIDMismatch goes by the message, because the server has no reason code for a failed UID precondition.
+func isUIDMismatch(err error) bool {
 	return strings.Contains(err.Error(), "UID in precondition") || strings.Contains(err.Error(), "UID in the precondition")
 }

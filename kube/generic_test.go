@@ -41,7 +41,8 @@ func lifeCycle[T any, P interface {
 		t.Errorf("%T: after a dry run, got %v", object, err)
 	}
 	uid := P(sandboxtest.Must(kube.Apply(ctx, scope, object, kube.WriteOptions{}))(t)).GetUID()
-	if listed := sandboxtest.Must(kube.List[T](ctx, scope, "", kube.Selector{Labels: "test=" + name}))(t); len(listed) != 1 || P(listed[0]).GetUID() != uid {
+	listed := sandboxtest.Must(kube.List[T](ctx, scope, "", kube.Selector{Labels: "test=" + name}))(t)
+	if len(listed) != 1 || P(listed[0]).GetUID() != uid {
 		t.Errorf("%T: listed %+v", object, listed)
 	}
 	if err := kube.Delete[T](ctx, scope, "", name, kube.DeleteOptions{UID: "a-namesake"}); err != nil {
@@ -51,7 +52,8 @@ func lifeCycle[T any, P interface {
 		if live == nil {
 			t.Fatalf("%T: it is gone", object)
 		}
-		sandboxtest.Must(kube.Patch[T](ctx, scope, "", name, types.MergePatchType, []byte(`{"metadata":{"labels":{"seen":"yes"}}}`), kube.WriteOptions{}))(t)
+		sandboxtest.Must(kube.Patch[T](ctx, scope, "", name, types.MergePatchType,
+			[]byte(`{"metadata":{"labels":{"seen":"yes"}}}`), kube.WriteOptions{}))(t)
 		return P(live).GetLabels()["seen"] == "yes"
 	}))(t)
 	for range 2 {
@@ -69,10 +71,12 @@ func TestBuiltInKinds(t *testing.T) {
 	lifeCycle[corev1.Node](t, cluster, name, "spec: {unschedulable: true, taints: [{key: test, effect: NoExecute}]}")
 	lifeCycle[corev1.Secret](t, cluster, name, "stringData: {a: b}")
 	lifeCycle[corev1.PersistentVolumeClaim](t, cluster, name, "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}")
-	lifeCycle[batchv1.Job](t, cluster, name, "spec: {suspend: true, template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}")
+	lifeCycle[batchv1.Job](t, cluster, name,
+		"spec: {suspend: true, template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}")
 	lifeCycle[rbacv1.ClusterRole](t, cluster, name, "rules: []")
 	lifeCycle[rbacv1.RoleBinding](t, cluster, name, "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: a}")
-	lifeCycle[unstructured.Unstructured](t, sandboxtest.Must(cluster.ResourceNamed(t.Context(), "cm"))(t), name, "{apiVersion: v1, kind: ConfigMap}")
+	lifeCycle[unstructured.Unstructured](t, sandboxtest.Must(cluster.ResourceNamed(t.Context(), "cm"))(t), name,
+		"{apiVersion: v1, kind: ConfigMap}")
 }
 
 func TestCustomResources(t *testing.T) {
@@ -90,7 +94,8 @@ spec:
   scope: Namespaced
   names: {kind: Mouse, plural: mice}
   versions:
-  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {tail: {type: integer}}}}}`, kind.Group)))(t)[0]
+  - {name: v1, served: true, storage: true,
+     schema: {openAPIV3Schema: {type: object, properties: {tail: {type: integer}}}}}`, kind.Group)))(t)[0]
 	sandboxtest.Must(kube.Apply(t.Context(), cluster, crd.Unstructured, kube.WriteOptions{}))(t)
 	definitions := sandboxtest.Must(cluster.ResourceNamed(t.Context(), "crd"))(t)
 	t.Cleanup(func() {
@@ -127,7 +132,8 @@ func TestListReadsEveryPage(t *testing.T) {
 		t.Fatal(err)
 	}
 	configMaps := sandboxtest.Must(cluster.ResourceNamed(t.Context(), "configmaps.v1."))(t)
-	listed := sandboxtest.Must(kube.List[metav1.PartialObjectMetadata](t.Context(), configMaps, cluster.Namespace(), kube.Selector{Labels: "many"}))(t)
+	listed := sandboxtest.Must(kube.List[metav1.PartialObjectMetadata](t.Context(), configMaps, cluster.Namespace(),
+		kube.Selector{Labels: "many"}))(t)
 	if len(listed) != count || listed[count-1].Kind != "ConfigMap" {
 		t.Errorf("listed %d, want %d ConfigMaps", len(listed), count)
 	}

@@ -30,7 +30,8 @@ func Get[T any](ctx context.Context, scope Scope, namespace, name string) (*T, e
 
 // GetSubresource returns a subresource of one object, such as its "scale".
 func GetSubresource[T any](ctx context.Context, resource *Resource, namespace, name, subresource string) (*T, error) {
-	return fetch[T](ctx, resource, request{verb: "get", method: http.MethodGet, namespace: namespace, name: name, subresource: subresource, policy: safeToRepeat})
+	q := request{verb: "get", method: http.MethodGet, namespace: namespace, name: name, subresource: subresource, policy: safeToRepeat}
+	return fetch[T](ctx, resource, q)
 }
 
 // List returns the objects that a selector matches. An empty namespace means all of them.
@@ -56,7 +57,9 @@ func List[T any](ctx context.Context, scope Scope, namespace string, selector Se
 }
 
 // list reads a consistent snapshot page by page, and returns its resource version.
-func (r *Resource) list(ctx context.Context, namespace string, selector Selector, metadataOnly bool, visit func(item string) error) (string, error) {
+func (r *Resource) list(
+	ctx context.Context, namespace string, selector Selector, metadataOnly bool, visit func(item string) error,
+) (string, error) {
 	q := listRequest(namespace, selector, metadataOnly, pageSize)
 	for {
 		page, err := r.page(ctx, q)
@@ -95,7 +98,7 @@ func (r *Resource) page(ctx context.Context, q request) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	// A page from a proxy, or half of ours, must not read as an empty list: that would look like deletions.
+	// A proxy's error page or a truncated answer must not read as an empty list, which would look like deletions.
 	list := gjson.ParseBytes(body)
 	items := list.Get("items")
 	if !gjson.Valid(list.Raw) || !items.Exists() {

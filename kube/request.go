@@ -24,7 +24,7 @@ type request struct {
 	method      string
 	namespace   string
 	name        string
-	collection  bool // the name is only for errors
+	collection  bool // sent to the collection's URL, so that the name is only for errors
 	subresource string
 	query       url.Values
 	accept      string
@@ -36,8 +36,8 @@ type request struct {
 
 func (r *Resource) prepare(q request) (*rest.Request, error) {
 	for _, segment := range []string{q.namespace, q.name, q.subresource} {
-		if faults := rest.IsValidPathSegmentName(segment); len(faults) > 0 {
-			return nil, fmt.Errorf("%w: the name %q %s", ErrInvalid, segment, strings.Join(faults, " and "))
+		if reasons := rest.IsValidPathSegmentName(segment); len(reasons) > 0 {
+			return nil, fmt.Errorf("%w: the name %q %s", ErrInvalid, segment, strings.Join(reasons, " and "))
 		}
 	}
 	if q.name == "" && !q.collection {

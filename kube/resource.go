@@ -63,8 +63,11 @@ func (c *Cluster) Resource(ctx context.Context, gvk schema.GroupVersionKind) (*R
 func (c *Cluster) ResourceNamed(ctx context.Context, name string) (*Resource, error) {
 	alias, qualifier, _ := strings.Cut(strings.ToLower(name), ".")
 	return c.find(ctx, fmt.Sprintf("%q", name), qualifier, func(r *Resource) bool {
-		return alias != "" && slices.Contains(r.aliases, alias) &&
-			(qualifier == "" || qualifier == r.Group || strings.TrimSuffix(qualifier, ".") == strings.TrimSuffix(r.Version+"."+r.Group, "."))
+		if alias == "" || !slices.Contains(r.aliases, alias) {
+			return false
+		}
+		versionAndGroup := strings.TrimSuffix(r.Version+"."+r.Group, ".")
+		return qualifier == "" || qualifier == r.Group || strings.TrimSuffix(qualifier, ".") == versionAndGroup
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -29,7 +30,7 @@ type secretGuard struct {
 }
 
 func (g *secretGuard) applies() bool {
-	return g.resource.Group == "" && g.resource.Kind == "Secret" && g.request.body != nil
+	return g.resource.GroupKind() == kinds.Secret && g.request.body != nil
 }
 
 // error returns an error of the same type and reason, so that unwrapping it reveals nothing either.
@@ -39,7 +40,7 @@ func (g *secretGuard) error(ctx context.Context, err error) error {
 		return err
 	}
 	status := answer.ErrStatus.DeepCopy()
-	if breaksSchema(err) { // known by its words, which redaction may change
+	if breaksSchema(err) { // This error is recognised by its message, which redaction may change.
 		status.Code, status.Reason = http.StatusBadRequest, metav1.StatusReasonBadRequest
 	}
 	status.Message = g.text(ctx, status.Message)
@@ -51,10 +52,11 @@ func (g *secretGuard) error(ctx context.Context, err error) error {
 	return &apierrors.StatusError{ErrStatus: *status}
 }
 
-// isRoutine tells the server's fixed answers, which callers race on, from a webhook's with the same code.
+// isRoutine reports whether an error is one of the server's fixed answers. Those quote no value, and callers retry on
+// them, so they are returned without the request that redaction takes. A webhook's denial can have the same code.
 func isRoutine(err error) bool {
-	return (apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || apierrors.IsTooManyRequests(err)) &&
-		!strings.Contains(err.Error(), "denied")
+	isRace := apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err)
+	return (isRace || apierrors.IsTooManyRequests(err)) && !strings.Contains(err.Error(), "denied")
 }
 
 func (g *secretGuard) text(ctx context.Context, text string) string {
@@ -64,7 +66,8 @@ func (g *secretGuard) text(ctx context.Context, text string) string {
 	if g.redactor == nil {
 		g.redactor = &manifest.Redactor{}
 		g.redactor.Add(sentSecret(g.request.body))
-		// Admission sees the stored values too. Whoever may not read them gets what the rest of this file can do.
+		// Admission can quote the stored values too. If the caller may not read those, only the sent values and
+		// the quoted patch are removed.
 		stored := request{verb: "get", method: http.MethodGet, namespace: g.request.namespace, name: g.request.name, policy: atMostOnce}
 		if live, err := fetch[unstructured.Unstructured](ctx, g.resource, stored); err == nil {
 			g.redactor.Add(live)
@@ -81,7 +84,7 @@ func sentSecret(body []byte) *unstructured.Unstructured {
 		Value any    `json:"value"`
 	}
 	unmarshal := yaml.Unmarshal
-	if json.Valid(body) { // as YAML, some characters of a JSON string are refused or changed
+	if json.Valid(body) { // A YAML parser refuses or changes some characters of a JSON string.
 		unmarshal = utiljson.Unmarshal
 	}
 	if unmarshal(body, &secret.Object) != nil && unmarshal(body, &operations) == nil {
@@ -101,6 +104,6 @@ func sentSecret(body []byte) *unstructured.Unstructured {
 		secret.Object = map[string]any{"data": values["data"], "stringData": values["stringData"]}
 	}
 	secret.SetAPIVersion("v1")
-	secret.SetKind("Secret")
+	secret.SetKind(kinds.Secret.Kind)
 	return secret
 }

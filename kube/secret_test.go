@@ -46,9 +46,11 @@ func TestNoErrorOrWarningQuotesASecret(t *testing.T) {
 	const stored, sent, number = "stored-hunter2", "sent-hunter3", "73914682"
 	encode := func(value string) string { return base64.StdEncoding.EncodeToString([]byte(value)) }
 	quotes := func(text string) bool {
-		return strings.Contains(text, "hunter") || strings.Contains(text, number) || strings.Contains(text, encode(stored)) || strings.Contains(text, encode(sent))
+		return strings.Contains(text, "hunter") || strings.Contains(text, number) ||
+			strings.Contains(text, encode(stored)) || strings.Contains(text, encode(sent))
 	}
-	sandboxtest.Must(kube.Create(t.Context(), cluster, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "db"}, StringData: map[string]string{"key": stored}}, kube.WriteOptions{}))(t)
+	sandboxtest.Must(kube.Create(t.Context(), cluster,
+		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "db"}, StringData: map[string]string{"key": stored}}, kube.WriteOptions{}))(t)
 	policy := strings.ReplaceAll(quotingPolicy, "NS", cluster.Namespace())
 	sandbox.Kubectl(t, policy, "apply", "-f", "-")
 	t.Cleanup(func() { sandbox.Kubectl(t, policy, "delete", "-f", "-") })
@@ -64,7 +66,8 @@ func TestNoErrorOrWarningQuotesASecret(t *testing.T) {
 		{types.JSONPatchType, "off", `[{"op":"add","path":"/tpye","value":"a"}]`},
 		{types.ApplyPatchType, "deny", `{` + head + `,"stringData":{"key":"` + sent + `"}}`},
 		{types.MergePatchType, "warn", `{` + head + `,"data":{"key":"` + encode(sent) + `"}}`},
-		{types.JSONPatchType, "deny", `[{"op":"add","path":"/metadata/labels","value":{"NS":"MODE"}},{"op":"add","path":"/data/key","value":"` + encode(sent) + `"}]`},
+		{types.JSONPatchType, "deny", `[{"op":"add","path":"/metadata/labels","value":{"NS":"MODE"}},` +
+			`{"op":"add","path":"/data/key","value":"` + encode(sent) + `"}]`},
 	} {
 		patch := []byte(strings.NewReplacer(`"NS"`, `"`+cluster.Namespace()+`"`, "MODE", c.mode).Replace(c.patch))
 		var unguarded string
@@ -79,12 +82,14 @@ func TestNoErrorOrWarningQuotesASecret(t *testing.T) {
 			return answer.Error() != nil || len(answer.Warnings()) > 0
 		})
 		said := ""
-		_, err := kube.Patch[corev1.Secret](t.Context(), cluster, "", "db", c.patchType, patch, kube.WriteOptions{DryRun: true, Warn: func(text string) { said += text }})
+		_, err := kube.Patch[corev1.Secret](t.Context(), cluster, "", "db", c.patchType, patch,
+			kube.WriteOptions{DryRun: true, Warn: func(text string) { said += text }})
 		var status *apierrors.StatusError
 		if errors.As(err, &status) {
 			said += err.Error() + status.ErrStatus.String()
 		}
-		if quotes(said) || quotes(unguarded) && !strings.Contains(said, manifest.Redacted) || (c.mode != "warn") != errors.Is(err, kube.ErrInvalid) {
+		if quotes(said) || quotes(unguarded) && !strings.Contains(said, manifest.Redacted) ||
+			(c.mode != "warn") != errors.Is(err, kube.ErrInvalid) {
 			t.Errorf("%s:\nthe server said %s\nwe said %s", patch, unguarded, said)
 		}
 		if c.mode != "off" && !quotes(unguarded) {

@@ -38,7 +38,8 @@ func (c *Cluster) tune(config *rest.Config) *rest.Config {
 	return tuned
 }
 
-// sockets is the innermost transport, which is this cluster's alone because it has its own dialer.
+// sockets holds the innermost transport. client-go shares transports between clients unless they have their own
+// dialer, as this one does, so it is safe to tune and to close.
 type sockets struct{ transport *http.Transport }
 
 func (s *sockets) adopt(outer http.RoundTripper) http.RoundTripper {
@@ -67,6 +68,7 @@ type serverClock struct{ offset atomic.Int64 }
 
 func (c *serverClock) now() time.Time { return time.Now().Add(time.Duration(c.offset.Load())) }
 
+// clockReader sets the server's clock from the Date header of each prompt answer.
 type clockReader struct {
 	next  http.RoundTripper
 	clock *serverClock
@@ -90,8 +92,8 @@ func (r *clockReader) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func (r *clockReader) WrappedRoundTripper() http.RoundTripper { return r.next }
 
-// abandonable returns when a request's context ends. client-go runs a credential plugin without one, and a plugin
-// may wait for ever for a user who is not there.
+// abandonable is a transport that returns when a request's context ends. client-go runs a credential plugin without a
+// context, and a plugin may wait for ever for a user who is not there.
 type abandonable struct{ next http.RoundTripper }
 
 func (a abandonable) RoundTrip(request *http.Request) (*http.Response, error) {

@@ -66,13 +66,15 @@ func (w *watched) expect(options kube.WatchOptions, want string, react func(step
 	enough := errors.New("enough")
 	err := w.resource.Watch(ctx, options, func(event kube.WatchEvent) error {
 		step := strings.TrimSpace(watchEventNames[event.Type] + " " + gjson.GetBytes(event.Object, "metadata.name").Str)
-		if w.version = event.ResourceVersion; step == "" || len(steps) > 0 && steps[len(steps)-1] == step {
+		w.version = event.ResourceVersion
+		if step == "" || len(steps) > 0 && steps[len(steps)-1] == step {
 			return nil
 		}
 		if event.Object != nil && gjson.GetBytes(event.Object, "kind").Str == "" {
 			w.t.Errorf("no kind in %s", event.Object)
 		}
-		if steps = append(steps, step); len(steps) > strings.Count(want, ",") {
+		steps = append(steps, step)
+		if len(steps) > strings.Count(want, ",") {
 			return enough
 		}
 		return react(len(steps))

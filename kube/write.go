@@ -48,7 +48,9 @@ func Update[T any](ctx context.Context, scope Scope, object *T, options WriteOpt
 
 // Patch patches an object and returns the result. A JSON patch that may have arrived is not sent again,
 // since it can add to a list twice. An apply patch wins conflicts, as in [Apply].
-func Patch[T any](ctx context.Context, scope Scope, namespace, name string, patchType types.PatchType, patch []byte, options WriteOptions) (*T, error) {
+func Patch[T any](
+	ctx context.Context, scope Scope, namespace, name string, patchType types.PatchType, patch []byte, options WriteOptions,
+) (*T, error) {
 	r, err := scope.resource(ctx, new(T))
 	if err != nil {
 		return nil, err
@@ -69,7 +71,10 @@ func (o WriteOptions) request(verb, method, contentType string) request {
 	if o.DryRun {
 		query.Set("dryRun", metav1.DryRunAll)
 	}
-	return request{verb: verb, method: method, contentType: contentType, query: query, subresource: o.Subresource, policy: safeToRepeat, warn: o.Warn}
+	return request{
+		verb: verb, method: method, contentType: contentType, query: query,
+		subresource: o.Subresource, policy: safeToRepeat, warn: o.Warn,
+	}
 }
 
 func send[T any](ctx context.Context, scope Scope, object *T, q request) (*T, error) {
@@ -77,7 +82,8 @@ func send[T any](ctx context.Context, scope Scope, object *T, q request) (*T, er
 	if err != nil {
 		return nil, err
 	}
-	if q.body, err = json.Marshal(object); err != nil {
+	q.body, err = json.Marshal(object)
+	if err != nil {
 		return nil, r.errorFor(q, fmt.Errorf("%w: %w", ErrInvalid, err))
 	}
 	q.body = r.withKind(q.body)
@@ -104,7 +110,7 @@ func (r *Resource) withKind(object []byte) []byte {
 
 // DeleteOptions tune a deletion. The zero value deletes whatever bears the name, and its dependents after it.
 type DeleteOptions struct {
-	// UID spares an object that has taken the name since; the one meant then counts as gone.
+	// UID limits the deletion to one object. If another has taken its name since, that stays, and Delete returns nil.
 	UID types.UID
 	// ResourceVersion makes the deletion fail with a conflict if the object has changed.
 	ResourceVersion string
@@ -135,12 +141,16 @@ func Delete[T any](ctx context.Context, scope Scope, namespace, name string, opt
 	if options.DryRun {
 		body.DryRun = []string{metav1.DryRunAll}
 	}
-	q := request{verb: "delete", method: http.MethodDelete, namespace: namespace, name: name, accept: acceptJSON, contentType: acceptJSON, policy: safeToRepeat}
-	if q.body, err = json.Marshal(body); err != nil {
+	q := request{
+		verb: "delete", method: http.MethodDelete, namespace: namespace, name: name,
+		accept: acceptJSON, contentType: acceptJSON, policy: safeToRepeat,
+	}
+	q.body, err = json.Marshal(body)
+	if err != nil {
 		return r.errorFor(q, err)
 	}
 	_, err = r.do(ctx, q)
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) && options.UID != "" && isNamesake(err) {
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) && options.UID != "" && isUIDMismatch(err) {
 		return nil
 	}
 	return err

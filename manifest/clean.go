@@ -5,7 +5,10 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
 const lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
@@ -18,7 +21,8 @@ const lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 func (o Object) Clean() Object {
 	original := o.Unstructured
 	o.Unstructured = &unstructured.Unstructured{Object: copyMap(o.Object)}
-	kind, metadata := o.GroupVersionKind().GroupKind().String(), mapAt(o.Object, "metadata")
+	kind := o.GroupVersionKind().GroupKind()
+	metadata := mapAt(o.Object, "metadata")
 	if o.GetUID() != "" {
 		cleanExport(kind, o.Object, lastApplied(original))
 	}
@@ -29,11 +33,11 @@ func (o Object) Clean() Object {
 		"deprecated.daemonset.template.generation")
 	deleteNullTimestamps(o.Object)
 	switch kind {
-	case "Job.batch":
+	case kinds.Job:
 		cleanJob(o.Object)
-	case "Secret":
+	case kinds.Secret:
 		foldStringData(o.Object)
-	case "ClusterRole.rbac.authorization.k8s.io":
+	case kinds.ClusterRole:
 		if o.Object["aggregationRule"] != nil {
 			delete(o.Object, "rules") // a controller keeps them, and even an empty list would wipe them for a moment
 		}
@@ -41,28 +45,28 @@ func (o Object) Clean() Object {
 	return o
 }
 
-func cleanExport(kind string, object, applied map[string]any) {
+func cleanExport(kind schema.GroupKind, object, applied map[string]any) {
 	metadata, spec := mapAt(object, "metadata"), mapAt(object, "spec")
 	// Owners are named by uid. Where there is no such owner, the garbage collector deletes the object.
 	delete(metadata, "ownerReferences")
 	switch kind {
-	case "Service":
+	case kinds.Service:
 		cleanService(spec, mapAt(applied, "spec"))
-	case "PersistentVolumeClaim":
+	case kinds.PersistentVolumeClaim:
 		if mapAt(metadata, "annotations")["pv.kubernetes.io/bound-by-controller"] != nil {
 			delete(spec, "volumeName")
 		}
 		deleteEntries(metadata, "annotations", "pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller",
 			"volume.kubernetes.io/selected-node", "volume.kubernetes.io/storage-provisioner",
 			"volume.beta.kubernetes.io/storage-provisioner")
-	case "PersistentVolume":
+	case kinds.PersistentVolume:
 		deleteKeys(mapAt(spec, "claimRef"), "uid", "resourceVersion")
-	case "Pod":
+	case kinds.Pod:
 		delete(spec, "ephemeralContainers") // refused in a new pod
 		if mapAt(applied, "spec")["nodeName"] == nil {
 			delete(spec, "nodeName")
 		}
-	case "Secret":
+	case kinds.Secret:
 		// The token controller deletes a Secret that names another account's uid.
 		deleteEntries(metadata, "annotations", "kubernetes.io/service-account.uid")
 	}
@@ -158,7 +162,8 @@ func deleteKeys(fields map[string]any, keys ...string) {
 // deleteEntries removes labels or annotations, and their map if that empties it.
 func deleteEntries(metadata map[string]any, field string, keys ...string) {
 	if entries := mapAt(metadata, field); len(entries) > 0 {
-		if deleteKeys(entries, keys...); len(entries) == 0 {
+		deleteKeys(entries, keys...)
+		if len(entries) == 0 {
 			delete(metadata, field)
 		}
 	}

@@ -14,21 +14,25 @@ func TestClean(t *testing.T) {
 	const applied = "kubectl.kubernetes.io/last-applied-configuration"
 	for name, test := range map[string]struct{ kind, before, after string }{
 		"server fields": {"apps/v1 Deployment",
-			`uid: u, resourceVersion: "1", generation: 2, managedFields: [], ownerReferences: [{uid: o}], annotations: {deployment.kubernetes.io/revision: "1"}},
+			`uid: u, resourceVersion: "1", generation: 2, managedFields: [], ownerReferences: [{uid: o}], ` +
+				`annotations: {deployment.kubernetes.io/revision: "1"}},
 			 spec: {template: {metadata: {creationTimestamp: null}}}, status: {replicas: 1}`,
 			`}, spec: {template: {metadata: {}}}`},
 		"stringData": {"v1 Secret",
 			`}, data: {a: YQ==, b: YQ==}, stringData: {b: b, c: null}`, `}, data: {a: YQ==, b: Yg==, c: ""}`},
 		"number in stringData": {"v1 Secret", `}, stringData: {a: 1}`, ""},
 		"chosen address":       {"v1 Service", `ownerReferences: [{uid: o}]}, spec: {clusterIP: 10.0.0.10}`, ""},
-		"headless":             {"v1 Service", `uid: u}, spec: {clusterIP: None, clusterIPs: [None]}`, `}, spec: {clusterIP: None, clusterIPs: [None]}`},
+		"headless": {"v1 Service", `uid: u}, spec: {clusterIP: None, clusterIPs: [None]}`,
+			`}, spec: {clusterIP: None, clusterIPs: [None]}`},
 		"node port of unknown origin": {"v1 Service",
 			`uid: u}, spec: {type: NodePort, ports: [{nodePort: 30001}]}`, `}, spec: {type: NodePort, ports: [{nodePort: 30001}]}`},
 		"chosen node port": {"v1 Service",
-			`uid: u, annotations: {` + applied + `: '{"spec":{"ports":[{"nodePort":30001},{}]}}'}}, spec: {type: NodePort, ports: [{nodePort: 30001}, {nodePort: 30002}]}`,
+			`uid: u, annotations: {` + applied + `: '{"spec":{"ports":[{"nodePort":30001},{}]}}'}}, ` +
+				`spec: {type: NodePort, ports: [{nodePort: 30001}, {nodePort: 30002}]}`,
 			`}, spec: {type: NodePort, ports: [{nodePort: 30001}, {}]}`},
 		"bound claim": {"v1 PersistentVolumeClaim",
-			`uid: u, annotations: {pv.kubernetes.io/bind-completed: "yes", pv.kubernetes.io/bound-by-controller: "yes"}}, spec: {volumeName: v}`, `}, spec: {}`},
+			`uid: u, annotations: {pv.kubernetes.io/bind-completed: "yes", pv.kubernetes.io/bound-by-controller: "yes"}}, spec: {volumeName: v}`,
+			`}, spec: {}`},
 		"chosen volume": {"v1 PersistentVolumeClaim",
 			`uid: u, annotations: {pv.kubernetes.io/bind-completed: "yes"}}, spec: {volumeName: v}`, `}, spec: {volumeName: v}`},
 		"manual selector": {"batch/v1 Job", `}, spec: {manualSelector: true, selector: {matchLabels: {controller-uid: u}}}`, ""},
@@ -59,7 +63,8 @@ func TestCleanedExportsApply(t *testing.T) {
 ---
 {apiVersion: v1, kind: Service, metadata: {name: b}, spec: {type: NodePort, ports: [{port: 80}]}}
 ---
-{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {suspend: true, template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}
+{apiVersion: batch/v1, kind: Job, metadata: {name: a},
+spec: {suspend: true, template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -71,7 +76,8 @@ spec:
   volumeClaimTemplates: [{metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
 `, "apply", "-n", first, "-f", "-")
 	var cleaned strings.Builder
-	for _, object := range parse(t, cluster.Kubectl(t, "", "get", "services,jobs,statefulsets", "-n", first, "-o", "yaml", "--show-managed-fields")) {
+	for _, object := range parse(t, cluster.Kubectl(t, "", "get", "services,jobs,statefulsets",
+		"-n", first, "-o", "yaml", "--show-managed-fields")) {
 		object = object.Clean()
 		object.SetNamespace("")
 		data, err := object.MarshalJSON()
@@ -81,7 +87,8 @@ spec:
 		cleaned.Write(data)
 	}
 	for _, namespace := range []string{first, second} {
-		output := cluster.Kubectl(t, cleaned.String(), "apply", "--server-side", "--force-conflicts", "--field-manager=test", "-n", namespace, "-f", "-")
+		output := cluster.Kubectl(t, cleaned.String(),
+			"apply", "--server-side", "--force-conflicts", "--field-manager=test", "-n", namespace, "-f", "-")
 		if got := strings.Count(output, "serverside-applied"); got != 4 {
 			t.Errorf("applied %d objects, want 4:\n%s", got, output)
 		}

@@ -15,34 +15,34 @@ type converter struct {
 	sizes      map[*yaml.Node]int64
 	inAlias    bool
 	at         path
-	// merges counts those that the node is inside. Each copies all keys within it, so they count as depth.
+	// merges counts the merges (<<) that the node is inside. Each copies all keys within it, so they count as depth.
 	merges int
 
-	findings []finding
-	refusal  *finding // a limit was passed; the value is unusable
+	notes   []note
+	refusal *note // a limit was passed; the value is unusable
 }
 
-// finding is a fault or a warning that does not yet know its object.
-type finding struct {
+// note is an input error or a warning from the conversion. It becomes an [Error] once its object is known.
+type note struct {
 	at      path
 	line    int
 	message string // continues a sentence that starts with the field
 	warning bool
 }
 
-func (c *converter) fault(node *yaml.Node, message string) {
-	c.findings = append(c.findings, finding{at: slices.Clone(c.at), line: node.Line, message: message})
+func (c *converter) reject(node *yaml.Node, message string) {
+	c.notes = append(c.notes, note{at: slices.Clone(c.at), line: node.Line, message: message})
 }
 
 func (c *converter) warn(node *yaml.Node, message string) {
-	if !c.inAlias { // said already, at the anchor
-		c.findings = append(c.findings, finding{at: slices.Clone(c.at), line: node.Line, message: message, warning: true})
+	if !c.inAlias { // Inside an alias, the warning has been given at the anchor.
+		c.notes = append(c.notes, note{at: slices.Clone(c.at), line: node.Line, message: message, warning: true})
 	}
 }
 
 func (c *converter) value(node *yaml.Node) any {
 	if c.refusal == nil && len(c.at)+c.merges > maxDepth {
-		c.refusal = &finding{line: node.Line, message: errDepth.Error()}
+		c.refusal = &note{line: node.Line, message: errDepth.Error()}
 	}
 	if c.refusal != nil {
 		return nil
@@ -63,7 +63,7 @@ func (c *converter) value(node *yaml.Node) any {
 	}
 	value, err := jsonValue(node)
 	if err != nil {
-		c.fault(node, err.Error())
+		c.reject(node, err.Error())
 	}
 	if node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!") {
 		c.warn(node, "starts with a YAML tag, which is dropped; write a value that starts with ! in quotes")
@@ -74,7 +74,7 @@ func (c *converter) value(node *yaml.Node) any {
 
 func (c *converter) checkEncoding(node *yaml.Node) {
 	if c.damaged && strings.Contains(node.Value, lostCharacter) {
-		c.fault(node, "holds bytes that are not valid text; save the file as UTF-8")
+		c.reject(node, "holds bytes that are not valid text; save the file as UTF-8")
 	}
 }
 
@@ -97,7 +97,7 @@ func (c *converter) mapping(node *yaml.Node) map[string]any {
 		}
 		key, err := keyText(keyNode)
 		if err != nil {
-			c.fault(keyNode, err.Error())
+			c.reject(keyNode, err.Error())
 			continue
 		}
 		c.checkEncoding(keyNode)
@@ -123,7 +123,7 @@ func (c *converter) merge(keyNode, valueNode *yaml.Node, fields map[string]any, 
 	var replaced []string
 	for _, source := range slices.Backward(mergeSources(valueNode)) {
 		if followAlias(source).Kind != yaml.MappingNode {
-			c.fault(source, "has a merge (<<) of something that is not a map")
+			c.reject(source, "has a merge (<<) of something that is not a map")
 			continue
 		}
 		c.merges++
@@ -177,7 +177,7 @@ func (c *converter) charge(alias *yaml.Node) bool {
 	}
 	// A size that is too large by itself is not added, so that it does not fail the other documents.
 	if size := c.size(alias.Alias); size > maxAliasBytes || c.aliasBytes.Add(size) > maxAliasBytes {
-		c.refusal = &finding{line: alias.Line, message: errAliasSize.Error()}
+		c.refusal = &note{line: alias.Line, message: errAliasSize.Error()}
 	}
 	return c.refusal == nil
 }

@@ -28,7 +28,7 @@ func (d *document) tree() (*yaml.Node, keyIndex) {
 	if d.keys == nil {
 		d.keys = keyIndex{}
 		if d.root == nil {
-			d.root, _ = d.parse()
+			d.root, _ = d.parse() // The document has parsed before, or it would have no objects.
 		}
 	}
 	return d.root, d.keys

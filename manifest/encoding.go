@@ -21,7 +21,8 @@ const (
 func decodeText(raw string) (text string, damaged bool, err error) {
 	text = raw
 	if wide := wideEncoding(raw); wide != nil {
-		if text, err = wide.NewDecoder().String(raw); err != nil {
+		text, err = wide.NewDecoder().String(raw)
+		if err != nil {
 			return "", false, err
 		}
 		if strings.Contains(text, lostCharacter) {
@@ -37,7 +38,7 @@ func decodeText(raw string) (text string, damaged bool, err error) {
 	if strings.Contains(text, "\r") {
 		text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
 	}
-	// Joining files with cat leaves their marks at the start of a line.
+	// Joining files with cat leaves their byte order marks at the start of a line.
 	text = strings.ReplaceAll(strings.TrimLeft(text, byteOrderMark), "\n"+byteOrderMark, "\n")
 	if !strings.HasSuffix(text, "\n") {
 		text += "\n" // as kubectl does; it decides how a last block scalar ends

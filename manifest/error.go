@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Reason sorts the faults that a cluster may see differently from this package.
+// Reason sorts the input errors that a cluster may see differently from this package.
 type Reason string
 
 // A cluster newer than this package may know more fields and kinds, and an older one may serve a removed version.
@@ -15,13 +15,13 @@ const (
 	ReasonRemovedVersion Reason = "RemovedVersion"
 )
 
-// Error is one fault in the input.
+// Error is one error in the input.
 type Error struct {
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
 	Object  ID     `json:"object,omitzero"`
 	Field   string `json:"field,omitempty"`
-	Reason  Reason `json:"reason,omitempty"` // empty for a fault that is one on any cluster
+	Reason  Reason `json:"reason,omitempty"` // empty if every cluster would refuse the input
 	Message string `json:"message"`          // names the field, if there is one
 }
 
@@ -38,10 +38,10 @@ func (e *Error) Error() string {
 	return strings.Join(append(parts, e.Message), ": ")
 }
 
-// Errors is every fault found in the input. As text it lists the first [MaxListed], one a line, and counts the rest.
+// Errors is every error found in the input. As text it lists the first [MaxListed], one a line, and counts the rest.
 type Errors []*Error
 
-// MaxListed is how many faults are worth showing at once.
+// MaxListed is how many input errors are worth showing at once.
 const MaxListed = 100
 
 func (errs Errors) Error() string {
@@ -57,7 +57,7 @@ func (errs Errors) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Unwrap lets errors.As reach the single faults.
+// Unwrap lets errors.As reach the single errors.
 func (errs Errors) Unwrap() []error {
 	unwrapped := make([]error, len(errs))
 	for i, err := range errs {

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -27,16 +28,16 @@ func (p *part) read(aliasBytes *atomic.Int64) {
 		p.errors = Errors{p.document.errorAt(c.refusal.line, c.refusal.message)}
 		return
 	}
-	if value != nil || len(c.findings) > 0 {
-		p.extract(value, root, nil, c.findings)
+	if value != nil || len(c.notes) > 0 {
+		p.extract(value, root, nil, c.notes)
 	}
 	if len(p.objects) > 0 {
 		p.document.shrink(root)
 	}
 }
 
-// extract adds the object that a value is, or the objects of a list. The paths of the findings start at the value.
-func (p *part) extract(value any, node *yaml.Node, at path, findings []finding) {
+// extract adds the object that a value is, or the objects of a list. The paths of the notes start at the value.
+func (p *part) extract(value any, node *yaml.Node, at path, notes []note) {
 	fields, ok := value.(map[string]any)
 	if !ok {
 		p.errors = append(p.errors, p.document.errorAt(node.Line,
@@ -49,11 +50,11 @@ func (p *part) extract(value any, node *yaml.Node, at path, findings []finding) 
 		document: p.document, at: at,
 	}
 	if isList(object) {
-		p.extractItems(object, node, findings)
+		p.extractItems(object, node, notes)
 		return
 	}
 	before := len(p.errors)
-	p.report(object, findings)
+	p.report(object, notes)
 	if len(p.errors) == before {
 		p.errors = append(p.errors, checkIdentity(object)...)
 	}
@@ -68,17 +69,17 @@ func isList(o Object) bool {
 	return hasItems && o.GetKind() != "" && (strings.HasSuffix(o.GetKind(), "List") || o.GetName() == "")
 }
 
-func (p *part) extractItems(list Object, node *yaml.Node, findings []finding) {
-	byItem := map[int][]finding{}
+func (p *part) extractItems(list Object, node *yaml.Node, notes []note) {
+	byItem := map[int][]note{}
 	items, ok := list.Object["items"].([]any)
-	for _, f := range findings {
-		if len(f.at) > 2 && f.at[0] == keyStep("items") && f.at[1].index >= 0 && f.at[1].index < len(items) {
-			index := f.at[1].index
-			f.at = f.at[2:]
-			byItem[index] = append(byItem[index], f)
+	for _, n := range notes {
+		if len(n.at) > 2 && n.at[0] == keyStep("items") && n.at[1].index >= 0 && n.at[1].index < len(items) {
+			index := n.at[1].index
+			n.at = n.at[2:]
+			byItem[index] = append(byItem[index], n)
 		} else {
-			f.at = f.at[:min(len(f.at), 2)] // deeper keys could be part of a Secret's value
-			p.report(list, []finding{f})
+			n.at = n.at[:min(len(n.at), 2)] // deeper keys could be part of a Secret's value
+			p.report(list, []note{n})
 		}
 	}
 	if !ok && list.Object["items"] != nil {
@@ -87,25 +88,23 @@ func (p *part) extractItems(list Object, node *yaml.Node, findings []finding) {
 	_, itemsNode := keyIndex{}.find(node, "items")
 	for i, item := range items {
 		// The API server leaves the kind out of the items of a typed list.
-		if fields, ok := item.(map[string]any); ok && isUnset(fields["kind"]) && isUnset(fields["apiVersion"]) && list.GetKind() != "List" {
+		fields, isMap := item.(map[string]any)
+		if isMap && isUnset(fields["kind"]) && isUnset(fields["apiVersion"]) && list.GetKind() != "List" {
 			fields["apiVersion"], fields["kind"] = list.GetAPIVersion(), strings.TrimSuffix(list.GetKind(), "List")
 		}
 		p.extract(item, itemsNode.Content[i], slices.Concat(list.at, path{keyStep("items"), indexStep(i)}), byItem[i])
 	}
 }
 
-func (p *part) report(object Object, findings []finding) {
-	for _, f := range findings {
+func (p *part) report(object Object, notes []note) {
+	for _, n := range notes {
 		if isSecret(object.Unstructured) {
-			f.at = f.at[:min(len(f.at), 2)] // deeper keys are part of a value
+			n.at = n.at[:min(len(n.at), 2)] // deeper keys are part of a value
 		}
-		field := f.at.String()
-		subject := field
-		if subject == "" {
-			subject = "the object"
-		}
-		err := &Error{File: object.File, Line: p.document.offset + f.line, Object: object.ID(), Field: field, Message: subject + " " + f.message}
-		if f.warning {
+		field := n.at.String()
+		message := cmp.Or(field, "the object") + " " + n.message
+		err := &Error{File: object.File, Line: p.document.offset + n.line, Object: object.ID(), Field: field, Message: message}
+		if n.warning {
 			p.warnings = append(p.warnings, err)
 		} else {
 			p.errors = append(p.errors, err)

@@ -20,12 +20,14 @@ func FuzzRedactor(f *testing.F) {
 	f.Add("\xff\x00binary", `{"v":"`, `"}`)
 	f.Fuzz(func(t *testing.T, value, before, after string) {
 		// A short value goes only as a whole word, and one that overlaps the marker can be read into it.
-		if len(strings.TrimSpace(value)) < wordLength || strings.ContainsAny(value, "[]") || strings.Contains(Redacted, strings.TrimSpace(value)) {
+		if len(strings.TrimSpace(value)) < wordLength || strings.ContainsAny(value, "[]") ||
+			strings.Contains(Redacted, strings.TrimSpace(value)) {
 			return
 		}
 		encoded, quoted := base64.StdEncoding.EncodeToString([]byte(value)), strconv.Quote(value)
 		var redactor Redactor
-		redactor.Add(&unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "data": map[string]any{"key": encoded}}})
+		fields := map[string]any{"apiVersion": "v1", "kind": "Secret", "data": map[string]any{"key": encoded}}
+		redactor.Add(&unstructured.Unstructured{Object: fields})
 		for _, form := range []string{value, encoded, quoted[1 : len(quoted)-1], url.QueryEscape(value), hex.EncodeToString([]byte(value))} {
 			if got := redactor.Text(before + form + after); strings.Contains(got, form) {
 				t.Errorf("%q survives in %q", form, got)
@@ -78,7 +80,10 @@ func FuzzURLName(f *testing.F) {
 		if strings.Contains(password+rest, secret) || strings.Contains(password, "@") {
 			return
 		}
-		for _, address := range []string{"https://ci:" + password + secret + "@example.com" + rest, "https://example.com" + rest + "?token=" + secret} {
+		for _, address := range []string{
+			"https://ci:" + password + secret + "@example.com" + rest,
+			"https://example.com" + rest + "?token=" + secret,
+		} {
 			if name := urlName(address); strings.Contains(name, secret) {
 				t.Errorf("%q is shown as %q", address, name)
 			}

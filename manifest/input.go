@@ -55,12 +55,12 @@ func (in *input) load(name string, read func(limit int) (string, error)) {
 }
 
 func (in *input) fail(name string, err error) {
-	fault := &Error{File: name, Message: err.Error()}
+	inputErr := &Error{File: name, Message: err.Error()}
 	if errors.Is(err, errInputSize) || errors.Is(err, errObjectCount) {
-		in.refusal = fault
+		in.refusal = inputErr
 		return
 	}
-	in.parts = append(in.parts, part{errors: Errors{fault}})
+	in.parts = append(in.parts, part{errors: Errors{inputErr}})
 }
 
 // objects parses the documents and returns what they hold, in order.

@@ -47,7 +47,8 @@ func (x keyIndex) entries(node *yaml.Node) *mapEntries {
 				entries.longest = max(entries.longest, merged.longest)
 			}
 		} else if name, err := keyText(key); err == nil {
-			entries.byName[name], entries.longest = mapEntry{key, followAlias(value)}, max(entries.longest, len(name))
+			entries.byName[name] = mapEntry{key, followAlias(value)}
+			entries.longest = max(entries.longest, len(name))
 		}
 	}
 	return entries

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/landfall-dev/landfall/internal/base/spelling"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
 // knownMinor is the Kubernetes 1.x release that client-go's types describe.
@@ -48,8 +49,8 @@ type catalog struct {
 var builtIn = sync.OnceValue(func() *catalog {
 	c := &catalog{
 		types: map[schema.GroupVersionKind]reflect.Type{
-			{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}: reflect.TypeFor[opaqueObject](),
-			{Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"}:             reflect.TypeFor[opaqueObject](),
+			kinds.CustomResourceDefinition.WithVersion("v1"): reflect.TypeFor[opaqueObject](),
+			kinds.APIService.WithVersion("v1"):               reflect.TypeFor[opaqueObject](),
 		},
 		removed: map[schema.GroupVersionKind]int{},
 		groups:  map[string]bool{},
@@ -159,7 +160,7 @@ func (c *catalog) kindHint(gvk schema.GroupVersionKind) string {
 func definedKinds(objects []Object) map[schema.GroupKind]bool {
 	defined := map[schema.GroupKind]bool{}
 	for _, o := range objects {
-		if o.Unstructured != nil && o.GetKind() == "CustomResourceDefinition" {
+		if o.Unstructured != nil && o.GetKind() == kinds.CustomResourceDefinition.Kind {
 			group, _ := mapAt(o.Object, "spec")["group"].(string)
 			kind, _ := mapAt(o.Object, "spec", "names")["kind"].(string)
 			defined[schema.GroupKind{Group: group, Kind: kind}] = true

@@ -56,7 +56,8 @@ func TestReadsAsKubectlDoes(t *testing.T) {
 func compareWithKubectl(t *testing.T, dir string) {
 	t.Helper()
 	// Removing an annotation that no object has makes kubectl print what it read.
-	command := exec.CommandContext(t.Context(), sandboxtest.Tool(t, "kubectl"), "annotate", "--local", "-o", "json", "-R", "-f", dir, "absent-")
+	command := exec.CommandContext(t.Context(), sandboxtest.Tool(t, "kubectl"),
+		"annotate", "--local", "-o", "json", "-R", "-f", dir, "absent-")
 	command.Env = append(os.Environ(), "KUBECONFIG="+os.DevNull)
 	var stderr bytes.Buffer
 	command.Stderr = &stderr

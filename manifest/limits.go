@@ -30,7 +30,7 @@ var (
 	errAliasSize    = fmt.Errorf("aliases expand to more than the limit of %d MiB", maxAliasBytes>>20)
 )
 
-// hasTooManyValues must judge before the parser does, whose tree can be a hundred times the size of the text.
+// hasTooManyValues is checked before parsing, because the parser's tree can be a hundred times the size of the text.
 func hasTooManyValues(text string) bool {
 	return len(text) > maxValues && valuecount.YAML(text) > maxValues
 }

@@ -40,7 +40,8 @@ func (o Object) locate(field string) (line int, node *yaml.Node) {
 func (x keyIndex) descend(node *yaml.Node, rest string) (line int, end *yaml.Node) {
 	for rest != "" {
 		var mark *yaml.Node
-		if node = followAlias(node); node.Kind == yaml.SequenceNode {
+		node = followAlias(node)
+		if node.Kind == yaml.SequenceNode {
 			mark, rest = x.stepIntoList(node, rest)
 			node = mark
 		} else {
@@ -63,7 +64,8 @@ func (x keyIndex) stepIntoMap(node *yaml.Node, text string) (key, value *yaml.No
 	// Server-side apply writes keys that hold dots without brackets, so the longest key that fits wins.
 	text = strings.TrimPrefix(text, ".")
 	for end := len(text); end > 0; end = strings.LastIndexAny(text[:end], ".[") {
-		if key, value = x.find(node, text[:end]); key != nil {
+		key, value = x.find(node, text[:end])
+		if key != nil {
 			return key, value, text[end:]
 		}
 	}
@@ -83,7 +85,8 @@ func (x keyIndex) stepIntoList(list *yaml.Node, text string) (item *yaml.Node, r
 	wanted := map[string]string{}
 	for more := true; more; rest, more = strings.CutPrefix(rest, ",") {
 		var name string
-		if name, rest, ok = strings.Cut(rest, "="); !ok {
+		name, rest, ok = strings.Cut(rest, "=")
+		if !ok {
 			return nil, ""
 		}
 		wanted[name], rest = cutValue(rest, ",]")

@@ -17,7 +17,7 @@ type step struct {
 func keyStep(key string) step  { return step{key: key, index: -1} }
 func indexStep(index int) step { return step{index: index} }
 
-// longestPath keeps a huge key from being copied into each of the many faults under it.
+// longestPath keeps a huge key from being copied into each of the many errors under it.
 const longestPath = 1024
 
 // String writes a path such as spec.containers[0].resources.limits["cpu"].

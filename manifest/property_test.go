@@ -48,7 +48,8 @@ func pick[T any](random *rand.Rand, choices ...T) T {
 func randomText(random *rand.Rand) string {
 	var text strings.Builder
 	for range random.IntN(5) {
-		text.WriteString(pick(random, "yes", "0", "644", "1e3", ".", "-", "_", "---", "\n", "\n---\n", " ", ": ", "#", "é", "🚀", `"`, "\\", "*a", "{", "~", "<"))
+		text.WriteString(pick(random, "yes", "0", "644", "1e3", ".", "-", "_", "---", "\n", "\n---\n",
+			" ", ": ", "#", "é", "🚀", `"`, "\\", "*a", "{", "~", "<"))
 	}
 	return text.String()
 }
@@ -80,7 +81,8 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 		var want []map[string]any
 		var lines []int
 		for i := range 1 + random.IntN(4) {
-			object := map[string]any{"apiVersion": "a.b/v1", "kind": "A", "metadata": map[string]any{"name": fmt.Sprint(i)}, "spec": randomValue(random, 4)}
+			object := map[string]any{"apiVersion": "a.b/v1", "kind": "A", "metadata": map[string]any{"name": fmt.Sprint(i)},
+				"spec": randomValue(random, 4)}
 			data, err := pick(random, yaml.Marshal, json.Marshal, indented)(object)
 			if err != nil {
 				t.Fatal(err)
@@ -109,7 +111,8 @@ func TestPlainScalarsGetKubectlsTypes(t *testing.T) {
 	for range 5000 {
 		var scalar string
 		for range 1 + random.IntN(5) {
-			scalar += pick(random, "0", "1", "7", "9", "0", "1", ".", "_", "-", "+", "e", "E", "0x", "0b", "0o", "f", ":", "n", "inf", "999999999999999999", "2001-1-2")
+			scalar += pick(random, "0", "1", "7", "9", "0", "1", ".", "_", "-", "+", "e", "E",
+				"0x", "0b", "0o", "f", ":", "n", "inf", "999999999999999999", "2001-1-2")
 		}
 		if text := configMap("a") + pick(random, "x: "+scalar, "x:\n  "+scalar+": v") + "\n"; !agreesWithLibrary(t, text) {
 			if _, err := yaml.YAMLToJSON([]byte(text)); err == nil {
@@ -127,7 +130,9 @@ func TestMutatedDocumentsReadAsKubectlReadsThem(t *testing.T) {
 		text := body
 		for range 1 + random.IntN(3) {
 			at := random.IntN(len(text))
-			text = text[:at] + pick(random, "", " ", "\n", "\t", "#", " #", ":", "- ", "? ", ",", "*a", "&a ", "|", "'", "!!str ", "\\") + text[at+random.IntN(2):]
+			text = text[:at] +
+				pick(random, "", " ", "\n", "\t", "#", " #", ":", "- ", "? ", ",", "*a", "&a ", "|", "'", "!!str ", "\\") +
+				text[at+random.IntN(2):]
 		}
 		if agreesWithLibrary(t, configMap("a")+text+"\n") {
 			compared++
@@ -174,8 +179,8 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(secretHead+"stringData: &a\n  k: |\n    v\ndata:\n  <<: *a\nx: [0644, yes, 1e3] # c\n"), `.x[="1",b=2].c`)
 	f.Fuzz(func(t *testing.T, data []byte, path string) {
 		objects, err := manifest.Parse("f", data)
-		if faults, _ := errors.AsType[manifest.Errors](err); len(objects) == 0 && len(faults) == 0 {
-			t.Fatalf("no objects and no faults: %v", err)
+		if inputErrors, _ := errors.AsType[manifest.Errors](err); len(objects) == 0 && len(inputErrors) == 0 {
+			t.Fatalf("no objects and no errors: %v", err)
 		}
 		_ = manifest.Validate(objects)
 		for _, object := range objects {

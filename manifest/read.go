@@ -32,7 +32,7 @@ func Parse(name string, data []byte) ([]Object, error) {
 // Read returns the objects at the paths, in order. A path is a file, a directory (its .yaml, .yml and .json files),
 // an http or https URL, or "-".
 //
-// The error is the context's, or Errors with every fault. In that case the objects that could be read are
+// The error is the context's, or Errors with every input error. In that case the objects that could be read are
 // returned too; of an object given twice, the first.
 func (r Reader) Read(ctx context.Context, paths ...string) ([]Object, error) {
 	var in input

@@ -76,35 +76,51 @@ func TestParse(t *testing.T) {
 		"field named items":  {text: "apiVersion: a.b/v1\nkind: Menu\nmetadata: {name: a}\nitems: [tea]", objects: "a:1"},
 		"Latin-1 in comment": {text: "# caf\xe9\n" + a, objects: "a:2"},
 
-		"nothing":        {text: "# c\n---\n", errors: "f: no objects found"},
-		"binary":         {text: "\x1f\x8b\x08\x00", errors: "f: this is binary data, not YAML or JSON text"},
-		"Latin-1":        {text: a + "data:\n  k: caf\xe9", errors: "f:6: ConfigMap a: data.k holds bytes that are not valid text; save the file as UTF-8"},
-		"twice":          {text: a + "---\n" + a, objects: "a:1", errors: "f:6: ConfigMap a: is given twice; the first is at f:1"},
-		"indentation":    {text: a + "---\n" + b + "data:\n    k: v\n  l: w\n---\n" + configMap("c"), objects: "a:1 c:14", errors: "f:12: invalid syntax: did not find expected key"},
-		"tab":            {text: a + "data:\n  k: v\n\tl: w", errors: "f:7: invalid syntax: found a tab character that violates indentation; indent with spaces, not tabs"},
-		"no-break space": {text: "a: b\nc:\u00a0d\ne: f", errors: "f:2: invalid syntax: could not find expected ':'; replace the no-break space (U+00A0) with a plain one"},
-		"code fence":     {text: "```yaml\n" + a, errors: "f:1: invalid syntax: found character that cannot start any token; remove the Markdown code fence"},
-		"JSON comment":   {text: "// c\n" + jsonA, errors: "f:1: invalid syntax: mapping values are not allowed in this context; a comment starts with #"},
-		"open quote":     {text: a + "data:\n  k: \"v\n  l: w\n", errors: "f:6: invalid syntax: found unexpected end of stream"},
-		"colour codes":   {text: a + "\x1b[0m", errors: "f:5: invalid syntax: control characters are not allowed"},
-		"cut JSON":       {text: jsonA + "{\"kind\": \"A\",\n\"b\": 1", objects: "a:1", errors: "f:3: invalid syntax: did not find expected ',' or '}'"},
-		"after dots":     {text: a + "...\n" + b, errors: "f:6: text follows the end of the document; check the indentation, or start a new document with ---"},
-		"template":       {text: configMap("{{ .Name }}"), errors: "f:4: ConfigMap: metadata.name has a map or a list as a key; is this a template that has not been rendered?"},
-		"array":          {text: "[" + jsonA + "]", errors: "f:1: expected a Kubernetes object with apiVersion, kind and metadata, but found a list"},
-		"values file":    {text: "replicas: 2", errors: "f:1: not a Kubernetes object: apiVersion, kind and metadata are missing"},
+		"nothing": {text: "# c\n---\n", errors: "f: no objects found"},
+		"binary":  {text: "\x1f\x8b\x08\x00", errors: "f: this is binary data, not YAML or JSON text"},
+		"Latin-1": {text: a + "data:\n  k: caf\xe9",
+			errors: "f:6: ConfigMap a: data.k holds bytes that are not valid text; save the file as UTF-8"},
+		"twice": {text: a + "---\n" + a, objects: "a:1", errors: "f:6: ConfigMap a: is given twice; the first is at f:1"},
+		"indentation": {text: a + "---\n" + b + "data:\n    k: v\n  l: w\n---\n" + configMap("c"), objects: "a:1 c:14",
+			errors: "f:12: invalid syntax: did not find expected key"},
+		"tab": {text: a + "data:\n  k: v\n\tl: w",
+			errors: "f:7: invalid syntax: found a tab character that violates indentation; indent with spaces, not tabs"},
+		"no-break space": {text: "a: b\nc:\u00a0d\ne: f",
+			errors: "f:2: invalid syntax: could not find expected ':'; replace the no-break space (U+00A0) with a plain one"},
+		"code fence": {text: "```yaml\n" + a,
+			errors: "f:1: invalid syntax: found character that cannot start any token; remove the Markdown code fence"},
+		"JSON comment": {text: "// c\n" + jsonA,
+			errors: "f:1: invalid syntax: mapping values are not allowed in this context; a comment starts with #"},
+		"open quote":   {text: a + "data:\n  k: \"v\n  l: w\n", errors: "f:6: invalid syntax: found unexpected end of stream"},
+		"colour codes": {text: a + "\x1b[0m", errors: "f:5: invalid syntax: control characters are not allowed"},
+		"cut JSON": {text: jsonA + "{\"kind\": \"A\",\n\"b\": 1", objects: "a:1",
+			errors: "f:3: invalid syntax: did not find expected ',' or '}'"},
+		"after dots": {text: a + "...\n" + b,
+			errors: "f:6: text follows the end of the document; check the indentation, or start a new document with ---"},
+		"template": {text: configMap("{{ .Name }}"),
+			errors: "f:4: ConfigMap: metadata.name has a map or a list as a key; is this a template that has not been rendered?"},
+		"array": {text: "[" + jsonA + "]",
+			errors: "f:1: expected a Kubernetes object with apiVersion, kind and metadata, but found a list"},
+		"values file": {text: "replicas: 2", errors: "f:1: not a Kubernetes object: apiVersion, kind and metadata are missing"},
 		"no identity": {text: "apiversion: v1\nmetadata: {}", errors: "f:1: apiversion is not a known field; did you mean \"apiVersion\"?\n" +
 			"f:1: kind is missing\nf:2: metadata.name is missing"},
-		"generateName":   {text: "apiVersion: v1\nkind: Pod\nmetadata:\n  generateName: a-", errors: "f:4: Pod: metadata.generateName cannot be applied, because each run would make another object; set metadata.name"},
+		"generateName": {text: "apiVersion: v1\nkind: Pod\nmetadata:\n  generateName: a-",
+			errors: "f:4: Pod: metadata.generateName cannot be applied, because each run would make another object; set metadata.name"},
 		"namespace type": {text: a + "  namespace: no", errors: `f:5: ConfigMap a: metadata.namespace must be a string; write "no" in quotes`},
-		"bad item":       {text: "kind: List\nitems:\n- 3\n- " + jsonA, objects: "a:4", errors: "f:3: expected a Kubernetes object with apiVersion, kind and metadata, but found a number"},
-		"infinity":       {text: a + "x: .inf", errors: "f:5: ConfigMap a: x is not a number that JSON can hold; write it in quotes"},
-		"bad merge":      {text: a + "data: {<<: 3}", errors: "f:5: ConfigMap a: data has a merge (<<) of something that is not a map"},
+		"bad item": {text: "kind: List\nitems:\n- 3\n- " + jsonA, objects: "a:4",
+			errors: "f:3: expected a Kubernetes object with apiVersion, kind and metadata, but found a number"},
+		"infinity":  {text: a + "x: .inf", errors: "f:5: ConfigMap a: x is not a number that JSON can hold; write it in quotes"},
+		"bad merge": {text: a + "data: {<<: 3}", errors: "f:5: ConfigMap a: data has a merge (<<) of something that is not a map"},
 
-		"repeated key":     {text: a + "data:\n  k: v\n  k: w", objects: "a:1", warnings: "f:7: ConfigMap a: data.k is repeated; the last value counts"},
-		"repeated in JSON": {text: `{"kind": "List", "items": [{"x": 1, "x": 2, ` + jsonA[1:] + "]}", objects: "a:1", warnings: "f:1: ConfigMap a: x is repeated; the last value counts"},
-		"false indent":     {text: a + "data:\n\u00a0k: v", objects: "a:1", warnings: `f:6: ConfigMap a: ["\u00a0k"] starts with a no-break space (U+00A0), which does not indent`},
-		"key after merge":  {text: a + "data: {<<: {k: v}, k: w}", objects: "a:1"},
-		"merge after key":  {text: a + "data: {k: w, <<: {k: v}}", objects: "a:1", warnings: "f:5: ConfigMap a: data.k is replaced by the merge (<<) that follows it; put the merge first"},
+		"repeated key": {text: a + "data:\n  k: v\n  k: w", objects: "a:1",
+			warnings: "f:7: ConfigMap a: data.k is repeated; the last value counts"},
+		"repeated in JSON": {text: `{"kind": "List", "items": [{"x": 1, "x": 2, ` + jsonA[1:] + "]}", objects: "a:1",
+			warnings: "f:1: ConfigMap a: x is repeated; the last value counts"},
+		"false indent": {text: a + "data:\n\u00a0k: v", objects: "a:1",
+			warnings: `f:6: ConfigMap a: ["\u00a0k"] starts with a no-break space (U+00A0), which does not indent`},
+		"key after merge": {text: a + "data: {<<: {k: v}, k: w}", objects: "a:1"},
+		"merge after key": {text: a + "data: {k: w, <<: {k: v}}", objects: "a:1",
+			warnings: "f:5: ConfigMap a: data.k is replaced by the merge (<<) that follows it; put the merge first"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var warnings manifest.Errors
@@ -118,18 +134,18 @@ func TestParse(t *testing.T) {
 	}
 }
 
-func TestFaultsQuoteNoSecretValue(t *testing.T) {
+func TestErrorsQuoteNoSecretValue(t *testing.T) {
 	t.Parallel()
 	for _, value := range []string{
 		"*7654321", "!7654321", "!!bool 7654321", "!!binary 7654321", "7654321", "7654321.5", `"7654321`, "7654321: a: b", "[7654321]",
 		"{7654321: a, 7654321: b}", "{{7654321}}", "{7654321: .nan}", "@7654321", "!7654321!a b", "a\n--- 7654321", "a\n...\n7654321",
 	} {
 		for _, field := range []string{"data", "stringData"} {
-			var faults []error
-			reader := manifest.Reader{Warn: func(warning *manifest.Error) { faults = append(faults, warning) }}
+			var inputErrors []error
+			reader := manifest.Reader{Warn: func(warning *manifest.Error) { inputErrors = append(inputErrors, warning) }}
 			objects, err := reader.Parse("f", []byte(secretHead+field+":\n  key: "+value))
-			if got := message(errors.Join(append(faults, err, manifest.Validate(objects))...)); got == "" || strings.Contains(got, "7654321") {
-				t.Errorf("%s %q: got %q, want a fault without the value", field, value, got)
+			if got := message(errors.Join(append(inputErrors, err, manifest.Validate(objects))...)); got == "" || strings.Contains(got, "7654321") {
+				t.Errorf("%s %q: got %q, want an error without the value", field, value, got)
 			}
 		}
 	}
@@ -171,17 +187,20 @@ func TestLimits(t *testing.T) {
 
 func TestReadPaths(t *testing.T) {
 	t.Parallel()
-	dir := writeFiles(t, map[string]string{"b.yml": configMap("b"), "a.yaml": configMap("a"), "c.txt": configMap("c"), "only/sub/d.yaml": configMap("d")})
+	dir := writeFiles(t, map[string]string{"b.yml": configMap("b"), "a.yaml": configMap("a"),
+		"c.txt": configMap("c"), "only/sub/d.yaml": configMap("d")})
 	for name, test := range map[string]struct {
 		reader          manifest.Reader
 		paths           []string
 		objects, errors string
 	}{
-		"directory":     {paths: []string{dir}, objects: "a:1 b:1"},
-		"recursive":     {reader: manifest.Reader{Recursive: true}, paths: []string{dir}, objects: "a:1 b:1 d:1"},
-		"not recursive": {paths: []string{filepath.Join(dir, "only")}, errors: "no objects found; subdirectories are read only when asked for (-R)"},
-		"missing":       {paths: []string{"gone.yaml", filepath.Join(dir, "c.txt")}, objects: "c:1", errors: "gone.yaml: "},
-		"stdin":         {reader: manifest.Reader{Stdin: strings.NewReader(configMap("a"))}, paths: []string{"-", dir}, objects: "a:1 b:1", errors: "the first is at stdin:1"},
+		"directory": {paths: []string{dir}, objects: "a:1 b:1"},
+		"recursive": {reader: manifest.Reader{Recursive: true}, paths: []string{dir}, objects: "a:1 b:1 d:1"},
+		"not recursive": {paths: []string{filepath.Join(dir, "only")},
+			errors: "no objects found; subdirectories are read only when asked for (-R)"},
+		"missing": {paths: []string{"gone.yaml", filepath.Join(dir, "c.txt")}, objects: "c:1", errors: "gone.yaml: "},
+		"stdin": {reader: manifest.Reader{Stdin: strings.NewReader(configMap("a"))}, paths: []string{"-", dir},
+			objects: "a:1 b:1", errors: "the first is at stdin:1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			objects, err := test.reader.Read(t.Context(), test.paths...)
@@ -228,9 +247,12 @@ func TestReadURL(t *testing.T) {
 	if err != nil || objects[0].File != server.URL+"/a.yaml" {
 		t.Errorf("got %v, %v", objects, err)
 	}
-	for path, want := range map[string]string{"/gone": "404 Not Found", "/big": "limit of 128 MiB", "/page": "a web page", "/loop": "redirected", "/%zz": "not a valid URL"} {
+	for path, want := range map[string]string{
+		"/gone": "404 Not Found", "/big": "limit of 128 MiB", "/page": "a web page", "/loop": "redirected", "/%zz": "not a valid URL",
+	} {
 		_, err := manifest.Read(base + path + "?token=hunter2")
-		if got := message(err); !strings.HasPrefix(got, server.URL+path+": ") || !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
+		if got := message(err); !strings.HasPrefix(got, server.URL+path+": ") || !strings.Contains(got, want) ||
+			strings.Contains(got, "hunter2") {
 			t.Errorf("%s: error = %v, want %q and no credentials", path, err, want)
 		}
 	}

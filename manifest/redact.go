@@ -13,6 +13,8 @@ import (
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
 // Redacted stands in for a Secret's value. It is not base64, so a redacted Secret's data cannot be applied by mistake.
@@ -30,10 +32,10 @@ const largestValue = 2 << 20
 
 var passwordInURL = regexp.MustCompile(`://[^/:\s]*:([^/\s"]+@)`)
 
-// isSecret also holds for a Secret with its kind in the wrong case or a mistaken API version.
-// The group of a custom resource has a dot.
+// isSecret also accepts a Secret with its kind in the wrong case or a mistaken API version, whose values are just as
+// secret. A custom resource named Secret is told apart by the dot in its group.
 func isSecret(u *unstructured.Unstructured) bool {
-	return u != nil && strings.EqualFold(u.GetKind(), "Secret") && !strings.Contains(u.GetAPIVersion(), ".")
+	return u != nil && strings.EqualFold(u.GetKind(), kinds.Secret.Kind) && !strings.Contains(u.GetAPIVersion(), ".")
 }
 
 // RedactObject returns a copy of a Secret with Redacted in place of each value, and of the annotations that hold
@@ -160,7 +162,8 @@ func (r *Redactor) addEncoded(value string) {
 	}
 }
 
-// An app takes a connection string apart, and may print it with other parts changed.
+// addPasswords adds the password of each URL in a value. An app takes a connection string apart, and may print it
+// with other parts changed.
 func (r *Redactor) addPasswords(value string) {
 	for _, match := range passwordInURL.FindAllStringSubmatch(value, -1) {
 		// An @ may stand in the password, or in the query after it.

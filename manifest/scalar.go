@@ -119,7 +119,8 @@ func jsonValue(node *yaml.Node) (any, error) {
 
 // keyText returns the JSON key for a YAML key: `on` becomes "true", and 0x10 becomes "16".
 func keyText(node *yaml.Node) (string, error) {
-	if node = followAlias(node); node.Kind != yaml.ScalarNode {
+	node = followAlias(node)
+	if node.Kind != yaml.ScalarNode {
 		return "", errors.New("has a map or a list as a key; is this a template that has not been rendered?")
 	}
 	value, err := scalarValue(node)
@@ -131,7 +132,8 @@ func keyText(node *yaml.Node) (string, error) {
 	case int64:
 		return strconv.FormatInt(key, 10), nil
 	case float64:
-		return strings.NewReplacer("+Inf", ".inf", "-Inf", "-.inf", "NaN", ".nan").Replace(strconv.FormatFloat(key, 'g', -1, 32)), nil
+		asYAML := strings.NewReplacer("+Inf", ".inf", "-Inf", "-.inf", "NaN", ".nan")
+		return asYAML.Replace(strconv.FormatFloat(key, 'g', -1, 32)), nil
 	}
 	if err == nil {
 		err = errors.New("has a key that is null or too large a number; write it in quotes")

@@ -143,7 +143,7 @@ func unescape(sequence string) string {
 }
 
 func (s settings) add(key, value string, nesting int) {
-	if key == "auth" { // a Docker config holds user:password so
+	if key == "auth" { // A Docker config holds user:password under this key, in base64.
 		if login, err := base64.StdEncoding.DecodeString(value); err == nil {
 			_, password, _ := strings.Cut(string(login), ":")
 			s.add("password", password, maxNesting)
@@ -162,5 +162,8 @@ func isWorthHiding(key, value string) bool {
 		return len(value) >= wordLength && credentialKey.MatchString(key)
 	}
 	bare := strings.Trim(value, `"',`)
-	return !switchValue.MatchString(bare) && (len(bare) >= wordLength || !ordinaryValue.MatchString(bare) || credentialKey.MatchString(key))
+	if switchValue.MatchString(bare) {
+		return false
+	}
+	return len(bare) >= wordLength || !ordinaryValue.MatchString(bare) || credentialKey.MatchString(key)
 }

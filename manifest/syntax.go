@@ -33,27 +33,28 @@ func (d *document) parseYAML() (*yaml.Node, *Error) {
 	return first.Content[0], nil
 }
 
-// syntaxError words a parser error. The parser's messages are fixed texts, but for the one about anchors.
+// syntaxError turns a parser's error into an input error. The parser's messages quote no input, except the one about
+// an unknown anchor.
 func (d *document) syntaxError(err error) *Error {
-	line, problem := splitYAMLError(err)
+	line, message := splitYAMLError(err)
 	switch {
-	case strings.HasPrefix(problem, "unknown anchor"):
+	case strings.HasPrefix(message, "unknown anchor"):
 		// The name may be a password that starts with an asterisk.
-		name := strings.TrimSuffix(strings.TrimPrefix(problem, "unknown anchor '"), "' referenced")
+		name := strings.TrimSuffix(strings.TrimPrefix(message, "unknown anchor '"), "' referenced")
 		before, _, _ := strings.Cut(d.text, "*"+name)
 		line = strings.Count(before, "\n") + 1
-		problem = "an alias names no anchor of this document; write a value that starts with * in quotes"
-	case strings.HasPrefix(problem, "exceeded max depth"):
+		message = "an alias names no anchor of this document; write a value that starts with * in quotes"
+	case strings.HasPrefix(message, "exceeded max depth"):
 		return d.errorAt(d.clamp(line), errDepth.Error())
-	case problem == "control characters are not allowed":
+	case message == "control characters are not allowed":
 		line = strings.Count(d.text[:max(0, strings.IndexFunc(d.text, isControl))], "\n") + 1
-	case strings.HasPrefix(problem, "found a tab character"):
-		line = d.problemLine()
-	case isGrammarProblem(problem):
-		line = d.problemLine() + 1 // the library counts these lines from 0
+	case strings.HasPrefix(message, "found a tab character"):
+		line = d.errorLine()
+	case isGrammarError(message):
+		line = d.errorLine() + 1 // the library counts these lines from 0
 	}
 	line, hint := d.likelyCause(d.clamp(line))
-	return d.errorAt(line, "invalid syntax: "+problem+hint)
+	return d.errorAt(line, "invalid syntax: "+message+hint)
 }
 
 // likelyCause looks for a common slip on a line and on the one before, as the parser often notices one line late.
@@ -76,9 +77,9 @@ func (d *document) likelyCause(line int) (at int, hint string) {
 	return line, ""
 }
 
-// problemLine asks version 2 of the library, which names the line of the fault where version 3 names the start of
+// errorLine asks version 2 of the library, which names the line of the mistake where version 3 names the start of
 // the enclosing block.
-func (d *document) problemLine() int {
+func (d *document) errorLine() int {
 	err := yamlv2.Unmarshal([]byte(d.text), &struct{}{})
 	if err == nil {
 		return 0
@@ -87,8 +88,8 @@ func (d *document) problemLine() int {
 	return line
 }
 
-func isGrammarProblem(problem string) bool {
-	switch strings.TrimPrefix(problem, "did not find expected ") {
+func isGrammarError(message string) bool {
+	switch strings.TrimPrefix(message, "did not find expected ") {
 	case "key", "node content", "'-' indicator", "',' or ']'", "',' or '}'", "<document start>", "found undefined tag handle":
 		return true
 	}
@@ -99,14 +100,14 @@ func isControl(r rune) bool {
 	return r < ' ' && r != '\n' && r != '\t' || r >= 0x7f && r < 0xa0 && r != 0x85
 }
 
-func splitYAMLError(err error) (line int, problem string) {
-	problem = strings.TrimPrefix(err.Error(), "yaml: ")
-	if rest, ok := strings.CutPrefix(problem, "line "); ok {
+func splitYAMLError(err error) (line int, message string) {
+	message = strings.TrimPrefix(err.Error(), "yaml: ")
+	if rest, ok := strings.CutPrefix(message, "line "); ok {
 		var number string
-		number, problem, _ = strings.Cut(rest, ": ")
+		number, message, _ = strings.Cut(rest, ": ")
 		line, _ = strconv.Atoi(number)
 	}
-	return line, problem
+	return line, message
 }
 
 func (d *document) clamp(line int) int {

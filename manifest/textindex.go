@@ -17,9 +17,13 @@ const (
 type textIndex struct {
 	seed     maphash.Seed
 	patterns map[uint64]struct{} // hashes
-	words    uint64              // bit n: there is a short pattern of n bytes
-	starts   map[uint64]uint64   // hash of the first wordLength bytes; bit n: a pattern or head of n bytes starts so
-	heads    map[uint64][]int    // hash of the first headLength bytes: the lengths of the longer patterns
+	// words has bit n set if there is a pattern of n bytes, for each n below wordLength.
+	words uint64
+	// starts is keyed by the hash of a pattern's first wordLength bytes. Bit n is set if a pattern of n bytes starts
+	// with them, and bit headLength also stands for every longer one.
+	starts map[uint64]uint64
+	// heads is keyed by the hash of a pattern's first headLength bytes, and holds the lengths of the longer patterns.
+	heads map[uint64][]int
 }
 
 func (x *textIndex) hash(text string) uint64 {
@@ -36,7 +40,9 @@ func (x *textIndex) add(pattern string) {
 		return
 	}
 	if x.patterns == nil {
-		*x = textIndex{seed: maphash.MakeSeed(), patterns: map[uint64]struct{}{}, starts: map[uint64]uint64{}, heads: map[uint64][]int{}}
+		*x = textIndex{
+			seed: maphash.MakeSeed(), patterns: map[uint64]struct{}{}, starts: map[uint64]uint64{}, heads: map[uint64][]int{},
+		}
 	}
 	x.patterns[x.hash(pattern)] = struct{}{}
 	if len(pattern) < wordLength {

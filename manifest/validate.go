@@ -23,7 +23,7 @@ import (
 // Validate checks objects without a cluster: their kinds and API versions, and the names and types of their fields.
 // Of a custom resource it checks only the metadata. It ignores status, which is never sent.
 //
-// The error is Errors with every fault. Those with a Reason may be no fault on an older or newer cluster.
+// The error is Errors with every input error. An older or newer cluster may accept those that have a Reason.
 func Validate(objects []Object) error {
 	var errs Errors
 	defined := definedKinds(objects)
@@ -32,8 +32,8 @@ func Validate(objects []Object) error {
 			errs = append(errs, &Error{File: object.File, Line: object.Line, Message: "the object is empty"})
 			continue
 		}
-		if faults := checkIdentity(object); len(faults) > 0 {
-			errs = append(errs, faults...)
+		if identityErrs := checkIdentity(object); len(identityErrs) > 0 {
+			errs = append(errs, identityErrs...)
 			continue
 		}
 		v := validator{object: object, at: make(path, 0, 16)}
@@ -79,7 +79,8 @@ func (v *validator) checkChild(s step, value any, goType reflect.Type) {
 }
 
 func (v *validator) check(value any, goType reflect.Type) {
-	if value = normalize(value); value == nil {
+	value = normalize(value)
+	if value == nil {
 		return
 	}
 	switch goType.Kind() {
@@ -101,7 +102,8 @@ func (v *validator) check(value any, goType reflect.Type) {
 			v.wrongType(value, "a map")
 		}
 		for key, entry := range entries {
-			if at := (step{key: key, index: -1, freeForm: true}); v.maySpillSecret() && len(validation.IsConfigMapKey(key)) > 0 {
+			at := step{key: key, index: -1, freeForm: true}
+			if v.maySpillSecret() && len(validation.IsConfigMapKey(key)) > 0 {
 				v.reportSecretKey(at)
 			} else {
 				v.checkChild(at, entry, goType.Elem())
@@ -119,7 +121,7 @@ func (v *validator) checkString(value any) {
 		written := "it"
 		if !v.maySpillSecret() {
 			written = strconv.Quote(fmt.Sprint(value))
-			// The file's own spelling: 0644 and 1.10 read as 420 and 1.1.
+			// The hint quotes the file's own spelling, because 0644 and 1.10 are read as 420 and 1.1.
 			if _, node := v.object.locate(v.at.String()); node != nil && plainValue(node.Value) != nil {
 				written = strconv.Quote(node.Value)
 			}
@@ -134,7 +136,7 @@ func (v *validator) maySpillSecret() bool {
 	return isSecret(v.object.Unstructured) && v.at[0].key != "metadata"
 }
 
-// The key is not quoted: in {password:value}, it holds the value.
+// reportSecretKey does not quote the key. In {password:value}, which lacks a space, the key holds the value.
 func (v *validator) reportSecretKey(key step) {
 	v.report(v.at, "", "has a key that is not valid; is a space missing after a colon?")
 	v.errors[len(v.errors)-1].Line, _ = v.object.locate(append(slices.Clone(v.at), key).String())

@@ -53,17 +53,18 @@ func Compile(source string, variables ...string) (*Program, error) {
 }
 
 func describe(issues *cel.Issues, variables []string) error {
-	var faults []string
+	var messages []string
 	undeclared := false
 	for _, issue := range issues.Errors() {
 		message := strings.TrimSuffix(issue.Message, " (in container '')")
 		undeclared = undeclared || strings.HasPrefix(message, "undeclared reference")
-		faults = append(faults, fmt.Sprintf("%d:%d: %s", max(issue.Location.Line(), 1), max(issue.Location.Column(), 0)+1, message))
+		line, column := max(issue.Location.Line(), 1), max(issue.Location.Column(), 0)+1
+		messages = append(messages, fmt.Sprintf("%d:%d: %s", line, column, message))
 	}
 	if undeclared && len(variables) > 0 {
-		faults = append(faults, "the variables are "+strings.Join(variables, ", "))
+		messages = append(messages, "the variables are "+strings.Join(variables, ", "))
 	}
-	return errors.New(strings.Join(faults, "; "))
+	return errors.New(strings.Join(messages, "; "))
 }
 
 // Eval runs the condition. A missing field, a result that is no boolean and passing the cost limit are errors.

@@ -14,9 +14,9 @@ import (
 // maxTextBytes is the longest text that the cost limit pays for.
 const maxTextBytes = 10 * costLimit
 
-// growers foretell the size of a call's result, for the functions that can make far more than they are given.
+// sizeEstimates predict the size of a call's result, for the functions that can make far more than they are given.
 // CEL charges for a call only after it has run, when the memory is spent.
-var growers = map[string]func(args []ref.Val) int{
+var sizeEstimates = map[string]func(args []ref.Val) int{
 	"replace": func(args []ref.Val) int {
 		count := strings.Count(textOf(args[0]), textOf(args[1]))
 		if most, limited := args[len(args)-1].(types.Int); limited && most >= 0 {
@@ -54,10 +54,10 @@ func sizeOf(value ref.Val, gap, size int) int {
 	return size
 }
 
-// limitGrowth is an option that puts a check before each of the growers.
+// limitGrowth is an option that makes each function in sizeEstimates refuse a call whose result would be too long.
 func limitGrowth(env *cel.Env) (*cel.Env, error) {
 	declared := env.Functions()
-	for name, foretell := range growers {
+	for name, estimate := range sizeEstimates {
 		bindings, err := declared[name].Bindings()
 		if err != nil {
 			return nil, err
@@ -65,9 +65,9 @@ func limitGrowth(env *cel.Env) (*cel.Env, error) {
 		var overloads []cel.FunctionOpt
 		for _, overload := range declared[name].OverloadDecls() {
 			original := bindings[slices.IndexFunc(bindings, func(b *functions.Overload) bool { return b.Operator == overload.ID() })]
-			overloads = append(overloads, cel.MemberOverload(overload.ID(), overload.ArgTypes(), overload.ResultType(), cel.FunctionBinding(func(args ...ref.Val) ref.Val {
+			checked := cel.FunctionBinding(func(args ...ref.Val) ref.Val {
 				switch {
-				case foretell(args) > maxTextBytes:
+				case estimate(args) > maxTextBytes:
 					return types.NewErr("cost limit exceeded: %s would make too long a text", name)
 				case original.Function != nil:
 					return original.Function(args...)
@@ -75,9 +75,11 @@ func limitGrowth(env *cel.Env) (*cel.Env, error) {
 					return original.Unary(args[0])
 				}
 				return original.Binary(args[0], args[1])
-			})))
+			})
+			overloads = append(overloads, cel.MemberOverload(overload.ID(), overload.ArgTypes(), overload.ResultType(), checked))
 		}
-		if env, err = cel.Function(name, overloads...)(env); err != nil {
+		env, err = cel.Function(name, overloads...)(env)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"os"
 )
 
-// docs/input.md states it.
+// maxBytes is the limit on one file, which docs/input.md states.
 const maxBytes = 4 << 20
 
 var errTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", maxBytes>>20)

@@ -40,7 +40,7 @@ func editDistance(a, b string) int {
 	return row[len(b)]
 }
 
-// Slip is [Closest] for when a wrong guess would refuse good input: the word must be one slip of the fingers away.
+// Slip is [Closest] for when a wrong guess would refuse good input: the word must be at most one edit away.
 func Slip(word string, candidates []string) string {
 	if meant := Closest(word, candidates); meant != "" && editDistance(strings.ToLower(word), strings.ToLower(meant)) <= 1 {
 		return meant

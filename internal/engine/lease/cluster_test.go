@@ -49,7 +49,8 @@ func (f *fixture) connect(config *rest.Config) *kube.Cluster {
 // acquire takes a Lease that should be free.
 func (f *fixture) acquire(cluster *kube.Cluster) *lease.Lock {
 	f.Helper()
-	lock := sandboxtest.Must(lease.Acquire(f.Context(), cluster, f.namespace, name, func(holder string) { f.Errorf("waited for %s", holder) }))(f)
+	lock := sandboxtest.Must(lease.Acquire(f.Context(), cluster, f.namespace, name,
+		func(holder string) { f.Errorf("waited for %s", holder) }))(f)
 	f.Cleanup(func() { lock.Release(time.Minute) })
 	return lock
 }
@@ -68,12 +69,14 @@ func (f *fixture) leaveHeld(holder string, seconds int32, renewed time.Time) {
 	f.Helper()
 	sandboxtest.Must(kube.Create(f.Context(), f.admin, &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: name},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &holder, LeaseDurationSeconds: &seconds, RenewTime: new(metav1.NewMicroTime(renewed))},
+		Spec: coordinationv1.LeaseSpec{HolderIdentity: &holder, LeaseDurationSeconds: &seconds,
+			RenewTime: new(metav1.NewMicroTime(renewed))},
 	}, kube.WriteOptions{}))(f)
 }
 
 func (f *fixture) patch(mergePatch string) error {
-	_, err := kube.Patch[coordinationv1.Lease](f.Context(), f.admin, f.namespace, name, types.MergePatchType, []byte(mergePatch), kube.WriteOptions{})
+	_, err := kube.Patch[coordinationv1.Lease](f.Context(), f.admin, f.namespace, name,
+		types.MergePatchType, []byte(mergePatch), kube.WriteOptions{})
 	return err
 }
 
@@ -82,7 +85,8 @@ func TestALockIsRenewedUntilItIsReleased(t *testing.T) {
 	lock := f.acquire(f.admin)
 	taken := f.live().Spec.AcquireTime
 	sandboxtest.Eventually(t, "a renewal", func() bool { return f.live().Spec.RenewTime.After(taken.Time) })
-	if lock.Release(time.Minute); f.live() != nil {
+	lock.Release(time.Minute)
+	if f.live() != nil {
 		t.Error("the Lease is still there")
 	}
 }
@@ -98,7 +102,8 @@ func TestRivalsHoldTheLockOneAtATime(t *testing.T) {
 		running.Go(func() {
 			arrived := sync.OnceFunc(waiting.Done)
 			lock, err := lease.Acquire(t.Context(), f.admin, f.namespace, name, func(string) { arrived() })
-			if arrived(); err != nil {
+			arrived()
+			if err != nil {
 				t.Error(err)
 				return
 			}
@@ -112,7 +117,8 @@ func TestRivalsHoldTheLockOneAtATime(t *testing.T) {
 			turns.Add(1)
 		})
 	}
-	if running.Wait(); turns.Load() != rivals {
+	running.Wait()
+	if turns.Load() != rivals {
 		t.Errorf("%d of %d runs had a turn", turns.Load(), rivals)
 	}
 }
@@ -130,7 +136,8 @@ func TestAWaitThatTimesOutNamesTheHolder(t *testing.T) {
 func TestALeaseThatHasRunOutIsTakenAtOnce(t *testing.T) {
 	f := newFixture(t)
 	f.leaveHeld("a crashed run", 15, time.Now().Add(-time.Hour))
-	if f.acquire(f.admin); *f.live().Spec.HolderIdentity == "a crashed run" {
+	f.acquire(f.admin)
+	if *f.live().Spec.HolderIdentity == "a crashed run" {
 		t.Error("the Lease still names its old holder")
 	}
 }
@@ -166,7 +173,8 @@ func TestALostLockStopsWritingAndLeavesTheLeaseAlone(t *testing.T) {
 			if !errors.Is(err, lease.ErrLost) || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want the lock lost", err)
 			}
-			if lock.Release(time.Minute); f.live().String() != before.String() {
+			lock.Release(time.Minute)
+			if f.live().String() != before.String() {
 				t.Errorf("the Lease changed from %v to %v", before, f.live())
 			}
 		})
@@ -203,7 +211,8 @@ func TestReleaseAfterAChangeThatItHasNotSeen(t *testing.T) {
 
 func TestAUserWhoMayNotDeleteTheLeaseVacatesIt(t *testing.T) {
 	f := newFixture(t)
-	rule := rbacv1.PolicyRule{APIGroups: []string{coordinationv1.GroupName}, Resources: []string{"leases"}, Verbs: []string{"create", "get", "update"}}
+	rule := rbacv1.PolicyRule{APIGroups: []string{coordinationv1.GroupName}, Resources: []string{"leases"},
+		Verbs: []string{"create", "get", "update"}}
 	f.acquire(f.connect(f.sandbox.User(t, f.namespace, rule))).Release(time.Minute)
 	if live := f.live(); live == nil || live.Spec.HolderIdentity != nil {
 		t.Fatalf("got %v, want a Lease without a holder", live)

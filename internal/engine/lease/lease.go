@@ -79,7 +79,8 @@ func claim(ctx context.Context, cluster *kube.Cluster, lease *coordinationv1.Lea
 	}
 	current, err := write(ctx, cluster, lease, kube.WriteOptions{})
 	if apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) && lease.UID != "" {
-		if current, err = kube.Get[coordinationv1.Lease](ctx, cluster, lease.Namespace, lease.Name); apierrors.IsNotFound(err) {
+		current, err = kube.Get[coordinationv1.Lease](ctx, cluster, lease.Namespace, lease.Name)
+		if apierrors.IsNotFound(err) {
 			return nil, nil
 		}
 	}
@@ -87,7 +88,9 @@ func claim(ctx context.Context, cluster *kube.Cluster, lease *coordinationv1.Lea
 }
 
 // awaitVacancy returns the Lease once it is free or has run out, or nil once it is gone.
-func awaitVacancy(ctx context.Context, cluster *kube.Cluster, lease *coordinationv1.Lease, waiting func(string)) (*coordinationv1.Lease, error) {
+func awaitVacancy(
+	ctx context.Context, cluster *kube.Cluster, lease *coordinationv1.Lease, waiting func(string),
+) (*coordinationv1.Lease, error) {
 	watchCtx, expire := context.WithCancel(ctx)
 	defer expire()
 	expiry := time.AfterFunc(duration, expire)
@@ -109,10 +112,12 @@ func awaitVacancy(ctx context.Context, cluster *kube.Cluster, lease *coordinatio
 	if vacant(lease) {
 		return lease, nil
 	}
-	if _, err := kube.Wait(watchCtx, cluster, lease.Namespace, lease.Name, vacant); ctx.Err() != nil || watchCtx.Err() == nil && err != nil {
+	_, err := kube.Wait(watchCtx, cluster, lease.Namespace, lease.Name, vacant)
+	expired := watchCtx.Err() != nil
+	if ctx.Err() != nil || err != nil && !expired {
 		return nil, errors.Join(err, ctx.Err())
 	}
-	// If it was renewed unseen, the claim conflicts and the wait starts again.
+	// If the watch missed a renewal, the caller's claim conflicts and the wait starts again.
 	return lease, nil
 }
 

@@ -21,7 +21,7 @@ var errInDoubt = errors.New("the lock could not be renewed in time")
 // Lock is a Lease that this process holds and keeps renewing.
 type Lock struct {
 	cluster  *kube.Cluster
-	lease    *coordinationv1.Lease // the renewing goroutine's
+	lease    *coordinationv1.Lease // Only the renewing goroutine uses it, until that has ended.
 	alive    context.Context
 	end      context.CancelCauseFunc
 	renewing sync.WaitGroup
@@ -31,7 +31,7 @@ type Lock struct {
 	renewed chan struct{} // closed and replaced at each renewal
 }
 
-// term is an unbroken stretch in which the Lease is surely ours.
+// term is a time in which the Lease is surely ours. Its context ends at until, unless a renewal has extended it.
 type term struct {
 	context.Context
 	until time.Time
@@ -47,6 +47,7 @@ func newLock(ctx context.Context, cluster *kube.Cluster, lease *coordinationv1.L
 	return l
 }
 
+// extend notes a renewal that was sent at the given time. If the term has lapsed meanwhile, a new one begins.
 func (l *Lock) extend(asked time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -126,7 +127,8 @@ func (l *Lock) awaitTerm(ctx context.Context) (context.Context, error) {
 	giveUp := time.After(2 * duration)
 	for {
 		l.mu.Lock()
-		current, sure, renewed := l.term, time.Now().Before(l.term.until), l.renewed
+		current, renewed := l.term, l.renewed
+		sure := time.Now().Before(current.until)
 		l.mu.Unlock()
 		if sure && current.Err() == nil {
 			return current, nil
@@ -143,7 +145,7 @@ func (l *Lock) awaitTerm(ctx context.Context) (context.Context, error) {
 	}
 }
 
-// Release frees the Lease. It bears with a slow server for up to patience, but no longer than the Lease takes
+// Release frees the Lease. It waits for a slow server for up to patience, but no longer than the Lease takes
 // to run out by itself.
 func (l *Lock) Release(patience time.Duration) {
 	if l.alive.Err() != nil {
@@ -168,7 +170,8 @@ func (l *Lock) Release(patience time.Duration) {
 			return
 		}
 		// A renewal that was cancelled may have arrived all the same.
-		if lease, err = kube.Get[coordinationv1.Lease](ctx, l.cluster, lease.Namespace, lease.Name); err != nil {
+		lease, err = kube.Get[coordinationv1.Lease](ctx, l.cluster, lease.Namespace, lease.Name)
+		if err != nil {
 			return
 		}
 	}

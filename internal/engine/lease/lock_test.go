@@ -37,10 +37,13 @@ func TestWrite(t *testing.T) {
 		wantErr                          error
 	}{
 		{name: "a fresh lock writes at once", begin: 9, wantStarts: []time.Duration{9}, wantEnd: 9},
-		{name: "renewals keep a long write going", length: 20, renewals: []renewal{{8, 8}, {16, 16}}, wantStarts: []time.Duration{0}, wantEnd: 20},
+		{name: "renewals keep a long write going", length: 20, renewals: []renewal{{8, 8}, {16, 16}},
+			wantStarts: []time.Duration{0}, wantEnd: 20},
 		{name: "a write waits for an overdue renewal", begin: 11, renewals: []renewal{{14, 14}}, wantStarts: []time.Duration{14}, wantEnd: 14},
-		{name: "a write in doubt is cancelled and repeated", begin: 8, length: 5, renewals: []renewal{{12, 12}}, wantStarts: []time.Duration{8, 12}, wantEnd: 17},
-		{name: "a slow renewal counts from its request", begin: 13, renewals: []renewal{{2, 9}, {20, 20}}, wantStarts: []time.Duration{20}, wantEnd: 20},
+		{name: "a write in doubt is cancelled and repeated", begin: 8, length: 5, renewals: []renewal{{12, 12}},
+			wantStarts: []time.Duration{8, 12}, wantEnd: 17},
+		{name: "a slow renewal counts from its request", begin: 13, renewals: []renewal{{2, 9}, {20, 20}},
+			wantStarts: []time.Duration{20}, wantEnd: 20},
 		{name: "no renewal comes", begin: 11, wantEnd: 41, wantErr: kube.ErrUnreachable},
 		{name: "lost before the write", begin: 2, lost: 1, wantEnd: 2, wantErr: ErrLost},
 		{name: "lost during the write", length: 5, lost: 3, wantStarts: []time.Duration{0}, wantEnd: 3, wantErr: ErrLost},
@@ -69,7 +72,8 @@ func TestWrite(t *testing.T) {
 					delay.For(ctx, test.length*time.Second)
 					return context.Cause(ctx)
 				})
-				if end := time.Since(taken) / time.Second; !errors.Is(err, test.wantErr) || !slices.Equal(starts, test.wantStarts) || end != test.wantEnd {
+				end := time.Since(taken) / time.Second
+				if !errors.Is(err, test.wantErr) || !slices.Equal(starts, test.wantStarts) || end != test.wantEnd {
 					t.Errorf("started at %d, and ended at %d with %v; want %d, %d and %v", starts, end, err, test.wantStarts, test.wantEnd, test.wantErr)
 				}
 			})

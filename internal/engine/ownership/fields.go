@@ -95,7 +95,9 @@ func WithFields(entry metav1.ManagedFieldsEntry, fields *fieldpath.Set) metav1.M
 }
 
 // Partition separates the entries that matches accepts from the rest.
-func Partition(entries []metav1.ManagedFieldsEntry, matches func(metav1.ManagedFieldsEntry) bool) (matched, rest []metav1.ManagedFieldsEntry) {
+func Partition(
+	entries []metav1.ManagedFieldsEntry, matches func(metav1.ManagedFieldsEntry) bool,
+) (matched, rest []metav1.ManagedFieldsEntry) {
 	for _, entry := range entries {
 		if matches(entry) {
 			matched = append(matched, entry)

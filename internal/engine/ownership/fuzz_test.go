@@ -10,7 +10,8 @@ import (
 )
 
 func FuzzManagedFields(f *testing.F) {
-	f.Add(`{"f:spec":{"f:ports":{"k:{\"port\":80}":{".":{},"f:name":{}}},"f:set":{"v:\"a\"":{}}}}`, []byte(`{"spec":{"ports":[{"port":80,"name":"a"}],"set":["a"]}}`))
+	f.Add(`{"f:spec":{"f:ports":{"k:{\"port\":80}":{".":{},"f:name":{}}},"f:set":{"v:\"a\"":{}}}}`,
+		[]byte(`{"spec":{"ports":[{"port":80,"name":"a"}],"set":["a"]}}`))
 	f.Add(`{"f:a":{"i:0":{}},"x`, []byte(`{"a":[null]}`))
 	f.Fuzz(func(t *testing.T, fields string, object []byte) {
 		var live, untouched map[string]any

@@ -28,15 +28,22 @@ func IsHelm(entry metav1.ManagedFieldsEntry) bool {
 	return !IsLandfall(entry) && (strings.Contains(entry.Manager, "helm") || ManagesHelmMark(entry))
 }
 
+// fluxLabels gives the prefix of the labels that each of Flux's kinds puts on the objects that it applies.
+var fluxLabels = []struct{ kind, prefix string }{
+	{"HelmRelease", "helm.toolkit.fluxcd.io/"},
+	{"Kustomization", "kustomize.toolkit.fluxcd.io/"},
+}
+
 // GitOpsOwner names the Argo CD or Flux resource whose mark an object bears, if any.
 func GitOpsOwner(object metav1.Object) string {
 	// The annotation reads APPLICATION:GROUP/KIND:NAMESPACE/NAME.
 	if application, _, _ := strings.Cut(object.GetAnnotations()["argocd.argoproj.io/tracking-id"], ":"); application != "" {
 		return fmt.Sprintf("the Argo CD Application %q", application)
 	}
-	for _, flux := range []struct{ kind, prefix string }{{"HelmRelease", "helm.toolkit.fluxcd.io/"}, {"Kustomization", "kustomize.toolkit.fluxcd.io/"}} {
+	for _, flux := range fluxLabels {
 		if name := object.GetLabels()[flux.prefix+"name"]; name != "" {
-			return fmt.Sprintf("the Flux %s %q", flux.kind, strings.TrimPrefix(object.GetLabels()[flux.prefix+"namespace"]+"/"+name, "/"))
+			namespace := object.GetLabels()[flux.prefix+"namespace"]
+			return fmt.Sprintf("the Flux %s %q", flux.kind, strings.TrimPrefix(namespace+"/"+name, "/"))
 		}
 	}
 	return ""

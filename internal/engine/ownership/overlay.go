@@ -8,9 +8,9 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
-// Overlay predicts a server-side apply without the kind's schema. It returns live with desired laid over it, and
-// without the fields in ours that desired lacks and that are not in theirs. Which maps and lists are merged item by
-// item is read from the two sets. Neither argument is changed.
+// Overlay predicts a server-side apply without the kind's schema. ours holds the fields of the applying manager, and
+// theirs those of all others. The result is live with desired laid over it. A field that desired lacks is removed if
+// it is only ours. The two sets also show which maps and lists are merged item by item. No argument is changed.
 func Overlay(live, desired map[string]any, ours, theirs *fieldpath.Set) map[string]any {
 	result := maps.Clone(desired)
 	if result == nil {
@@ -79,9 +79,10 @@ func isItem(item any, step fieldpath.PathElement) bool {
 	matched := false
 	for _, key := range *step.Key {
 		if own, has := fields[key.Name]; has {
-			if matched = value.Equals(key.Value, value.NewValueInterface(own)); !matched {
+			if !value.Equals(key.Value, value.NewValueInterface(own)) {
 				return false
 			}
+			matched = true
 		}
 	}
 	return matched

@@ -26,7 +26,8 @@ func TestOverlay(t *testing.T) {
 		},
 		"list items are matched by key, defaulted or not": {
 			`{"l":[{"port":1,"protocol":"TCP","old":1},{"port":2,"protocol":"TCP"},{"port":3,"protocol":"TCP"}]}`, `{"l":[{"port":1,"new":1}]}`,
-			`{"f:l":{"k:{\"port\":1,\"protocol\":\"TCP\"}":{".":{},"f:port":{},"f:old":{}},"k:{\"port\":2,\"protocol\":\"TCP\"}":{".":{},"f:port":{}}}}`,
+			`{"f:l":{"k:{\"port\":1,\"protocol\":\"TCP\"}":{".":{},"f:port":{},"f:old":{}},` +
+				`"k:{\"port\":2,\"protocol\":\"TCP\"}":{".":{},"f:port":{}}}}`,
 			`{"f:l":{"k:{\"port\":3,\"protocol\":\"TCP\"}":{".":{},"f:port":{}}}}`,
 			`{"l":[{"port":1,"protocol":"TCP","new":1},{"port":3,"protocol":"TCP"}]}`,
 		},

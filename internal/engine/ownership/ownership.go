@@ -71,7 +71,11 @@ func KeepMark(object metav1.Object) string {
 
 // KeepPaths lists the places where a keep mark can be.
 func KeepPaths() []fieldpath.Path {
-	return []fieldpath.Path{Path("metadata", "annotations", keepKey), Path("metadata", "labels", keepKey), Path("metadata", "annotations", helmPolicyKey)}
+	return []fieldpath.Path{
+		Path("metadata", "annotations", keepKey),
+		Path("metadata", "labels", keepKey),
+		Path("metadata", "annotations", helmPolicyKey),
+	}
 }
 
 // Mark is the value of [MarkAnnotation] on the release's objects.

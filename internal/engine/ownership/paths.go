@@ -43,7 +43,9 @@ func Beyond(set *fieldpath.Set, object map[string]any, spared ...fieldpath.Path)
 		var value any = object
 		for depth, step := range member {
 			path := member[:depth+1]
-			if value = childOf(value, step); value != nil || slices.ContainsFunc(spared, func(other fieldpath.Path) bool { return startsWith(other, path) }) {
+			value = childOf(value, step)
+			startsHere := func(other fieldpath.Path) bool { return startsWith(other, path) }
+			if value != nil || slices.ContainsFunc(spared, startsHere) {
 				continue
 			}
 			if !slices.ContainsFunc(found, path.Equals) {

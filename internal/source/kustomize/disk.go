@@ -46,23 +46,27 @@ func (d *limitedDisk) read(path string, source io.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.size += int64(len(data)); d.size > maxInputBytes {
+	d.size += int64(len(data))
+	if d.size > maxInputBytes {
 		d.refusal = fmt.Errorf("%s: the input is larger than the limit of %d MiB", path, maxInputBytes>>20)
 		return nil, d.refusal
 	}
-	if d.refusal = checkLimits(path, data, slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))); d.refusal != nil {
+	isKustomization := slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
+	d.refusal = checkLimits(path, data, isKustomization)
+	if d.refusal != nil {
 		return nil, d.refusal
 	}
 	return data, nil
 }
 
-// checkLimits leaves other faults for kustomize to judge: the text may be a patch, or no YAML at all.
+// checkLimits returns an error only for a limit that the text passes. Other input errors are left for kustomize to
+// judge, because the text may be a patch, or no YAML at all.
 func checkLimits(path string, text []byte, isKustomization bool) error {
 	_, err := manifest.Parse(path, text)
-	faults, _ := errors.AsType[manifest.Errors](err)
-	for _, fault := range faults {
-		if strings.Contains(fault.Message, " than the limit of ") {
-			return fmt.Errorf("%s: %s", path, fault.Message)
+	inputErrors, _ := errors.AsType[manifest.Errors](err)
+	for _, inputErr := range inputErrors {
+		if strings.Contains(inputErr.Message, " than the limit of ") {
+			return fmt.Errorf("%s: %s", path, inputErr.Message)
 		}
 	}
 	if !isKustomization && !bytes.Contains(text, []byte(konfig.BuiltinPluginApiVersion)) {

@@ -27,25 +27,27 @@ func Build(dir string) ([]manifest.Object, error) {
 	for i := range objects {
 		objects[i].Line = 0
 	}
-	faults, _ := errors.AsType[manifest.Errors](err)
-	for _, fault := range faults {
-		fault.Line = 0
+	inputErrors, _ := errors.AsType[manifest.Errors](err)
+	for _, inputErr := range inputErrors {
+		inputErr.Line = 0
 	}
 	return objects, err
 }
+
+var errPanicked = errors.New("kustomize cannot process this input; check its patches and resources for malformed YAML")
 
 func render(dir string, timeout time.Duration) (built []byte, err error) {
 	disk := &limitedDisk{FileSystem: filesys.MakeFsOnDisk()}
 	defer limitDownloads(disk, timeout)()
 	defer func() {
 		if recover() != nil { // kustomize panics on some malformed input, and so does a download that is refused
-			err = cmp.Or(disk.refusal, errors.New("kustomize cannot process this input; check its patches and resources for malformed YAML"))
+			err = cmp.Or(disk.refusal, errPanicked)
 		}
 	}()
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionLegacy
 	resources, err := krusty.MakeKustomizer(options).Run(disk, dir)
-	if err = cmp.Or(disk.refusal, err); err != nil {
+	if err := cmp.Or(disk.refusal, err); err != nil {
 		return nil, err
 	}
 	return resources.AsYaml()

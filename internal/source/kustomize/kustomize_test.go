@@ -81,16 +81,18 @@ func TestErrorsNameTheCauseAndNoValue(t *testing.T) {
 		"repeated key":  {plain, secret + "stringData:\n  a: hunter2\n  a: hunter2\n", "already defined"},
 		"template":      {plain, secret + "stringData:\n  a: {{hunter2}}\n", "map key"},
 		"patch":         {plain + `patches: [{patch: "stringData: {a: hunter2}"}]`, secret, "PatchTransformer"},
-		"patch target":  {plain + `patches: [{patch: '[{"op": "add", "path": "/stringData/a", "value": "hunter2"}]'}]`, secret, "must specify a target"},
+		"patch target": {plain + `patches: [{patch: '[{"op": "add", "path": "/stringData/a", "value": "hunter2"}]'}]`,
+			secret, "must specify a target"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := writeDir(t, test.kustomization, test.resource)
 			_, err := kustomize.Build(dir)
-			faults, _ := errors.AsType[manifest.Errors](err)
-			if len(faults) != 1 || faults[0].File != dir {
-				t.Fatalf("error = %v, want one fault in the directory", err)
+			inputErrors, _ := errors.AsType[manifest.Errors](err)
+			if len(inputErrors) != 1 || inputErrors[0].File != dir {
+				t.Fatalf("error = %v, want one error in the directory", err)
 			}
-			if got := faults[0].Message; !strings.Contains(got, test.want) || strings.Contains(got, "hunter2") || strings.Contains(got, "104 117") {
+			got := inputErrors[0].Message
+			if !strings.Contains(got, test.want) || strings.Contains(got, "hunter2") || strings.Contains(got, "104 117") {
 				t.Errorf("message = %q, want %q and no value", got, test.want)
 			}
 		})
