@@ -168,6 +168,11 @@ var changes = map[string]change{
 		more: guarded, commands: []command{remove("cm/guarded", "/metadata/finalizers")}, want: undoneByApply,
 	},
 
+	"kubectl apply adds a keep mark": {
+		stdin:    `{apiVersion: v1, kind: ConfigMap, metadata: {name: conf, labels: {landfall.dev/keep: "true"}}, data: {mode: live}}`,
+		commands: []command{{"apply", "-f", "-"}}, want: undoneByApply,
+	},
+
 	"only the status changes": by(noDrift, patch("deploy/web", `{"status": {"collisionCount": 3}}`, "--subresource=status")),
 	"Kubernetes adds a field": by(noDrift, command{"annotate", "svc/web", "note=a", "--field-manager=kube-controller-manager"}),
 	"kubectl created the object before the release": {

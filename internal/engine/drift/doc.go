@@ -7,7 +7,8 @@
 //  2. An editor added a field that the manifest lacks. The editors are kubectl and Landfall's edit commands: see
 //     [ownership.IsEdit]. A plain apply leaves such a field alone, and apply --revert-edits removes it.
 //
-// A few fields are never drift when they are added, whoever adds them. They are listed once, in spared.go.
+// A few fields are not drift when they are added, and --revert-edits leaves them. They are listed once, in spared.go.
+// What client-side kubectl apply adds belongs to the first case, spared or not, because a plain apply removes it.
 //
 // What others add to an object is no apply's to remove, since a controller would only put it back:
 //

@@ -86,7 +86,12 @@ func (p place) item(label string, live any) place {
 }
 
 // reportsAddition reports whether a live value here is a difference although the manifest has none.
-func (p place) reportsAddition() bool { return !p.spared && p.writers.hasOutsider() }
+func (p place) reportsAddition() bool { return !p.isSpared() && p.writers.hasOutsider() }
+
+// isSpared reports whether every apply leaves an addition here alone.
+func (p place) isSpared() bool {
+	return p.spared && !slices.ContainsFunc(p.writers, func(w writer) bool { return w.takenOver })
+}
 
 type differences []Field
 
@@ -105,7 +110,7 @@ func (d *differences) compare(at place, wanted, live any) {
 	wantedList, wantedIsList := wanted.([]any)
 	liveList, liveIsList := live.([]any)
 	switch {
-	case at.spared && wanted == nil:
+	case wanted == nil && at.isSpared():
 	// A map that one side lacks is still compared key by key, because the keys are all that is shown of a Secret.
 	case wantedIsMap && (liveIsMap || live == nil), liveIsMap && wanted == nil:
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(wantedMap)), maps.Keys(liveMap))

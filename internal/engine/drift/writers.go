@@ -26,6 +26,9 @@ type writer struct {
 	fields *fieldpath.Set
 	// outsider is set unless the manager is the release's tool, the object's creator or the control plane.
 	outsider bool
+	// takenOver is set for client-side kubectl apply on an object of Landfall's. The next apply takes its fields
+	// over, and so removes all that the manifest lacks, the spared ones too.
+	takenOver bool
 }
 
 type writers []writer
@@ -51,6 +54,7 @@ func writersOf(object *unstructured.Unstructured) writers {
 	}
 	byLandfall := slices.ContainsFunc(entries, ownership.IsLandfall)
 	for i, w := range all {
+		all[i].takenOver = byLandfall && w.Manager == "kubectl-client-side-apply"
 		// Whoever created an object that the release adopted later manages its defaults, which are not drift.
 		// An editor stays an outsider all the same, because --revert-edits removes its fields whenever it wrote them.
 		isReverted := byLandfall && ownership.IsEdit(*w.ManagedFieldsEntry)
