@@ -33,7 +33,7 @@ applied, prunes what the manifests no longer have, and can roll back.`,
 	addDryRunFlag(cmd, &request.DryRun, "ask the server what would happen, and write nothing")
 	cmd.Flags().BoolVar(&request.RollbackOnFailure, "rollback-on-failure", false,
 		"restore the release's last good revision if the rollout fails")
-	cmd.Flags().AddFlagSet(request.ReleaseOptions.Flags("apply"))
+	cmd.Flags().AddFlagSet(request.ReleaseFlags("apply"))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()

@@ -23,7 +23,7 @@ func newDiff(a *app) *cobra.Command {
 	output := addOutputFlag(cmd)
 	addReleaseNameFlag(cmd, &request.Release)
 	addTimeoutFlag(cmd, &request.Timeout, timeoutUsage)
-	cmd.Flags().AddFlagSet(request.Flags("diff"))
+	cmd.Flags().AddFlagSet(request.ReleaseFlags("diff"))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := cmp.Or(checkReleaseFlag(cmd, request.Release), validateRequest(request)); err != nil {

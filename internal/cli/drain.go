@@ -22,7 +22,7 @@ func newDrain(a *app) *cobra.Command {
 	addDryRunFlag(cmd, &request.DryRun, "show which pods would go and which are blocked, and change nothing")
 	addTimeoutFlag(cmd, &request.Timeout, timeoutUsage+"; 0 for never")
 	flags := cmd.Flags()
-	flags.AddFlagSet(request.Flags())
+	flags.AddFlagSet(request.DrainFlags())
 	refuseRepeats(cmd, "pod-selector", "spare")
 	flags.BoolVar(&request.DisableEviction, "disable-eviction", false, "delete pods directly, going round their disruption budgets")
 	ignoreDaemonSets := flags.Bool("ignore-daemonsets", true, "skip DaemonSets' pods; if false, they stop the drain")

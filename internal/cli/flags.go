@@ -85,7 +85,7 @@ type followFlags struct {
 func addFollowFlags(cmd *cobra.Command, options *op.ChangeOptions) *followFlags {
 	f := &followFlags{options: options}
 	addTimeoutFlag(cmd, &options.Timeout, timeoutUsage)
-	cmd.Flags().AddFlagSet(options.Flags())
+	cmd.Flags().AddFlagSet(options.FollowFlags())
 	cmd.Flags().StringArrayVar(&f.rules, "healthy-when", nil, "judge a kind by a CEL rule, as `KIND.GROUP=EXPR` over object (repeatable)")
 	return f
 }

@@ -31,7 +31,7 @@ func newRollback(a *app) *cobra.Command {
 	flags := addEditFlags(cmd, &undo.Edit)
 	cmd.Flags().IntVar(&undo.Revision, "to", 0,
 		"the `revision` to return to; by default the previous one, and of a release the previous good one")
-	releaseOnly := rollback.ReleaseOptions.Flags("rollback")
+	releaseOnly := rollback.ReleaseFlags("rollback")
 	cmd.Flags().AddFlagSet(releaseOnly)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 && !strings.Contains(args[0], "/") {

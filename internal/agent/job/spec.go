@@ -73,7 +73,7 @@ func (s Spec) check() error {
 	}
 	// The rollback of a target becomes a request without these options, so that request cannot check them.
 	if s.Target != "" && !reflect.ValueOf(s.ReleaseOptions).IsZero() {
-		if err := s.ReleaseOptions.Check(""); err != nil {
+		if err := s.CheckRelease(""); err != nil {
 			return err
 		}
 		return invalid("the rollback of a target takes no recreate, adopt, restartOnConfigChange or concurrency")

@@ -23,7 +23,7 @@ type Delete struct {
 
 // Validate checks the options without a cluster.
 func (r Delete) Validate() error {
-	return cmp.Or(ReleaseOptions{DeleteData: r.DeleteData}.Check(r.Release), r.ChangeOptions.Validate())
+	return cmp.Or(ReleaseOptions{DeleteData: r.DeleteData}.CheckRelease(r.Release), r.ChangeOptions.Validate())
 }
 
 // Run calls [release.Delete].

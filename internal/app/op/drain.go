@@ -34,8 +34,8 @@ type DrainOptions struct {
 	GracePeriod        *int64 `json:"gracePeriod,omitempty" doc:"In seconds."`
 }
 
-// Flags returns the flags of the options, except --reason, which drain shares with cordon and uncordon.
-func (o *DrainOptions) Flags() *pflag.FlagSet {
+// DrainFlags returns the flags of the options, except --reason, which drain shares with cordon and uncordon.
+func (o *DrainOptions) DrainFlags() *pflag.FlagSet {
 	flags := newFlagSet()
 	flags.BoolVar(&o.Surge, "surge", false, "have a replacement ready before evicting a Deployment's only pod")
 	flags.BoolVar(&o.Force, "force", false, "evict pods that no controller will replace")

@@ -98,7 +98,7 @@ func TestEveryOptionOfTheLibraryCanBeSet(t *testing.T) {
 func TestEachReleaseFlagSetsItsOwnOption(t *testing.T) {
 	for field := range reflect.TypeFor[ReleaseOptions]().Fields() {
 		var options ReleaseOptions
-		flag := options.Flags("apply").Lookup(flagName(field))
+		flag := options.ReleaseFlags("apply").Lookup(flagName(field))
 		if flag == nil { // apply does not take it
 			continue
 		}
@@ -119,7 +119,7 @@ func TestAnOperationGetsOnlyItsOwnFlagsAndDefaults(t *testing.T) {
 		options ReleaseOptions
 		names   []string
 	)
-	options.Flags("rollback").VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	options.ReleaseFlags("rollback").VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
 	if !slices.Contains(names, "delete-data") || slices.Contains(names, "preflight") || options.Preflight != nil {
 		t.Errorf("a rollback has the flags %q and the options %+v", names, options)
 	}

@@ -34,9 +34,9 @@ var ErrNegative = &OptionError{
 	ForFlags: "--patience, --settle and --max-restarts cannot be negative",
 }
 
-// Flags returns the flags of the options. The CLI adds two itself: --rollback-on-failure, whose help depends on the
+// FollowFlags returns the flags of the options. The CLI adds two itself: --rollback-on-failure, whose help depends on the
 // command, and --healthy-when, which has a syntax of its own.
-func (o *FollowOptions) Flags() *pflag.FlagSet {
+func (o *FollowOptions) FollowFlags() *pflag.FlagSet {
 	flags := newFlagSet()
 	o.Wait = flags.Bool("wait", true, "follow the change to its verdict")
 	o.Patience = DurationOf(rollout.DefaultPatience)

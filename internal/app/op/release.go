@@ -23,7 +23,7 @@ type Apply struct {
 
 // Validate checks the options without a cluster.
 func (r Apply) Validate() error {
-	return cmp.Or(r.ChangeOptions.Validate(), r.Check(r.Release))
+	return cmp.Or(r.ChangeOptions.Validate(), r.CheckRelease(r.Release))
 }
 
 // Run calls [release.Apply], unless an earlier attempt had begun to roll the release back.
@@ -47,7 +47,7 @@ type Diff struct {
 }
 
 // Validate checks the options without a cluster.
-func (r Diff) Validate() error { return r.Check(r.Release) }
+func (r Diff) Validate() error { return r.CheckRelease(r.Release) }
 
 // Run calls [release.Diff].
 func (r Diff) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*release.Plan, error) {

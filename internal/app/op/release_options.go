@@ -7,7 +7,7 @@ import (
 )
 
 // ReleaseOptions are the options of apply, diff and the rollback of a release. This file is all that the CLI and the
-// agent know of them: an option has a field, a flag in Flags, and a line in library.
+// agent know of them: an option has a field, a flag in ReleaseFlags, and a line in library.
 //
 // The tag "for" names the operations that take the option. Add fields at the end, with omitempty: a job's idempotency
 // key is stored with a digest of its JSON, so the JSON of an existing job must not change.
@@ -23,8 +23,8 @@ type ReleaseOptions struct {
 	History               int   `json:"history,omitempty" for:"apply rollback"`
 }
 
-// Flags returns the flags of the options that an operation takes. A flag's name is its JSON key in kebab case.
-func (o *ReleaseOptions) Flags(operation string) *pflag.FlagSet {
+// ReleaseFlags returns the flags of the options that an operation takes. A flag's name is its JSON key in kebab case.
+func (o *ReleaseOptions) ReleaseFlags(operation string) *pflag.FlagSet {
 	flags := newFlagSet()
 	o.Preflight = flags.Bool("preflight", true, "dry-run every changed object before writing any")
 	flags.BoolVar(&o.Recreate, "recreate", false, "delete and create again an object whose immutable field changed")
@@ -54,8 +54,8 @@ func (o ReleaseOptions) library(name string) release.Options {
 	}
 }
 
-// Check refuses the options that need a release, if the name of the release is empty.
-func (o ReleaseOptions) Check(name string) error {
+// CheckRelease refuses the options that need a release, if the name of the release is empty.
+func (o ReleaseOptions) CheckRelease(name string) error {
 	needsRelease := func(flag string) error {
 		return &OptionError{ForJSON: "deleteData and history need a release", ForFlags: flag + " needs --release NAME"}
 	}
