@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/landfall-dev/landfall/internal/base/delay"
+	"github.com/landfall-dev/landfall/internal/k8s/throttling"
 )
 
 // retryPolicy says for how long a request is retried after each kind of error.
@@ -44,7 +45,7 @@ const throttleLimit = 30 * time.Second
 func (c *Cluster) retry(ctx context.Context, policy retryPolicy, request func(context.Context) error) error {
 	var firstError, lastOutage, firstThrottled time.Time
 	backoff := newBackoff()
-	_, hasDeadline := ctx.Deadline()
+	waitsOut := throttling.IsWaitedOut(ctx)
 	for tries := 0; ; tries++ {
 		err := c.attempt(ctx, policy, request)
 		if err == nil {
@@ -80,7 +81,7 @@ func (c *Cluster) retry(ctx context.Context, policy retryPolicy, request func(co
 			return err
 		}
 		pause := nextPause(&backoff, err)
-		if _, asked := apierrors.SuggestsClientDelay(err); !hasDeadline && (asked || apierrors.IsTooManyRequests(err)) {
+		if _, asked := apierrors.SuggestsClientDelay(err); !waitsOut && (asked || apierrors.IsTooManyRequests(err)) {
 			if firstThrottled.IsZero() {
 				firstThrottled = time.Now()
 			}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/throttling"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -36,8 +36,6 @@ type tracker struct {
 	reporter reporter
 	mirror   *mirror.Mirror
 	evidence *evidence
-	// stopWatching ends the context of the mirror and the evidence.
-	stopWatching context.CancelFunc
 	// wake tells the judging loop that something has changed.
 	wake chan struct{}
 
@@ -81,8 +79,8 @@ func newTracker(ctx context.Context, cluster *kube.Cluster, policy Policy, goal 
 		return nil, err
 	}
 	// The report of a timeout is gathered after the caller's deadline, so the watches must outlive that.
-	// They get a distant deadline of their own, because a request without one gives up on a 429 after 30 seconds.
-	ctx, t.stopWatching = context.WithDeadline(context.WithoutCancel(ctx), time.Now().AddDate(1, 0, 0))
+	// They must not give up on a 429 either: each call of await says how long to wait.
+	ctx = throttling.WaitOut(context.WithoutCancel(ctx))
 	t.mirror = mirror.New(ctx, cluster, t.noteChange)
 	t.evidence = newEvidence(ctx, cluster, reporter, t.signal)
 	return t, nil
@@ -91,7 +89,6 @@ func newTracker(ctx context.Context, cluster *kube.Cluster, policy Policy, goal 
 func (t *tracker) close() {
 	t.mirror.Close()
 	t.evidence.close()
-	t.stopWatching()
 }
 
 // watch starts the watches that these objects need, and returns once they have listed or were refused.
