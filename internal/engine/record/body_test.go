@@ -11,7 +11,8 @@ import (
 )
 
 func FuzzBody(f *testing.F) {
-	parts, err := (&body{Objects: []Entry{{ID: manifest.ID{Kind: "Secret", Namespace: "a", Name: "b"}, Manifest: json.RawMessage(`{"a":1}`), Since: 1}}}).encode()
+	entry := Entry{ID: manifest.ID{Kind: "Secret", Namespace: "a", Name: "b"}, Manifest: json.RawMessage(`{"a":1}`), Since: 1}
+	parts, err := (&body{Objects: []Entry{entry}}).encode()
 	if err != nil {
 		f.Fatal(err)
 	}

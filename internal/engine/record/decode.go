@@ -78,10 +78,11 @@ func measure(packed io.Reader, limit int) (int, error) {
 }
 
 // parseBody leaves the objects where they are in the text, and counts the entries before it makes room for them.
-// json.Unmarshal would copy the one, and take 200 bytes for each "{}" of the other.
+// json.Unmarshal would copy every object, and would take 200 bytes for each empty entry of a crafted record.
 func parseBody(plain []byte) (*body, error) {
 	b := &body{usage: usage{bytes: len(plain)}}
-	if plain = bytes.TrimSpace(plain); !json.Valid(plain) || plain[0] != '{' {
+	plain = bytes.TrimSpace(plain)
+	if !json.Valid(plain) || plain[0] != '{' {
 		return nil, errNotARecord
 	}
 	lists := map[string]*[]Entry{`"objects"`: &b.Objects, `"leftovers"`: &b.Leftovers}

@@ -29,7 +29,8 @@ func randomEntries(random *rand.Rand) (entries []Entry) {
 		return raw
 	}
 	for i := range random.IntN(4) {
-		entries = append(entries, Entry{ID: manifest.ID{Kind: "A", Name: fmt.Sprint(i, text())}, APIVersion: text(), Manifest: object(), Before: object(), Since: i})
+		id := manifest.ID{Kind: "A", Name: fmt.Sprint(i, text())}
+		entries = append(entries, Entry{ID: id, APIVersion: text(), Manifest: object(), Before: object(), Since: i})
 	}
 	return entries
 }
@@ -45,14 +46,17 @@ func TestABodyIsReadAndWrittenAsEncodingJSONWould(t *testing.T) {
 			t.Fatalf("seed %d: %v\n%s", seed, err, diff)
 		}
 		var written strings.Builder
-		if err := want.writeTo(&written); err != nil || written.String() != strings.Replace(string(plain), `{"objects":null`, `{"objects":[]`, 1) {
+		withEmptyList := strings.Replace(string(plain), `{"objects":null`, `{"objects":[]`, 1)
+		if err := want.writeTo(&written); err != nil || written.String() != withEmptyList {
 			t.Fatalf("seed %d: wrote %s and %v, want %s", seed, &written, err, plain)
 		}
 	}
 }
 
 func TestTextThatIsNoBody(t *testing.T) {
-	for _, text := range []string{"", " ", "[]", "null", `{"objects":{}}`, `{"objects":[1]}`, `{"objects":[{"since":"hunter2"}]}`, `{"objects":[{}`} {
+	for _, text := range []string{
+		"", " ", "[]", "null", `{"objects":{}}`, `{"objects":[1]}`, `{"objects":[{"since":"hunter2"}]}`, `{"objects":[{}`,
+	} {
 		if _, err := parseBody([]byte(text)); err != errNotARecord {
 			t.Errorf("%q gave %v", text, err)
 		}
@@ -74,7 +78,8 @@ func TestAnIncompressibleBodyIsCutIntoFullParts(t *testing.T) {
 
 func TestWhatCouldNotBeReadIsNotWritten(t *testing.T) {
 	object := json.RawMessage("[" + strings.Repeat("0,", maxObjectValues) + "0]")
-	if _, err := (&body{Objects: []Entry{{Manifest: object}}}).encode(); err == nil || !strings.Contains(err.Error(), "more values than the limit") {
+	tooMany := &body{Objects: []Entry{{Manifest: object}}}
+	if _, err := tooMany.encode(); err == nil || !strings.Contains(err.Error(), "more values than the limit") {
 		t.Errorf("got %v, want the limit on values", err)
 	}
 }

@@ -22,7 +22,8 @@ func FuzzHead(f *testing.F) {
 			return
 		}
 		meta, err := head.metadata()
-		if again := headOf(&meta); err != nil || again.Err != nil || again.Number != 3 || head.parts["shop"] < 1 || !reflect.DeepEqual(again.parts, head.parts) {
+		again := headOf(&meta)
+		if err != nil || again.Err != nil || again.Number != 3 || head.parts["shop"] < 1 || !reflect.DeepEqual(again.parts, head.parts) {
 			t.Errorf("%+v came back as %+v, %v", head, again, err)
 		}
 	})

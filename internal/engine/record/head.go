@@ -29,6 +29,7 @@ const (
 	annotationObjects     = "landfall.dev/objects"
 	annotationHistory     = "landfall.dev/history"
 	annotationEndedJobs   = "landfall.dev/ended-jobs"
+	annotationCheckpoint  = "landfall.dev/rollback-checkpoint"
 
 	roleHead = "head"
 	rolePart = "part"
@@ -62,7 +63,7 @@ func (h *Head) metadata() (metav1.ObjectMeta, error) {
 	jobs, jobsErr := json.Marshal(append([]EndedJob{}, h.EndedJobs...))
 	labels := h.labels(roleHead)
 	labels[labelStatus] = string(h.Status)
-	return metav1.ObjectMeta{
+	meta := metav1.ObjectMeta{
 		Name: h.secretName(), Namespace: h.Namespace, Labels: labels, UID: h.uid, ResourceVersion: h.resourceVersion,
 		Annotations: map[string]string{
 			annotationFormat:      strconv.Itoa(Format),
@@ -73,7 +74,15 @@ func (h *Head) metadata() (metav1.ObjectMeta, error) {
 			annotationHistory:     strconv.Itoa(h.History),
 			annotationEndedJobs:   string(jobs),
 		},
-	}, errors.Join(err, jobsErr)
+	}
+	if h.Checkpoint != nil {
+		checkpoint, err := h.Checkpoint.encode()
+		if err != nil {
+			return meta, err
+		}
+		meta.Annotations[annotationCheckpoint] = string(checkpoint)
+	}
+	return meta, errors.Join(err, jobsErr)
 }
 
 func headOf(meta *metav1.ObjectMeta) Head {
@@ -93,6 +102,7 @@ func headOf(meta *metav1.ObjectMeta) Head {
 			ErrNewer, meta.Namespace, meta.Name, format, Format)
 	case format < 1 || h.Number < 1 || meta.Name != h.secretName() || h.save == "" || h.History < 0 ||
 		json.Unmarshal([]byte(cmp.Or(meta.Annotations[annotationEndedJobs], "[]")), &h.EndedJobs) != nil ||
+		json.Unmarshal([]byte(cmp.Or(meta.Annotations[annotationCheckpoint], "null")), &h.Checkpoint) != nil ||
 		json.Unmarshal([]byte(meta.Annotations[annotationParts]), &h.parts) != nil || !h.hasSaneParts():
 		h.Err = damaged(meta.Namespace, meta.Name, "its labels or annotations were changed")
 	}

@@ -24,7 +24,9 @@ type usage struct{ bytes, entries, indexBytes int }
 var errTooLarge = fmt.Errorf("it unpacks to more than the limit of %d MiB", maxBodyBytes>>20)
 
 func (u *usage) add(more usage) error {
-	u.bytes, u.entries, u.indexBytes = u.bytes+more.bytes, u.entries+more.entries, u.indexBytes+more.indexBytes
+	u.bytes += more.bytes
+	u.entries += more.entries
+	u.indexBytes += more.indexBytes
 	switch {
 	case u.bytes > maxBodyBytes:
 		return errTooLarge

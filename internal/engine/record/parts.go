@@ -10,7 +10,7 @@ type partReader struct {
 	parts [][]byte
 	// at and offset are where the next read starts.
 	at, offset int
-	// err is the failure to fetch a part, as opposed to a fault in the data.
+	// err is set if a part could not be fetched. It is not set if the data is damaged.
 	err error
 }
 
@@ -29,7 +29,8 @@ func (r *partReader) Read(buffer []byte) (int, error) {
 	for ; r.at < r.count; r.at, r.offset = r.at+1, 0 {
 		if r.at == len(r.parts) {
 			var more [][]byte
-			if more, r.err = r.fetch(r.at, min(r.at+parallelParts, r.count)); r.err != nil {
+			more, r.err = r.fetch(r.at, min(r.at+parallelParts, r.count))
+			if r.err != nil {
 				return 0, r.err
 			}
 			r.parts = append(r.parts, more...)
@@ -56,7 +57,8 @@ func (w *partWriter) Write(data []byte) (int, error) {
 			w.part = make([]byte, 0, partBytes)
 		}
 		room := min(len(rest), partBytes-len(w.part))
-		w.part, rest = append(w.part, rest[:room]...), rest[room:]
+		w.part = append(w.part, rest[:room]...)
+		rest = rest[room:]
 	}
 	return len(data), nil
 }

@@ -56,6 +56,8 @@ type Head struct {
 	History int
 	// EndedJobs have had their run, and are not among the revision's objects. The oldest is first.
 	EndedJobs []EndedJob
+	// Checkpoint is set while an automatic rollback is owed or under way.
+	Checkpoint *Checkpoint
 	// Err is set if the revision cannot be read.
 	Err error
 
@@ -95,14 +97,16 @@ type EndedJob struct {
 type Entry struct {
 	ID         manifest.ID `json:"id"`
 	APIVersion string      `json:"apiVersion"`
-	// Manifest is the object as it is sent. A Secret whose namespace was emptied has none, nor has a leftover,
-	// but for a Job, until a revision is good.
+	// Manifest is the object as it is sent. It is missing for a Secret whose namespace was emptied, and for leftovers.
+	// A leftover Job keeps it until a revision is good, so that the Job is recognised if the input is reverted.
 	Manifest json.RawMessage `json:"manifest,omitempty"`
 	// UID is empty while the object is yet to be created.
 	UID types.UID `json:"uid,omitempty"`
-	// Fields is a hash of the release's managedFields entry and the object's version, once Manifest is known to have been applied.
+	// Fields is a hash of the release's managedFields entry and the object's version.
+	// It is set once Manifest is known to have been applied.
 	Fields string `json:"fields,omitempty"`
-	// Since is the revision in which the object joined the release. An adopted leftover that no good revision had is yet to.
+	// Since is the revision in which the object joined the release. For an adopted leftover that no good revision had,
+	// it is always the next revision: that keeps it an object to put back, and never one to delete.
 	Since int `json:"since"`
 	// Adopted objects were there before they joined, and Before is how they were.
 	Adopted bool            `json:"adopted,omitempty"`

@@ -22,8 +22,10 @@ import (
 // of their own and the head is one write, so a save that is cut short leaves the earlier one whole.
 func Save(ctx context.Context, cluster *kube.Cluster, revision *Revision) error {
 	head := revision.Head
-	head.save, head.parts = strings.ToLower(rand.Text()[:8]), map[string]int{}
-	head.Updated, head.ObjectCount = cluster.Now(), len(revision.Objects)
+	head.save = strings.ToLower(rand.Text()[:8])
+	head.parts = map[string]int{}
+	head.Updated = cluster.Now()
+	head.ObjectCount = len(revision.Objects)
 	if err := save(ctx, cluster, revision, head); err != nil {
 		return fmt.Errorf("record revision %d of %s: %w", head.Number, head.Release, err)
 	}
@@ -40,14 +42,14 @@ func save(ctx context.Context, cluster *kube.Cluster, revision *Revision, head H
 	)
 	for namespace, b := range bodies {
 		parts, err := b.encode()
-		if err = cmp.Or(err, used.add(b.usage)); err != nil {
+		if err := cmp.Or(err, used.add(b.usage)); err != nil {
 			return err
 		}
 		for _, part := range parts {
 			foreign = append(foreign, head.nextPart(namespace, part))
 		}
 	}
-	// Only a head leads to the namespaces that hold values, so a new one must be there before them.
+	// Only a head says which other namespaces hold parts. A new head is written before those, so that a crash orphans none.
 	before, after := foreign, []*corev1.Secret(nil)
 	if head.uid == "" {
 		before, after = nil, foreign
@@ -62,7 +64,8 @@ func save(ctx context.Context, cluster *kube.Cluster, revision *Revision, head H
 			sending.send(secret)
 		}
 	})
-	if err = cmp.Or(err, used.add(own.usage)); err == nil {
+	err = cmp.Or(err, used.add(own.usage))
+	if err == nil {
 		sending.send(before...)
 	}
 	if err := cmp.Or(err, sending.Wait()); err != nil {
@@ -155,7 +158,7 @@ func Trim(ctx context.Context, cluster *kube.Cluster, keep, drop []Head) error {
 		}
 	}
 	delete(foreign, home)
-	// Values go first, while a head still leads to them.
+	// The parts in other namespaces go first, while a head still says where they are.
 	for _, namespace := range slices.Sorted(maps.Keys(foreign)) {
 		if err := sweep(ctx, cluster, all[0], namespace, keep); err != nil {
 			return err
