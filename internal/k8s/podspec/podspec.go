@@ -125,3 +125,9 @@ func Ordinal(pod *corev1.Pod) int {
 	number, _ := strconv.Atoi(pod.Name[strings.LastIndex(pod.Name, "-")+1:])
 	return number
 }
+
+// IsBelowPartition reports whether a StatefulSet's rolling update leaves a pod on the old template.
+// The partition counts from the set's first ordinal.
+func IsBelowPartition(pod *corev1.Pod, firstOrdinal, partition int) bool {
+	return Ordinal(pod)-firstOrdinal < partition
+}

@@ -62,7 +62,7 @@ func isAbandoned(set *appsv1.StatefulSet, pod *corev1.Pod) bool {
 		first = int(set.Spec.Ordinals.Start)
 	}
 	belowPartition := strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil &&
-		podspec.Ordinal(pod)-first < int(*strategy.RollingUpdate.Partition)
+		podspec.IsBelowPartition(pod, first, int(*strategy.RollingUpdate.Partition))
 	mayStay := strategy.Type == appsv1.OnDeleteStatefulSetStrategyType || belowPartition
 	return revision != set.Status.UpdateRevision && (!mayStay || revision != set.Status.CurrentRevision)
 }

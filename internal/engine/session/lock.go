@@ -1,0 +1,53 @@
+package session
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/landfall-dev/landfall/internal/engine/lease"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// Lock waits for the release's Lease. Call it before the session is shared between goroutines.
+func (s *Session) Lock(ctx context.Context) error {
+	lock, err := lease.Acquire(ctx, s.Cluster, s.Owner.Namespace, "landfall."+s.Owner.Name, func(holder string) {
+		s.Infof(manifest.ID{}, "release %s is locked by %s; waiting", s.Owner.Name, holder)
+	})
+	if err != nil {
+		return fmt.Errorf("release %s: %w", s.Owner.Name, err)
+	}
+	s.lock = lock
+	return nil
+}
+
+// WhileLocked makes one change to the cluster, and only while the release's lock is surely held.
+func (s *Session) WhileLocked(ctx context.Context, change func(context.Context) error) error {
+	if s.lock == nil {
+		return change(ctx)
+	}
+	return s.lock.Write(ctx, change)
+}
+
+// WriteObject is WhileLocked for a change to one of the user's objects, as opposed to the release's record.
+func (s *Session) WriteObject(ctx context.Context, change func(context.Context) error) error {
+	return s.WhileLocked(ctx, func(ctx context.Context) error {
+		s.wrote.Store(true)
+		return change(ctx)
+	})
+}
+
+// WroteObjects reports whether the run has tried to change any of the user's objects.
+func (s *Session) WroteObjects() bool { return s.wrote.Load() }
+
+// UntilLockLost returns a context that also ends if another run takes the release over.
+func (s *Session) UntilLockLost(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	if s.lock == nil {
+		return ctx, func() { cancel(nil) }
+	}
+	stop := context.AfterFunc(s.lock.Context(), func() { cancel(context.Cause(s.lock.Context())) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
