@@ -1,0 +1,90 @@
+package bundle
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/landfall-dev/landfall/internal/engine/ownership"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
+	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/internal/engine/session"
+	"github.com/landfall-dev/landfall/internal/k8s/apierror"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// FromRevision returns the objects of a stored revision, for a rollback.
+func FromRevision(ctx context.Context, s *session.Session, revision *record.Revision) ([]plan.Object, error) {
+	file := fmt.Sprintf("revision %d", revision.Number)
+	var objects []plan.Object
+	for _, entry := range revision.Objects {
+		if entry.Manifest == nil {
+			const format = "%w: the values that %s had in %s are gone from namespace %s"
+			return nil, fmt.Errorf(format, record.ErrDamaged, entry.ID.Short(), file, entry.ID.Namespace)
+		}
+		content, err := plan.Decode(entry.Manifest)
+		if err != nil {
+			return nil, err
+		}
+		s.Conceal(content)
+		resource, err := s.Cluster.Resource(ctx, content.GroupVersionKind())
+		if err != nil && !apierror.IsKindUnserved(err) {
+			return nil, err
+		}
+		objects = append(objects, plan.Object{
+			Entry:      record.Entry{ID: entry.ID, APIVersion: entry.APIVersion, Manifest: entry.Manifest},
+			GVK:        content.GroupVersionKind(),
+			Source:     withoutContent(manifest.Object{Unstructured: content, File: file}),
+			Resource:   resource,
+			HasRepeats: hasRepeats(content),
+		})
+	}
+	return objects, nil
+}
+
+// Restorations returns an object for each leftover that is to be put back as it was before the release adopted it.
+// The leftovers must have been looked up.
+func Restorations(s *session.Session, leftovers []plan.Leftover) ([]plan.Object, error) {
+	var objects []plan.Object
+	for _, left := range leftovers {
+		if !left.NeedsRestoring(s.Owner) {
+			continue
+		}
+		object, err := restoration(s, left)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, object)
+	}
+	return objects, nil
+}
+
+// restoration is the whole earlier object, to be applied as ours. That undoes our changes and removes our additions.
+// It keeps the release's mark until the write hands it back, so that a run after a crash knows to finish the job.
+func restoration(s *session.Session, left plan.Leftover) (plan.Object, error) {
+	before, err := plan.Decode(left.Before)
+	if err != nil {
+		return plan.Object{}, err
+	}
+	s.Conceal(before)
+	source := manifest.Object{Unstructured: before}
+	if live := left.Lookup.Live; live == nil || live.UID != before.GetUID() {
+		source = source.Clean()
+	}
+	source.SetUID("")
+	source.SetManagedFields(nil)
+	if ownership.Marked(source) == (ownership.Owner{}) {
+		if err := mark(source.Unstructured, s.Owner); err != nil {
+			return plan.Object{}, err
+		}
+	}
+	text, err := json.Marshal(source.Object)
+	return plan.Object{
+		Entry:      record.Entry{ID: left.ID, APIVersion: source.GetAPIVersion(), Manifest: text},
+		GVK:        source.GroupVersionKind(),
+		Source:     source,
+		Resource:   exactly(source.GroupVersionKind(), s.Cluster.Resources()),
+		HasRepeats: hasRepeats(source.Unstructured),
+		Restores:   left.Before,
+	}, err
+}

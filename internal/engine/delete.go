@@ -1,0 +1,31 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/landfall-dev/landfall/internal/engine/plan"
+	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+// Delete removes a release's objects, and then its record. A release that does not exist is only a warning.
+func Delete(ctx context.Context, cluster *kube.Cluster, options plan.Options) (*rollout.Result, error) {
+	result, err := Run(ctx, cluster, planDelete, options)
+	if !errors.Is(err, record.ErrNotFound) {
+		return result, err
+	}
+	if options.Progress != nil {
+		options.Progress(rollout.Event{Time: time.Now(), Type: rollout.EventWarning, Message: err.Error()})
+	}
+	return &rollout.Result{Verdict: rollout.Healthy, Release: options.Name, DryRun: options.DryRun, Warnings: []string{err.Error()}}, nil
+}
+
+func planDelete(ctx context.Context, r *run) (plan.Plan, error) {
+	if err := r.openRelease(ctx); err != nil {
+		return plan.Plan{}, err
+	}
+	return plan.Delete(r.in), nil
+}

@@ -1,0 +1,135 @@
+// Package engine joins the parts of a run. Each operation takes the release's lock, reads what the planner needs,
+// makes a plan, and hands that to the executor. Package release is its public face.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/landfall-dev/landfall/internal/engine/execute"
+	"github.com/landfall-dev/landfall/internal/engine/ownership"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
+	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/internal/engine/session"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+// DefaultConcurrency is how many requests may be under way at once, unless the options say otherwise.
+const DefaultConcurrency = 64
+
+// Operation reads what the planner needs, and returns its plan. [Apply] and [Rollback] each make one.
+type Operation func(context.Context, *run) (plan.Plan, error)
+
+// run is a session with the input of its plan.
+type run struct {
+	*session.Session
+	in plan.Input
+}
+
+// Run plans an operation and carries it out, or only checks it if the options ask for a dry run.
+func Run(ctx context.Context, cluster *kube.Cluster, operation Operation, options plan.Options) (*rollout.Result, error) {
+	r, err := open(ctx, cluster, options)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	executor, err := r.plan(ctx, operation)
+	if err != nil {
+		return nil, r.RedactError(err)
+	}
+	if options.DryRun {
+		result, err := executor.DryRun(ctx)
+		return result, r.RedactError(err)
+	}
+	outcome, err := executor.Run(ctx)
+	if outcome.RollbackOwed != nil {
+		execute.Blame(r.Session, outcome.Result, err)
+		err = cmp.Or(err, r.rollBackFailure(ctx, outcome.Result, outcome.RollbackOwed))
+	}
+	return outcome.Result, r.RedactError(err)
+}
+
+// Diff plans an operation and prints the plan. It writes nothing.
+func Diff(
+	ctx context.Context, cluster *kube.Cluster, operation Operation, options plan.Options,
+) (*rollout.Result, []execute.Change, error) {
+	options.DryRun = true
+	r, err := open(ctx, cluster, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer r.Close()
+	executor, err := r.plan(ctx, operation)
+	if err != nil {
+		return nil, nil, r.RedactError(err)
+	}
+	result, changes, err := executor.Diff(ctx)
+	return result, changes, r.RedactError(err)
+}
+
+func open(ctx context.Context, cluster *kube.Cluster, options plan.Options) (*run, error) {
+	if err := checkOptions(options); err != nil {
+		return nil, err
+	}
+	options.Policy.NoWait = options.Policy.NoWait || options.DryRun
+	config := session.Config{
+		Cluster:     cluster,
+		Policy:      options.Policy,
+		Concurrency: cmp.Or(options.Concurrency, DefaultConcurrency),
+		Progress:    options.Progress,
+	}
+	if options.Name != "" {
+		config.Owner = ownership.Owner{Namespace: cluster.Namespace(), Name: options.Name}
+	}
+	s, err := session.Open(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return newRun(s, options), nil
+}
+
+func newRun(s *session.Session, options plan.Options) *run {
+	marker := strings.ToLower(rand.Text()[:12])
+	return &run{Session: s, in: plan.Input{Options: options, Owner: s.Owner, History: &record.History{}, RestartMarker: marker}}
+}
+
+// plan returns an executor for the operation's plan.
+func (r *run) plan(ctx context.Context, operation Operation) (*execute.Executor, error) {
+	ctx, cancel := r.UntilTimeout(ctx)
+	defer cancel()
+	p, err := operation(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return execute.New(r.Session, p, r.in.History, r), nil
+}
+
+func checkOptions(options plan.Options) error {
+	switch {
+	case options.Name != "":
+		if err := CheckName(options.Name); err != nil {
+			return err
+		}
+	case options.RollbackOnFailure:
+		return fmt.Errorf("%w: only a named release can be rolled back", kube.ErrInvalid)
+	}
+	if options.Concurrency < 0 || options.History < 0 {
+		return fmt.Errorf("%w: the concurrency and the length of the history cannot be negative", kube.ErrInvalid)
+	}
+	return nil
+}
+
+// CheckName returns a [kube.ErrInvalid] unless the name can be a release's.
+func CheckName(name string) error {
+	if len(name) > validation.DNS1123LabelMaxLength || len(validation.IsDNS1123Subdomain(name)) > 0 {
+		const rule = "use at most 63 lower-case letters, digits, '-' and '.', with a letter or digit at each end"
+		return fmt.Errorf("%w: %q cannot name a release: %s", kube.ErrInvalid, name, rule)
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+package execute
+
+import (
+	"context"
+
+	"github.com/landfall-dev/landfall/internal/base/filter"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
+	"github.com/landfall-dev/landfall/internal/engine/write"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+// DryRun reports what Run would do, and writes nothing. The server checks each write, and the guards check each prune.
+func (e *Executor) DryRun(ctx context.Context) (*rollout.Result, error) {
+	ctx, cancel := e.UntilTimeout(ctx)
+	defer cancel()
+	e.checked = e.writer.WarnOfSideEffects
+	// Run would wait for a kind that nothing in the bundle can register. A dry run reports it at once.
+	known := e.plan.Errors
+	if len(known) == 0 {
+		for _, t := range unservedAt(e.tasks.All, plan.StageFoundation) {
+			known = append(known, t.UnknownKind()...)
+		}
+	}
+	if err := e.checkAll(ctx, known); err != nil {
+		return nil, err
+	}
+	for _, step := range e.plan.Prunes() {
+		if err := e.predictPrune(ctx, step); err != nil {
+			return nil, err
+		}
+	}
+	e.noteUnchecked()
+	result := e.describe(e.Follower.Snapshot())
+	result.DryRun = true
+	if e.plan.Revision != nil {
+		result.Revision = e.history.NextNumber()
+		if e.changesNothing() {
+			result.Revision--
+		}
+	}
+	return result, nil
+}
+
+func (e *Executor) predictPrune(ctx context.Context, step plan.Prune) error {
+	err := e.restoreBorrowed(ctx, func(ctx context.Context, t *write.Task) error {
+		_, err := e.writer.DryRun(ctx, t)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return e.pruner.Predict(ctx, step)
+}
+
+// noteUnchecked says which objects the server could not look at.
+func (e *Executor) noteUnchecked() {
+	unchecked := filter.Keep(e.tasks.All, func(t *write.Task) bool { return t.Status <= plan.Unchecked })
+	for _, t := range unchecked {
+		if t.Status == plan.Unserved {
+			t.Action = rollout.Created
+			t.Note = "not checked: the cluster does not serve its kind yet"
+		} else if t.Note == "" {
+			t.Note = "not checked: its namespace does not exist yet, or it is still being deleted"
+		}
+	}
+	if len(unchecked) > 0 {
+		e.Warnf(unchecked[0].ID, "%s (%d in all were not checked by the server)", unchecked[0].Note, len(unchecked))
+	}
+}

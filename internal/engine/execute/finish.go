@@ -1,0 +1,137 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/engine/lease"
+	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/internal/engine/write"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+const (
+	// pruneTime is the least time that a prune gets, even after a verdict that came at the last moment.
+	pruneTime = 30 * time.Second
+	// longSaveTime is for recording a run that was interrupted.
+	longSaveTime = 15 * time.Second
+	// shortSaveTime is for recording a run that is out of time or has lost the cluster.
+	shortSaveTime = 3 * time.Second
+)
+
+// finish prunes after a good verdict, and records any verdict.
+func (e *Executor) finish(ctx context.Context, verdict *rollout.Result, err error) (Outcome, error) {
+	e.noteEndedJobs(verdict)
+	revision := *e.plan.Revision
+	finishing, cancel := context.WithTimeout(ctx, max(pruneTime, e.TimeLeft()))
+	defer cancel()
+
+	status := statusOf(ctx, e.result(verdict).Verdict, err)
+	if status.Good() && e.plan.Prune != nil {
+		err = e.prune(finishing, *e.plan.Prune)
+	}
+	if err != nil && revision.ErrorInterrupts && status != record.Timeout {
+		status = record.Interrupted
+	}
+
+	var outcome Outcome
+	var checkpoint *record.Checkpoint
+	switch {
+	case status.Good():
+		if !slices.ContainsFunc(e.tasks.All, func(t *write.Task) bool { return t.Restores == nil }) {
+			status = record.Removed
+		}
+	case isCutOff(ctx, err):
+		checkpoint = revision.Checkpoint
+	case revision.RollbackOnFailure && e.changesNothing():
+		e.Warnf(manifest.ID{}, "this run changed nothing, so there is nothing to roll back")
+	case revision.RollbackOnFailure:
+		checkpoint = e.checkpoint()
+		outcome.RollbackOwed = checkpoint
+	}
+
+	// A run that was stopped or is out of time still records that, in a little time of its own.
+	if limit := e.saveTime(ctx, err); limit > 0 {
+		finishing, cancel = context.WithTimeout(context.WithoutCancel(ctx), limit)
+		defer cancel()
+	}
+	number, saveErr := e.saveVerdict(finishing, revision, status, checkpoint)
+	if isCutOff(ctx, saveErr) {
+		outcome.RollbackOwed = nil
+	}
+	outcome.Result = e.result(verdict)
+	outcome.Result.Revision = number
+	return outcome, cmp.Or(err, saveErr)
+}
+
+// isCutOff reports whether the run was told to stop, or can no longer write.
+func isCutOff(ctx context.Context, err error) bool {
+	return ctx.Err() != nil || errors.Is(err, lease.ErrLost) || errors.Is(err, kube.ErrUnreachable)
+}
+
+// saveTime returns 0 if the run can record itself in its ordinary time.
+func (e *Executor) saveTime(ctx context.Context, err error) time.Duration {
+	switch {
+	case errors.Is(err, kube.ErrUnreachable), errors.Is(err, context.DeadlineExceeded), errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return shortSaveTime
+	case ctx.Err() != nil:
+		return max(shortSaveTime, min(longSaveTime, e.TimeLeft()))
+	}
+	return 0
+}
+
+func statusOf(ctx context.Context, verdict rollout.Verdict, err error) record.Status {
+	switch {
+	case errors.Is(ctx.Err(), context.Canceled):
+		return record.Interrupted
+	case verdict == rollout.Timeout || errors.Is(err, context.DeadlineExceeded):
+		return record.Timeout
+	case err != nil:
+		return record.Failed
+	case verdict == rollout.Healthy:
+		return record.Healthy
+	case verdict == rollout.Unknown:
+		return record.Applied
+	default:
+		return record.Failed
+	}
+}
+
+// noteEndedJobs notes in their entries how the Jobs that the run followed have ended.
+func (e *Executor) noteEndedJobs(verdict *rollout.Result) {
+	for _, object := range verdict.Objects {
+		t := e.tasks.Get(object.ID)
+		if t == nil || !t.Is(kinds.Job) || t.Job != "" {
+			continue
+		}
+		switch object.Health {
+		case health.Healthy:
+			t.Job = record.JobCompleted
+			t.Running = false
+		case health.Failed:
+			t.Running = false
+		}
+	}
+}
+
+// checkpoint is what the rollback of this run needs to know of it.
+func (e *Executor) checkpoint() *record.Checkpoint {
+	checkpoint := &record.Checkpoint{Failed: e.history.NextNumber(), Began: e.Began.Truncate(time.Second).UTC()}
+	for _, t := range e.tasks.All {
+		// An object that is new to the release is left out, since the rollback prunes it and never writes it.
+		if t.Action == rollout.Created && !t.IsPending() && e.history.Entry(t.ID) != nil {
+			checkpoint.Created = append(checkpoint.Created, t.ID)
+		}
+		if t.WasIdle {
+			checkpoint.Idle = append(checkpoint.Idle, t.ID)
+		}
+	}
+	return checkpoint
+}

@@ -1,0 +1,143 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/internal/base/filter"
+	"github.com/landfall-dev/landfall/internal/engine/inputerror"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
+	"github.com/landfall-dev/landfall/internal/engine/session"
+	"github.com/landfall-dev/landfall/internal/engine/write"
+	"github.com/landfall-dev/landfall/internal/k8s/apierror"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// checkAll comes before the first write. It dry-runs all that the server can check by now, in every phase,
+// so that bad input leaves the cluster as it was.
+func (e *Executor) checkAll(ctx context.Context, known manifest.Errors) error {
+	e.Report(e.plan.Notices...)
+	if err := e.prepareStage(ctx, e.tasks.All, plan.StageFoundation, known); err != nil || !e.plan.Preflight {
+		return err
+	}
+	return e.warnOfStalePods(ctx)
+}
+
+// prepareStage plans the tasks whose kinds should be served by now, and dry-runs the tasks that have become checkable.
+// It returns the known input errors together with those that it finds.
+func (e *Executor) prepareStage(ctx context.Context, tasks []*write.Task, stage plan.Stage, known manifest.Errors) error {
+	found := slices.Clone(known)
+	if len(found) == 0 {
+		if err := inputerror.Collect(&found, e.planNewlyServed(ctx, unservedAt(tasks, stage))); err != nil {
+			return err
+		}
+	}
+	err := inputerror.Collect(&found, e.preflight(ctx, stage))
+	// Input errors that took until the deadline to show are reported, though no time is left to look for more.
+	if err != nil && (len(found) == 0 || !errors.Is(err, context.DeadlineExceeded)) {
+		return err
+	}
+	return inputerror.Join(found)
+}
+
+// preflight dry-runs every unchecked task that can be checked before a stage is written, whatever its own stage.
+func (e *Executor) preflight(ctx context.Context, stage plan.Stage) error {
+	if !e.plan.Preflight {
+		return nil
+	}
+	due := filter.Keep(e.tasks.All, func(t *write.Task) bool {
+		return t.Status == plan.Unchecked && t.CheckFrom <= stage && !e.awaitsNamespace(t) && !t.Live.IsTerminating()
+	})
+	if len(due) == 0 {
+		return nil
+	}
+	// The checks run in parallel and change their own tasks, so what they need of other tasks is read beforehand.
+	ahead := writesAhead{stages: map[*write.Task]plan.Stage{}}
+	for _, t := range filter.Keep(e.tasks.All, (*write.Task).IsPending) {
+		ahead.stages[t] = t.Stage
+		ahead.mayStartServer = ahead.mayStartServer || t.MayStartServer()
+	}
+	err := session.Each(ctx, e.Session, due, func(ctx context.Context, t *write.Task) error {
+		return e.explain(t, e.retry(ctx, t, func() error {
+			result, err := e.writer.DryRun(ctx, t)
+			if err != nil {
+				return e.postpone(t, err, ahead)
+			}
+			e.checked(t, result)
+			return nil
+		}))
+	})
+	for _, t := range due {
+		t.Stage = max(t.Stage, t.CheckFrom)
+	}
+	return err
+}
+
+// writesAhead describes the tasks that are still to be written.
+type writesAhead struct {
+	stages         map[*write.Task]plan.Stage
+	mayStartServer bool
+}
+
+// postpone moves a task's dry run behind a write that may remove the cause of err. If there is none, it returns err.
+func (e *Executor) postpone(t *write.Task, err error, ahead writesAhead) error {
+	if apierror.IsWebhookDown(err) && ahead.mayStartServer && t.Stage > plan.StageFoundation && t.Stage < plan.StageLate {
+		t.CheckFrom = plan.StageLate
+		t.Note = "not checked: " + apierror.Message(err)
+		return nil
+	}
+	for _, needed := range e.prerequisites(t, err) {
+		if stage, isAhead := ahead.stages[needed]; isAhead && stage < t.Stage {
+			t.CheckFrom = stage + 1
+			t.Note = "not checked: it needs " + needed.ID.Short() + " to be written first"
+			return nil
+		}
+	}
+	return err
+}
+
+// awaitsNamespace reports whether the task's namespace is in the bundle and is yet to be made.
+func (e *Executor) awaitsNamespace(t *write.Task) bool {
+	namespace := e.tasks.Get(t.NamespaceID())
+	return namespace != nil && namespace.IsPending() && namespace.Live.IsGone()
+}
+
+// prerequisites returns the tasks whose writes could make the server stop rejecting a task with err.
+func (e *Executor) prerequisites(t *write.Task, err error) []*write.Task {
+	var needed []*write.Task
+	need := func(kind schema.GroupKind, namespace, name string) {
+		if other := e.tasks.Get(manifest.ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}); other != nil {
+			needed = append(needed, other)
+		}
+	}
+	forbidden := apierrors.IsForbidden(err)
+	switch {
+	case t.ID.Group == kinds.RBACGroup && (forbidden || apierrors.IsNotFound(err)):
+		need(kinds.Role, t.ID.Namespace, t.Get("roleRef.name").Str)
+		need(kinds.ClusterRole, "", t.Get("roleRef.name").Str)
+	case t.Is(kinds.Pod) && forbidden:
+		need(kinds.ServiceAccount, t.ID.Namespace, t.Get("spec.serviceAccountName").Str)
+		need(kinds.PriorityClass, "", t.Get("spec.priorityClassName").Str)
+		need(kinds.RuntimeClass, "", t.Get("spec.runtimeClassName").Str)
+		need(kinds.Namespace, "", t.ID.Namespace) // Its labels set the pod security level.
+	case apierrors.IsNotFound(err):
+		need(kinds.Namespace, "", t.ID.Namespace)
+	}
+	if forbidden && (t.Is(kinds.Pod) || strings.Contains(err.Error(), "quota")) {
+		needed = append(needed, filter.Keep(e.tasks.All, func(other *write.Task) bool {
+			return other.ID.Namespace == t.ID.Namespace && (other.Is(kinds.ResourceQuota) || other.Is(kinds.LimitRange))
+		})...)
+	}
+	// The server may still have a changed CRD's older schema in its cache. That cannot be so for a new CRD.
+	if crd := e.tasks.Get(t.DefinedBy); crd != nil && crd.Existed && errors.Is(err, kube.ErrInvalid) {
+		needed = append(needed, crd)
+	}
+	return needed
+}

@@ -1,0 +1,125 @@
+package execute
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/landfall-dev/landfall/internal/engine/plan"
+	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/internal/engine/write"
+	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+// saveIntent stores all that the run may create before it creates any of it, so that a killed run orphans nothing.
+func (e *Executor) saveIntent(ctx context.Context) error {
+	if e.intentSaved {
+		return nil
+	}
+	err := e.savePending(ctx)
+	e.intentSaved = err == nil
+	return err
+}
+
+// saveStartedJobs stores at once that Jobs with a TTL were created. If the run is killed, they may be gone before
+// the next run looks, and that one must be able to tell them from Jobs that never ran.
+func (e *Executor) saveStartedJobs(ctx context.Context, written []*write.Task) error {
+	if !slices.ContainsFunc(written, func(t *write.Task) bool { return t.Running && plan.HasTTL(t.Manifest) }) {
+		return nil
+	}
+	return e.savePending(ctx)
+}
+
+func (e *Executor) savePending(ctx context.Context) error {
+	if e.plan.Revision == nil {
+		return nil
+	}
+	return e.save(ctx, *e.plan.Revision, record.Pending, e.plan.Revision.Checkpoint)
+}
+
+// save stores the run's revision as it stands, as a new one the first time and in place after that.
+func (e *Executor) save(ctx context.Context, planned plan.Revision, status record.Status, checkpoint *record.Checkpoint) error {
+	if e.draft == nil {
+		e.draft = &record.Revision{Head: record.Head{
+			Release: e.Owner.Name, Namespace: e.Owner.Namespace, Number: e.history.NextNumber(), Description: planned.Description,
+		}}
+	}
+	e.draft.Status = status
+	e.draft.Checkpoint = checkpoint
+	e.fill(e.draft, planned)
+	return e.WhileLocked(ctx, func(ctx context.Context) error { return record.Save(ctx, e.Cluster, e.draft) })
+}
+
+// fill writes into a revision, whose status is set, all that the run knows.
+func (e *Executor) fill(revision *record.Revision, planned plan.Revision) {
+	revision.Objects, revision.Leftovers = e.inventory()
+	revision.History = cmp.Or(planned.Limit, record.Limit(e.history.Heads))
+	revision.EndedJobs = nil
+	if planned.RemembersJobs {
+		revision.EndedJobs = e.history.Jobs.Beside(revision.Objects, planned.SupersedesJobs && revision.Status.Good())
+	}
+}
+
+// saveVerdict stores how the run ended, and returns the number of its revision.
+func (e *Executor) saveVerdict(
+	ctx context.Context, planned plan.Revision, status record.Status, checkpoint *record.Checkpoint,
+) (int, error) {
+	if e.changesNothing() {
+		return e.history.Latest.Number, e.amendLatest(ctx, planned, status)
+	}
+	if err := e.save(ctx, planned, status, checkpoint); err != nil {
+		return e.draft.Number, err
+	}
+	e.trim(ctx, append(slices.Clone(e.history.Heads), e.draft.Head))
+	return e.draft.Number, nil
+}
+
+// changesNothing reports whether the run so far only repeats the latest revision, and that one was good.
+func (e *Executor) changesNothing() bool {
+	latest := e.history.Latest
+	if e.draft != nil || latest == nil || !latest.Status.Good() || len(latest.Objects) != len(e.tasks.All) {
+		return false
+	}
+	return !slices.ContainsFunc(e.tasks.All, func(t *write.Task) bool {
+		last := e.history.Entry(t.ID)
+		return last == nil || !bytes.Equal(last.Manifest, t.Manifest) || t.IsPending() || t.Action != rollout.Unchanged
+	})
+}
+
+// amendLatest notes in place what a run that changed nothing has learnt. A revision that was good stays good.
+func (e *Executor) amendLatest(ctx context.Context, planned plan.Revision, status record.Status) error {
+	latest, heads := e.history.Latest, e.history.Heads
+	amended := record.Revision{Head: latest.Head}
+	if status == record.Healthy {
+		amended.Status = status
+	}
+	e.fill(&amended, planned)
+	sameHead := amended.Status == latest.Status && amended.History == record.Limit(heads) && slices.Equal(amended.EndedJobs, latest.EndedJobs)
+	if sameHead && sameEntries(amended.Objects, latest.Objects) && sameEntries(amended.Leftovers, latest.Leftovers) {
+		return nil
+	}
+	if err := e.WhileLocked(ctx, func(ctx context.Context) error { return record.Save(ctx, e.Cluster, &amended) }); err != nil {
+		return err
+	}
+	e.trim(ctx, append(slices.Clone(heads[:len(heads)-1]), amended.Head))
+	return nil
+}
+
+func sameEntries(a, b []record.Entry) bool {
+	return reflect.DeepEqual(record.Index(a), record.Index(b))
+}
+
+// trim drops the revisions past the release's limit. If it cannot, that is no reason to fail the run.
+func (e *Executor) trim(ctx context.Context, heads []record.Head) {
+	keep, drop := record.Expired(heads)
+	err := e.WhileLocked(ctx, func(ctx context.Context) error { return record.Trim(ctx, e.Cluster, keep, drop) })
+	if err != nil && !errors.Is(err, context.Canceled) {
+		firstLine, _, _ := strings.Cut(err.Error(), "\n")
+		e.Warnf(manifest.ID{}, "old records of %s were not removed: %s", e.Owner.Name, firstLine)
+	}
+}

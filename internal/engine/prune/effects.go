@@ -1,0 +1,76 @@
+package prune
+
+import (
+	"context"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/landfall-dev/landfall/internal/base/filter"
+	"github.com/landfall-dev/landfall/internal/engine/observe"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
+	"github.com/landfall-dev/landfall/internal/engine/session"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// finalizerTime is how long a prune waits for an operator to finalize its resources.
+const finalizerTime = 90 * time.Second
+
+// effects is all that differs between a prune and its prediction.
+type effects interface {
+	delete(ctx context.Context, left *Leftover) error
+	// awaitFinalizers gives deleted custom resources time to go before the workloads do. One of those may be their
+	// operator, and without it they would stay for ever.
+	awaitFinalizers(ctx context.Context, resources []*Leftover)
+	// outlastsRollout reports whether a running pod is still there once the rollout has ended.
+	outlastsRollout(pod observe.Pod) bool
+}
+
+// realEffects come after the rollout, so every pod that is running has outlasted it.
+type realEffects struct {
+	pruner *Pruner
+	step   plan.Prune
+}
+
+func (realEffects) outlastsRollout(observe.Pod) bool { return true }
+
+func (e realEffects) delete(ctx context.Context, left *Leftover) error {
+	options := kube.DeleteOptions{UID: left.live().UID, ResourceVersion: left.live().ResourceVersion}
+	if e.step.Foreground && kinds.OwnsPods(left.ID.GroupKind()) {
+		options.Propagation = metav1.DeletePropagationForeground
+	}
+	err := e.pruner.WriteObject(ctx, func(ctx context.Context) error {
+		return kube.Delete[plan.Live](ctx, left.Lookup.Resource, left.ID.Namespace, left.ID.Name, options)
+	})
+	left.Untracked = err == nil
+	return err
+}
+
+func (e realEffects) awaitFinalizers(ctx context.Context, resources []*Leftover) {
+	limit := finalizerTime
+	if deadline, bounded := ctx.Deadline(); bounded {
+		limit = min(limit, time.Until(deadline)/2)
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	held := filter.Keep(resources, func(left *Leftover) bool { return left.Action == e.step.Action && len(left.live().Finalizers) > 0 })
+	err := session.Each(ctx, e.pruner.Session, held, func(ctx context.Context, left *Leftover) error {
+		e.pruner.Infof(left.ID, "waiting up to %s for its finalizers", limit.Round(time.Second))
+		return observe.AwaitGone(ctx, left.Lookup.Resource, left.ID, left.live())
+	})
+	if err != nil {
+		e.pruner.Warnf(manifest.ID{}, "%v", err)
+	}
+}
+
+// noEffects see the pods from before the rollout, and have to predict which of them go.
+type noEffects struct{ pruner *Pruner }
+
+func (e noEffects) outlastsRollout(pod observe.Pod) bool {
+	return !e.pruner.tasks.WorkloadOf(pod).Replaces(pod.Pod)
+}
+
+func (noEffects) delete(context.Context, *Leftover) error      { return nil }
+func (noEffects) awaitFinalizers(context.Context, []*Leftover) {}

@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/landfall-dev/landfall/internal/engine/observe"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
+	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/internal/engine/session"
+)
+
+// observe starts to read objects. From now on the run keeps fewer requests in flight if its objects are large.
+func (r *run) observe(objects []plan.Object) *observe.Objects {
+	sizes := make([]int, len(r.in.Bundle))
+	for i := range r.in.Bundle {
+		sizes[i] = len(r.in.Bundle[i].Manifest)
+	}
+	r.Concurrency = session.FitAtOnce(sizes, r.Concurrency)
+	return observe.NewObjects(r.Session, objects)
+}
+
+func (r *run) readHistory(ctx context.Context) (err error) {
+	if r.Owner.Name != "" {
+		r.in.History, err = record.ReadHistory(ctx, r.Cluster, r.Owner.Namespace, r.Owner.Name)
+	}
+	return err
+}
+
+// planWithContent calls a planner with the live objects' metadata, and again with the content that it asks for.
+func planWithContent[T any](ctx context.Context, in plan.Input, live *observe.Objects, planner func(plan.Input) (T, error)) (T, error) {
+	var none T
+	if err := live.LearnJobEnds(ctx, in.History); err != nil {
+		return none, err
+	}
+	in.Live = live.State()
+	for {
+		planned, err := planner(in)
+		var needed plan.NeedsContent
+		if !errors.As(err, &needed) {
+			return planned, err
+		}
+		if err := live.ReadContent(ctx, needed); err != nil {
+			return none, err
+		}
+	}
+}
+
+// PlanLate implements [execute.LatePlanner].
+func (r *run) PlanLate(ctx context.Context, objects []plan.Object) (plan.Batch, error) {
+	live := r.observe(objects)
+	if err := live.ReadMetadata(ctx); err != nil {
+		return plan.Batch{}, err
+	}
+	return planWithContent(ctx, r.in, live, func(in plan.Input) (plan.Batch, error) { return plan.Writes(in, objects) })
+}
