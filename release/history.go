@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/kube"
 )
@@ -28,7 +29,10 @@ func History(ctx context.Context, cluster *kube.Cluster, name string) ([]Revisio
 	}
 	revisions := make([]Revision, len(heads))
 	for i, head := range heads {
-		revision := Revision{Revision: head.Number, Status: string(head.Status), Updated: head.Updated, Description: head.Description, Objects: head.ObjectCount}
+		revision := Revision{
+			Revision: head.Number, Status: string(head.Status), Updated: head.Updated,
+			Description: head.Description, Objects: head.ObjectCount,
+		}
 		if head.Err != nil {
 			revision.Status, revision.Description = "unreadable", head.Err.Error()
 		} else if head.Status == record.Pending && i < len(heads)-1 {
@@ -46,12 +50,12 @@ func Previous(ctx context.Context, cluster *kube.Cluster, name string) (int, err
 	if err != nil {
 		return 0, err
 	}
-	target, err := chooseTarget(heads, 0)
+	target, err := record.ChooseTarget(heads, 0)
 	return target.Number, err
 }
 
 func headsOf(ctx context.Context, cluster *kube.Cluster, name string) ([]record.Head, error) {
-	if err := checkName(name); err != nil {
+	if err := engine.CheckName(name); err != nil {
 		return nil, err
 	}
 	heads, err := record.Heads(ctx, cluster, cluster.Namespace(), name)
@@ -59,11 +63,7 @@ func headsOf(ctx context.Context, cluster *kube.Cluster, name string) ([]record.
 		return nil, fmt.Errorf("read the record of %s: %w", name, err)
 	}
 	if len(heads) == 0 {
-		return nil, noSuchRelease(cluster.Namespace(), name)
+		return nil, record.NoSuchRelease(cluster.Namespace(), name)
 	}
 	return heads, nil
-}
-
-func noSuchRelease(namespace, name string) error {
-	return notFound("there is no Landfall release %q in namespace %q", name, namespace)
 }

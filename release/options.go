@@ -1,8 +1,6 @@
 package release
 
 import (
-	"errors"
-
 	"github.com/landfall-dev/landfall/internal/engine/lease"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/manifest"
@@ -51,7 +49,7 @@ var (
 	// ErrLockLost means that another run took the release over, and this one stopped writing.
 	ErrLockLost = lease.ErrLost
 	// ErrNotFound means that there is no such release, or no such revision of it.
-	ErrNotFound = errors.New("no such release or revision")
+	ErrNotFound = record.ErrNotFound
 	// ErrRecordNewer and ErrRecordDamaged mean that the release's record cannot be read. It is left as it is.
 	ErrRecordNewer   = record.ErrNewer
 	ErrRecordDamaged = record.ErrDamaged

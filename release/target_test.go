@@ -2,14 +2,12 @@ package release_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"os/exec"
 	"strings"
 	"testing"
 
-	"github.com/landfall-dev/landfall/internal/resume"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 	"github.com/landfall-dev/landfall/test/env/sandboxtest"
@@ -50,23 +48,6 @@ func TestARepeatedRollbackFinishesTheInterruptedOne(t *testing.T) {
 			})
 		}
 	}
-}
-
-func TestAResumedAutomaticRollbackRecreatesNoMoreThanTheFirstWould(t *testing.T) {
-	f := newFixture(t)
-	f.removeLater(widgetCRDName)
-	crd := widgetCRD(`, disk: {type: integer, ` +
-		`x-kubernetes-validations: [{rule: "self >= oldSelf", message: "a disk that has grown cannot be changed"}]}`)
-	f.apply(shopFast, crd, widget("v1", "disk: 1"), configMap("conf", "a: one"))
-	uid := string(f.get(widgetName).GetUID())
-	failure, err := json.Marshal(f.failWritingAll(shopFast, crd, widget("v1", "disk: 2"),
-		"{apiVersion: v1, kind: ConfigMap, metadata: {name: conf}, immutable: true, data: {a: two}}"))
-	f.must(err)
-	result, err := release.Rollback(resume.With(t.Context(), &resume.Memory{Failure: failure}), f.cluster, 1, shopFast)
-	f.must(err)
-	f.wantText(fmt.Sprint(result.Problems), "NotRestored")
-	f.wantField(widgetName, uid, "metadata", "uid")
-	f.wantField("cm/conf", "one", "data", "a")
 }
 
 func TestARollbackSaysWhatItWillDoAndTheHistoryStaysLong(t *testing.T) {

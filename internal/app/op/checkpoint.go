@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/landfall-dev/landfall/internal/engine"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/k8s/edit"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/release"
@@ -77,5 +79,5 @@ func resumeRollback(ctx context.Context, cluster *kube.Cluster, store Checkpoint
 	if failure == nil {
 		return nil, nil
 	}
-	return finishRollback(ctx, cluster, *failure, options)
+	return engine.FinishRollback(ctx, cluster, *failure, plan.Options(options))
 }

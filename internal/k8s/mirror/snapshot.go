@@ -13,20 +13,6 @@ import (
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// The kinds that the mirror keeps typed.
-var (
-	Pods        = kinds.Pod
-	Events      = kinds.Event
-	ReplicaSets = kinds.ReplicaSet
-	Revisions   = kinds.ControllerRevision
-)
-
-// RunsPods is [kinds.RunsPods].
-func RunsPods(kind schema.GroupKind) bool { return kinds.RunsPods(kind) }
-
-// OwnsPods is [kinds.OwnsPods].
-func OwnsPods(kind schema.GroupKind) bool { return kinds.OwnsPods(kind) }
-
 // SourcesFor returns what must be watched to judge an object, its own kind first.
 func SourcesFor(id manifest.ID) []Source {
 	kind := id.GroupKind()
