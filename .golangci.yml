@@ -5,8 +5,10 @@ run:
 
 linters:
   default: none
-  enable: [depguard, errcheck, govet, ineffassign, staticcheck, unused]
+  enable: [depguard, errcheck, govet, ineffassign, lll, staticcheck, unused]
   settings:
+    lll:
+      line-length: 140
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     # There is one rule for each layer, from the lowest up. A rule denies the whole module, and then allows the

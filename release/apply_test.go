@@ -141,11 +141,11 @@ func TestAKindThatIsAboutToBeRegisteredIsWaitedFor(t *testing.T) {
 
 func TestAKindThatNeverComesIsNamed(t *testing.T) {
 	f := newFixture(t)
-	var faults manifest.Errors
-	if err := f.tryBriefly(release.Options{}, configMap("conf", ""), widget("v1", "")); !errors.As(err, &faults) {
-		t.Fatalf("got %v, want faults in the input", err)
+	var inputErrors manifest.Errors
+	if err := f.tryBriefly(release.Options{}, configMap("conf", ""), widget("v1", "")); !errors.As(err, &inputErrors) {
+		t.Fatalf("got %v, want input errors", err)
 	}
-	f.wantText(faults.Error(), "input.yaml:3", "is its CRD installed?")
+	f.wantText(inputErrors.Error(), "input.yaml:3", "is its CRD installed?")
 	f.wantGone("cm/conf")
 }
 

@@ -112,9 +112,9 @@ func TestAServiceThatStopsBeingHeadlessMustBeRecreated(t *testing.T) {
 			unchecked := shopFast
 			unchecked.SkipPreflight = true
 			for _, options := range []release.Options{shopFast, unchecked} {
-				faults := f.refuse(options, []string{"spec.clusterIP", "--recreate"}, service(test.after+ports))
-				if faults[0].Reason != release.ReasonImmutable {
-					t.Errorf("reason %q", faults[0].Reason)
+				inputErrors := f.refuse(options, []string{"spec.clusterIP", "--recreate"}, service(test.after+ports))
+				if inputErrors[0].Reason != release.ReasonImmutable {
+					t.Errorf("reason %q", inputErrors[0].Reason)
 				}
 			}
 			f.wantActions(f.apply(shopRecreate, service(test.after+ports)).Objects, actions{"service/web": recreated})
@@ -200,7 +200,7 @@ func TestTheFileWinsOverAFieldThatCannotStandBesideIt(t *testing.T) {
 		f.wantText(fmt.Sprint(f.apply(shopFast, input...).Warnings), `.spec.from.oci, set by "someone"`)
 		f.wantField(widgetName, "map[from:map[git:a] size:1]", "spec")
 	})
-	t.Run("but a fault of its own is still its own", func(t *testing.T) {
+	t.Run("but a mistake of its own is still its own", func(t *testing.T) {
 		f := newFixture(t)
 		f.apply(shopFast, web)
 		f.kubectl("", "set", "env", "deploy/web", "HARMLESS=stays")

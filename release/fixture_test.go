@@ -125,16 +125,16 @@ func (f *fixture) fail(options release.Options, documents ...string) *rollout.Re
 	return result
 }
 
-// refuse expects faults in the input that mention each of the phrases.
+// refuse expects input errors that mention each of the phrases.
 func (f *fixture) refuse(options release.Options, phrases []string, documents ...string) []*manifest.Error {
 	f.Helper()
 	_, err := f.try(options, documents...)
-	var faults manifest.Errors
-	if !errors.As(err, &faults) {
-		f.Fatalf("got %v, want faults in the input", err)
+	var inputErrors manifest.Errors
+	if !errors.As(err, &inputErrors) {
+		f.Fatalf("got %v, want input errors", err)
 	}
 	f.wantText(err.Error(), phrases...)
-	return faults
+	return inputErrors
 }
 
 func (f *fixture) wantText(text string, phrases ...string) {

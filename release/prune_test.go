@@ -141,9 +141,9 @@ func TestDataGoesOnlyWhenAskedAndNeverWhileNeeded(t *testing.T) {
 func TestEmptyInputPrunesNothing(t *testing.T) {
 	f := newFixture(t)
 	f.apply(shop, stays)
-	var faults manifest.Errors
-	if _, err := release.Apply(t.Context(), f.cluster, nil, shop); !errors.As(err, &faults) {
-		t.Errorf("got %v, want a fault in the input", err)
+	var inputErrors manifest.Errors
+	if _, err := release.Apply(t.Context(), f.cluster, nil, shop); !errors.As(err, &inputErrors) {
+		t.Errorf("got %v, want an input error", err)
 	}
 	f.get("cm/stays")
 }
@@ -166,7 +166,8 @@ func TestDeleteKeepsDataTrackedUntilItIsAskedFor(t *testing.T) {
 	f.wantActions(result.Objects, actions{"namespace/NS-own": deleted, "persistentvolumeclaim/data": deleted})
 	f.wantGone("ns/NS-own", "pvc/data")
 
-	if result, err = release.Delete(t.Context(), f.cluster, shop); err != nil || len(result.Objects) > 0 {
+	result, err = release.Delete(t.Context(), f.cluster, shop)
+	if err != nil || len(result.Objects) > 0 {
 		t.Errorf("deleting it again: %+v, %v", result, err)
 	}
 }
@@ -191,9 +192,9 @@ func TestAnotherReleasesObjectIsRefusedUnlessAdopted(t *testing.T) {
 	f := newFixture(t)
 	f.apply(release.Options{Name: "other"}, configMap("conf", "a: b, theirs: c"))
 	for _, options := range []release.Options{plain, shop} {
-		faults := f.refuse(options, []string{`Landfall release "other"`, "--adopt"}, stays, configMap("conf", "a: b"))
-		if faults[0].Reason != release.ReasonOwned {
-			t.Errorf("reason %q", faults[0].Reason)
+		inputErrors := f.refuse(options, []string{`Landfall release "other"`, "--adopt"}, stays, configMap("conf", "a: b"))
+		if inputErrors[0].Reason != release.ReasonOwned {
+			t.Errorf("reason %q", inputErrors[0].Reason)
 		}
 	}
 	f.wantGone("cm/stays")

@@ -34,9 +34,9 @@ func TestRecreateIsOnlyForARealImmutableChange(t *testing.T) {
 				options.SkipPreflight = skip
 				f.apply(options, test.before)
 				uid := string(f.get(name).GetUID())
-				faults := f.refuse(shopFast, []string{"--recreate"}, test.after)
-				if faults[0].Reason != release.ReasonImmutable || len(faults[0].Message) > 500 {
-					t.Errorf("fault: %+v", faults[0])
+				inputErrors := f.refuse(shopFast, []string{"--recreate"}, test.after)
+				if inputErrors[0].Reason != release.ReasonImmutable || len(inputErrors[0].Message) > 500 {
+					t.Errorf("input error: %+v", inputErrors[0])
 				}
 				f.refuse(options, []string{"not a label"}, strings.Replace(test.after, "metadata: {", "metadata: {labels: {a: not a label}, ", 1))
 				f.wantField(name, uid, "metadata", "uid")

@@ -22,7 +22,8 @@ func up(ctx context.Context, dir string, flags []string) error {
 		if err := startServer(ctx, flags); err != nil {
 			return err
 		}
-		if cluster, err = sandbox.Attach(dir); err != nil {
+		cluster, err = sandbox.Attach(dir)
+		if err != nil {
 			return err
 		}
 	}

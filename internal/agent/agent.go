@@ -75,7 +75,8 @@ func Open(ctx context.Context, cluster *kube.Cluster, options Options) (*Agent, 
 	}
 	a.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	var err error
-	if a.journal, err = journal.Open(ctx, options.Journal); err != nil {
+	a.journal, err = journal.Open(ctx, options.Journal)
+	if err != nil {
 		return nil, err
 	}
 	if err := a.open(ctx); err != nil {
@@ -93,7 +94,10 @@ func (a *Agent) open(ctx context.Context) (err error) {
 	if a.options.Local {
 		a.keys = newKeys()
 		a.self = a.authority.Self(ctx)
-	} else if a.keys, err = a.loadKeys(ctx); err != nil {
+	} else {
+		a.keys, err = a.loadKeys(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	options := job.Options{
@@ -103,7 +107,8 @@ func (a *Agent) open(ctx context.Context) (err error) {
 		Log:      a.options.Log, Registry: a.registry,
 	}
 	if a.options.HubIdentity != nil {
-		if a.hub, err = a.openHub(ctx); err != nil {
+		a.hub, err = a.openHub(ctx)
+		if err != nil {
 			return err
 		}
 		options.OnEnd = a.hub.report

@@ -31,7 +31,8 @@ type hub struct {
 
 func (a *Agent) openHub(ctx context.Context) (h *hub, err error) {
 	h = &hub{agent: a, validKey: regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)}
-	if h.caller, err = a.As(*a.options.HubIdentity); err != nil {
+	h.caller, err = a.As(*a.options.HubIdentity)
+	if err != nil {
 		return nil, err
 	}
 	h.mailbox, err = a.journal.Mailbox(ctx)

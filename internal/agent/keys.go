@@ -45,7 +45,8 @@ func (a *Agent) sharedSecret(ctx context.Context, name string, generate func() (
 	secret, err := kube.Get[corev1.Secret](ctx, a.cluster, "", name)
 	if apierrors.IsNotFound(err) {
 		fresh := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}}
-		if fresh.Data, err = generate(); err != nil {
+		fresh.Data, err = generate()
+		if err != nil {
 			return nil, err
 		}
 		secret, err = kube.Create(ctx, a.cluster, fresh, kube.WriteOptions{})

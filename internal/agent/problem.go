@@ -16,11 +16,11 @@ const problemType = "application/problem+json"
 
 // problem is the body of every answer that is not a success, after RFC 9457.
 type problem struct {
-	Status int             `json:"status"`
-	Title  string          `json:"title"`
-	Detail string          `json:"detail"`
-	Reason string          `json:"reason" doc:"One word for programs, as in a job's error."`
-	Faults manifest.Errors `json:"faults,omitempty"`
+	Status      int             `json:"status"`
+	Title       string          `json:"title"`
+	Detail      string          `json:"detail"`
+	Reason      string          `json:"reason" doc:"One word for programs, as in a job's error."`
+	InputErrors manifest.Errors `json:"faults,omitempty"`
 }
 
 // statuses gives the HTTP status for a class of error. Any other class gets 503, which tells the client to retry.
@@ -41,7 +41,10 @@ func problemOf(err error) *problem {
 	if !known {
 		status = http.StatusServiceUnavailable
 	}
-	return &problem{Status: status, Title: http.StatusText(status), Detail: failure.Message, Reason: failure.Reason, Faults: failure.Faults}
+	return &problem{
+		Status: status, Title: http.StatusText(status),
+		Detail: failure.Message, Reason: failure.Reason, InputErrors: failure.InputErrors,
+	}
 }
 
 func (p *problem) Error() string             { return p.Detail }

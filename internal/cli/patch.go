@@ -42,7 +42,8 @@ func newPatch(a *app) *cobra.Command {
 		request.Type = patchType
 		request.Patch = []byte(*inline)
 		if *file != "" {
-			if request.Patch, err = readPatchFile(cmd.Context(), *file); err != nil {
+			request.Patch, err = readPatchFile(cmd.Context(), *file)
+			if err != nil {
 				return usageErrorf("--patch-file: %w", err)
 			}
 		}

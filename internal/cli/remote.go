@@ -46,7 +46,8 @@ func (r *remoteFlags) client() (*client.Client, error) {
 		err   error
 	)
 	if path := cmp.Or(r.ca, os.Getenv("LANDFALL_AGENT_CA")); path != "" {
-		if roots, err = smallfile.Read(path); err != nil {
+		roots, err = smallfile.Read(path)
+		if err != nil {
 			return nil, usageErrorf("--agent-ca: %v", err)
 		}
 	}
@@ -108,7 +109,8 @@ func (a *app) applyRemotely(ctx context.Context, remote *remoteFlags, input *inp
 	if err != nil {
 		return err
 	}
-	if request.Objects, err = a.read(ctx, input); err != nil {
+	request.Objects, err = a.read(ctx, input)
+	if err != nil {
 		return nothingApplied(err)
 	}
 	spec, err := job.SpecOf(request)
@@ -117,7 +119,7 @@ func (a *app) applyRemotely(ctx context.Context, remote *remoteFlags, input *inp
 	}
 	return a.runChange(output, func(progress op.Progress) (*rollout.Result, error) {
 		result, err := a.runRemotely(ctx, c, spec, progress)
-		if failure, ok := errors.AsType[*job.Failure](err); ok && len(failure.Faults) > 0 {
+		if failure, ok := errors.AsType[*job.Failure](err); ok && len(failure.InputErrors) > 0 {
 			locateInputErrors(failure, request.Objects)
 		}
 		if result == nil {
@@ -144,15 +146,15 @@ func locateInputErrors(failure *job.Failure, objects []manifest.Object) {
 	for _, local := range localErrors {
 		localMessages[withoutMessage(*local)] = local.Message
 	}
-	before := failure.Faults.Error()
-	for _, remote := range failure.Faults {
+	before := failure.InputErrors.Error()
+	for _, remote := range failure.InputErrors {
 		if object, found := byStart[manifest.Error{File: remote.File, Line: remote.Line, Object: remote.Object}]; found {
 			remote.Line = object.ErrorAt(remote.Field, "").Line
 			remote.Message = cmp.Or(localMessages[withoutMessage(*remote)], remote.Message)
 		}
 	}
-	slices.SortStableFunc(failure.Faults, func(a, b *manifest.Error) int {
+	slices.SortStableFunc(failure.InputErrors, func(a, b *manifest.Error) int {
 		return cmp.Or(strings.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
-	failure.Message = strings.Replace(failure.Message, before, failure.Faults.Error(), 1)
+	failure.Message = strings.Replace(failure.Message, before, failure.InputErrors.Error(), 1)
 }

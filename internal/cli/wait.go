@@ -36,7 +36,8 @@ func newWait(a *app) *cobra.Command {
 		if err := follow.parse(); err != nil {
 			return err
 		}
-		if options.Policy, err = change.Policy(change.Timeout); err != nil {
+		options.Policy, err = change.Policy(change.Timeout)
+		if err != nil {
 			return err
 		}
 		var objects []manifest.Object
@@ -46,7 +47,8 @@ func newWait(a *app) *cobra.Command {
 		case input.given() == (len(args) > 0):
 			return usageErrorf("name the objects to wait for, as in deployment/web, or give their files with -f, but not both")
 		case input.given():
-			if objects, err = a.read(ctx, input); err != nil {
+			objects, err = a.read(ctx, input)
+			if err != nil {
 				return err
 			}
 		}

@@ -62,7 +62,8 @@ func (a *app) watch(ctx context.Context, flags *watchFlags, plan *config.Config)
 		options.Watches = flags.watches(ctx, cluster)
 	}
 	if flags.state != "" {
-		if options.Journal, err = journal.Open(ctx, journal.Options{Dir: flags.state, Backlog: plan.Backlog, Log: options.Log}); err != nil {
+		options.Journal, err = journal.Open(ctx, journal.Options{Dir: flags.state, Backlog: plan.Backlog, Log: options.Log})
+		if err != nil {
 			return adviseOnFullDisk(err)
 		}
 		defer options.Journal.Close()
@@ -70,7 +71,8 @@ func (a *app) watch(ctx context.Context, flags *watchFlags, plan *config.Config)
 	}
 	if flags.metrics != "" {
 		var stop func()
-		if options.Metrics, stop, err = a.serveFeedMetrics(ctx, flags.metrics); err != nil {
+		options.Metrics, stop, err = a.serveFeedMetrics(ctx, flags.metrics)
+		if err != nil {
 			return err
 		}
 		defer stop()

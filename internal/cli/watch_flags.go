@@ -103,7 +103,8 @@ func (f *watchFlags) readFilters(a *app, args []string) error {
 	}
 	if f.createdBy != "" {
 		var err error
-		if f.options.CreatedBy, err = time.Parse(time.RFC3339, f.createdBy); err != nil {
+		f.options.CreatedBy, err = time.Parse(time.RFC3339, f.createdBy)
+		if err != nil {
 			return usageErrorf("--created-by %q: want a time such as 2026-01-31T12:00:00Z", f.createdBy)
 		}
 	}
@@ -148,7 +149,8 @@ func (f *watchFlags) readFile(a *app, cmd *cobra.Command, args []string, stdout 
 
 func (f *watchFlags) addSinks(a *app, plan *config.Config, stdout sink.Sink) (err error) {
 	if f.backlog != "" {
-		if plan.Backlog, err = config.ParseSize(f.backlog); err != nil {
+		plan.Backlog, err = config.ParseSize(f.backlog)
+		if err != nil {
 			return usageErrorf("--backlog %v", err)
 		}
 	}

@@ -125,7 +125,8 @@ func (v *visit) replicasOf(id manifest.ID) (int32, error) {
 // previewRollback pins the revision's number, so that the job rolls back to the revision whose diff was confirmed.
 func (v *visit) previewRollback(view *confirmView) (err error) {
 	if view.Revision == 0 {
-		if view.Revision, err = release.Previous(v.ctx, v.caller.Cluster.InNamespace(view.Namespace), view.Release); err != nil {
+		view.Revision, err = release.Previous(v.ctx, v.caller.Cluster.InNamespace(view.Namespace), view.Release)
+		if err != nil {
 			return err
 		}
 		view.URL = v.here("revision", strconv.Itoa(view.Revision))

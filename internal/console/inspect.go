@@ -105,7 +105,8 @@ func (v *visit) fill(p *panel, g *graph.Graph, pods []graph.Node) error {
 	if err != nil {
 		return err
 	}
-	if p.Drift, err = v.showDrift(g, p.ID); err != nil {
+	p.Drift, err = v.showDrift(g, p.ID)
+	if err != nil {
 		return err
 	}
 	switch p.Tab {

@@ -137,7 +137,8 @@ func nodePage(v *visit) (*page, error) {
 		nodeView: nodes.Nodes[i], Spec: v.drainSpec(name),
 		DrainURL: withQuery("/actions/drain", v.request.URL.Query(), []string{"node", name}),
 	}
-	if view.Preview, err = v.previewDrain(view.Spec, view.Cordoned); err != nil {
+	view.Preview, err = v.previewDrain(view.Spec, view.Cordoned)
+	if err != nil {
 		view.ErrorText = err.Error()
 	}
 	return &page{Title: name, Section: "nodes", template: "node", view: view}, nil

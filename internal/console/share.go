@@ -82,7 +82,8 @@ func observe[T any](v *visit, name string, run source[T]) (value T, err error) {
 		// The source runs as the identity, with no token, since other viewers may stay after the first one's token expires.
 		caller := service.Self()
 		if caller == nil {
-			if caller, err = service.As(identity); err != nil {
+			caller, err = service.As(identity)
+			if err != nil {
 				return err
 			}
 		}

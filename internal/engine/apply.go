@@ -13,7 +13,8 @@ import (
 // Apply is the operation that takes the user's objects into the cluster.
 func Apply(objects []manifest.Object) Operation {
 	return func(ctx context.Context, r *run) (_ plan.Plan, err error) {
-		if r.in.Bundle, err = bundle.FromManifests(ctx, r.Session, objects); err != nil {
+		r.in.Bundle, err = bundle.FromManifests(ctx, r.Session, objects)
+		if err != nil {
 			return plan.Plan{}, err
 		}
 		if err := r.lockOrCreateNamespace(ctx); err != nil {

@@ -43,7 +43,8 @@ func (r *run) lockOrCreateNamespace(ctx context.Context) error {
 	}
 	namespace := r.in.Bundle[i]
 	writer := write.Writer{Session: r.Session}
-	if r.in.CreatedNamespace, err = writer.CreateNamespace(ctx, namespace); err != nil {
+	r.in.CreatedNamespace, err = writer.CreateNamespace(ctx, namespace)
+	if err != nil {
 		return namespace.Explain(err)
 	}
 	if r.in.CreatedNamespace {

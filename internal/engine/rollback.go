@@ -50,16 +50,19 @@ func (r *run) rollbackMessage(target record.Head) string {
 func (r *run) planRollback(ctx context.Context, head record.Head, target plan.Target) (_ plan.Plan, err error) {
 	target.Revision = &record.Revision{}
 	if head.Number != 0 {
-		if target.Revision, err = record.LoadWithValues(ctx, r.Cluster, head); err != nil {
+		target.Revision, err = record.LoadWithValues(ctx, r.Cluster, head)
+		if err != nil {
 			return plan.Plan{}, err
 		}
 	}
 	r.in.Target = &target
-	if r.in.Bundle, err = bundle.FromRevision(ctx, r.Session, target.Revision); err != nil {
+	r.in.Bundle, err = bundle.FromRevision(ctx, r.Session, target.Revision)
+	if err != nil {
 		return plan.Plan{}, err
 	}
 	// The objects that later revisions adopted are put back in the same writes, so that the verdict covers them.
-	if r.in.Lookups, err = observe.Leftovers(ctx, r.Session, r.in.History, plan.Leftovers(r.in)); err != nil {
+	r.in.Lookups, err = observe.Leftovers(ctx, r.Session, r.in.History, plan.Leftovers(r.in))
+	if err != nil {
 		return plan.Plan{}, err
 	}
 	restorations, err := bundle.Restorations(r.Session, plan.Leftovers(r.in))

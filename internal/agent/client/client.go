@@ -148,12 +148,12 @@ func refusal(status int, body []byte) error {
 	var answer struct {
 		Status         int
 		Detail, Reason string
-		Faults         manifest.Errors
+		InputErrors    manifest.Errors `json:"faults"`
 	}
 	_ = json.Unmarshal(body, &answer) // a proxy's answer may be anything
 	status = cmp.Or(status, answer.Status)
 	message := cmp.Or(answer.Detail, fmt.Sprintf("the agent answered %d %s", status, http.StatusText(status)))
-	err := &job.Failure{Reason: answer.Reason, Faults: answer.Faults, Message: message}
+	err := &job.Failure{Reason: answer.Reason, InputErrors: answer.InputErrors, Message: message}
 	if op.Class(answer.Reason) == op.TooLarge {
 		err.Reason = string(op.Invalid) // the user must change the input, as for any invalid job
 	}

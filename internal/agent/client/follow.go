@@ -33,7 +33,8 @@ func (c *Client) Run(ctx context.Context, spec job.Spec, progress func(rollout.E
 	if ctx.Err() != nil && err != nil {
 		cancelling, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelTime)
 		defer cancel()
-		if err = c.Cancel(cancelling, f.id); err == nil {
+		err = c.Cancel(cancelling, f.id)
+		if err == nil {
 			err = f.follow(cancelling)
 		}
 	}

@@ -25,7 +25,8 @@ func FuzzEventStream(f *testing.F) {
 		read := func(stream string) (events int, ended string, err error) {
 			client := &Client{base: "http://127.0.0.1:1", http: &http.Client{Transport: cannedStream(stream)}}
 			follower := &follower{Client: client, id: "a", progress: func(rollout.Event) { events++ }}
-			if err = follower.read(t.Context()); err != nil {
+			err = follower.read(t.Context())
+			if err != nil {
 				return events, "", err
 			}
 			return events, follower.ended.ID, nil

@@ -111,7 +111,8 @@ func (a *attempt) run(ctx, storing context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		if a.status.Outcome, err = a.claim.write(storing, kindOutcome, o); err != nil {
+		a.status.Outcome, err = a.claim.write(storing, kindOutcome, o)
+		if err != nil {
 			return err
 		}
 		a.outcome = &o

@@ -18,7 +18,8 @@ func (s *Service) keepCleaningUp(ctx context.Context) {
 	var orphans map[string]bool
 	for {
 		var err error
-		if orphans, err = s.cleanUp(ctx, orphans); err != nil && ctx.Err() == nil {
+		orphans, err = s.cleanUp(ctx, orphans)
+		if err != nil && ctx.Err() == nil {
 			s.options.Log.Warn("cannot clear old jobs away; trying again later", "error", err)
 		}
 		if !delay.For(ctx, cleanUpEvery) || !s.journal.Await(ctx) {

@@ -25,7 +25,8 @@ func (a *attempt) execute(ctx, storing context.Context, in input, events *record
 	cluster := a.cluster
 	if !a.options.Local {
 		var err error
-		if cluster, err = in.Identity.Impersonate(cluster); err != nil {
+		cluster, err = in.Identity.Impersonate(cluster)
+		if err != nil {
 			return rolloutOutcome(nil, err)
 		}
 	}

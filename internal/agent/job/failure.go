@@ -28,9 +28,9 @@ func (e PlanError) Unwrap() error { return e.error }
 // so a job that fails gives the CLI the same exit code as a local run.
 type Failure struct {
 	// Reason is an op.Class.
-	Reason  string          `json:"reason" doc:"One word for programs, such as invalid, forbidden or locked."`
-	Message string          `json:"message"`
-	Faults  manifest.Errors `json:"faults,omitempty"`
+	Reason      string          `json:"reason" doc:"One word for programs, such as invalid, forbidden or locked."`
+	Message     string          `json:"message"`
+	InputErrors manifest.Errors `json:"faults,omitempty"`
 }
 
 // FailureOf returns the Failure that stands for an error, or nil for nil.
@@ -39,7 +39,7 @@ func FailureOf(err error) *Failure {
 		return nil
 	}
 	failure := &Failure{Reason: string(op.ClassOf(err)), Message: err.Error()}
-	errors.As(err, &failure.Faults)
+	errors.As(err, &failure.InputErrors)
 	return failure
 }
 
@@ -47,8 +47,8 @@ func (f *Failure) Error() string { return f.Message }
 
 // Unwrap returns the input errors, and the error that the reason stands for.
 func (f *Failure) Unwrap() (causes []error) {
-	if len(f.Faults) > 0 {
-		causes = append(causes, f.Faults)
+	if len(f.InputErrors) > 0 {
+		causes = append(causes, f.InputErrors)
 	}
 	class := op.Class(f.Reason)
 	if cause := class.LibraryError(); cause != nil {

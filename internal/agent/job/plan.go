@@ -52,7 +52,8 @@ func planSpec(ctx context.Context, caller *access.Caller, spec Spec) (p plan, er
 			p.job.Target = objects[0].ID().Short()
 		}
 	case spec.Target != "":
-		if p.input.Object, err = resolve(ctx, cluster, spec.Target); err != nil {
+		p.input.Object, err = resolve(ctx, cluster, spec.Target)
+		if err != nil {
 			return p, err
 		}
 		p.job.Target = p.input.Object.Short()
@@ -107,7 +108,8 @@ func (s *Service) targetsOf(ctx context.Context, caller *access.Caller, p plan) 
 				id.Namespace = ""
 			}
 			var err error
-			if allowed, err = mayChange(ctx, caller, p, resource, id); err != nil {
+			allowed, err = mayChange(ctx, caller, p, resource, id)
+			if err != nil {
 				return nil, err
 			}
 		}

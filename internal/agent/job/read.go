@@ -138,7 +138,8 @@ func (s *Service) Follow(ctx context.Context, caller *access.Caller, id string, 
 		}
 		for _, entry := range entries {
 			from = entry.Sequence + 1
-			if after, err = s.replay(job.status, entry, after, handle); err != nil {
+			after, err = s.replay(job.status, entry, after, handle)
+			if err != nil {
 				return Job{}, err
 			}
 			if st, ok := s.statusIn(entry, job.status); ok && st.Job.State.IsFinal() {

@@ -78,18 +78,22 @@ func Open(ctx context.Context, cluster *kube.Cluster, store *journal.Journal, op
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	s := &Service{options: options, cluster: cluster, journal: store, arriving: map[string]status{}}
 	var err error
-	if s.sealer, err = newSealer(options.Key, store.Cluster()); err != nil {
+	s.sealer, err = newSealer(options.Key, store.Cluster())
+	if err != nil {
 		return nil, err
 	}
-	if s.log, err = store.Jobs(ctx); err != nil {
+	s.log, err = store.Jobs(ctx)
+	if err != nil {
 		return nil, err
 	}
 	s.options.Share = cmp.Or(options.Share, defaultShare(options.Concurrency, s.log.IsShared()))
 	if s.log.IsShared() {
-		if s.tickets, err = openTickets(ctx, cluster, options.Tickets); err != nil {
+		s.tickets, err = openTickets(ctx, cluster, options.Tickets)
+		if err != nil {
 			return nil, err
 		}
-		if s.cluster, err = connectFenced(ctx, cluster); err != nil {
+		s.cluster, err = connectFenced(ctx, cluster)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -65,7 +65,8 @@ func (s *Service) submit(
 	if err != nil {
 		return Job{}, PlanError{explainTo(caller.Identity, err)}
 	}
-	if st.Targets, err = s.targetsOf(ctx, caller, p); err != nil {
+	st.Targets, err = s.targetsOf(ctx, caller, p)
+	if err != nil {
 		return Job{}, err
 	}
 	p.input.Identity = caller.Identity

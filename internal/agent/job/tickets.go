@@ -49,7 +49,8 @@ func (t *tickets) set(ctx context.Context, ticket string, value *string) error {
 	for {
 		_, err := kube.Patch[corev1.ConfigMap](ctx, t.cluster, "", t.name, types.MergePatchType, patch, kube.WriteOptions{})
 		if apierrors.IsNotFound(err) {
-			if err = t.create(ctx); err == nil {
+			err = t.create(ctx)
+			if err == nil {
 				continue
 			}
 		}

@@ -72,7 +72,10 @@ func New(getenv func(string) string, identity access.Identity, options *agent.Op
 	}
 	if key := setting("PUBLIC_KEY"); key == "" {
 		b.log.Warn("POST /api/v1/resources is shut, since there is no PUBLIC_KEY to check its callers with")
-	} else if b.publicKey, err = jwt.ParseRSAPublicKeyFromPEM([]byte(strings.ReplaceAll(key, `\n`, "\n"))); err != nil {
+	} else {
+		b.publicKey, err = jwt.ParseRSAPublicKeyFromPEM([]byte(strings.ReplaceAll(key, `\n`, "\n")))
+	}
+	if err != nil {
 		return nil, errors.New("PUBLIC_KEY: want an RSA public key in PEM")
 	}
 	if strings.EqualFold(setting("ENABLE_AUTHENTICATION"), "false") {
@@ -96,7 +99,8 @@ func (b *Bridge) Port() string { return b.port }
 // Attach adds the inbound routes to the agent, and pulls jobs until the context ends or stop is called.
 func (b *Bridge) Attach(ctx context.Context, a *agent.Agent) (stop func(), err error) {
 	b.jobs = a.Jobs
-	if b.caller, err = a.As(b.identity); err != nil {
+	b.caller, err = a.As(b.identity)
+	if err != nil {
 		return nil, err
 	}
 	// A job that was pulled cannot be handed back, so an agent that cannot act as the user must not pull any.

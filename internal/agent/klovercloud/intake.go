@@ -70,7 +70,8 @@ func (b *Bridge) pullOnce(ctx context.Context) error {
 	}
 	for _, payload := range answer.Data {
 		for key := rand.Text(); ; time.Sleep(pullEvery) {
-			if _, err = b.submit(ctx, payload, key); err == nil {
+			_, err = b.submit(ctx, payload, key)
+			if err == nil {
 				break
 			}
 			b.log.Error("cannot store a job from KloverCloud", "process", referenceOf(payload)[refProcess], "error", err)

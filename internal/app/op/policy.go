@@ -55,16 +55,19 @@ func (o FollowOptions) Policy(timeout Duration) (rollout.Policy, error) {
 	const needsTimeout = "--timeout must be more than 0; to not wait at all, use --wait=false"
 	policy := rollout.Policy{NoWait: !o.Waits(), Rules: map[schema.GroupKind]string{}}
 	var err error
-	if policy.Timeout, err = timeout.library("timeout", needsTimeout); err != nil {
+	policy.Timeout, err = timeout.library("timeout", needsTimeout)
+	if err != nil {
 		return policy, err
 	}
 	if policy.Timeout == none {
 		return policy, &OptionError{ForJSON: "timeout: must be more than 0", ForFlags: needsTimeout}
 	}
-	if policy.Patience, err = o.Patience.library("patience", ErrNegative.ForFlags); err != nil {
+	policy.Patience, err = o.Patience.library("patience", ErrNegative.ForFlags)
+	if err != nil {
 		return policy, err
 	}
-	if policy.Settle, err = o.Settle.library("settle", ErrNegative.ForFlags); err != nil {
+	policy.Settle, err = o.Settle.library("settle", ErrNegative.ForFlags)
+	if err != nil {
 		return policy, err
 	}
 	if o.MaxRestarts != nil {

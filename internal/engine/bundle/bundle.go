@@ -89,7 +89,8 @@ func fromManifest(
 	}
 	o.HasRepeats = hasRepeats(wanted)
 	var err error
-	if o.Manifest, err = json.Marshal(wanted.Object); err != nil {
+	o.Manifest, err = json.Marshal(wanted.Object)
+	if err != nil {
 		return o, o.Errorf("", "", "cannot be written as JSON")
 	}
 	return o, nil

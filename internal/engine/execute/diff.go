@@ -71,7 +71,8 @@ func (e *Executor) beforeAndAfter(id manifest.ID) (before, after *unstructured.U
 		return before, nil, err
 	}
 	if t.Live != nil && t.Live.Raw != nil && t.Action != rollout.Created {
-		if before, err = t.Live.Content(t.GVK); err != nil {
+		before, err = t.Live.Content(t.GVK)
+		if err != nil {
 			return nil, nil, err
 		}
 	}

@@ -35,7 +35,8 @@ func (e *Executor) planNewlyServed(ctx context.Context, tasks []*write.Task) err
 	objects := make([]plan.Object, len(tasks))
 	for i, t := range tasks {
 		var err error
-		if objects[i], err = bundle.WithCorrectScope(t.Object); err != nil {
+		objects[i], err = bundle.WithCorrectScope(t.Object)
+		if err != nil {
 			return err
 		}
 	}

@@ -87,7 +87,8 @@ func (p *pass) findLossesOf(ctx context.Context, leftovers []*Leftover, recreati
 				if losses[left] != (loss{}) || !slices.ContainsFunc(collected.takenBy, left.takes) {
 					continue
 				}
-				if losses[left], err = p.lossOf(ctx, d, left.MayDeleteData); err != nil {
+				losses[left], err = p.lossOf(ctx, d, left.MayDeleteData)
+				if err != nil {
 					return nil, err
 				}
 			}

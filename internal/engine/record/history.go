@@ -49,7 +49,8 @@ func ReadHistory(ctx context.Context, cluster *kube.Cluster, namespace, release 
 	isJob := func(entry Entry) bool { return entry.ID.GroupKind() == kinds.Job }
 	head, found := LastGood(heads, latest.Number)
 	if found && head.Number == Baseline(heads) && slices.ContainsFunc(latest.Entries(), isJob) {
-		if good, err = Load(ctx, cluster, head); err != nil {
+		good, err = Load(ctx, cluster, head)
+		if err != nil {
 			return nil, err
 		}
 	}

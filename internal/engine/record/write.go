@@ -120,7 +120,8 @@ func (s partSender) send(parts ...*corev1.Secret) {
 
 func writeHead(ctx context.Context, cluster *kube.Cluster, head *Head, secret *corev1.Secret) error {
 	var err error
-	if secret.ObjectMeta, err = head.metadata(); err != nil {
+	secret.ObjectMeta, err = head.metadata()
+	if err != nil {
 		return err
 	}
 	write := kube.Update[corev1.Secret]
@@ -129,7 +130,8 @@ func writeHead(ctx context.Context, cluster *kube.Cluster, head *Head, secret *c
 	}
 	stored, err := write(ctx, cluster, secret, kube.WriteOptions{})
 	if apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) {
-		if stored, err = kube.Get[corev1.Secret](ctx, cluster, secret.Namespace, secret.Name); err != nil {
+		stored, err = kube.Get[corev1.Secret](ctx, cluster, secret.Namespace, secret.Name)
+		if err != nil {
 			return err
 		}
 		// It is this very save if only the reply was lost.

@@ -61,7 +61,8 @@ func (w *Writer) resolveClash(ctx context.Context, t *Task, rejection error) (*p
 	if valid == nil {
 		return nil, rejection
 	}
-	if clashing, err = narrow(clashing, theirs, passesWithout); err != nil {
+	clashing, err = narrow(clashing, theirs, passesWithout)
+	if err != nil {
 		return nil, err
 	}
 	t.Takeover = planned.Removing(ownership.Within(theirs, clashing))

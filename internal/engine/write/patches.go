@@ -20,7 +20,8 @@ func (t *Task) retryOnConflict(ctx context.Context, live *plan.Live, write func(
 		if !apierrors.IsConflict(err) || tries == MaxConflicts {
 			return result, err
 		}
-		if live, err = kube.Get[plan.Live](ctx, t.Resource, t.ID.Namespace, t.ID.Name); err != nil {
+		live, err = kube.Get[plan.Live](ctx, t.Resource, t.ID.Namespace, t.ID.Name)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -60,7 +60,8 @@ func (w *Writer) applyOrRecreate(ctx context.Context, t *Task) (*plan.Live, erro
 	}
 	result, err := w.apply(ctx, t)
 	if apierrors.IsInvalid(err) {
-		if _, err = w.resolveClash(ctx, t, err); err == nil {
+		_, err = w.resolveClash(ctx, t, err)
+		if err == nil {
 			result, err = w.apply(ctx, t)
 		}
 	}

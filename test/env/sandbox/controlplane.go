@@ -75,7 +75,8 @@ func freePorts(n int) ([]int, error) {
 }
 
 func (c *controlPlane) start(ctx context.Context) (err error) {
-	if c.api, err = c.client(); err != nil {
+	c.api, err = c.client()
+	if err != nil {
 		return err
 	}
 	if err := WriteKubeconfig(c.path(componentKubeconfig), c.config()); err != nil {

@@ -185,7 +185,8 @@ func (s *state) prepareMounts() error {
 	var err error
 	mount := func(source, target, kind string, flags uintptr, options string) {
 		if err == nil {
-			if err = syscall.Mount(source, target, kind, flags, options); err != nil {
+			err = syscall.Mount(source, target, kind, flags, options)
+			if err != nil {
 				err = fmt.Errorf("mount %s: %w", target, err)
 			}
 		}

@@ -29,7 +29,8 @@ func findPrograms(ctx context.Context, version string, kubelet bool) (programs, 
 		return err
 	})
 	group.Go(func() (err error) {
-		if p.Kwok, err = toolbox.Path(ctx, "kwok"); err == nil {
+		p.Kwok, err = toolbox.Path(ctx, "kwok")
+		if err == nil {
 			p.KwokStages, err = toolbox.KwokStages(ctx)
 		}
 		return err

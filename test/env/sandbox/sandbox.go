@@ -93,7 +93,8 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context, options Options) (err error) {
-	if c.state.Programs, err = findPrograms(ctx, c.state.Version, options.Kubelet); err != nil {
+	c.state.Programs, err = findPrograms(ctx, c.state.Version, options.Kubelet)
+	if err != nil {
 		return err
 	}
 	if err := c.state.createCredentials(); err != nil {
@@ -101,8 +102,11 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 	}
 	if options.Kubelet {
 		c.isolated, err = startIsolated(ctx, &c.state)
-	} else if c.plane, err = loopbackControlPlane(&c.state); err == nil {
-		err = c.plane.start(ctx)
+	} else {
+		c.plane, err = loopbackControlPlane(&c.state)
+		if err == nil {
+			err = c.plane.start(ctx)
+		}
 	}
 	if err != nil {
 		return err

@@ -39,7 +39,8 @@ func claim(path string) (dir *stateDir, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if path, err = realPath(path); err != nil {
+	path, err = realPath(path)
+	if err != nil {
 		return nil, err
 	}
 	if entries, _ := os.ReadDir(path); len(entries) > 0 && !exists(filepath.Join(path, lockFile)) {

@@ -55,7 +55,8 @@ type JobEntry struct {
 func (j *Journal) Jobs(ctx context.Context) (*JobLog, error) {
 	l := &JobLog{journal: j, waiting: map[string]map[chan struct{}]bool{}}
 	var err error
-	if l.stream, err = j.ensure(ctx, "JOBS", "jobs", 0, func(c *jetstream.StreamConfig) { c.MaxAge = jobMaxAge }); err != nil {
+	l.stream, err = j.ensure(ctx, "JOBS", "jobs", 0, func(c *jetstream.StreamConfig) { c.MaxAge = jobMaxAge })
+	if err != nil {
 		return nil, j.explain(err)
 	}
 	_, err = j.conn.Subscribe(j.Subject("stirred"), func(message *nats.Msg) { l.wake(string(message.Data)) })

@@ -102,13 +102,16 @@ func (j *Journal) open(ctx context.Context) (err error) {
 	if err := j.connect(); err != nil {
 		return err
 	}
-	if j.js, err = jetstream.New(j.conn); err != nil {
+	j.js, err = jetstream.New(j.conn)
+	if err != nil {
 		return err
 	}
-	if j.log, err = j.ensure(ctx, "LOG", "log", 0); err != nil {
+	j.log, err = j.ensure(ctx, "LOG", "log", 0)
+	if err != nil {
 		return err
 	}
-	if j.dead, err = j.ensure(ctx, "DEAD", "dead", deadLetterBytes); err != nil {
+	j.dead, err = j.ensure(ctx, "DEAD", "dead", deadLetterBytes)
+	if err != nil {
 		return err
 	}
 	_, err = j.conn.Subscribe(j.Subject("appended"), func(*nats.Msg) { j.wake() })
@@ -125,7 +128,8 @@ func (j *Journal) connect() (err error) {
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default prints
 	}
 	if j.options.Dir != "" {
-		if j.embedded, err = startEmbedded(j.options.Dir, j.options.Log); err != nil {
+		j.embedded, err = startEmbedded(j.options.Dir, j.options.Log)
+		if err != nil {
 			return err
 		}
 		options = append(options, nats.InProcessServer(j.embedded), nats.PingInterval(2*time.Minute), nats.Timeout(time.Minute),
@@ -134,7 +138,8 @@ func (j *Journal) connect() (err error) {
 	if j.options.Credentials != "" {
 		options = append(options, nats.UserCredentials(j.options.Credentials))
 	}
-	if j.conn, err = nats.Connect(j.options.URL, append(options, j.options.NATS...)...); err != nil {
+	j.conn, err = nats.Connect(j.options.URL, append(options, j.options.NATS...)...)
+	if err != nil {
 		return fmt.Errorf("connect to NATS: %w", WithoutURL(err))
 	}
 	var major, minor int

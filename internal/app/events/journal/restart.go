@@ -150,7 +150,8 @@ func (j *Journal) restart(ctx context.Context) error {
 	}
 	// The repair may have removed a stream's configuration.
 	for _, config := range j.configs() {
-		if _, err = j.openStream(ctx, config); err != nil {
+		_, err = j.openStream(ctx, config)
+		if err != nil {
 			break
 		}
 	}

@@ -129,7 +129,8 @@ func lastValue(header nats.Header, key string) string {
 func (s *stream) assemble(ctx context.Context, last *nats.Msg) (r record, err error) {
 	r.subject = strings.TrimPrefix(lastValue(last.Header, jetstream.SubjectHeader), s.prefix)
 	r.body = last.Data
-	if r.sequence, err = strconv.ParseUint(lastValue(last.Header, jetstream.SequenceHeader), 10, 64); err != nil {
+	r.sequence, err = strconv.ParseUint(lastValue(last.Header, jetstream.SequenceHeader), 10, 64)
+	if err != nil {
 		return r, err
 	}
 	damaged := record{sequence: r.sequence, subject: r.subject, damaged: true}
@@ -203,7 +204,8 @@ func (s *stream) stateWithHoles(ctx context.Context) (jetstream.StreamState, err
 	}
 	info := handle.CachedInfo()
 	if info.State.NumDeleted > 0 {
-		if info, err = handle.Info(ctx, jetstream.WithDeletedDetails(true)); err != nil {
+		info, err = handle.Info(ctx, jetstream.WithDeletedDetails(true))
+		if err != nil {
 			return jetstream.StreamState{}, err
 		}
 	}

@@ -117,7 +117,8 @@ func (d *delivery) try(ctx context.Context, event journal.Event) error {
 		if !errors.Is(err, sink.ErrTooLarge) || !event.IsChange() {
 			break
 		}
-		if event, err = shorten.apply(event); err == nil {
+		event, err = shorten.apply(event)
+		if err == nil {
 			err = d.send(ctx, event)
 		}
 	}
@@ -135,7 +136,8 @@ func (d *delivery) try(ctx context.Context, event journal.Event) error {
 
 func (d *delivery) send(ctx context.Context, event journal.Event) (err error) {
 	if d.Argo {
-		if event, err = d.pipeline.origins[event.Watch].Convert(event); err != nil {
+		event, err = d.pipeline.origins[event.Watch].Convert(event)
+		if err != nil {
 			return sink.Refused(err)
 		}
 	}

@@ -125,7 +125,8 @@ func (p *pipeline) runTemporary(ctx context.Context) error {
 		return fmt.Errorf("make a folder for the backlog: %w", err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if p.Journal, err = journal.Open(ctx, journal.Options{Dir: dir, Backlog: p.Backlog, Log: p.Log}); err != nil {
+	p.Journal, err = journal.Open(ctx, journal.Options{Dir: dir, Backlog: p.Backlog, Log: p.Log})
+	if err != nil {
 		return err
 	}
 	defer p.Journal.Close()
@@ -163,7 +164,8 @@ func (p *pipeline) openDeliveries(ctx context.Context, writer *journal.Writer) (
 		}
 		d := p.newDelivery(target)
 		var err error
-		if d.cursor, err = writer.Cursor(ctx, target.Name); err != nil {
+		d.cursor, err = writer.Cursor(ctx, target.Name)
+		if err != nil {
 			return nil, err
 		}
 		if d.cursor.Missed > 0 {

@@ -55,7 +55,8 @@ func newWebhook(a address, options Options) (*webhook, error) {
 	}}
 	if options.Secret != "" {
 		var err error
-		if w.signer, err = standardwebhooks.NewWebhook(options.Secret); err != nil {
+		w.signer, err = standardwebhooks.NewWebhook(options.Secret)
+		if err != nil {
 			return nil, errors.New("the secret must be base64, after an optional whsec_; 'openssl rand -base64 32' makes one")
 		}
 	}
