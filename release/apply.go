@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/landfall-dev/landfall/internal/engine"
-	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -13,5 +12,5 @@ import (
 // Apply checks the objects, writes them by server-side apply, and follows them to a verdict. A named release that
 // turns out healthy is then pruned of the objects that it no longer has.
 func Apply(ctx context.Context, cluster *kube.Cluster, objects []manifest.Object, options Options) (*rollout.Result, error) {
-	return engine.Run(ctx, cluster, engine.Apply(objects), plan.Options(options))
+	return engine.Run(ctx, cluster, engine.Apply(objects), options.forEngine())
 }

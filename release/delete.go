@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/landfall-dev/landfall/internal/engine"
-	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -13,8 +12,5 @@ import (
 // and then removes its record. If objects were kept, a last revision goes on tracking them.
 // A release that does not exist is no error.
 func Delete(ctx context.Context, cluster *kube.Cluster, options Options) (*rollout.Result, error) {
-	if err := engine.CheckName(options.Name); err != nil {
-		return nil, err
-	}
-	return engine.Delete(ctx, cluster, plan.Options(options))
+	return engine.Delete(ctx, cluster, options.forEngine())
 }

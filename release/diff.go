@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/landfall-dev/landfall/internal/engine"
-	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -33,14 +32,11 @@ func Diff(ctx context.Context, cluster *kube.Cluster, objects []manifest.Object,
 
 // DiffRollback is [Diff] for a [Rollback].
 func DiffRollback(ctx context.Context, cluster *kube.Cluster, revision int, options Options) (*Plan, error) {
-	if err := engine.CheckName(options.Name); err != nil {
-		return nil, err
-	}
 	return diff(ctx, cluster, engine.Rollback(revision), options)
 }
 
 func diff(ctx context.Context, cluster *kube.Cluster, operation engine.Operation, options Options) (*Plan, error) {
-	result, changes, err := engine.Diff(ctx, cluster, operation, plan.Options(options))
+	result, changes, err := engine.Diff(ctx, cluster, operation, options.forEngine())
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package release
 
 import (
 	"github.com/landfall-dev/landfall/internal/engine/lease"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -40,6 +41,24 @@ type Options struct {
 	// means as before.
 	History  int
 	Progress func(rollout.Event)
+}
+
+func (o Options) forEngine() plan.Options {
+	return plan.Options{
+		Name:                  o.Name,
+		Policy:                o.Policy,
+		RollbackOnFailure:     o.RollbackOnFailure,
+		DryRun:                o.DryRun,
+		SkipPreflight:         o.SkipPreflight,
+		Recreate:              o.Recreate,
+		Adopt:                 o.Adopt,
+		DeleteData:            o.DeleteData,
+		RestartOnConfigChange: o.RestartOnConfigChange,
+		RevertEdits:           o.RevertEdits,
+		Concurrency:           o.Concurrency,
+		History:               o.History,
+		Progress:              o.Progress,
+	}
 }
 
 // Errors to test for with errors.Is.

@@ -55,7 +55,7 @@ var finishers = map[string]func(*fixture, rollout.Result) []health.Problem{
 		return result.Problems
 	},
 	"by the same request": func(f *fixture, failure rollout.Result) []health.Problem {
-		result, err := engine.FinishRollback(f.Context(), f.cluster, failure, plan.Options(shopFast))
+		result, err := engine.FinishRollback(f.Context(), f.cluster, failure, plan.Options{Name: "shop", Policy: noWait})
 		f.must(err)
 		return result.Rollback.Problems
 	},
@@ -118,7 +118,7 @@ func TestAResumedRollbackLeavesALaterRevisionAlone(t *testing.T) {
 	f := newFixture(t)
 	failure := f.failAndCutOff(cutOffAt["before the rollback"], configMap("conf", "a: bad"))
 	f.apply(shopFast, configMap("conf", "a: fixed"))
-	result, err := engine.FinishRollback(t.Context(), f.cluster, failure, plan.Options(shopFast))
+	result, err := engine.FinishRollback(t.Context(), f.cluster, failure, plan.Options{Name: "shop", Policy: noWait})
 	f.must(err)
 	if result.Verdict != rollout.Failed || result.Rollback != nil {
 		t.Errorf("got %+v, want the failure without a rollback", result)

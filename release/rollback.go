@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/landfall-dev/landfall/internal/engine"
-	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -14,8 +13,5 @@ import (
 // an automatic one that was cut off, revision 0 finishes it. Jobs that completed are not run again, and a CRD keeps
 // its newer schema.
 func Rollback(ctx context.Context, cluster *kube.Cluster, revision int, options Options) (*rollout.Result, error) {
-	if err := engine.CheckName(options.Name); err != nil {
-		return nil, err
-	}
-	return engine.Run(ctx, cluster, engine.Rollback(revision), plan.Options(options))
+	return engine.Run(ctx, cluster, engine.Rollback(revision), options.forEngine())
 }

@@ -1,5 +1,6 @@
 // Package engine joins the parts of a run. Each operation takes the release's lock, reads what the planner needs,
-// makes a plan, and hands that to the executor. Package release is its public face.
+// makes a plan, and hands that to the executor. Package release offers it to Go programs, and package op to
+// the CLI and the agent.
 package engine
 
 import (

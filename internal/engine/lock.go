@@ -55,6 +55,9 @@ func (r *run) lockOrCreateNamespace(ctx context.Context) error {
 
 // openRelease locks and reads a release that must exist.
 func (r *run) openRelease(ctx context.Context) error {
+	if err := CheckName(r.Owner.Name); err != nil {
+		return err
+	}
 	err := r.lock(ctx)
 	if lacksNamespace(err) {
 		return record.NoSuchRelease(r.Owner.Namespace, r.Owner.Name)

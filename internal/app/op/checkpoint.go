@@ -8,7 +8,6 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/k8s/edit"
 	"github.com/landfall-dev/landfall/kube"
-	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -69,15 +68,13 @@ func withEditCheckpoint(ctx context.Context, store CheckpointStore) context.Cont
 	return edit.WithCheckpoint(ctx, checkpoint)
 }
 
-// resumeRollback finishes the automatic rollback of a release, if an earlier attempt had begun one.
-// A nil result means that the request must run from its start.
-func resumeRollback(ctx context.Context, cluster *kube.Cluster, store CheckpointStore, options release.Options) (*rollout.Result, error) {
-	if store == nil {
-		return nil, nil
+// runOrResume runs an operation on a release. If an earlier attempt had failed and begun its automatic rollback,
+// it finishes that instead.
+func runOrResume(
+	ctx context.Context, cluster *kube.Cluster, operation engine.Operation, options plan.Options, store CheckpointStore,
+) (*rollout.Result, error) {
+	if store != nil && store.Load().Failure != nil {
+		return engine.FinishRollback(ctx, cluster, *store.Load().Failure, options)
 	}
-	failure := store.Load().Failure
-	if failure == nil {
-		return nil, nil
-	}
-	return engine.FinishRollback(ctx, cluster, *failure, plan.Options(options))
+	return engine.Run(ctx, cluster, operation, options)
 }

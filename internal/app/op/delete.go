@@ -7,9 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
-	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -26,13 +26,13 @@ func (r Delete) Validate() error {
 	return cmp.Or(ReleaseOptions{DeleteData: r.DeleteData}.CheckRelease(r.Release), r.ChangeOptions.Validate())
 }
 
-// Run calls [release.Delete].
+// Run does what release.Delete does.
 func (r Delete) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
 	options, err := releaseOptions(r.Release, r.ChangeOptions, ReleaseOptions{DeleteData: r.DeleteData}, progress)
 	if err != nil {
 		return nil, err
 	}
-	return release.Delete(ctx, cluster, options)
+	return engine.Delete(ctx, cluster, options)
 }
 
 // DeleteObjects deletes objects by name or by label, and waits until they are gone.

@@ -1,6 +1,6 @@
 // Package op has one typed request for each operation that changes a cluster. The CLI fills a request from its flags,
 // the agent from a job's JSON, and the KloverCloud bridge from its own jobs. A request checks its options with Validate
-// and calls the library with Run, so an option means the same whoever sets it.
+// and is carried out by Run, so an option means the same whoever sets it.
 //
 // The package also sorts errors into classes, from which exit codes, reasons and HTTP statuses follow.
 package op

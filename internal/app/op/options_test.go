@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/landfall-dev/landfall/drain"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/kube"
-	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -68,7 +68,7 @@ func checkOptionsArrive[Request, Library any](t *testing.T, convert func(Request
 }
 
 func TestEveryOptionReachesTheLibrary(t *testing.T) {
-	checkOptionsArrive(t, func(r Apply) (release.Options, error) {
+	checkOptionsArrive(t, func(r Apply) (plan.Options, error) {
 		return releaseOptions(r.Release, r.ChangeOptions, r.ReleaseOptions, nil)
 	}, "Objects", "Checkpoints")
 	checkOptionsArrive(t, func(e Edit) (rollout.Options, error) { return e.library(nil) }, "Object", "Checkpoints")

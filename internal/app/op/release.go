@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/landfall-dev/landfall/internal/engine"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
@@ -26,16 +28,13 @@ func (r Apply) Validate() error {
 	return cmp.Or(r.ChangeOptions.Validate(), r.CheckRelease(r.Release))
 }
 
-// Run calls [release.Apply], unless an earlier attempt had begun to roll the release back.
+// Run does what [release.Apply] does, unless an earlier attempt had begun to roll the release back.
 func (r Apply) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
 	options, err := releaseOptions(r.Release, r.ChangeOptions, r.ReleaseOptions, savingFailure(r.Checkpoints, progress))
 	if err != nil {
 		return nil, err
 	}
-	if result, err := resumeRollback(ctx, cluster, r.Checkpoints, options); result != nil {
-		return result, err
-	}
-	return release.Apply(ctx, cluster, r.Objects, options)
+	return runOrResume(ctx, cluster, engine.Apply(r.Objects), options, r.Checkpoints)
 }
 
 // Diff asks what an [Apply] would change.
@@ -49,16 +48,16 @@ type Diff struct {
 // Validate checks the options without a cluster.
 func (r Diff) Validate() error { return r.CheckRelease(r.Release) }
 
-// Run calls [release.Diff].
+// Run does what [release.Diff] does.
 func (r Diff) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*release.Plan, error) {
 	timeout, err := r.Timeout.Parse()
 	if err != nil {
 		return nil, err
 	}
-	options := r.library(r.Release)
+	options := r.forEngine(r.Release)
 	options.Policy.Timeout = timeout
 	options.Progress = progress
-	return release.Diff(ctx, cluster, r.Objects, options)
+	return diff(ctx, cluster, engine.Apply(r.Objects), options)
 }
 
 // Rollback returns a release to an earlier revision. [Undo] does that for one workload.
@@ -72,16 +71,13 @@ type Rollback struct {
 	Checkpoints CheckpointStore
 }
 
-// Run calls [release.Rollback], unless an earlier attempt failed and had begun an automatic rollback.
+// Run does what [release.Rollback] does, unless an earlier attempt had begun an automatic rollback.
 func (r Rollback) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
 	options, err := releaseOptions(r.Release, r.ChangeOptions, r.ReleaseOptions, savingFailure(r.Checkpoints, progress))
 	if err != nil {
 		return nil, err
 	}
-	if result, err := resumeRollback(ctx, cluster, r.Checkpoints, options); result != nil {
-		return result, err
-	}
-	return release.Rollback(ctx, cluster, r.Revision, options)
+	return runOrResume(ctx, cluster, engine.Rollback(r.Revision), options, r.Checkpoints)
 }
 
 // Diff returns what Run would change.
@@ -90,13 +86,26 @@ func (r Rollback) Diff(ctx context.Context, cluster *kube.Cluster, progress Prog
 	if err != nil {
 		return nil, err
 	}
-	return release.DiffRollback(ctx, cluster, r.Revision, options)
+	return diff(ctx, cluster, engine.Rollback(r.Revision), options)
 }
 
-// releaseOptions joins the two groups of options into the library's.
-func releaseOptions(name string, change ChangeOptions, own ReleaseOptions, progress Progress) (release.Options, error) {
+// diff returns the library's type, whose JSON is what the diff command prints.
+func diff(ctx context.Context, cluster *kube.Cluster, operation engine.Operation, options plan.Options) (*release.Plan, error) {
+	result, changes, err := engine.Diff(ctx, cluster, operation, options)
+	if err != nil {
+		return nil, err
+	}
+	printed := &release.Plan{Result: *result, Changes: []release.Change{}}
+	for _, change := range changes {
+		printed.Changes = append(printed.Changes, release.Change(change))
+	}
+	return printed, nil
+}
+
+// releaseOptions joins the two groups of options into the engine's.
+func releaseOptions(name string, change ChangeOptions, own ReleaseOptions, progress Progress) (plan.Options, error) {
 	common, err := change.library(progress)
-	options := own.library(name)
+	options := own.forEngine(name)
 	options.Policy = common.Policy
 	options.RollbackOnFailure = common.RollbackOnFailure
 	options.DryRun = common.DryRun

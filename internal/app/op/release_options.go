@@ -3,11 +3,12 @@ package op
 import (
 	"github.com/spf13/pflag"
 
+	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/release"
 )
 
 // ReleaseOptions are the options of apply, diff and the rollback of a release. This file is all that the CLI and the
-// agent know of them: an option has a field, a flag in ReleaseFlags, and a line in library.
+// agent know of them: an option has a field, a flag in ReleaseFlags, and a line in forEngine.
 //
 // The tag "for" names the operations that take the option. Add fields at the end, with omitempty: a job's idempotency
 // key is stored with a digest of its JSON, so the JSON of an existing job must not change.
@@ -39,9 +40,9 @@ func (o *ReleaseOptions) ReleaseFlags(operation string) *pflag.FlagSet {
 	return flagsFor(operation, flags, o)
 }
 
-// library returns the options in the library's form, for the release with the given name.
-func (o ReleaseOptions) library(name string) release.Options {
-	return release.Options{
+// forEngine returns the options in the engine's form, for the release with the given name.
+func (o ReleaseOptions) forEngine(name string) plan.Options {
+	return plan.Options{
 		Name:                  name,
 		SkipPreflight:         isFalse(o.Preflight),
 		Recreate:              o.Recreate,

@@ -32,23 +32,6 @@ type Input struct {
 	CreatedNamespace bool
 }
 
-// Options are release.Options, which documents them. The two convert into each other, so their fields must be equal.
-type Options struct {
-	Name                  string
-	Policy                rollout.Policy
-	RollbackOnFailure     bool
-	DryRun                bool
-	SkipPreflight         bool
-	Recreate              bool
-	Adopt                 bool
-	DeleteData            bool
-	RestartOnConfigChange bool
-	RevertEdits           bool
-	Concurrency           int
-	History               int
-	Progress              func(rollout.Event)
-}
-
 // Target is where a rollback goes.
 type Target struct {
 	// Revision is empty, with the number 0, if the release had no good revision.
