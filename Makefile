@@ -8,10 +8,10 @@ PACKAGES ?= ./release ./...
 # Most tests wait for the cluster, so many more of them than there are cores can run at once.
 # Vet is part of make lint.
 TESTFLAGS ?= -p 3 -parallel 32 -timeout 45m -vet=off
-RACE_PACKAGES ?= ./kube ./podio ./rollout ./feed ./release ./drain ./graph ./internal/k8s/mirror ./internal/app/events/pipeline \
-  ./internal/app/events/journal ./internal/app/events/sink ./internal/agent/... ./internal/console ./internal/app/compat/... ./test/faults
+RACE_PACKAGES ?= ./kube ./podio ./rollout ./feed ./release ./drain ./graph ./internal/k8s/mirror ./internal/engine \
+  ./internal/app/events/... ./internal/app/compat/... ./internal/agent/... ./internal/console ./test/faults
 VERSIONS ?= 1.30 1.34 1.37
-MAIN_FLOWS ?= ./test/scenario ./release ./rollout ./podio ./drain ./graph ./feed
+MAIN_FLOWS ?= ./test/scenario ./test/drift ./release ./rollout ./podio ./drain ./graph ./feed
 SCENARIO ?= .*
 FUZZ ?= .
 FUZZTIME ?= 10s
