@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -72,15 +73,20 @@ func benchmarkApply(b *testing.B, roundTrip time.Duration, targets map[string]fl
 		config.Host = "https://" + far.Addr()
 	}
 	kubeconfig := sandboxtest.WriteKubeconfig(b, config)
+	baseline := os.Getenv("LANDFALL_BENCH_BASELINE")
 	apply := func(tool, namespace string, version int) float64 {
 		manifests := workload.Manifests(standardApps, version, 0)
 		dir, file := chart(b, manifests)
 		defer awaitControllers(b, cluster, namespace)
+		program := sandboxtest.Binary(b)
+		if name, isBaseline := strings.CutPrefix(tool, "baseline "); isBaseline {
+			program, tool = baseline, name
+		}
 		args := map[string][]string{
-			"landfall": {sandboxtest.Binary(b), "apply", "-f", file, "--release", "standard", "--wait=false"},
-			"hasty":    {sandboxtest.Binary(b), "apply", "-f", file, "--release", "standard", "--wait=false", "--preflight=false"},
-			"kubectl":  {sandboxtest.Tool(b, "kubectl"), "apply", "--server-side", "-f", file},
-			"helm":     {sandboxtest.Tool(b, "helm4"), "upgrade", "--install", "standard", dir},
+			"landfall":     {program, "apply", "-f", file, "--release", "standard", "--wait=false"},
+			"no preflight": {program, "apply", "-f", file, "--release", "standard", "--wait=false", "--preflight=false"},
+			"kubectl":      {sandboxtest.Tool(b, "kubectl"), "apply", "--server-side", "-f", file},
+			"helm":         {sandboxtest.Tool(b, "helm4"), "upgrade", "--install", "standard", dir},
 		}[tool]
 		if args == nil {
 			return bareApply(b, config, namespace, manifests)
@@ -89,13 +95,16 @@ func benchmarkApply(b *testing.B, roundTrip time.Duration, targets map[string]fl
 		return seconds
 	}
 
-	times, tools := map[string][]float64{}, []string{"bare", "landfall", "kubectl", "hasty", "helm"}
+	times, tools := map[string][]float64{}, []string{"bare", "landfall", "kubectl", "no preflight", "helm"}
+	if baseline != "" {
+		tools = append(tools, "baseline landfall", "baseline no preflight")
+	}
 	apply("bare", cluster.Namespace(b), 1) // the first writes of each kind are slow for anyone
 	for run := range runs(3) {
 		for i := range tools {
 			tool, namespace := tools[(i+run)%len(tools)], cluster.Namespace(b)
 			times[tool+" create"] = append(times[tool+" create"], apply(tool, namespace, 1))
-			if tool != "bare" && tool != "hasty" {
+			if tool != "bare" && !strings.HasSuffix(tool, "no preflight") {
 				times[tool+" unchanged"] = append(times[tool+" unchanged"], apply(tool, namespace, 1))
 				times[tool+" 10 changed"] = append(times[tool+" 10 changed"], apply(tool, namespace, 2))
 			}
@@ -104,10 +113,10 @@ func benchmarkApply(b *testing.B, roundTrip time.Duration, targets map[string]fl
 
 	results := newTable(b, "case", "landfall s", "kubectl s", "helm s", "times faster", "target")
 	for _, name := range []string{"create", "create, no preflight", "unchanged", "10 changed"} {
-		peers, hasty := strings.CutSuffix(name, ", no preflight")
+		peers, skipsPreflight := strings.CutSuffix(name, ", no preflight")
 		ours := median(times["landfall "+peers])
-		if hasty {
-			ours = median(times["hasty create"])
+		if skipsPreflight {
+			ours = median(times["no preflight create"])
 		}
 		kubectl, helm := median(times["kubectl "+peers]), median(times["helm "+peers])
 		faster := math.Min(kubectl, helm) / ours
@@ -118,9 +127,23 @@ func benchmarkApply(b *testing.B, roundTrip time.Duration, targets map[string]fl
 		results.add(faster >= targets[name], "%s\t%.2f\t%.2f\t%.2f\t%.1f\t%s", name, ours, kubectl, helm, faster, target)
 	}
 	bare := median(times["bare create"])
-	overhead := median(times["hasty create"]) / bare
+	overhead := median(times["no preflight create"]) / bare
 	results.add(overhead <= 1.25 || roundTrip > 0,
 		"no preflight / a bare client's %.2f s\t%.2f\t\t\t\tat most 1.25 on loopback", bare, overhead)
+	if baseline != "" {
+		compareWithBaseline(b, times)
+	}
+}
+
+// compareWithBaseline prints this build's times beside those of another build, which took its turns in the same run.
+func compareWithBaseline(b *testing.B, times map[string][]float64) {
+	results := newTable(b, "case", "baseline s", "range", "this build s", "range", "ratio")
+	for _, name := range []string{"landfall create", "no preflight create", "landfall unchanged", "landfall 10 changed"} {
+		before, after := times["baseline "+name], times[name]
+		results.add(true, "%s\t%.2f\t%.2f-%.2f\t%.2f\t%.2f-%.2f\t%.2f", name,
+			median(before), slices.Min(before), slices.Max(before),
+			median(after), slices.Min(after), slices.Max(after), median(after)/median(before))
+	}
 }
 
 // bareApply is the floor: a new connection, and 64 applies at a time of objects that are already encoded.
