@@ -61,7 +61,7 @@ func TestCompare(t *testing.T) {
 		"one port in two protocols": {
 			service, `spec: {ports: [{port: 53, name: t}, {port: 53, protocol: UDP, name: u}]}`,
 			`spec: {ports: [{port: 53, protocol: UDP, name: x}, {port: 53, protocol: TCP, name: t}]}`, "",
-			[]string{"spec.ports", "spec.ports[port=53/UDP].name"},
+			[]string{"spec.ports[port=53/UDP].name"},
 		},
 		"a zero that means unset": {
 			service, `spec: {clusterIP: "", ports: [{port: 1, nodePort: 0}]}`,
@@ -77,6 +77,19 @@ func TestCompare(t *testing.T) {
 		"a controller's addition":   {custom, `spec: {a: 1}`, `spec: {a: 1, b: 1}`, owner("kube-controller-manager", "3", `{"f:b": {}}`), nil},
 		"an adopted object":         {custom, `spec: {a: 1}`, `spec: {a: 1, b: 1}`, owner("kubectl-create", "1", `{"f:b": {}}`), nil},
 		"the manager of a bare map": {custom, `spec: {a: 1}`, `spec: {a: 1, b: 1}`, owner("edit", "3", `{".": {}}`), nil},
+		"an adopted object that kubectl replace had made": {
+			custom, `spec: {a: 1}`, `spec: {a: 1, b: 1}`,
+			owner("kubectl-replace", "1", `{"f:b": {}}`) + `{manager: landfall/ns/shop, operation: Apply, time: "2026-01-02T00:00:00Z"}, `, nil,
+		},
+		"ports of one number that Helm has put together": {
+			service, `spec: {ports: [{port: 53}, {port: 80}, {port: 53, protocol: UDP}]}`,
+			`spec: {ports: [{port: 53}, {port: 53, protocol: UDP}, {port: 80}]}`, "", nil,
+		},
+		"the same ports, which Landfall would put back": {
+			service, `spec: {ports: [{port: 53}, {port: 80}, {port: 53, protocol: UDP}]}`,
+			`spec: {ports: [{port: 53}, {port: 53, protocol: UDP}, {port: 80}]}`,
+			`{manager: landfall/ns/shop, operation: Apply, fieldsV1: {"f:spec": {"f:ports": {}}}}, `, []string{"spec.ports"},
+		},
 		"an addition to a whole map": {
 			custom, `spec: {m: {x: 1}}`, `spec: {m: {x: 1, z: 1}}`, owner("edit", "3", `{"f:m": {}}`), []string{"spec.m.z"},
 		},

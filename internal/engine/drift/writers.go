@@ -56,9 +56,7 @@ func writersOf(object *unstructured.Unstructured) writers {
 	for i, w := range all {
 		all[i].takenOver = byLandfall && w.Manager == "kubectl-client-side-apply"
 		// Whoever created an object that the release adopted later manages its defaults, which are not drift.
-		// An editor stays an outsider all the same, because --revert-edits removes its fields whenever it wrote them.
-		isReverted := byLandfall && ownership.IsEdit(*w.ManagedFieldsEntry)
-		if !isReverted && w.isCreator(object.GetCreationTimestamp().Time, released) {
+		if w.isCreator(object.GetCreationTimestamp().Time, released) {
 			all[i].outsider = false
 		}
 	}
