@@ -2,10 +2,13 @@ package graph
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/jobend"
@@ -47,7 +50,7 @@ func (d *drawing) judgeGoneJob(n *node) bool {
 	if d.view.cluster.Now().Add(clockSlack).Before(earliestExpiry) {
 		return false
 	}
-	end, event := jobend.FromEvents(d.eventsOfLatestJob(n))
+	end, event := d.latestJobEnd(n)
 	switch {
 	case end == jobend.Completed:
 		n.Health, n.Message = health.Healthy, "completed, and removed by its TTL"
@@ -67,22 +70,22 @@ func (d *drawing) judgeGoneJob(n *node) bool {
 // clockSlack allows for the clock of the machine that Helm ran on.
 const clockSlack = 30 * time.Second
 
-// eventsOfLatestJob returns the events of the last Job that had a node's name. The manifest gives only the name, which
-// several Jobs may have had in turn, so the newest event picks the UID.
-func (d *drawing) eventsOfLatestJob(job *node) []*corev1.Event {
+// latestJobEnd returns the end of the last Job of a node's name that has one. The manifest gives only the name, which
+// several Jobs may have had in turn. A later Job that was deleted before it ended does not make up for a failure.
+func (d *drawing) latestJobEnd(job *node) (end jobend.End, latest *corev1.Event) {
 	events, _ := d.view.list(kinds.Event, job.Namespace) // If they cannot be listed, the Job's end is unknown.
-	var newest *corev1.Event
+	byUID := map[types.UID][]*corev1.Event{}
 	for _, object := range events {
 		event, ok := object.(*corev1.Event)
-		if !ok || event.InvolvedObject.Kind != kinds.Job.Kind || event.InvolvedObject.Name != job.Name {
-			continue
-		}
-		if newest == nil || !event.CreationTimestamp.Before(&newest.CreationTimestamp) {
-			newest = event
+		if ok && event.InvolvedObject.Kind == kinds.Job.Kind && event.InvolvedObject.Name == job.Name {
+			byUID[event.InvolvedObject.UID] = append(byUID[event.InvolvedObject.UID], event)
 		}
 	}
-	if newest == nil {
-		return nil
+	for _, uid := range slices.Sorted(maps.Keys(byUID)) {
+		itsEnd, event := jobend.FromEvents(byUID[uid])
+		if event != nil && (latest == nil || latest.CreationTimestamp.Before(&event.CreationTimestamp)) {
+			end, latest = itsEnd, event
+		}
 	}
-	return d.view.on(judged).EventsOf(newest.InvolvedObject.UID)
+	return end, latest
 }

@@ -32,6 +32,18 @@ func TestJobsThatAreGone(t *testing.T) {
 			nodeOf(g, "job/broken").Message == "failed, and removed by its TTL"
 	})
 	f.same("jobs", nodes(g, graph.FromManifest), []string{"job/done healthy", "job/broken failed", "job/early missing", "job/lasting missing"})
+
+	// Someone tries the failed Job again by hand, and deletes it before it ends.
+	f.kubectl(job("broken", "suspend: true,", "true"), "create", "-f", "-")
+	uid := f.kubectl("", "get", "job/broken", "-o", "jsonpath={.metadata.uid}")
+	sandboxtest.Eventually(t, "the new Job's first event", func() bool {
+		return f.kubectl("", "get", "events", "--field-selector", "involvedObject.uid="+uid, "-o", "name") != ""
+	})
+	f.kubectl("", "delete", "job", "broken")
+	g = f.watch(graph.Options{})("the first graph", func(*graph.Graph) bool { return true })
+	if message := nodeOf(g, "job/broken").Message; message != "failed, and removed by its TTL" {
+		t.Errorf("after an unfinished second try: %s", message)
+	}
 }
 
 func TestOnlyACronJobsLastRunCounts(t *testing.T) {
