@@ -42,7 +42,7 @@ func (t *tracker) sourcesFor(id manifest.ID) []mirror.Source {
 
 // assess judges an object by what the mirror holds now.
 func (t *tracker) assess(o *trackedObject, now time.Time) health.Status {
-	o.unseen = false
+	o.awaitsOwnWrite = false
 	o.unchecked = false
 	o.watchErr = nil
 	for _, source := range t.sourcesFor(o.ID) {
@@ -66,17 +66,17 @@ func (t *tracker) assess(o *trackedObject, now time.Time) health.Status {
 	}
 	switch {
 	case !t.goal.isHealth():
-		o.seen = true
+		o.observed = true
 		return t.assessGoal(o, object)
 	case object == nil:
 		return t.assessAbsent(o, err != nil)
 	case o.isAheadOf(object):
 		return health.Status{State: health.Progressing, Message: "not seen yet"}
 	case t.awaitsKubelet(o, object):
-		o.seen = true
+		o.observed = true
 		return health.Status{State: health.Progressing, Message: "waiting for its node to take the change"}
 	}
-	o.seen = true
+	o.observed = true
 	o.noteTemplate(object)
 	var status health.Status
 	if rule := t.rules[o.ID.GroupKind()]; rule != nil {
@@ -147,10 +147,10 @@ func (t *tracker) assessAbsent(o *trackedObject, kindIsGone bool) health.Status 
 		tombstone = nil
 	}
 	if tombstone == nil && o.UID != "" && !o.vanished && !kindIsGone {
-		o.unseen = true
+		o.awaitsOwnWrite = true
 		return health.Status{State: health.Progressing, Message: "not seen yet"}
 	}
-	o.seen = true
+	o.observed = true
 	if o.ID.GroupKind() == kinds.Job {
 		if status, known := t.assessGoneJob(o, tombstone); known {
 			return status

@@ -75,7 +75,9 @@ func get(ctx context.Context, cluster *kube.Cluster, id manifest.ID) (*unstructu
 // lookUpUnseen asks the server for one object that its watch should have delivered by now.
 func (t *tracker) lookUpUnseen(ctx context.Context, objects []*trackedObject) {
 	t.mu.Lock()
-	i := slices.IndexFunc(objects, func(o *trackedObject) bool { return o.unseen && !o.lookedUp && time.Since(o.added) > unseenLimit })
+	i := slices.IndexFunc(objects, func(o *trackedObject) bool {
+		return o.awaitsOwnWrite && !o.lookedUp && time.Since(o.added) > unseenLimit
+	})
 	if i < 0 || t.mirror.Stale() != nil {
 		t.mu.Unlock()
 		return

@@ -39,7 +39,7 @@ func (t *tracker) newEvents(o *trackedObject) []Event {
 	}
 	events := o.warnings
 	o.warnings = nil
-	if state, message := t.shownHealth(o); o.seen && (state != o.reported.state || message != o.reported.message) {
+	if state, message := t.shownHealth(o); o.observed && (state != o.reported.state || message != o.reported.message) {
 		o.reported.state, o.reported.message = state, message
 		events = append(events, Event{Type: EventHealth, Object: o.ID, Health: state, Message: message})
 		if state == health.Suspended {

@@ -21,10 +21,10 @@ const (
 type containerRun struct {
 	restarts  int32
 	firstSeen time.Time
-	// scheduled is set once settledAt is known, which takes the start's event. Only a failing probe or a crash that
+	// hasSettleTime is set once settledAt is known, which takes the start's event. Only a failing probe or a crash that
 	// the node admits to moves it after that.
-	scheduled bool
-	settledAt time.Time
+	hasSettleTime bool
+	settledAt     time.Time
 	// probeFailed is the latest failure of the liveness probe that settledAt allows for.
 	probeFailed time.Time
 	// reportedLate is set when the kubelet reported the start late. It is cleared once the node has been asked for crashes.
@@ -36,7 +36,7 @@ func (e *evaluator) newRun(container health.Container, firstSight bool, now, clu
 	// A node's clock may be wrong, so its start time shortens the wait only for a pod that was there before the run.
 	if firstSight && e.predatesRun(container.PodCreated) {
 		age := max(0, clusterNow.Sub(container.Started)-time.Second)
-		run.scheduled = true
+		run.hasSettleTime = true
 		run.settledAt = now.Add(e.policy.Settle - age)
 		run.probeFailed = container.ProbeFailed
 	}
@@ -48,12 +48,12 @@ func (r *containerRun) settlesAt(container health.Container, settle time.Duratio
 	if settle == 0 {
 		return time.Time{}
 	}
-	if !r.scheduled {
+	if !r.hasSettleTime {
 		if limit := r.firstSeen.Add(startEventLimit); container.EventsBehind && now.Before(limit) {
 			return limit.Add(settle)
 		}
 		lag := max(0, clusterNow.Sub(container.Started)-usualLag)
-		r.scheduled = true
+		r.hasSettleTime = true
 		r.settledAt = now.Add(settle + min(2*lag, 2*settle))
 		r.reportedLate = lag > 0
 	}

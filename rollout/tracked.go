@@ -26,11 +26,11 @@ type trackedObject struct {
 	added, judged time.Time
 	// dirty is set if the object, its pods or their events have changed since it was judged.
 	dirty bool
-	// seen is set once the watch has shown the object, or has shown that it is gone. No health is reported before that.
-	seen bool
-	// unseen is set while the watch has not yet delivered the object that was written.
-	unseen bool
-	// lookedUp is set once the server was asked for an unseen object, and vanished if the answer was that it is gone.
+	// observed is set once the watch has shown the object, or has shown that it is gone. No health is reported before that.
+	observed bool
+	// awaitsOwnWrite is set while the watch has not yet delivered the object that was written.
+	awaitsOwnWrite bool
+	// lookedUp is set once the server was asked for such an object, and vanished if the answer was that it is gone.
 	lookedUp, vanished bool
 	// watchErr is set if the object cannot be watched, and the verdict cannot do without it.
 	watchErr error

@@ -94,6 +94,7 @@ func (o ChangeOptions) Validate() error {
 	return err
 }
 
+// library returns the options in package rollout's form.
 func (o ChangeOptions) library(progress Progress) (rollout.Options, error) {
 	policy, err := o.Policy(o.Timeout)
 	return rollout.Options{Policy: policy, RollbackOnFailure: o.RollbackOnFailure, DryRun: o.DryRun, Progress: progress}, err
