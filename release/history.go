@@ -44,7 +44,7 @@ func History(ctx context.Context, cluster *kube.Cluster, name string) ([]Revisio
 }
 
 // Previous returns the revision that [Rollback] would now choose by itself. Pass it on, and a rollback that is
-// repeated goes to the same place.
+// repeated goes to the same place. A release with no good revision has none, and that is [ErrNotFound].
 func Previous(ctx context.Context, cluster *kube.Cluster, name string) (int, error) {
 	heads, err := headsOf(ctx, cluster, name)
 	if err != nil {

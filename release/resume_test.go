@@ -114,16 +114,34 @@ func TestTheRollbackOfAFirstInstallThatWasCutOffIsFinished(t *testing.T) {
 	}
 }
 
-func TestAResumedRollbackLeavesALaterRevisionAlone(t *testing.T) {
-	f := newFixture(t)
-	failure := f.failAndCutOff(cutOffAt["before the rollback"], configMap("conf", "a: bad"))
-	f.apply(shopFast, configMap("conf", "a: fixed"))
-	result, err := engine.FinishRollback(t.Context(), f.cluster, failure, plan.Options{Name: "shop", Policy: noWait})
-	f.must(err)
-	if result.Verdict != rollout.Failed || result.Rollback != nil {
-		t.Errorf("got %+v, want the failure without a rollback", result)
+func TestAResumedRollbackLeavesLaterWorkAlone(t *testing.T) {
+	t.Parallel()
+	for revision, deletesFirst := range map[string]bool{"revision 2": false, "revision 1": true} {
+		t.Run(revision, func(t *testing.T) {
+			f := newFixture(t)
+			failure := f.failAndCutOff(cutOffAt["before the rollback"], configMap("conf", "a: bad"))
+			if deletesFirst {
+				_, err := release.Delete(t.Context(), f.cluster, shopFast)
+				f.must(err)
+			}
+			f.apply(shopFast, configMap("conf", "a: fixed"))
+			result, err := engine.FinishRollback(t.Context(), f.cluster, failure, plan.Options{Name: "shop", Policy: noWait})
+			f.must(err)
+			if result.Verdict != rollout.Failed || result.Rollback != nil {
+				t.Errorf("got %+v, want the failure without a rollback", result)
+			}
+			f.wantText(fmt.Sprint(result.Warnings), "not rolled back: "+revision+" (apply)")
+			f.wantField("cm/conf", "fixed", "data", "a")
+		})
 	}
-	f.wantText(fmt.Sprint(result.Warnings), "not rolled back: revision 2 (apply)")
-	f.wantField("cm/conf", "fixed", "data", "a")
-	f.wantHistory("1 failed", "2 applied")
+}
+
+func TestAnAutomaticRollbackTakesNoObjectFromAnotherRelease(t *testing.T) {
+	f := newFixture(t)
+	f.apply(shopFast, configMap("conf", "a: ours"), stays)
+	f.apply(release.Options{Name: "other", Adopt: true}, configMap("conf", "a: theirs"))
+	options := release.Options{Name: "shop", Policy: noWait, RollbackOnFailure: true, Adopt: true}
+	result := f.failWritingAll(options, stays, configMap("added", ""))
+	f.wantText(fmt.Sprint(result.Rollback.Problems), "NotRestored")
+	f.wantField("cm/conf", "theirs", "data", "a")
 }

@@ -1,7 +1,12 @@
 package release_test
 
 import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -58,4 +63,45 @@ func TestARunThatStopsHalfWayHasAVerdict(t *testing.T) {
 		len(result.Problems) != 2 || result.Problems[1].Object.Name != "api" {
 		t.Errorf("got %+v and %v, want a failure that names both objects", result, err)
 	}
+}
+
+func TestDeletingItsOwnNamespaceOutlastsTheLockInIt(t *testing.T) {
+	f := newFixture(t)
+	name := f.text("NS-own")
+	f.removeLater("ns/" + name)
+	relay := f.relay()
+	f.cluster = f.cluster.InNamespace(name)
+	f.apply(shopFast, namespace(name), stays)
+	f.edit("ns/"+name, `{"metadata":{"finalizers":["example.com/slow"]}}`)
+	lockGone := make(chan struct{})
+	noteLockGone := sync.OnceFunc(func() { close(lockGone) })
+	relay.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method != http.MethodPut || !strings.Contains(r.URL.Path, "/leases/") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		answer := httptest.NewRecorder()
+		next.ServeHTTP(answer, r)
+		maps.Copy(w.Header(), answer.Header())
+		w.WriteHeader(answer.Code)
+		_, _ = w.Write(answer.Body.Bytes())
+		if answer.Code != http.StatusOK {
+			noteLockGone()
+		}
+	})
+	ended := make(chan error, 1)
+	go func() {
+		result, err := release.Delete(t.Context(), f.cluster, release.Options{Name: "shop", DeleteData: true})
+		if err == nil && result.Verdict != rollout.Healthy {
+			err = fmt.Errorf("verdict %s", result.Verdict)
+		}
+		ended <- err
+	}()
+	select {
+	case <-lockGone:
+	case err := <-ended:
+		t.Fatalf("the deletion ended before its Namespace had gone: %v", err)
+	}
+	f.edit("ns/"+name, `{"metadata":{"finalizers":null}}`)
+	f.must(<-ended)
 }

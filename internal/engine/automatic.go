@@ -55,13 +55,16 @@ func (r *run) rollBackFailure(ctx context.Context, failure *rollout.Result, chec
 
 // undo carries out an automatic rollback, and adds how that went to the failure. An error becomes its verdict.
 func (r *run) undo(ctx context.Context, failure *rollout.Result, target record.Head, operation Operation) {
+	// These options were given for the change that failed. Nobody asked its rollback to take objects or restart pods.
+	r.in.Options.Adopt = false
+	r.in.Options.RestartOnConfigChange = false
 	var outcome execute.Outcome
 	executor, err := r.plan(ctx, operation)
 	if err == nil {
 		outcome, err = executor.Run(ctx)
 	}
 	undone := cmp.Or(outcome.Result, &rollout.Result{})
-	execute.Blame(r.Session, undone, err)
+	execute.FailWith(r.Session, undone, err)
 	failure.Rollback = &rollout.Rollback{Revision: target.Number, Verdict: undone.Verdict, Objects: undone.Objects, Problems: undone.Problems}
 	failure.Warnings = slices.Concat(failure.Warnings, undone.Warnings)
 }
@@ -80,13 +83,11 @@ func FinishRollback(ctx context.Context, cluster *kube.Cluster, failure rollout.
 		return &failure, err
 	}
 	target := r.lastGoodBefore(failure.Revision)
-	// The lock was free in between. To go back now would undo someone else's work.
-	for _, head := range r.in.History.Heads {
-		if head.Number > failure.Revision && head.Description != record.RollbackDescription(target.Number) {
-			r.Warnf(manifest.ID{}, "not rolled back: revision %d (%s) has replaced the failed one", head.Number, head.Description)
-			failure.Warnings = slices.Concat(failure.Warnings, r.Warnings())
-			return &failure, nil
-		}
+	// The lock was free in between. If someone else has used it, to go back now would undo their work.
+	if reason := record.WhyNotUndo(r.in.History.Heads, failure.Revision); reason != "" {
+		r.Warnf(manifest.ID{}, "not rolled back: %s", reason)
+		failure.Warnings = slices.Concat(failure.Warnings, r.Warnings())
+		return &failure, nil
 	}
 	// The record has no checkpoint if the rollback had reached its verdict, or if an older Landfall wrote it.
 	checkpoint := cmp.Or(r.in.History.Latest.Checkpoint, checkpointOf(failure))

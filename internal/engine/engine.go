@@ -50,7 +50,7 @@ func Run(ctx context.Context, cluster *kube.Cluster, operation Operation, option
 	}
 	outcome, err := executor.Run(ctx)
 	if outcome.RollbackOwed != nil {
-		execute.Blame(r.Session, outcome.Result, err)
+		execute.FailWith(r.Session, outcome.Result, err)
 		err = cmp.Or(err, r.rollBackFailure(ctx, outcome.Result, outcome.RollbackOwed))
 	}
 	return outcome.Result, r.RedactError(err)
@@ -108,6 +108,7 @@ func (r *run) plan(ctx context.Context, operation Operation) (*execute.Executor,
 	if err != nil {
 		return nil, err
 	}
+	r.in = r.in.ForLatePlanning()
 	return execute.New(r.Session, p, r.in.History, r), nil
 }
 

@@ -31,12 +31,15 @@ func (f gateFunc) Wait(_ context.Context, _ *session.Session, phase gate.Changes
 func inPhases(objects []manifest.Object, between gate.Gate) Operation {
 	return func(ctx context.Context, r *run) (plan.Plan, error) {
 		p, err := Apply(objects)(ctx, r)
-		writes := p.Writes()
+		if err != nil {
+			return p, err
+		}
+		writes := p.Phases[0].Steps[0].(plan.WriteObjects)
 		p.Phases = nil
 		for _, w := range writes {
 			p.Phases = append(p.Phases, plan.Phase{Steps: []plan.Step{plan.WriteObjects{w}}, Gate: between})
 		}
-		return p, err
+		return p, nil
 	}
 }
 
@@ -48,7 +51,8 @@ func TestAPhaseStartsOnlyIfTheGateBeforeItPassed(t *testing.T) {
 		invalid = "{apiVersion: v1, kind: ConfigMap, metadata: {name: second}, data: {'not a key': a}}"
 	)
 	for name, test := range map[string]struct {
-		second  string
+		second string
+		// verdict is the first gate's. The second always passes.
 		verdict rollout.Verdict
 		// gates lists what each gate was told and what the cluster held by then, and after lists what it holds in the end.
 		gates  []string
@@ -57,6 +61,9 @@ func TestAPhaseStartsOnlyIfTheGateBeforeItPassed(t *testing.T) {
 	}{
 		"it passes": {second, rollout.Healthy, []string{"first: first old", "second: first old second"}, "first second", record.Healthy},
 		"it fails":  {second, rollout.Failed, []string{"first: first old"}, "first old", record.Failed},
+		"it does not wait, so a later gate cannot make the change healthy": {
+			second, rollout.Unknown, []string{"first: first old", "second: first old second"}, "first second", record.Applied,
+		},
 		"a later phase is invalid, so nothing is written": {invalid, rollout.Healthy, nil, "old", record.Healthy},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -83,6 +90,9 @@ func TestAPhaseStartsOnlyIfTheGateBeforeItPassed(t *testing.T) {
 			_, err := Run(t.Context(), cluster, inPhases(parse(first+"\n---\n"+test.second), gateFunc(func(phase gate.Changes) rollout.Verdict {
 				for _, id := range phase.Applied {
 					gates = append(gates, id.Name+": "+live())
+				}
+				if len(gates) > 1 {
+					return rollout.Healthy
 				}
 				return test.verdict
 			})), options)

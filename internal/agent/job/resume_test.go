@@ -65,8 +65,15 @@ func TestAResumedRollbackDoesNotRecreateUnasked(t *testing.T) {
 	s := newSite(t)
 	options := release.Options{Name: "shop", Policy: rollout.Policy{NoWait: true}, Recreate: true}
 	web := agenttest.Deployment("app:good", 0, "")
-	for _, content := range []string{web, strings.ReplaceAll(web, `"app": "web"`, `"app": "new"`)} {
-		sandboxtest.Must(release.Apply(t.Context(), s.cluster, sandboxtest.Must(manifest.Parse("web", []byte(content)))(t), options))(t)
+	apply := func(content string) (*rollout.Result, error) {
+		return release.Apply(t.Context(), s.cluster, sandboxtest.Must(manifest.Parse("web", []byte(content)))(t), options)
+	}
+	sandboxtest.Must(apply(web))(t)
+	// The second revision recreates the Deployment, and fails at an object of a later stage.
+	const rejected = "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: rejected}, spec: {maxReplicas: -1}}"
+	options.SkipPreflight = true
+	if _, err := apply(strings.ReplaceAll(web, `"app": "web"`, `"app": "new"`) + "\n---\n" + rejected); err == nil {
+		t.Fatal("the second revision did not fail")
 	}
 	interrupted := &attempt{notes: notes{Failure: &rollout.Result{Revision: 2}}}
 	request := op.Apply{Release: "shop", Checkpoints: notesStore{attempt: interrupted}}

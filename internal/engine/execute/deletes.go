@@ -88,6 +88,7 @@ func (e *Executor) forget(ctx context.Context, step plan.Forget) error {
 		return fmt.Errorf("remove the record of %s: %w", e.Owner.Name, cmp.Or(context.Cause(ctx), err))
 	}
 	if own := e.pruner.OwnNamespace(); own != nil {
+		e.ExpectLockLoss() // The lock lives in that Namespace too.
 		return e.deleteObjects(ctx, plan.DeleteObjects{{ID: own.ID, UID: own.Lookup.Live.UID, Resource: own.Lookup.Resource}})
 	}
 	return nil

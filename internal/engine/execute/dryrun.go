@@ -6,6 +6,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/write"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -13,7 +14,13 @@ import (
 func (e *Executor) DryRun(ctx context.Context) (*rollout.Result, error) {
 	ctx, cancel := e.UntilTimeout(ctx)
 	defer cancel()
-	e.checked = e.writer.WarnOfSideEffects
+	e.checked = func(t *write.Task, result *plan.Live) {
+		e.writer.WarnOfSideEffects(t, result)
+		// A ConfigMap can be large. Once the server has compared it, nothing reads a changed one's manifest again.
+		if result != nil && t.Is(kinds.ConfigMap) && t.Action == rollout.Configured {
+			t.Manifest = nil
+		}
+	}
 	// Run would wait for a kind that nothing in the bundle can register. A dry run reports it at once.
 	known := e.plan.Errors
 	if len(known) == 0 {
@@ -24,7 +31,7 @@ func (e *Executor) DryRun(ctx context.Context) (*rollout.Result, error) {
 	if err := e.checkAll(ctx, known); err != nil {
 		return nil, err
 	}
-	for _, step := range e.plan.Prunes() {
+	for _, step := range e.prunes {
 		if err := e.predictPrune(ctx, step); err != nil {
 			return nil, err
 		}

@@ -104,7 +104,7 @@ func statusOf(ctx context.Context, verdict rollout.Verdict, err error) record.St
 	}
 }
 
-// noteEndedJobs notes in their entries how the Jobs that the run followed have ended.
+// noteEndedJobs notes which Jobs completed or failed, so that the next apply knows which of them to run again.
 func (e *Executor) noteEndedJobs(verdict *rollout.Result) {
 	for _, object := range verdict.Objects {
 		t := e.tasks.Get(object.ID)
@@ -124,14 +124,20 @@ func (e *Executor) noteEndedJobs(verdict *rollout.Result) {
 // checkpoint is what the rollback of this run needs to know of it.
 func (e *Executor) checkpoint() *record.Checkpoint {
 	checkpoint := &record.Checkpoint{Failed: e.history.NextNumber(), Began: e.Began.Truncate(time.Second).UTC()}
+	var untracked []manifest.ID
 	for _, t := range e.tasks.All {
-		// An object that is new to the release is left out, since the rollback prunes it and never writes it.
-		if t.Action == rollout.Created && !t.IsPending() && e.history.Entry(t.ID) != nil {
+		switch {
+		case t.Action != rollout.Created || t.IsPending():
+		case e.history.Entry(t.ID) != nil:
 			checkpoint.Created = append(checkpoint.Created, t.ID)
+		default:
+			untracked = append(untracked, t.ID)
 		}
 		if t.WasIdle {
 			checkpoint.Idle = append(checkpoint.Idle, t.ID)
 		}
 	}
+	// Only the first IDs are stored. The untracked objects come last, since the rollback prunes most of them anyway.
+	checkpoint.Created = append(checkpoint.Created, untracked...)
 	return checkpoint
 }

@@ -92,8 +92,8 @@ func problem(s *session.Session, id manifest.ID, reason, message string) health.
 	return health.Problem{Object: id, Severity: health.SeverityError, Reason: reason, Message: s.Redact(message)}
 }
 
-// Blame makes an error the verdict of a result, and lists it among the problems unless it is there. It ignores nil.
-func Blame(s *session.Session, result *rollout.Result, err error) {
+// FailWith makes an error the verdict of a result, and lists it among the problems unless it is there. It ignores nil.
+func FailWith(s *session.Session, result *rollout.Result, err error) {
 	if err == nil {
 		return
 	}

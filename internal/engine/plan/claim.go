@@ -36,7 +36,7 @@ func (p *planner) claim(w *Write) error {
 	owner := ownership.Of(live)
 	unowned := owner == ownership.Owner{}
 	if owner != p.Owner && !unowned {
-		if !p.Options.Adopt || p.isAutomaticRollback() {
+		if !p.Options.Adopt {
 			return w.Errorf("", ReasonOwned, "belongs to %s; --adopt would take it over", owner)
 		}
 		if owner.Helm {

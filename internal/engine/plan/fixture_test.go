@@ -151,7 +151,7 @@ func outline(p Plan) []string {
 		for _, step := range phase.Steps {
 			lines = append(lines, outlineStep(step)...)
 		}
-		lines = append(lines, fmt.Sprintf("%s ends with %T%+[2]v", phase.Name, phase.Gate))
+		lines = append(lines, fmt.Sprintf("wait for %T%+[1]v", phase.Gate))
 	}
 	if p.Prune != nil {
 		lines = append(lines, outlineStep(*p.Prune)...)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -30,6 +31,17 @@ type Input struct {
 	RestartMarker string
 	// CreatedNamespace is set if this run has already made the release's Namespace, to hold its lock.
 	CreatedNamespace bool
+}
+
+// ForLatePlanning returns the input without the manifests that [Writes] never reads, so that they can leave memory.
+func (in Input) ForLatePlanning() Input {
+	in.Bundle = slices.Clone(in.Bundle)
+	for i := range in.Bundle {
+		if object := &in.Bundle[i]; !object.Is(kinds.CustomResourceDefinition) && !object.Is(kinds.HorizontalPodAutoscaler) {
+			object.Manifest = nil
+		}
+	}
+	return in
 }
 
 // Target is where a rollback goes.

@@ -49,7 +49,9 @@ func Make(in Input) (Plan, error) {
 
 // applyPhases lists the phases of an apply, in order.
 func (p *planner) applyPhases(writes []Write) []Phase {
-	return []Phase{{Name: "apply", Steps: []Step{WriteObjects(writes)}, Gate: gate.Healthy{}}}
+	return []Phase{
+		{Steps: []Step{WriteObjects(writes)}, Gate: gate.Healthy{}},
+	}
 }
 
 // rollbackPhases lists the phases of a rollback, in order.
@@ -63,7 +65,7 @@ func (p *planner) rollbackPhases(writes []Write) []Phase {
 	if p.isAutomaticRollback() {
 		steps = append(steps, Prune{Action: rollout.Pruned, BeforeVerdict: true})
 	}
-	return []Phase{{Name: "roll back", Steps: steps, Gate: gate.Healthy{ReplaceStuckPods: true}}}
+	return []Phase{{Steps: steps, Gate: gate.Healthy{ReplaceStuckPods: true}}}
 }
 
 // Delete plans the deletion of a release. The input has no bundle, so all that the release tracks is a leftover.
@@ -74,8 +76,8 @@ func Delete(in Input) Plan {
 		Leftovers: newPlanner(in).leftovers(),
 		// The record stays as it is until the objects are gone, so that a deletion that is cut off can be run again.
 		Phases: []Phase{
-			{Name: "delete", Steps: []Step{prune}, Gate: gate.Gone{}},
-			{Name: "forget", Steps: []Step{forget}, Gate: gate.Gone{}},
+			{Steps: []Step{prune}, Gate: gate.Gone{}},
+			{Steps: []Step{forget}, Gate: gate.Gone{}},
 		},
 	}
 }

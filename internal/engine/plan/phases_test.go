@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	applied    = "apply ends with gate.Healthy{ReplaceStuckPods:false}"
-	rolledBack = "roll back ends with gate.Healthy{ReplaceStuckPods:true}"
+	applied    = "wait for gate.Healthy{ReplaceStuckPods:false}"
+	rolledBack = "wait for gate.Healthy{ReplaceStuckPods:true}"
 )
 
 var other = ownership.Owner{Namespace: "ns", Name: "other"}
@@ -170,16 +170,34 @@ var cases = map[string]struct {
 		},
 		want: []string{"web unchanged may-recreate send-replicas", "prune early", rolledBack, "prune"},
 	},
-	"an automatic rollback skips what another release has taken, even with the option to adopt": {
+	"an automatic rollback skips what another release has taken": {
 		given: func(w *world) {
 			w.release(record.Healthy, web)
 			w.release(record.Failed, web)
 			w.rollBack(&record.Checkpoint{Failed: 2}, web)
 			w.create(w.in.Bundle[0], other)
-			w.in.Options.Adopt = true
 		},
 		want: []string{"web configured rejected", "prune early", rolledBack, "prune"},
 		read: "web",
+	},
+	"someone who finishes an automatic rollback may ask for restarts": {
+		given: func(w *world) {
+			w.release(record.Healthy, conf, web)
+			w.release(record.Failed, confTwo, web)
+			w.rollBack(&record.Checkpoint{Failed: 2}, conf, web)
+			w.in.Options.RestartOnConfigChange = true
+		},
+		want: []string{"conf configured may-recreate", "web configured restarts", "prune early", rolledBack, "prune"},
+		read: "conf web",
+	},
+	"an object whose Namespace has gone is read again": {
+		given: func(w *world) {
+			w.release(record.Healthy, namespace, conf)
+			w.apply(namespace, conf)
+			delete(w.content, w.in.Bundle[0].ID)
+		},
+		want: []string{"ns created", "conf configured", applied, "prune"},
+		read: "conf",
 	},
 }
 
@@ -250,7 +268,7 @@ func TestADeletionForgetsTheReleaseOnlyOnceItsObjectsAreGone(t *testing.T) {
 		w.release(record.Healthy, extra)
 		w.release(record.Failed, conf)
 		w.in.Options.Policy.NoWait = noWait
-		want := []string{prune, "delete ends with gate.Gone{}", "forget", "forget ends with gate.Gone{}", "leftover conf", "leftover extra"}
+		want := []string{prune, "wait for gate.Gone{}", "forget", "wait for gate.Gone{}", "leftover conf", "leftover extra"}
 		if diff := gocmp.Diff(want, outline(Delete(w.in))); diff != "" {
 			t.Errorf("no wait %v (-want +got):\n%s", noWait, diff)
 		}

@@ -42,7 +42,6 @@ type Plan struct {
 
 // Phase is a list of steps, and the gate that must pass before the next phase starts.
 type Phase struct {
-	Name  string
 	Steps []Step
 	Gate  gate.Gate
 }
@@ -105,19 +104,6 @@ type Revision struct {
 	RollbackOnFailure bool
 	// Checkpoint is that of the failure which this run undoes. It is stored until the run reaches a verdict.
 	Checkpoint *record.Checkpoint
-}
-
-// Writes returns the writes of all phases, in order.
-func (p Plan) Writes() []Write {
-	var writes []Write
-	for _, phase := range p.Phases {
-		for _, step := range phase.Steps {
-			if more, ok := step.(WriteObjects); ok {
-				writes = append(writes, more...)
-			}
-		}
-	}
-	return writes
 }
 
 // Prunes returns the prune steps of all phases, and then the final one.

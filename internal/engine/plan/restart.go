@@ -31,11 +31,19 @@ func (p *planner) keepRestartMarker(w *Write) error {
 	if last == nil || w.Restores != nil || !kinds.RollsOut(w.ID.GroupKind()) {
 		return nil
 	}
-	// A rollback takes its target's marker. The exception is one that repeats a rollback, which may have placed its own.
-	if p.isRollback() && (p.isAutomaticRollback() || p.History.Latest.RollbackTarget() != p.Target.Revision.Number) {
+	// A rollback takes its target's marker, which brings back the pods that read the earlier values.
+	// The exception is a rollback that repeats one, since that may have placed a marker of its own.
+	if p.isRollback() && !p.repeatsRollback() {
 		return nil
 	}
 	return w.setRestartMarker(gjson.GetBytes(last.Manifest, restartMarkerPath).Str)
+}
+
+// repeatsRollback reports whether the latest revision went to the same target, and is not itself being undone.
+func (p *planner) repeatsRollback() bool {
+	latest := p.History.Latest
+	isUndone := p.isAutomaticRollback() && latest.Number == p.checkpoint.Failed
+	return latest.RollbackTarget() == p.Target.Revision.Number && !isUndone
 }
 
 // placeRestartMarkers finds the ConfigMaps and Secrets that change, and gives the workloads that use them a new marker.
@@ -48,10 +56,6 @@ func (p *planner) placeRestartMarkers(writes []*Write) error {
 				changed[w.ID] = true
 			}
 		}
-	}
-	// An automatic rollback brings back the earlier marker, and with it the pods that read the earlier values.
-	if p.isAutomaticRollback() {
-		return nil
 	}
 	for _, w := range writes {
 		if !kinds.RollsOut(w.ID.GroupKind()) || w.Live == nil || w.Restores != nil {

@@ -16,8 +16,9 @@ import (
 // fields that it manages, so without a takeover a field that the file has dropped would stay in the cluster.
 type Takeover struct {
 	// Predecessors takes all fields of other Landfall releases and of kubectl's client-side apply.
-	// ClientSide extends that to client-side apply under another name, and Helm to Helm.
-	Predecessors, ClientSide, Helm bool
+	Predecessors bool
+	// ClientSide also takes those of a client-side apply under another manager's name, and Helm those that Helm wrote.
+	ClientSide, Helm bool
 	// OwnUpdates takes the entry that is left if a run is killed while it writes an object with repeated keys.
 	OwnUpdates bool
 	// Remove holds single fields of any manager, which are taken only so that the apply removes them.

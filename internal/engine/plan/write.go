@@ -140,12 +140,12 @@ func (p *planner) mayRecreate(w *Write) bool {
 // findChanges marks as done the objects that need no writing, and leaves the others pending.
 func (p *planner) findChanges(writes []*Write) error {
 	p.noteAutoscalers(writes)
-	dropContentsOfDeleted(writes)
+	outdated := checkContainers(writes)
 	for _, w := range writes {
 		if err := p.keepRestartMarker(w); err != nil {
 			return err
 		}
-		if w.Restores == nil && !p.skipIfJobEnded(w) {
+		if w.Restores == nil && !p.skipIfJobEnded(w) && !outdated[w] {
 			p.skipIfUnchanged(w)
 		}
 	}
@@ -172,24 +172,30 @@ func needContent(writes []*Write) error {
 	return ids
 }
 
-// dropContentsOfDeleted treats an object as missing if its Namespace or CRD is being deleted. The run makes that
-// again once it has gone, and the object will have gone with it.
-func dropContentsOfDeleted(writes []*Write) {
+// checkContainers looks at each object's Namespace and CRD, if those are among the writes. If one is terminating, the
+// object will be deleted with it, and so is planned as missing. If one is missing, its deletion may have ended just
+// after the object's metadata was read. Those objects are returned, since that metadata cannot be trusted.
+func checkContainers(writes []*Write) (outdated map[*Write]bool) {
 	containers := map[manifest.ID]*Write{}
 	for _, w := range writes {
 		if w.Stage == StageFoundation {
 			containers[w.ID] = w
 		}
 	}
+	outdated = map[*Write]bool{}
 	for _, w := range writes {
 		for _, container := range []*Write{containers[w.NamespaceID()], containers[w.DefinedBy]} {
-			// The deletion may have ended between the reads of the object and of its container.
-			if container != nil && (container.Live.IsTerminating() || container.Live == nil && w.Live != nil) {
+			switch {
+			case container == nil:
+			case container.Live == nil:
+				outdated[w] = true
+			case container.Live.IsTerminating():
 				w.Live = nil
 				w.CheckFrom = StageFoundation + 1
 			}
 		}
 	}
+	return outdated
 }
 
 // Fingerprint changes whenever anyone may have changed what the release applied to the live object.

@@ -28,7 +28,7 @@ type effects interface {
 	outlastsRollout(pod observe.Pod) bool
 }
 
-// realEffects come after the rollout, so every pod that is running has outlasted it.
+// realEffects are those of a real prune. It comes after the rollout, so every running pod has outlasted that.
 type realEffects struct {
 	pruner *Pruner
 	step   plan.Prune
@@ -65,7 +65,7 @@ func (e realEffects) awaitFinalizers(ctx context.Context, resources []*Leftover)
 	}
 }
 
-// noEffects see the pods from before the rollout, and have to predict which of them go.
+// noEffects are those of a dry run, which has to predict which of the running pods would outlast the rollout.
 type noEffects struct{ pruner *Pruner }
 
 func (e noEffects) outlastsRollout(pod observe.Pod) bool {

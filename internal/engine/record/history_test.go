@@ -87,3 +87,32 @@ func TestACheckpointIsStoredInItsHeadWithinBounds(t *testing.T) {
 		t.Errorf("%d IDs were stored, and %d are left in memory", got, len(head.Checkpoint.Created))
 	}
 }
+
+func TestWhenARollbackMayBeTakenUpAgain(t *testing.T) {
+	for _, test := range []struct {
+		history    string
+		failed     int
+		checkpoint bool
+		want       string
+	}{
+		{"healthy failed", 2, true, ""},
+		{"healthy failed", 2, false, ""},
+		{"healthy failed pending>1", 2, true, ""},
+		{"healthy failed interrupted>1 healthy>1", 2, true, ""},
+		{"failed", 1, true, ""},
+		{"failed", 1, false, "revision 1 (apply) has replaced"},
+		{"healthy", 1, false, "revision 1 (apply) has replaced"},
+		{"healthy healthy", 2, false, "revision 2 (apply) has replaced"},
+		{"healthy", 2, false, "no longer has revision 2"},
+		{"healthy failed healthy", 2, true, "revision 3 (apply) has replaced"},
+		{"healthy healthy failed healthy>1", 3, true, "revision 4 (rollback to 1) has replaced"},
+	} {
+		heads := headsFrom(strings.Fields(test.history)...)
+		if test.checkpoint {
+			heads[test.failed-1].Checkpoint = &Checkpoint{Failed: test.failed}
+		}
+		if got := WhyNotUndo(heads, test.failed); !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
+			t.Errorf("%+v: got %q", test, got)
+		}
+	}
+}

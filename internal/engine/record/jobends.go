@@ -63,8 +63,9 @@ func (j *JobEnds) EndOf(entry *Entry) JobEnd {
 // mostEndedJobs bounds a head's list of ended Jobs, which has to fit in an annotation.
 const mostEndedJobs = 200
 
-// Beside lists the ended Jobs that a revision's own objects do not show. With supersede, a Job among the objects
-// makes the record forget the earlier Jobs of that name. So to change a Job, and later change it back, runs it each time.
+// Beside lists the ended Jobs that are not among a revision's objects, for its head to store so that they never run again.
+// With supersede, it forgets the earlier Jobs whose names the objects reuse. So a Job that is changed, and later changed
+// back, runs each time.
 func (j *JobEnds) Beside(objects []Entry, supersede bool) []EndedJob {
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -105,8 +105,8 @@ type Entry struct {
 	// Fields is a hash of the release's managedFields entry and the object's version.
 	// It is set once Manifest is known to have been applied.
 	Fields string `json:"fields,omitempty"`
-	// Since is the revision in which the object joined the release. For an adopted leftover that no good revision had,
-	// it is always the next revision: that keeps it an object to put back, and never one to delete.
+	// Since is the revision in which the object joined the release. For an object that only failed revisions adopted,
+	// it is kept ahead of the current revision, so that a prune puts the object back and does not delete it.
 	Since int `json:"since"`
 	// Adopted objects were there before they joined, and Before is how they were.
 	Adopted bool            `json:"adopted,omitempty"`

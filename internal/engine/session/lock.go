@@ -39,13 +39,20 @@ func (s *Session) WriteObject(ctx context.Context, change func(context.Context) 
 // WroteObjects reports whether the run has tried to change any of the user's objects.
 func (s *Session) WroteObjects() bool { return s.wrote.Load() }
 
+// ExpectLockLoss lets the run go on waiting once its lock has gone. It can still write only while it holds the lock.
+func (s *Session) ExpectLockLoss() { s.expectsLockLoss.Store(true) }
+
 // UntilLockLost returns a context that also ends if another run takes the release over.
 func (s *Session) UntilLockLost(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	if s.lock == nil {
 		return ctx, func() { cancel(nil) }
 	}
-	stop := context.AfterFunc(s.lock.Context(), func() { cancel(context.Cause(s.lock.Context())) })
+	stop := context.AfterFunc(s.lock.Context(), func() {
+		if !s.expectsLockLoss.Load() {
+			cancel(context.Cause(s.lock.Context()))
+		}
+	})
 	return ctx, func() {
 		stop()
 		cancel(nil)

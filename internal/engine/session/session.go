@@ -38,8 +38,8 @@ type Session struct {
 
 	lock *lease.Lock // It is nil without a release, and in a dry run.
 	// sharesLock is set if the lock belongs to an earlier session, which releases it.
-	sharesLock bool
-	wrote      atomic.Bool
+	sharesLock             bool
+	wrote, expectsLockLoss atomic.Bool
 }
 
 // Open starts the clock of the policy's timeout.
