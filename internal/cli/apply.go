@@ -56,6 +56,8 @@ applied, prunes what the manifests no longer have, and can roll back.`,
 		if err != nil {
 			return nothingApplied(err)
 		}
+		// The command keeps its own request until it exits. A copy lets the decoded objects leave memory early in the run.
+		request := request
 		request.Objects = objects
 		return a.runChange(output, func(progress op.Progress) (*rollout.Result, error) {
 			result, err := request.Run(ctx, cluster, progress)

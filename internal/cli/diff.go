@@ -33,6 +33,8 @@ func newDiff(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		// The command keeps its own request until it exits. A copy lets the decoded objects leave memory early in the run.
+		request := request
 		request.Objects = objects
 		plan, err := request.Run(cmd.Context(), cluster, func(event rollout.Event) {
 			switch event.Type {
