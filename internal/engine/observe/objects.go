@@ -73,13 +73,16 @@ func (o *Objects) get(id manifest.ID) *plan.Live {
 	return o.state.Objects[id]
 }
 
-func (o *Objects) set(id manifest.ID, live *plan.Live) {
+func (o *Objects) set(object *plan.Object, live *plan.Live) {
+	if live != nil {
+		live.Fingerprint = object.Fingerprint(live, o.session.Owner.Manager())
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if live == nil {
-		delete(o.state.Objects, id)
+		delete(o.state.Objects, object.ID)
 	} else {
-		o.state.Objects[id] = live
+		o.state.Objects[object.ID] = live
 	}
 }
 
@@ -121,7 +124,7 @@ func (o *Objects) listMetadata(ctx context.Context, g *group) error {
 		byName[object.Name] = &plan.Live{ObjectMeta: object.ObjectMeta}
 	}
 	for _, object := range g.objects {
-		o.set(object.ID, byName[object.ID.Name])
+		o.set(object, byName[object.ID.Name])
 	}
 	return err
 }
@@ -194,7 +197,7 @@ func (o *Objects) readByList(ctx context.Context, objects []*plan.Object) error 
 		if err := conceal(o.session, object.ID, live); err != nil {
 			return err
 		}
-		o.set(object.ID, live)
+		o.set(object, live)
 	}
 	return nil
 }
@@ -202,7 +205,7 @@ func (o *Objects) readByList(ctx context.Context, objects []*plan.Object) error 
 func (o *Objects) readOne(ctx context.Context, object *plan.Object) error {
 	live, err := Get(ctx, o.session, object)
 	if err == nil {
-		o.set(object.ID, live)
+		o.set(object, live)
 	}
 	return err
 }

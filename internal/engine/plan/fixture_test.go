@@ -104,7 +104,7 @@ func (w *world) release(status record.Status, documents ...string) {
 	for _, object := range w.objects(documents...) {
 		write := Write{Object: object, Manager: shop.Manager()}
 		live := w.create(object, shop)
-		write.UID, write.Fields, write.Since = live.UID, write.Fingerprint(live), revision.Number
+		write.UID, write.Fields, write.Since = live.UID, write.Fingerprint(live, shop.Manager()), revision.Number
 		if write.Is(kinds.Job) && status.Good() {
 			write.Job = record.JobCompleted
 		}
@@ -127,8 +127,10 @@ func (w *world) rollBack(checkpoint *record.Checkpoint, documents ...string) {
 // plan gives the planner the metadata first, and then what it asks for, as the engine does.
 func (w *world) plan() Plan {
 	w.in.Live.Objects = map[manifest.ID]*Live{}
-	for id, live := range w.content {
-		w.in.Live.Objects[id] = &Live{ObjectMeta: live.ObjectMeta}
+	for _, object := range w.in.Bundle {
+		if live := w.content[object.ID]; live != nil {
+			w.in.Live.Objects[object.ID] = &Live{ObjectMeta: live.ObjectMeta, Fingerprint: object.Fingerprint(live, shop.Manager())}
+		}
 	}
 	for {
 		p, err := Make(w.in)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strconv"
 
 	"github.com/tidwall/gjson"
 	appsv1 "k8s.io/api/apps/v1"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podspec"
@@ -70,6 +72,17 @@ func (o *Object) RollsOver(pod *corev1.Pod) bool {
 	return !podspec.IsBelowPartition(pod, int(first), int(partition))
 }
 
+// Fingerprint changes whenever anyone may have changed what a manager applied to the live object.
+func (o *Object) Fingerprint(live *Live, manager string) string {
+	// Field managers alone miss two changes: a list that was only reordered, and a Secret's data that was written as
+	// stringData. The generation shows those. A kind without one has its resource version, unless a status keeps changing that.
+	version := strconv.FormatInt(live.Generation, 10)
+	if live.Generation == 0 && (!o.Resource.HasSubresource("status") || o.Is(kinds.Service)) {
+		version = live.ResourceVersion
+	}
+	return ownership.Fingerprint(live.ManagedFields, manager, version)
+}
+
 // DefinedKind returns the kind that a CRD, given as JSON, defines.
 func DefinedKind(crd []byte) schema.GroupKind {
 	return schema.GroupKind{Group: gjson.GetBytes(crd, "spec.group").Str, Kind: gjson.GetBytes(crd, "spec.names.kind").Str}
@@ -80,6 +93,9 @@ type Live struct {
 	metav1.ObjectMeta
 	// Raw is the whole object as JSON. It is nil if only the metadata was read.
 	Raw []byte
+	// Fingerprint is [Object.Fingerprint] for the release. It is worked out once, as the object is read for the planner,
+	// because the planner may run several times.
+	Fingerprint string
 }
 
 // UnmarshalJSON keeps a copy of the text.

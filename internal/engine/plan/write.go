@@ -3,7 +3,6 @@ package plan
 import (
 	"bytes"
 	"slices"
-	"strconv"
 
 	"github.com/landfall-dev/landfall/internal/engine/inputerror"
 	"github.com/landfall-dev/landfall/internal/engine/ownership"
@@ -198,17 +197,6 @@ func checkContainers(writes []*Write) (outdated map[*Write]bool) {
 	return outdated
 }
 
-// Fingerprint changes whenever anyone may have changed what the release applied to the live object.
-func (w *Write) Fingerprint(live *Live) string {
-	// Field managers alone miss two changes: a list that was only reordered, and a Secret's data that was written as
-	// stringData. The generation shows those. A kind without one has its resource version, unless a status keeps changing that.
-	version := strconv.FormatInt(live.Generation, 10)
-	if live.Generation == 0 && (!w.Resource.HasSubresource("status") || w.Is(kinds.Service)) {
-		version = live.ResourceVersion
-	}
-	return ownership.Fingerprint(live.ManagedFields, w.Manager, version)
-}
-
 // skipIfUnchanged skips an object that was applied just as it is now, if nobody has touched its fields since.
 // Any other object is left to the server's dry run, which has the last word on whether it has drifted.
 func (p *planner) skipIfUnchanged(w *Write) {
@@ -217,7 +205,7 @@ func (p *planner) skipIfUnchanged(w *Write) {
 		return
 	}
 	sameInput := last.Autoscaled == w.Autoscaled && bytes.Equal(last.Manifest, w.Manifest)
-	if !sameInput || last.Fields == "" || last.Fields != w.Fingerprint(w.Live) {
+	if !sameInput || last.Fields == "" || last.Fields != w.Live.Fingerprint {
 		return
 	}
 	// These two options remove fields of other managers, which the fingerprint does not cover.

@@ -45,7 +45,7 @@ func (w *Writer) DryRun(ctx context.Context, t *Task) (*plan.Live, error) {
 	same, err := t.compare(result)
 	if same && sameFields(t.Live, result, t.Manager) {
 		t.Status = plan.Done
-		t.Fields = t.Fingerprint(t.Live)
+		t.Fields = t.Fingerprint(t.Live, t.Manager)
 	}
 	return result, err
 }

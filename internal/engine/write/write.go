@@ -47,7 +47,7 @@ func (w *Writer) Put(ctx context.Context, t *Task) (*plan.Live, error) {
 		_, _ = t.compare(result) // The write has succeeded. If the two cannot be compared, the action stays Configured.
 	}
 	t.UID = result.UID
-	t.Fields = t.Fingerprint(result)
+	t.Fields = t.Fingerprint(result, t.Manager)
 	t.Running = t.Is(kinds.Job)
 	t.Status = plan.Done
 	t.WrittenAt = time.Now()
