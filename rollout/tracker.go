@@ -3,7 +3,6 @@ package rollout
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/internal/k8s/throttling"
 	"github.com/landfall-dev/landfall/kube"
@@ -151,5 +151,5 @@ func (t *tracker) find(ids []manifest.ID) []*trackedObject {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(t.objects), func(o *trackedObject) bool { return !wanted[o.ID] })
+	return filter.Keep(t.objects, func(o *trackedObject) bool { return wanted[o.ID] })
 }

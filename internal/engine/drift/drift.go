@@ -99,7 +99,7 @@ func (d *differences) add(at place, wanted, live any) {
 	field := Field{Path: at.path, Wanted: wanted, Live: live}
 	if w := at.writers.last(); w != nil && live != nil {
 		field.By, field.At = w.Manager, w.time()
-		field.ByAutoscaler, field.ByOutsider = w.isAutoscaler(), w.outsider
+		field.ByAutoscaler, field.ByOutsider = ownership.IsAutoscaler(*w.ManagedFieldsEntry), w.outsider
 	}
 	*d = append(*d, field)
 }

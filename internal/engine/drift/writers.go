@@ -14,10 +14,10 @@ import (
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
-const controllerManager = "kube-controller-manager"
-
 // controlPlane lists the field managers of Kubernetes itself. What they add to an object is not drift.
-var controlPlane = []string{controllerManager, "kube-scheduler", "kube-apiserver", "kubelet", "clusterrole-aggregation-controller"}
+var controlPlane = []string{
+	ownership.ControllerManager, "kube-scheduler", "kube-apiserver", "kubelet", "clusterrole-aggregation-controller",
+}
 
 // writer is a field manager, and what it manages below some place.
 type writer struct {
@@ -77,10 +77,6 @@ func (w writer) time() time.Time {
 		return time.Time{}
 	}
 	return w.Time.UTC()
-}
-
-func (w writer) isAutoscaler() bool {
-	return w.Manager == controllerManager && w.Subresource == "scale"
 }
 
 // descend returns the writers of the field or item that step picks from each writer's fields.

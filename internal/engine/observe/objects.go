@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/session"
 	"github.com/landfall-dev/landfall/kube"
@@ -158,7 +159,7 @@ func (o *Objects) ReadContent(ctx context.Context, ids []manifest.ID) error {
 	type request func(context.Context) error
 	var requests []request
 	for _, g := range o.groups {
-		objects := slices.DeleteFunc(slices.Clone(g.objects), func(object *plan.Object) bool { return !wanted[object.ID] })
+		objects := filter.Keep(g.objects, func(object *plan.Object) bool { return wanted[object.ID] })
 		if g.isWorthListing(len(objects)) {
 			requests = append(requests, func(ctx context.Context) error { return o.readByList(ctx, objects) })
 			continue

@@ -22,6 +22,14 @@ func IsCreation(entry metav1.ManagedFieldsEntry) bool {
 	return slices.Contains([]string{"kubectl-create", "kubectl-run", "kubectl-expose", "kubectl-autoscale"}, entry.Manager)
 }
 
+// ControllerManager is the field manager of Kubernetes' own controllers.
+const ControllerManager = "kube-controller-manager"
+
+// IsAutoscaler reports whether a HorizontalPodAutoscaler wrote an entry.
+func IsAutoscaler(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Manager == ControllerManager && entry.Subresource == "scale"
+}
+
 // IsHelm reports whether Helm wrote an entry. Its manager is named after its program, which may be helm3,
 // Flux's helm-controller, a Terraform provider, or anything else that embeds Helm.
 func IsHelm(entry metav1.ManagedFieldsEntry) bool {

@@ -49,6 +49,6 @@ func (w *Writer) body(t *Task, pinned bool) ([]byte, error) {
 // hasAutoscaler goes by the plan. If the caller may not list autoscalers, it looks for the trace of one in managedFields.
 func (t *Task) hasAutoscaler() bool {
 	return t.Autoscaled || t.AutoscalersHidden && slices.ContainsFunc(t.Live.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Subresource == "scale" && entry.Manager == "kube-controller-manager" && ownership.Fields(entry).Has(replicasPath)
+		return ownership.IsAutoscaler(entry) && ownership.Fields(entry).Has(replicasPath)
 	})
 }
