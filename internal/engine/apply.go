@@ -21,7 +21,7 @@ func Apply(objects []manifest.Object) Operation {
 			return plan.Plan{}, err
 		}
 		// The record is read beside the live objects, which saves a round trip.
-		live := r.observe(r.in.Bundle)
+		live := r.observeBundle()
 		reading, readCtx := errgroup.WithContext(ctx)
 		reading.Go(func() error { return live.ReadMetadata(readCtx) })
 		reading.Go(func() error { return r.readHistory(readCtx) })

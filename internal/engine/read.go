@@ -10,14 +10,15 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/session"
 )
 
-// observe starts to read objects. From now on the run keeps fewer requests in flight if its objects are large.
-func (r *run) observe(objects []plan.Object) *observe.Objects {
+// observeBundle starts to read the bundle's live objects.
+// From now on the run keeps fewer requests in flight if its objects are large.
+func (r *run) observeBundle() *observe.Objects {
 	sizes := make([]int, len(r.in.Bundle))
 	for i := range r.in.Bundle {
 		sizes[i] = len(r.in.Bundle[i].Manifest)
 	}
 	r.Concurrency = session.FitAtOnce(sizes, r.Concurrency)
-	return observe.NewObjects(r.Session, objects)
+	return observe.NewObjects(r.Session, r.in.Bundle)
 }
 
 func (r *run) readHistory(ctx context.Context) (err error) {
@@ -48,7 +49,7 @@ func planWithContent[T any](ctx context.Context, in plan.Input, live *observe.Ob
 
 // PlanLate implements [execute.LatePlanner].
 func (r *run) PlanLate(ctx context.Context, objects []plan.Object) (plan.Batch, error) {
-	live := r.observe(objects)
+	live := observe.NewObjects(r.Session, objects)
 	if err := live.ReadMetadata(ctx); err != nil {
 		return plan.Batch{}, err
 	}

@@ -70,7 +70,7 @@ func (r *run) planRollback(ctx context.Context, head record.Head, target plan.Ta
 		return plan.Plan{}, err
 	}
 	r.in.Bundle = append(r.in.Bundle, restorations...)
-	live := r.observe(r.in.Bundle)
+	live := r.observeBundle()
 	if err := live.ReadMetadata(ctx); err != nil {
 		return plan.Plan{}, err
 	}

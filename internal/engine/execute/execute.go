@@ -38,8 +38,7 @@ type Executor struct {
 	pruner *prune.Pruner
 	// changes are those of the current phase, for its gate.
 	changes gate.Changes
-	// passed is the verdict of the phases so far, and judged holds what their gates have said of each object.
-	passed *rollout.Result
+	// judged holds what the gates have said of each object.
 	judged map[manifest.ID]rollout.ObjectResult
 	// problems fail the run, whatever the gates say.
 	problems []health.Problem

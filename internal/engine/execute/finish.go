@@ -33,7 +33,7 @@ func (e *Executor) finish(ctx context.Context, verdict *rollout.Result, err erro
 	finishing, cancel := context.WithTimeout(ctx, max(pruneTime, e.TimeLeft()))
 	defer cancel()
 
-	status := statusOf(ctx, e.result(verdict).Verdict, err)
+	status := statusOf(ctx, e.withRefusals(verdict).Verdict, err)
 	if status.Good() && e.plan.Prune != nil {
 		err = e.prune(finishing, *e.plan.Prune)
 	}

@@ -63,10 +63,10 @@ func (e *Executor) runPhases(ctx context.Context) (verdict *rollout.Result, err 
 		e.changes = gate.Changes{}
 		for _, step := range phase.steps {
 			if err := step.run(timed); err != nil {
-				return e.verdictOnError(ctx, phase, step, err)
+				return e.verdictOnError(ctx, phase, verdict, step, err)
 			}
 		}
-		verdict, err = e.awaitGate(ctx, phase)
+		verdict, err = e.awaitGate(ctx, phase, verdict)
 		if err != nil || verdict.Verdict == rollout.Failed || verdict.Verdict == rollout.Timeout {
 			break
 		}
@@ -75,7 +75,7 @@ func (e *Executor) runPhases(ctx context.Context) (verdict *rollout.Result, err 
 }
 
 // awaitGate returns the verdict on this phase and the earlier ones together. With an error, that is Unknown.
-func (e *Executor) awaitGate(ctx context.Context, phase phase) (*rollout.Result, error) {
+func (e *Executor) awaitGate(ctx context.Context, phase phase, earlier *rollout.Result) (*rollout.Result, error) {
 	verdict, err := phase.gate.Wait(ctx, e.Session, e.changes)
 	if err != nil {
 		return e.Follower.Snapshot(), err
@@ -83,25 +83,26 @@ func (e *Executor) awaitGate(ctx context.Context, phase phase) (*rollout.Result,
 	for _, object := range verdict.Objects {
 		e.judged[object.ID] = object
 	}
-	if earlier := e.passed; earlier != nil {
+	if earlier != nil {
 		verdict.Problems = slices.Concat(verdict.Problems, earlier.Problems)
 		// A change is healthy only if every gate saw it so.
 		if earlier.Verdict == rollout.Unknown && verdict.Verdict == rollout.Healthy {
 			verdict.Verdict = rollout.Unknown
 		}
 	}
-	e.passed = verdict
 	return verdict, nil
 }
 
 // verdictOnError returns the verdict on a phase whose step ended in an error.
-func (e *Executor) verdictOnError(ctx context.Context, phase phase, step step, err error) (*rollout.Result, error) {
+func (e *Executor) verdictOnError(
+	ctx context.Context, phase phase, earlier *rollout.Result, step step, err error,
+) (*rollout.Result, error) {
 	if !e.WroteObjects() && e.draft == nil {
 		return nil, err
 	}
 	// The step gave up because a workload had failed. The gate reports that with its evidence, unless it has recovered.
 	if errors.Is(err, errRolloutFailed) {
-		verdict, gateErr := e.awaitGate(ctx, phase)
+		verdict, gateErr := e.awaitGate(ctx, phase, earlier)
 		if gateErr != nil || verdict.Verdict != rollout.Healthy {
 			return verdict, gateErr
 		}

@@ -37,16 +37,12 @@ func (e *Executor) describe(verdict *rollout.Result) *rollout.Result {
 	for _, object := range verdict.Objects {
 		e.judged[object.ID] = object
 	}
-	result := *verdict
+	result := e.withRefusals(verdict)
 	result.Release = e.Owner.Name
 	result.Warnings = e.Warnings()
 	result.Objects = nil
-	problems := slices.Clone(e.problems)
 	for _, t := range e.tasks.All {
 		result.Objects = append(result.Objects, e.describeTask(t))
-		if t.Rejected != nil {
-			problems = append(problems, problem(e.Session, t.ID, "NotRestored", t.Rejected.Error()))
-		}
 	}
 	for _, left := range e.pruner.Leftovers {
 		if left.Action != "" && e.tasks.Get(left.ID) == nil {
@@ -54,11 +50,24 @@ func (e *Executor) describe(verdict *rollout.Result) *rollout.Result {
 			result.Objects = append(result.Objects, objectResult(left.Entry, left.Action, message))
 		}
 	}
+	return &result
+}
+
+// withRefusals returns a copy of a verdict. That is Failed, whatever the gates said, if the server refused to restore
+// or delete an object.
+func (e *Executor) withRefusals(verdict *rollout.Result) rollout.Result {
+	result := *verdict
+	problems := slices.Clone(e.problems)
+	for _, t := range e.tasks.All {
+		if t.Rejected != nil {
+			problems = append(problems, problem(e.Session, t.ID, "NotRestored", t.Rejected.Error()))
+		}
+	}
 	if len(problems) > 0 {
 		result.Verdict = rollout.Failed
 		result.Problems = slices.Concat(result.Problems, problems)
 	}
-	return &result
+	return result
 }
 
 func (e *Executor) describeTask(t *write.Task) rollout.ObjectResult {

@@ -46,7 +46,7 @@ func (e *Executor) warnOfStalePod(pod observe.Pod) {
 		return
 	}
 	advice := "restart them to use the new one"
-	// Nobody passes flags to a run that takes back a failed one's configuration.
+	// A best-effort run usually starts by itself, so there is nobody who could have passed the flag.
 	if workload != nil && workload.RollsOver(pod.Pod) && !e.plan.BestEffort {
 		advice = "use --restart-on-config-change to roll them with the change, or 'landfall restart " + workload.ID.Short() + "' after it"
 	}
