@@ -61,27 +61,28 @@ linters:
             &release github.com/landfall-dev/landfall/release, &graph github.com/landfall-dev/landfall/graph]
         6-source:
           list-mode: lax
-          files: ["!$test", "${base-path}/internal/source/**"]
+          files: ["!$test", "${base-path}/{chart,internal/source}/**"]
           deny: *module
           allow: [*base, *manifest, *health, *kube, *k8s, *podio, *rollout, *drain, *helm, *feed, *engine, *release, *graph,
+            &chart github.com/landfall-dev/landfall/chart,
             &source github.com/landfall-dev/landfall/internal/source/]
         7-app:
           list-mode: lax
           files: ["!$test", "${base-path}/internal/app/**"]
           deny: *module
-          allow: [*base, *manifest, *health, *kube, *k8s, *podio, *rollout, *drain, *helm, *feed, *engine, *release, *graph, *source,
+          allow: [*base, *manifest, *health, *kube, *k8s, *podio, *rollout, *drain, *helm, *feed, *engine, *release, *graph, *chart, *source,
             &app github.com/landfall-dev/landfall/internal/app/]
         8-agent:
           list-mode: lax
           files: ["!$test", "${base-path}/internal/agent/**"]
           deny: *module
-          allow: [*base, *manifest, *health, *kube, *k8s, *podio, *rollout, *drain, *helm, *feed, *engine, *release, *graph, *source, *app,
+          allow: [*base, *manifest, *health, *kube, *k8s, *podio, *rollout, *drain, *helm, *feed, *engine, *release, *graph, *chart, *source, *app,
             &agent github.com/landfall-dev/landfall/internal/agent]
         9-console:
           list-mode: lax
           files: ["!$test", "${base-path}/internal/console/**"]
           deny: *module
-          allow: [*base, *manifest, *health, *kube, *k8s, *podio, *rollout, *drain, *helm, *feed, *engine, *release, *graph, *source, *app,
+          allow: [*base, *manifest, *health, *kube, *k8s, *podio, *rollout, *drain, *helm, *feed, *engine, *release, *graph, *chart, *source, *app,
             *agent, github.com/landfall-dev/landfall/internal/console]
         10-cli:
           list-mode: lax
@@ -92,7 +93,7 @@ linters:
         # Layers 1 to 5 are what a user of the library builds.
         library:
           list-mode: lax
-          files: ["!$test", "!${base-path}/{cmd,hack,test}/**", "!${base-path}/internal/{source,app,agent,console,cli}/**"]
+          files: ["!$test", "!${base-path}/{chart,cmd,hack,test}/**", "!${base-path}/internal/{source,app,agent,console,cli}/**"]
           deny:
             - {pkg: github.com/nats-io, desc: &heavy every user of the library would have to build it}
             - {pkg: github.com/twmb/franz-go, desc: *heavy}
@@ -101,6 +102,12 @@ linters:
             - {pkg: github.com/danielgtaylor/huma, desc: *heavy}
             - {pkg: github.com/prometheus/client_golang, desc: *heavy}
             - {pkg: charm.land, desc: *heavy}
+
+        helm-sdk:
+          list-mode: lax
+          files: ["!${base-path}/chart/**"]
+          deny:
+            - {pkg: helm.sh/helm, desc: only package chart uses Helm's SDK}
 
         sandbox:
           list-mode: lax

@@ -1,7 +1,7 @@
 // Package helm reads the release records of Helm 3 and Helm 4, from Secrets and from ConfigMaps. It never writes them.
 //
-// A record also holds the release's values and notes, which often hold credentials. This package returns neither,
-// and no error of its own quotes a record.
+// A record also holds the release's values and notes, which often hold credentials. Only the methods named for them
+// return those, and no error of this package quotes a record.
 package helm
 
 import (

@@ -28,6 +28,7 @@ type record struct {
 		FirstDeployed timestamp `json:"first_deployed"`
 		LastDeployed  timestamp `json:"last_deployed"`
 		Description   string    `json:"description"`
+		Notes         string    `json:"notes"`
 		Status        Status    `json:"status"`
 	} `json:"info"`
 	Chart struct {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -95,6 +96,17 @@ func newRelease(head Head, r *record) *Release {
 	}
 	return release
 }
+
+// Values returns those that were given to Helm, without the chart's defaults. They often hold credentials.
+// Every number is a float64, as it is when Helm reuses them.
+func (r *Release) Values() map[string]any {
+	var values map[string]any
+	_ = json.Unmarshal(r.record().Config, &values) // A release without values has no such field.
+	return values
+}
+
+// Notes returns the text that the chart's NOTES.txt gave. It can hold secrets.
+func (r *Release) Notes() string { return r.record().Info.Notes }
 
 // Objects returns the objects of the manifest as Helm rendered them, so Secrets come with their values and many
 // objects without a namespace. If some documents cannot be read, it returns the rest, and [manifest.Errors].

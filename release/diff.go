@@ -3,6 +3,7 @@ package release
 import (
 	"context"
 
+	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -23,11 +24,18 @@ type Change struct {
 	// Diff is a unified diff of the object as YAML. Of a Secret it shows which keys change, and no value.
 	// It is empty if only field managers change, or copies of a Secret's values.
 	Diff string `json:"diff"`
+	// Hook is set for a hook that would run, as in [rollout.ObjectResult]. Its diff is against the latest revision's hook.
+	Hook string `json:"hook,omitempty"`
 }
 
 // Diff asks the server, by a dry run, what [Apply] would do with the same arguments. It writes nothing.
 func Diff(ctx context.Context, cluster *kube.Cluster, objects []manifest.Object, options Options) (*Plan, error) {
 	return diff(ctx, cluster, engine.Apply(objects), options)
+}
+
+// DiffChart is [Diff] for [ApplyChart].
+func DiffChart(ctx context.Context, cluster *kube.Cluster, chart helm.Renderer, options Options) (*Plan, error) {
+	return diff(ctx, cluster, engine.ApplyChart(chart), options)
 }
 
 // DiffRollback is [Diff] for a [Rollback].

@@ -41,6 +41,20 @@ type Options struct {
 	// means as before.
 	History  int
 	Progress func(rollout.Event)
+	// CreateNamespace creates the release's namespace if it is missing. It does not become part of the release.
+	CreateNamespace bool
+	// Hooks makes Helm's and Argo CD's annotations for hooks and waves count in plain manifests. In a chart they always do.
+	Hooks bool
+	// NoHooks runs no hook.
+	NoHooks bool
+	// Force renders a chart anew, and runs the hooks, although the input has not changed.
+	Force bool
+	// ReuseValues lays a chart's given values over those of the latest revision.
+	ReuseValues bool
+	// KeepObjects makes [Delete] remove only the record. A release that was adopted from Helm goes back to Helm.
+	KeepObjects bool
+	// Message and Commit are stored with the revision, for its history.
+	Message, Commit string
 }
 
 func (o Options) forEngine() plan.Options {
@@ -58,6 +72,14 @@ func (o Options) forEngine() plan.Options {
 		Concurrency:           o.Concurrency,
 		History:               o.History,
 		Progress:              o.Progress,
+		CreateNamespace:       o.CreateNamespace,
+		Hooks:                 o.Hooks,
+		NoHooks:               o.NoHooks,
+		Force:                 o.Force,
+		ReuseValues:           o.ReuseValues,
+		KeepObjects:           o.KeepObjects,
+		Message:               o.Message,
+		Commit:                o.Commit,
 	}
 }
 

@@ -35,6 +35,8 @@ type Event struct {
 	Message string          `json:"message,omitempty"`
 	Problem *health.Problem `json:"problem,omitempty"`
 	Result  *Result         `json:"result,omitempty"`
+	// Hook is set if Object is a hook, as in [ObjectResult].
+	Hook string `json:"hook,omitempty"`
 }
 
 // String returns the event as one line for people.

@@ -45,6 +45,8 @@ type Result struct {
 	Problems []health.Problem `json:"problems"`
 	// Warnings concern the run rather than an object's health: a field taken over, logs that may not be read.
 	Warnings []string `json:"warnings,omitempty"`
+	// Notes is the text of a chart's NOTES.txt, without its secrets. It is set if the run added a good revision.
+	Notes string `json:"notes,omitempty"`
 }
 
 // ObjectResult is one object's part in a [Result].
@@ -57,6 +59,9 @@ type ObjectResult struct {
 	Action     Action       `json:"action,omitempty"`
 	Health     health.State `json:"health"`
 	Message    string       `json:"message,omitempty"`
+	// Hook is set for a hook that ran, or in a dry run would. It names the event, such as "pre-upgrade" or "before".
+	// The action is then Created, or Configured if the object was there and is of a kind that is not deleted first.
+	Hook string `json:"hook,omitempty"`
 }
 
 // Rollback is the outcome of undoing a failed change.

@@ -77,7 +77,8 @@ func (s Spec) request(with resolved) op.Request {
 	switch s.Type {
 	case Apply:
 		return op.Apply{
-			Objects: with.objects, Release: s.Release, ChangeOptions: options, ReleaseOptions: s.ReleaseOptions, Checkpoints: with.checkpoints,
+			Input: op.Input{Objects: with.objects}, Release: s.Release,
+			ChangeOptions: options, ReleaseOptions: s.ReleaseOptions, Checkpoints: with.checkpoints,
 		}
 	case Rollback:
 		if s.Target != "" {

@@ -41,7 +41,7 @@ func run(
 		}
 	}
 	if len(w.objects) > 0 {
-		result, err = op.Apply{Objects: w.objects}.Run(ctx, cluster, progress)
+		result, err = op.Apply{Input: op.Input{Objects: w.objects}}.Run(ctx, cluster, progress)
 		if err != nil || result.Verdict != rollout.Healthy {
 			return result, err
 		}

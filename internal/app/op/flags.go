@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strconv"
@@ -23,7 +24,7 @@ func JSONKey(field reflect.StructField) string {
 	return key
 }
 
-// flagName turns the key "deleteData" into "delete-data".
+// flagName turns the key "deleteData" into "delete-data", unless the tag "flag" gives another name.
 func flagName(field reflect.StructField) string {
 	var name strings.Builder
 	for _, letter := range JSONKey(field) {
@@ -32,7 +33,7 @@ func flagName(field reflect.StructField) string {
 		}
 		name.WriteRune(unicode.ToLower(letter))
 	}
-	return name.String()
+	return cmp.Or(field.Tag.Get("flag"), name.String())
 }
 
 // flagsFor picks the flags that an operation takes out of all the flags of an options struct. It clears the other

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/kube"
@@ -12,9 +13,22 @@ import (
 	"github.com/landfall-dev/landfall/rollout"
 )
 
+// Input is what an apply or a diff takes: objects, or a chart.
+type Input struct {
+	Objects []manifest.Object
+	Chart   helm.Renderer
+}
+
+func (in Input) operation() engine.Operation {
+	if in.Chart != nil {
+		return engine.ApplyChart(in.Chart)
+	}
+	return engine.Apply(in.Objects)
+}
+
 // Apply writes objects, and follows them to their verdict.
 type Apply struct {
-	Objects []manifest.Object
+	Input
 	// Release is empty for objects that belong to no release.
 	Release string
 	ChangeOptions
@@ -34,12 +48,12 @@ func (r Apply) Run(ctx context.Context, cluster *kube.Cluster, progress Progress
 	if err != nil {
 		return nil, err
 	}
-	return runOrResume(ctx, cluster, engine.Apply(r.Objects), options, r.Checkpoints)
+	return runOrResume(ctx, cluster, r.operation(), options, r.Checkpoints)
 }
 
 // Diff asks what an [Apply] would change.
 type Diff struct {
-	Objects []manifest.Object
+	Input
 	Release string
 	Timeout Duration
 	ReleaseOptions
@@ -57,7 +71,7 @@ func (r Diff) Run(ctx context.Context, cluster *kube.Cluster, progress Progress)
 	options := r.forEngine(r.Release)
 	options.Policy.Timeout = timeout
 	options.Progress = progress
-	return diff(ctx, cluster, engine.Apply(r.Objects), options)
+	return diff(ctx, cluster, r.operation(), options)
 }
 
 // Rollback returns a release to an earlier revision. [Undo] does that for one workload.

@@ -22,6 +22,14 @@ type ReleaseOptions struct {
 	RevertEdits           bool  `json:"revertEdits,omitempty" for:"apply diff"`
 	Concurrency           int   `json:"concurrency,omitempty" for:"apply diff rollback"`
 	History               int   `json:"history,omitempty" for:"apply rollback"`
+	CreateNamespace       bool  `json:"createNamespace,omitempty" for:"apply diff"`
+	Hooks                 bool  `json:"hooks,omitempty" for:"apply diff"`
+	NoHooks               bool  `json:"noHooks,omitempty" for:"apply diff rollback"`
+	// Rerun is --force. In a job, the key "force" is a drain's.
+	Rerun       bool   `json:"rerun,omitempty" flag:"force" for:"apply diff"`
+	ReuseValues bool   `json:"reuseValues,omitempty" for:"apply diff"`
+	Message     string `json:"message,omitempty" for:"apply rollback"`
+	Commit      string `json:"commit,omitempty" for:"apply"`
 }
 
 // ReleaseFlags returns the flags of the options that an operation takes. A flag's name is its JSON key in kebab case.
@@ -35,6 +43,13 @@ func (o *ReleaseOptions) ReleaseFlags(operation string) *pflag.FlagSet {
 	flags.BoolVar(&o.RevertEdits, "revert-edits", false, "also remove the fields that kubectl or Landfall's edit commands added")
 	flags.IntVar(&o.Concurrency, "concurrency", release.DefaultConcurrency, "how many requests to have under way at once")
 	flags.IntVar(&o.History, "history", 0, "how many revisions of the release to keep")
+	flags.BoolVar(&o.CreateNamespace, "create-namespace", false, "create the namespace of -n if it is missing")
+	flags.BoolVar(&o.Hooks, "hooks", false, "honour Helm's and Argo CD's hook and wave annotations in plain manifests")
+	flags.BoolVar(&o.NoHooks, "no-hooks", false, "run no hook")
+	flags.BoolVar(&o.Rerun, "force", false, "render the chart anew and run the hooks, although the input has not changed")
+	flags.BoolVar(&o.ReuseValues, "reuse-values", false, "lay the given values over those of the release's latest revision")
+	flags.StringVar(&o.Message, "message", "", "a `TEXT` to keep with the revision")
+	flags.StringVar(&o.Commit, "commit", "", "the commit `ID` to keep with the revision; by default the CI's or the checkout's")
 	// With a history of zero, a release keeps as many revisions as it was last told to, or else the default.
 	showDefault(flags, "history", release.DefaultHistory)
 	return flagsFor(operation, flags, o)
@@ -52,6 +67,13 @@ func (o ReleaseOptions) forEngine(name string) plan.Options {
 		RevertEdits:           o.RevertEdits,
 		Concurrency:           o.Concurrency,
 		History:               o.History,
+		CreateNamespace:       o.CreateNamespace,
+		Hooks:                 o.Hooks,
+		NoHooks:               o.NoHooks,
+		Force:                 o.Rerun,
+		ReuseValues:           o.ReuseValues,
+		Message:               o.Message,
+		Commit:                o.Commit,
 	}
 }
 

@@ -19,6 +19,7 @@ type Change struct {
 	ID     manifest.ID
 	Action rollout.Action
 	Diff   string
+	Hook   string
 }
 
 // Diff is [Executor.DryRun], and also prints the plan: a diff for each object that it creates, changes or deletes.

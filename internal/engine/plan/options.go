@@ -15,6 +15,14 @@ type Options struct {
 	DeleteData            bool
 	RestartOnConfigChange bool
 	RevertEdits           bool
+	CreateNamespace       bool
+	Hooks                 bool
+	NoHooks               bool
+	Force                 bool
+	ReuseValues           bool
+	KeepObjects           bool
+	Message               string
+	Commit                string
 	Concurrency           int
 	History               int
 	Progress              func(rollout.Event)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"slices"
 	"sync"
 )
 
@@ -85,9 +86,14 @@ func parseBody(plain []byte) (*body, error) {
 	if !json.Valid(plain) || plain[0] != '{' {
 		return nil, errNotARecord
 	}
-	lists := map[string]*[]Entry{`"objects"`: &b.Objects, `"leftovers"`: &b.Leftovers}
+	lists := map[string]*[]Entry{`"objects"`: &b.Objects, `"leftovers"`: &b.Leftovers, `"hooks"`: &b.Hooks, `"unserved"`: &b.Unserved}
 	for field := range members(plain) {
 		key, value := cutKey(field)
+		if string(key) == `"details"` {
+			if err := b.parseDetails(value); err != nil {
+				return nil, err
+			}
+		}
 		list := lists[string(key)]
 		if list == nil || string(value) == "null" {
 			continue
@@ -111,7 +117,20 @@ func parseBody(plain []byte) (*body, error) {
 			*list = append(*list, entry)
 		}
 	}
+	if slices.ContainsFunc(b.Hooks, func(entry Entry) bool { return entry.Hook == nil }) {
+		return nil, errNotARecord
+	}
 	return b, nil
+}
+
+func (b *body) parseDetails(text []byte) error {
+	if err := checkDetails(text); err != nil {
+		return err
+	}
+	if json.Unmarshal(text, &b.Details) != nil {
+		return errNotARecord
+	}
+	return nil
 }
 
 func (b *body) parseEntry(text []byte) (entry Entry, err error) {

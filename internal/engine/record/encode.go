@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"compress/gzip"
 	"encoding/json"
+	"fmt"
 	"io"
+	"maps"
+	"slices"
 )
 
 // A Secret holds 1 MiB.
@@ -31,16 +34,29 @@ func (b *body) encodeTo(emit func(part []byte)) error {
 
 func (b *body) writeTo(to io.Writer) error {
 	b.usage = usage{}
-	if len(b.Leftovers) == 0 {
-		return b.writeList(to, `{"objects":[`, b.Objects, "]}")
-	}
-	if err := b.writeList(to, `{"objects":[`, b.Objects, "]"); err != nil {
+	if err := b.writeList(to, `{"objects":[`, b.Objects); err != nil {
 		return err
 	}
-	return b.writeList(to, `,"leftovers":[`, b.Leftovers, "]}")
+	optional := map[string][]Entry{"leftovers": b.Leftovers, "hooks": b.Hooks, "unserved": b.Unserved}
+	for _, key := range slices.Sorted(maps.Keys(optional)) {
+		if len(optional[key]) == 0 {
+			continue
+		}
+		if err := b.writeList(to, `,"`+key+`":[`, optional[key]); err != nil {
+			return err
+		}
+	}
+	details, err := json.Marshal(b.Details)
+	if err := cmp.Or(err, checkDetails(details)); err != nil {
+		return err
+	}
+	if string(details) == "{}" {
+		return b.write(to, []byte("}"))
+	}
+	return b.write(to, fmt.Appendf(nil, `,"details":%s}`, details))
 }
 
-func (b *body) writeList(to io.Writer, opening string, entries []Entry, closing string) error {
+func (b *body) writeList(to io.Writer, opening string, entries []Entry) error {
 	if err := b.write(to, []byte(opening)); err != nil {
 		return err
 	}
@@ -57,7 +73,7 @@ func (b *body) writeList(to io.Writer, opening string, entries []Entry, closing 
 			return err
 		}
 	}
-	return b.write(to, []byte(closing))
+	return b.write(to, []byte("]"))
 }
 
 func (b *body) write(to io.Writer, text []byte) error {

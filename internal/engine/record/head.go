@@ -29,6 +29,9 @@ const (
 	annotationObjects     = "landfall.dev/objects"
 	annotationHistory     = "landfall.dev/history"
 	annotationEndedJobs   = "landfall.dev/ended-jobs"
+	annotationOrigin      = "landfall.dev/origin"
+	annotationCause       = "landfall.dev/cause"
+	annotationHookRuns    = "landfall.dev/hook-runs"
 	annotationCheckpoint  = "landfall.dev/rollback-checkpoint"
 
 	roleHead = "head"
@@ -61,19 +64,31 @@ func (h *Head) labels(role string) map[string]string {
 func (h *Head) metadata() (metav1.ObjectMeta, error) {
 	parts, err := json.Marshal(h.parts)
 	jobs, jobsErr := json.Marshal(append([]EndedJob{}, h.EndedJobs...))
+	origin, originErr := json.Marshal(h.Origin.bounded())
 	labels := h.labels(roleHead)
 	labels[labelStatus] = string(h.Status)
 	meta := metav1.ObjectMeta{
 		Name: h.secretName(), Namespace: h.Namespace, Labels: labels, UID: h.uid, ResourceVersion: h.resourceVersion,
 		Annotations: map[string]string{
-			annotationFormat:      strconv.Itoa(Format),
+			annotationFormat:      strconv.Itoa(h.format),
 			annotationParts:       string(parts),
 			annotationUpdated:     h.Updated.UTC().Format(time.RFC3339),
 			annotationDescription: h.Description,
 			annotationObjects:     strconv.Itoa(h.ObjectCount),
 			annotationHistory:     strconv.Itoa(h.History),
 			annotationEndedJobs:   string(jobs),
+			annotationOrigin:      string(origin),
 		},
+	}
+	if h.Cause != "" {
+		meta.Annotations[annotationCause] = shortened(h.Cause)
+	}
+	if len(h.HookRuns) > 0 {
+		runs, err := json.Marshal(h.HookRuns)
+		if err != nil {
+			return meta, err
+		}
+		meta.Annotations[annotationHookRuns] = string(runs)
 	}
 	if h.Checkpoint != nil {
 		checkpoint, err := h.Checkpoint.encode()
@@ -82,7 +97,7 @@ func (h *Head) metadata() (metav1.ObjectMeta, error) {
 		}
 		meta.Annotations[annotationCheckpoint] = string(checkpoint)
 	}
-	return meta, errors.Join(err, jobsErr)
+	return meta, errors.Join(err, jobsErr, originErr)
 }
 
 func headOf(meta *metav1.ObjectMeta) Head {
@@ -95,6 +110,7 @@ func headOf(meta *metav1.ObjectMeta) Head {
 	h.ObjectCount, _ = strconv.Atoi(meta.Annotations[annotationObjects])
 	h.History, _ = strconv.Atoi(meta.Annotations[annotationHistory])
 	h.Updated, _ = time.Parse(time.RFC3339, meta.Annotations[annotationUpdated])
+	h.Cause = meta.Annotations[annotationCause]
 	format, _ := strconv.Atoi(meta.Annotations[annotationFormat])
 	switch {
 	case format > Format:
@@ -103,6 +119,8 @@ func headOf(meta *metav1.ObjectMeta) Head {
 	case format < 1 || h.Number < 1 || meta.Name != h.secretName() || h.save == "" || h.History < 0 ||
 		json.Unmarshal([]byte(cmp.Or(meta.Annotations[annotationEndedJobs], "[]")), &h.EndedJobs) != nil ||
 		json.Unmarshal([]byte(cmp.Or(meta.Annotations[annotationCheckpoint], "null")), &h.Checkpoint) != nil ||
+		json.Unmarshal([]byte(cmp.Or(meta.Annotations[annotationOrigin], "null")), &h.Origin) != nil ||
+		json.Unmarshal([]byte(cmp.Or(meta.Annotations[annotationHookRuns], "null")), &h.HookRuns) != nil ||
 		json.Unmarshal([]byte(meta.Annotations[annotationParts]), &h.parts) != nil || !h.hasSaneParts():
 		h.Err = damaged(meta.Namespace, meta.Name, "its labels or annotations were changed")
 	}

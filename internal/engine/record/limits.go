@@ -16,6 +16,8 @@ const (
 	maxIndexBytes = 96 << 20
 	// One document of the input has at most 2,000,000 values, and its aliases can add a few more than as many again.
 	maxObjectValues = 4_200_000
+	// maxDetailValues bounds a chart's values together with the evidence of a failure.
+	maxDetailValues = 500_000
 )
 
 // usage is how much of the limits a body takes.
@@ -43,6 +45,13 @@ func (e *Entry) checkValues() error {
 		if len(object) > maxObjectValues && valuecount.JSON(object) > maxObjectValues {
 			return fmt.Errorf("one of its objects has more values than the limit of %d", maxObjectValues)
 		}
+	}
+	return nil
+}
+
+func checkDetails(text []byte) error {
+	if len(text) > maxDetailValues && valuecount.JSON(text) > maxDetailValues {
+		return fmt.Errorf("its chart has more values than the limit of %d", maxDetailValues)
 	}
 	return nil
 }

@@ -63,7 +63,7 @@ func load(ctx context.Context, cluster *kube.Cluster, head Head, used *usage) (*
 		b, err := readBody(ctx, cluster, current, head.Namespace, secret.Data[dataKey], used)
 		switch {
 		case err == nil:
-			return &Revision{Head: current, Objects: b.Objects, Leftovers: b.Leftovers}, nil
+			return &Revision{Head: current, Objects: b.Objects, Leftovers: b.Leftovers, Hooks: b.Hooks, Unserved: b.Unserved, Details: b.Details}, nil
 		case !errors.Is(err, kube.ErrNotFound):
 			return nil, err
 		}
@@ -82,7 +82,7 @@ func LoadWithValues(ctx context.Context, cluster *kube.Cluster, head Head) (*Rev
 	if err != nil {
 		return nil, err
 	}
-	whole := body{Objects: revision.Objects, Leftovers: revision.Leftovers}
+	whole := body{Objects: revision.Objects, Leftovers: revision.Leftovers, Hooks: revision.Hooks}
 	for namespace, entries := range whole.secretsOutside(revision.Namespace) {
 		if revision.parts[namespace] == 0 {
 			continue

@@ -5,6 +5,7 @@ package record
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -12,8 +13,8 @@ import (
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// Format is the newest stored format that this package reads, and the one that it writes.
-const Format = 1
+// Format is the newest stored format. A revision is written in it only if a reader of format 1 would act wrongly on it.
+const Format = 2
 
 // Errors for a record that must be left alone.
 var (
@@ -58,9 +59,15 @@ type Head struct {
 	EndedJobs []EndedJob
 	// Checkpoint is set while an automatic rollback is owed or under way.
 	Checkpoint *Checkpoint
+	Origin     Origin
+	// Cause says in one line why the revision failed. [Revision.Problems] has the evidence.
+	Cause string
+	// HookRuns say how far the hooks have come, while a run is under way or after it has stopped.
+	HookRuns []HookRun
 	// Err is set if the revision cannot be read.
 	Err error
 
+	format          int
 	save            string         // tells this version's parts from those of the versions before it
 	parts           map[string]int // how many pieces each namespace holds
 	uid             types.UID
@@ -74,6 +81,21 @@ type Revision struct {
 	Objects []Entry
 	// Leftovers belonged to earlier revisions, and are kept or not pruned yet.
 	Leftovers []Entry
+	// Hooks are run at their events. They are not tracked, and so never pruned.
+	Hooks []Entry
+	// Unserved were in the input, and the run ended before the cluster served their kinds. They were never written.
+	Unserved []Entry
+	Details
+}
+
+// leastFormat is 1 unless a reader of that format would skip a hook, ignore a wave, or delete what must be kept.
+func (r *Revision) leastFormat() int {
+	isSpecial := func(entry Entry) bool { return entry.Wave != 0 || entry.Keep != "" }
+	isNeeded := func(entry Entry) bool { return !slices.Equal(entry.Hook.Events, []HookEvent{Test}) }
+	if slices.ContainsFunc(r.Hooks, isNeeded) || slices.ContainsFunc(r.Objects, isSpecial) || slices.ContainsFunc(r.Leftovers, isSpecial) {
+		return Format
+	}
+	return 1
 }
 
 // JobEnd is what is known of a Job that must not run again.
@@ -92,6 +114,17 @@ type EndedJob struct {
 	Digest string      `json:"digest"`
 	End    JobEnd      `json:"end"`
 }
+
+// Keep is why an object is never pruned.
+type Keep string
+
+// The reasons to keep an object.
+const (
+	// ChartCRD comes from a chart's crds/ folder. Other releases of the chart may need it too.
+	ChartCRD Keep = "crds"
+	// NoPrune has Argo CD's sync option Prune=false.
+	NoPrune Keep = "no-prune"
+)
 
 // Entry is one tracked object.
 type Entry struct {
@@ -118,4 +151,9 @@ type Entry struct {
 	Running bool `json:"running,omitempty"`
 	// Wanted marks a leftover that the revision was meant to have, and could not write.
 	Wanted bool `json:"wanted,omitempty"`
+	Wave   int  `json:"wave,omitempty"`
+	// Keep is set if the object is never pruned.
+	Keep Keep `json:"keep,omitempty"`
+	// Hook is set on the entries of [Revision.Hooks], and on no others.
+	Hook *Hook `json:"hook,omitempty"`
 }

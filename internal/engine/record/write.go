@@ -23,6 +23,7 @@ import (
 func Save(ctx context.Context, cluster *kube.Cluster, revision *Revision) error {
 	head := revision.Head
 	head.save = strings.ToLower(rand.Text()[:8])
+	head.format = revision.leastFormat()
 	head.parts = map[string]int{}
 	head.Updated = cluster.Now()
 	head.ObjectCount = len(revision.Objects)

@@ -1,0 +1,61 @@
+// Package chart loads a Helm chart with its values, and renders it as Helm does. To deploy one, pass it to
+// release.ApplyChart. This is the only package that imports Helm's SDK.
+package chart
+
+import (
+	"context"
+
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+
+	"github.com/landfall-dev/landfall/helm"
+	"github.com/landfall-dev/landfall/kube"
+)
+
+// Options say where to find a chart, and which values to give it. They are Helm's flags of the same names.
+type Options struct {
+	Source
+	Values
+}
+
+// Source says how to find a chart that is not on this machine.
+type Source struct {
+	// Repo is the URL of an HTTP repository, in which the reference is a chart's name.
+	Repo string
+	// Version is a version or a range. The default is the newest that is not a prerelease.
+	Version string
+}
+
+// Values are applied in the order of the fields, so that a later one wins.
+type Values struct {
+	Files                                        []string
+	SetJSON, Set, SetString, SetFile, SetLiteral []string
+}
+
+// Chart is a chart with the values that were given for it. It implements [helm.Renderer], and is safe for concurrent use.
+type Chart struct {
+	chart  *helmchart.Chart
+	digest string
+	values map[string]any
+}
+
+var _ helm.Renderer = (*Chart)(nil)
+
+// Load reads a chart and its values. The reference is a folder, an archive, a URL, oci://…, REPO/NAME, or a NAME in
+// options.Repo.
+func Load(ctx context.Context, reference string, options Options) (*Chart, error) { panic("to do") }
+
+// Metadata names the chart.
+func (c *Chart) Metadata() helm.Chart {
+	return helm.Chart{Name: c.chart.Name(), Version: c.chart.Metadata.Version, AppVersion: c.chart.AppVersion()}
+}
+
+// Digest identifies the chart's content, with that of its subcharts.
+func (c *Chart) Digest() string { return c.digest }
+
+// Values returns those that were given, without the chart's defaults. The caller must not change them.
+func (c *Chart) Values() map[string]any { return c.values }
+
+// Render implements [helm.Renderer].
+func (c *Chart) Render(ctx context.Context, cluster *kube.Cluster, options helm.RenderOptions) (*helm.Rendered, error) {
+	panic("to do")
+}

@@ -1,0 +1,58 @@
+package record
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/helm"
+)
+
+// Origin says who made a revision, and from what. A rollback has its own user and message, and the rest of its target's.
+type Origin struct {
+	User    string `json:"user,omitempty"`
+	Message string `json:"message,omitempty"`
+	Commit  string `json:"commit,omitempty"`
+	// Chart is zero for plain manifests.
+	Chart  helm.Chart `json:"chart,omitzero"`
+	Images []string   `json:"images,omitempty"`
+	// Digest identifies the input: a chart with its values, or the manifests.
+	Digest string `json:"digest,omitempty"`
+	// FromHelm is set if the revision took a Helm release over.
+	FromHelm bool `json:"fromHelm,omitempty"`
+}
+
+// These bound what a head's annotations hold, since all of them together must fit in 256 KiB.
+const (
+	mostImages    = 50
+	mostTextBytes = 1024
+)
+
+func (o Origin) bounded() Origin {
+	for _, text := range []*string{&o.User, &o.Message, &o.Commit, &o.Chart.Name, &o.Chart.Version, &o.Chart.AppVersion} {
+		*text = shortened(*text)
+	}
+	o.Images = slices.Clone(o.Images[:min(len(o.Images), mostImages)])
+	for i, image := range o.Images {
+		o.Images[i] = shortened(image)
+	}
+	return o
+}
+
+func shortened(text string) string {
+	if len(text) <= mostTextBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:mostTextBytes], "") + "…"
+}
+
+// Details are kept in the data of a revision's Secret and never in its metadata, since they can hold secrets.
+type Details struct {
+	// Values are those that were given for a chart, as package helmvalues encodes them.
+	Values json.RawMessage `json:"values,omitempty"`
+	// Notes is the text of the chart's NOTES.txt, with its secrets.
+	Notes string `json:"notes,omitempty"`
+	// Problems are the cause of a failure, with the log lines, as the run reported them.
+	Problems []health.Problem `json:"problems,omitempty"`
+}
