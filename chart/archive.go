@@ -1,0 +1,107 @@
+package chart
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+)
+
+// pack writes a chart as an archive, with the dependencies that were fetched for it.
+func pack(c *helmchart.Chart) ([]byte, error) {
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	writer := tar.NewWriter(zipper)
+	for _, file := range contentOf(c, "chart/") {
+		err := writer.WriteHeader(&tar.Header{Name: file.Name, Mode: 0o644, Size: int64(len(file.Data))})
+		if err != nil {
+			return nil, err
+		}
+		_, err = writer.Write(file.Data)
+		if err != nil {
+			return nil, err
+		}
+	}
+	err := cmp.Or(writer.Close(), zipper.Close())
+	return packed.Bytes(), err
+}
+
+// unpack loads a chart from an archive. It reads nothing else, and so fetches no dependency.
+func unpack(packed []byte) (*helmchart.Chart, error) {
+	if !bytes.HasPrefix(packed, []byte("\x1f\x8b")) {
+		return nil, badSource("this is not a chart's archive, which is a gzipped tar file")
+	}
+	err := new(chartSize).addArchive(bytes.NewReader(packed), 0)
+	if err != nil {
+		return nil, err
+	}
+	files, err := archive.LoadArchiveFiles(bytes.NewReader(packed))
+	if err != nil {
+		return nil, badSource("the archive cannot be read: %w", err)
+	}
+	return assemble(files)
+}
+
+// assemble makes a chart of its files.
+func assemble(files []*archive.BufferedFile) (*helmchart.Chart, error) {
+	for _, file := range files {
+		if isChartText(file.Name) {
+			file.Data = withoutMark(file.Data)
+		}
+	}
+	c, err := loader.LoadFiles(files)
+	if err != nil {
+		return nil, badSource("%w", err)
+	}
+	if !slices.Contains([]string{helmchart.APIVersionV1, helmchart.APIVersionV2}, c.Metadata.APIVersion) {
+		return nil, badSource("Chart.yaml has apiVersion %q, and only v1 and v2 are supported", c.Metadata.APIVersion)
+	}
+	sortSubcharts(c)
+	return c, nil
+}
+
+// isChartText tells the files that Helm parses from those that a template may copy byte for byte.
+func isChartText(name string) bool {
+	for strings.HasPrefix(name, "charts/") {
+		_, name, _ = strings.Cut(strings.TrimPrefix(name, "charts/"), "/")
+	}
+	parsed := []string{"Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml", "values.schema.json"}
+	top, _, _ := strings.Cut(path.Dir(name), "/")
+	return slices.Contains(parsed, name) || top == "templates" || top == "crds"
+}
+
+// withoutMark returns text that has a byte order mark as plain UTF-8, and any other as it is.
+func withoutMark(text []byte) []byte {
+	if len(text) == 0 || text[0] < 0xef {
+		return text
+	}
+	plain, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), text)
+	if err != nil {
+		return text
+	}
+	return plain
+}
+
+// sortSubcharts gives them a fixed order, since Helm loads them in a random one.
+func sortSubcharts(c *helmchart.Chart) {
+	for _, subchart := range c.Dependencies() {
+		sortSubcharts(subchart)
+	}
+	slices.SortStableFunc(c.Dependencies(), func(a, b *helmchart.Chart) int {
+		order := cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.Metadata.Version, b.Metadata.Version))
+		if order != 0 {
+			return order
+		}
+		return cmp.Compare(digestOf(a), digestOf(b))
+	})
+}
