@@ -42,7 +42,13 @@ var _ helm.Renderer = (*Chart)(nil)
 
 // Load reads a chart and its values. The reference is a folder, an archive, a URL, oci://…, REPO/NAME, or a NAME in
 // options.Repo.
-func Load(ctx context.Context, reference string, options Options) (*Chart, error) { panic("to do") }
+func Load(ctx context.Context, reference string, options Options) (*Chart, error) {
+	found, err := find(ctx, reference, options.Source)
+	if err != nil {
+		return nil, err
+	}
+	return &Chart{chart: found, digest: digestOf(found)}, nil
+}
 
 // Metadata names the chart.
 func (c *Chart) Metadata() helm.Chart {
