@@ -14,18 +14,20 @@ import (
 
 func newApply(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "apply (-f FILE | -k DIR)",
-		Short: "Apply manifests and follow them to a verdict",
+		Use:   "apply (-f FILE | -k DIR | --chart CHART)",
+		Short: "Apply manifests or a Helm chart, and follow them to a verdict",
 		Long: `Apply checks the manifests, dry-runs them on the server, writes them in stages, and follows the
 rollout until it is healthy or its failure is plain. With --release it also remembers what it
-applied, prunes what the manifests no longer have, and can roll back.`,
+applied, prunes what the manifests no longer have, and can roll back. With --chart it renders a
+Helm chart first, and -f names a values file.`,
 		Example: `  landfall apply -f k8s/
   landfall apply -f k8s/ --release shop --rollback-on-failure
-  helm template shop ./chart | landfall apply -f - --release shop`,
+  landfall apply --chart ./chart --release shop -f prod.yaml --set image.tag=v2
+  landfall apply --chart oci://registry.example.com/charts/shop --version ^1.2 --release shop`,
 		Args: cobra.NoArgs,
 	}
 	var request op.Apply
-	input := addInputFlags(cmd)
+	input := addChartInputFlags(cmd)
 	follow := addFollowFlags(cmd, &request.ChangeOptions)
 	output := addOutputFlag(cmd)
 	remote := addRemoteFlags(cmd)
@@ -43,22 +45,30 @@ applied, prunes what the manifests no longer have, and can roll back.`,
 		// Validate cannot tell "--history 0" from no flag at all, so that flag is checked here as well.
 		err := cmp.Or(
 			checkReleaseFlag(cmd, request.Release, "rollback-on-failure"),
+			input.checkChartRelease(request.Release),
 			validateRequest(request),
 			checkReleaseFlag(cmd, request.Release, "history"),
+			input.checkChartFlags(cmd, request.ReleaseOptions),
 		)
 		if err != nil {
 			return err
 		}
 		if remote.given() {
+			if input.isChart() {
+				request.Input, err = a.load(ctx, input)
+				if err != nil {
+					return nothingApplied(err)
+				}
+			}
 			return a.applyRemotely(ctx, remote, input, output, request)
 		}
-		cluster, objects, err := a.connectAndRead(ctx, input)
+		cluster, loaded, err := a.connectAndLoad(ctx, input)
 		if err != nil {
 			return nothingApplied(err)
 		}
 		// The command keeps its own request until it exits. A copy lets the decoded objects leave memory early in the run.
 		request := request
-		request.Objects = objects
+		request.Input = loaded
 		return a.runChange(output, func(progress op.Progress) (*rollout.Result, error) {
 			result, err := request.Run(ctx, cluster, progress)
 			if result == nil {

@@ -32,6 +32,8 @@ type deleteFlags struct {
 	options           op.ChangeOptions
 	release           string
 	deleteData        bool
+	keepObjects       bool
+	noHooks           bool
 }
 
 func newDelete(a *app) *cobra.Command {
@@ -54,11 +56,13 @@ func newDelete(a *app) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&flags.release, "release", "", "the `NAME` of a release to delete, with its record")
 	cmd.Flags().BoolVar(&flags.deleteData, "delete-data", false, "also delete the release's claims, volumes, Namespaces and CRDs")
+	cmd.Flags().BoolVar(&flags.keepObjects, "keep-objects", false, "delete only the release's record, and leave its objects as they are")
+	cmd.Flags().BoolVar(&flags.noHooks, "no-hooks", false, "run none of the release's delete hooks")
 	for _, other := range []string{"filename", "kustomize", "selector", "cascade", "grace-period"} {
 		cmd.MarkFlagsMutuallyExclusive("release", other)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := checkReleaseFlag(cmd, flags.release, "delete-data"); err != nil {
+		if err := checkReleaseFlag(cmd, flags.release, "delete-data", "keep-objects", "no-hooks"); err != nil {
 			return err
 		}
 		if flags.release != "" {
@@ -86,7 +90,10 @@ func (a *app) deleteRelease(ctx context.Context, flags *deleteFlags, args []stri
 	if err := flags.follow.parse(); err != nil {
 		return err
 	}
-	request := op.Delete{Release: flags.release, DeleteData: flags.deleteData, ChangeOptions: flags.options}
+	request := op.Delete{
+		Release: flags.release, DeleteData: flags.deleteData, KeepObjects: flags.keepObjects, NoHooks: flags.noHooks,
+		ChangeOptions: flags.options,
+	}
 	if err := validateRequest(request); err != nil {
 		return err
 	}

@@ -12,30 +12,36 @@ import (
 
 func newDiff(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "diff (-f FILE | -k DIR)",
+		Use:     "diff (-f FILE | -k DIR | --chart CHART)",
 		Short:   "Show what an apply would change",
 		Long:    "Diff asks the server, by a dry run, what apply would do with the same flags. It exits 1 if that is anything at all.",
-		Example: "  landfall diff -f k8s/ --release shop",
+		Example: "  landfall diff -f k8s/ --release shop\n  landfall diff --chart ./chart --release shop -f prod.yaml",
 		Args:    cobra.NoArgs,
 	}
 	var request op.Diff
-	input := addInputFlags(cmd)
+	input := addChartInputFlags(cmd)
 	output := addOutputFlag(cmd)
 	addReleaseNameFlag(cmd, &request.Release)
 	addTimeoutFlag(cmd, &request.Timeout, timeoutUsage)
 	cmd.Flags().AddFlagSet(request.ReleaseFlags("diff"))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := cmp.Or(checkReleaseFlag(cmd, request.Release), validateRequest(request)); err != nil {
+		err := cmp.Or(
+			checkReleaseFlag(cmd, request.Release),
+			input.checkChartRelease(request.Release),
+			validateRequest(request),
+			input.checkChartFlags(cmd, request.ReleaseOptions),
+		)
+		if err != nil {
 			return err
 		}
-		cluster, objects, err := a.connectAndRead(cmd.Context(), input)
+		cluster, loaded, err := a.connectAndLoad(cmd.Context(), input)
 		if err != nil {
 			return err
 		}
 		// The command keeps its own request until it exits. A copy lets the decoded objects leave memory early in the run.
 		request := request
-		request.Objects = objects
+		request.Input = loaded
 		plan, err := request.Run(cmd.Context(), cluster, func(event rollout.Event) {
 			switch event.Type {
 			case rollout.EventWarning:

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/base/interrupt"
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/internal/source/kustomize"
@@ -21,6 +22,9 @@ type inputFlags struct {
 	files         []string
 	recursive     bool
 	kustomization string
+	anyNamespace  bool
+	// chart is zero for a command that takes no chart.
+	chart chartFlags
 }
 
 func addInputFlags(cmd *cobra.Command) *inputFlags {
@@ -29,6 +33,7 @@ func addInputFlags(cmd *cobra.Command) *inputFlags {
 	flags.StringSliceVarP(&input.files, "filename", "f", nil, "a file, directory or URL to read, or - for standard input (repeatable)")
 	flags.BoolVarP(&input.recursive, "recursive", "R", false, "read directories recursively")
 	flags.StringVarP(&input.kustomization, "kustomize", "k", "", "a Kustomize directory to build")
+	flags.BoolVar(&input.anyNamespace, "any-namespace", false, "accept manifests that name another namespace than -n does")
 	cmd.MarkFlagsMutuallyExclusive("filename", "kustomize")
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 	_ = cmd.MarkFlagDirname("kustomize")
@@ -36,6 +41,19 @@ func addInputFlags(cmd *cobra.Command) *inputFlags {
 }
 
 func (input *inputFlags) given() bool { return len(input.files) > 0 || input.kustomization != "" }
+
+// load returns the chart or the objects.
+func (a *app) load(ctx context.Context, input *inputFlags) (op.Input, error) {
+	if !input.isChart() {
+		objects, err := a.read(ctx, input)
+		return op.Input{Objects: objects}, err
+	}
+	loaded, err := input.loadChart(ctx)
+	if err != nil {
+		return op.Input{}, err
+	}
+	return op.Input{Chart: loaded}, nil
+}
 
 // read returns the objects, or all the input errors in them. Input that parses is not checked against the built-in
 // schemas here, because the cluster may know fields that they do not.
@@ -60,10 +78,16 @@ func (a *app) read(ctx context.Context, input *inputFlags) ([]manifest.Object, e
 	if err != nil {
 		return nil, err
 	}
+	if input.anyNamespace {
+		return objects, nil
+	}
 	return objects, interrupt.Do(ctx, func() error { return a.checkNamespace(objects) })
 }
 
 func (a *app) readFiles(ctx context.Context, input *inputFlags) ([]manifest.Object, error) {
+	if err := refuseCharts(input.files); err != nil {
+		return nil, err
+	}
 	warnings := 0
 	reader := manifest.Reader{Recursive: input.recursive, Stdin: a.in, Warn: func(warning *manifest.Error) {
 		warnings++
@@ -82,8 +106,8 @@ func validate(ctx context.Context, objects []manifest.Object) error {
 	return interrupt.Do(ctx, func() error { return manifest.Validate(objects) })
 }
 
-// connectAndRead connects while it reads. Bad input is reported first, and without waiting for the cluster.
-func (a *app) connectAndRead(ctx context.Context, input *inputFlags) (*kube.Cluster, []manifest.Object, error) {
+// connectAndLoad connects while it loads. Bad input is reported first, and without waiting for the cluster.
+func (a *app) connectAndLoad(ctx context.Context, input *inputFlags) (*kube.Cluster, op.Input, error) {
 	connectCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var (
@@ -100,15 +124,15 @@ func (a *app) connectAndRead(ctx context.Context, input *inputFlags) (*kube.Clus
 	if input.kustomization == "" {
 		connect()
 	}
-	objects, err := a.read(ctx, input)
+	loaded, err := a.load(ctx, input)
 	if err != nil {
-		return nil, nil, err
+		return nil, op.Input{}, err
 	}
 	connect()
 	if err := connecting.Wait(); err != nil {
-		return nil, nil, err
+		return nil, op.Input{}, err
 	}
-	return cluster, objects, nil
+	return cluster, loaded, nil
 }
 
 // checkNamespace refuses an object whose own namespace is not the one that -n names, as kubectl does.
@@ -117,7 +141,8 @@ func (a *app) checkNamespace(objects []manifest.Object) error {
 	for _, object := range objects {
 		flag, own := a.namespaceFlag(), object.GetNamespace()
 		if flag != "" && own != "" && own != flag {
-			inputErrors = append(inputErrors, object.ErrorAt("metadata.namespace", fmt.Sprintf("its namespace is %q, but -n says %q", own, flag)))
+			message := fmt.Sprintf("its namespace is %q, but -n says %q; to allow that, add --any-namespace", own, flag)
+			inputErrors = append(inputErrors, object.ErrorAt("metadata.namespace", message))
 		}
 	}
 	if len(inputErrors) > 0 {

@@ -109,9 +109,11 @@ func (a *app) applyRemotely(ctx context.Context, remote *remoteFlags, input *inp
 	if err != nil {
 		return err
 	}
-	request.Objects, err = a.read(ctx, input)
-	if err != nil {
-		return nothingApplied(err)
+	if request.Chart == nil {
+		request.Objects, err = a.read(ctx, input)
+		if err != nil {
+			return nothingApplied(err)
+		}
 	}
 	spec, err := job.SpecOf(request)
 	if err != nil {

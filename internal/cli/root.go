@@ -70,6 +70,8 @@ func newRoot(a *app) *cobra.Command {
 		newStatus(a),
 		newHistory(a),
 		newValidate(a),
+		newRender(a),
+		newTest(a),
 		newWait(a),
 
 		newWatch(a),

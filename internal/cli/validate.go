@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -20,17 +22,22 @@ type validation struct {
 
 func newValidate(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "validate (-f FILE | -k DIR)",
-		Short:   "Check manifests without a cluster",
-		Example: "  landfall validate -f k8s/\n  helm template shop ./chart | landfall validate -f -",
+		Use:     "validate (-f FILE | -k DIR | --chart CHART)",
+		Short:   "Check manifests or a Helm chart without a cluster",
+		Example: "  landfall validate -f k8s/\n  landfall validate --chart ./chart -f prod.yaml",
 		Args:    cobra.NoArgs,
 	}
-	input := addInputFlags(cmd)
+	var request op.Render
+	input := addChartInputFlags(cmd)
+	addReleaseNameFlag(cmd, &request.Release)
 	output := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		objects, err := a.read(cmd.Context(), input)
+		if err := cmp.Or(checkReleaseFlag(cmd, request.Release), input.checkChartFlags(cmd, request.ReleaseOptions)); err != nil {
+			return err
+		}
+		rendering, err := a.renderOffline(cmd.Context(), input, request)
 		if err == nil {
-			err = validate(cmd.Context(), objects)
+			err = validate(cmd.Context(), rendering.Objects)
 		}
 		document := validation{Objects: []*unstructured.Unstructured{}}
 		switch {
@@ -43,12 +50,16 @@ func newValidate(a *app) *cobra.Command {
 			}
 			return err
 		case output.isJSON():
-			for _, object := range objects {
+			// Plain manifests keep all but their Secrets' own values, since whoever names the files can read them.
+			if input.isChart() {
+				rendering.Conceal()
+			}
+			for _, object := range rendering.Objects {
 				document.Objects = append(document.Objects, manifest.RedactObject(object.Unstructured))
 			}
 			return a.out.JSON(document)
 		}
-		a.out.Success(terminal.Plural(len(objects), "object") + ", no errors")
+		a.out.Success(terminal.Plural(len(rendering.Objects), "object") + ", no errors")
 		return nil
 	}
 	return cmd

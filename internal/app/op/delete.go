@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/internal/engine"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -18,21 +19,33 @@ type Delete struct {
 	Release string
 	// DeleteData also deletes the release's claims, volumes, Namespaces and CRDs.
 	DeleteData bool
+	// KeepObjects removes only the record.
+	KeepObjects bool
+	NoHooks     bool
 	ChangeOptions
 }
 
 // Validate checks the options without a cluster.
 func (r Delete) Validate() error {
+	if r.KeepObjects && r.DeleteData {
+		return &OptionError{ForJSON: "keepObjects cannot go with deleteData", ForFlags: "--keep-objects cannot go with --delete-data"}
+	}
 	return cmp.Or(ReleaseOptions{DeleteData: r.DeleteData}.CheckRelease(r.Release), r.ChangeOptions.Validate())
 }
 
 // Run does what release.Delete does.
 func (r Delete) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
-	options, err := releaseOptions(r.Release, r.ChangeOptions, ReleaseOptions{DeleteData: r.DeleteData}, progress)
+	options, err := r.forEngine(progress)
 	if err != nil {
 		return nil, err
 	}
 	return engine.Delete(ctx, cluster, options)
+}
+
+func (r Delete) forEngine(progress Progress) (plan.Options, error) {
+	options, err := releaseOptions(r.Release, r.ChangeOptions, ReleaseOptions{DeleteData: r.DeleteData, NoHooks: r.NoHooks}, progress)
+	options.KeepObjects = r.KeepObjects
+	return options, err
 }
 
 // DeleteObjects deletes objects by name or by label, and waits until they are gone.

@@ -70,7 +70,8 @@ func checkOptionsArrive[Request, Library any](t *testing.T, convert func(Request
 func TestEveryOptionReachesTheLibrary(t *testing.T) {
 	checkOptionsArrive(t, func(r Apply) (plan.Options, error) {
 		return releaseOptions(r.Release, r.ChangeOptions, r.ReleaseOptions, nil)
-	}, "Objects", "Checkpoints")
+	}, "Objects", "Chart", "Checkpoints")
+	checkOptionsArrive(t, func(r Delete) (plan.Options, error) { return r.forEngine(nil) })
 	checkOptionsArrive(t, func(e Edit) (rollout.Options, error) { return e.library(nil) }, "Object", "Checkpoints")
 	checkOptionsArrive(t, func(r Drain) (drain.Options, error) { return r.library(nil) }, "Nodes")
 }
@@ -78,7 +79,7 @@ func TestEveryOptionReachesTheLibrary(t *testing.T) {
 func TestEveryOptionOfTheLibraryCanBeSet(t *testing.T) {
 	var request Apply
 	for name, option := range optionsIn(reflect.ValueOf(&request).Elem()) {
-		if name != "Objects" && name != "Checkpoints" {
+		if name != "Objects" && name != "Chart" && name != "Checkpoints" {
 			setOption(t, option)
 		}
 	}
@@ -86,6 +87,9 @@ func TestEveryOptionOfTheLibraryCanBeSet(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// Only a delete takes this option.
+	deletion, _ := Delete{KeepObjects: true}.forEngine(nil)
+	options.KeepObjects = deletion.KeepObjects
 	for _, structure := range []any{options, options.Policy} {
 		for field, value := range reflect.ValueOf(structure).Fields() {
 			if value.IsZero() {
@@ -146,6 +150,12 @@ func TestValidateWordsARuleForJSONAndForFlags(t *testing.T) {
 	}{
 		{Apply{ReleaseOptions: ReleaseOptions{History: 3}}, "deleteData and history need a release", "--history needs --release NAME"},
 		{Diff{ReleaseOptions: ReleaseOptions{DeleteData: true}}, "deleteData and history need a release", "--delete-data needs --release NAME"},
+		{Apply{ReleaseOptions: ReleaseOptions{Message: "why"}}, "message needs a release", "--message needs --release NAME"},
+		{Apply{ReleaseOptions: ReleaseOptions{Commit: "abc"}}, "commit needs a release", "--commit needs --release NAME"},
+		{
+			Delete{Release: "shop", KeepObjects: true, DeleteData: true},
+			"keepObjects cannot go with deleteData", "--keep-objects cannot go with --delete-data",
+		},
 		{follow(FollowOptions{Settle: "-1s"}), `settle: "-1s" is not a duration such as 90s or 10m`, negativeFlags},
 		{follow(FollowOptions{MaxRestarts: new(-1)}), ErrNegative.ForJSON, negativeFlags},
 		{

@@ -89,6 +89,10 @@ func (o ReleaseOptions) CheckRelease(name string) error {
 		return needsRelease("--delete-data")
 	case o.History != 0:
 		return needsRelease("--history")
+	case o.Message != "":
+		return &OptionError{ForJSON: "message needs a release", ForFlags: "--message needs --release NAME"}
+	case o.Commit != "":
+		return &OptionError{ForJSON: "commit needs a release", ForFlags: "--commit needs --release NAME"}
 	}
 	return nil
 }
