@@ -279,7 +279,7 @@ func secret(name, data string) string {
 
 func claim(name string) string {
 	return fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: %s},
-  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}`, name)
+  spec: {storageClassName: "", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}`, name)
 }
 
 // workload takes further fields of its container, each with a comma before it.

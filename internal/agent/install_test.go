@@ -45,16 +45,9 @@ func TestTheImageInstallsAndRunsAJob(t *testing.T) {
 	check(t, err)
 	name, _ := strings.CutSuffix(cluster.PushImage(t, home+"/landfall:test", built), ":test")
 
-	// The cluster has no provisioner, so the claim is given a volume.
-	state := t.TempDir()
-	check(t, os.Chmod(state, 0o777))
-	cluster.Kubectl(t, fmt.Sprintf(`{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": %q},
-		"spec": {"capacity": {"storage": "5Gi"},
-		"accessModes": ["ReadWriteOnce"], "claimRef": {"namespace": %[1]q, "name": "landfall-state"}, "hostPath": {"path": %q}}}`,
-		home, state), "create", "-f", "-")
 	dir := overlay(t, renamed(home)+fmt.Sprintf("images: [{name: landfall, newName: %q, newTag: test}]\n", name))
 	t.Cleanup(func() {
-		cluster.Kubectl(t, "", "delete", "clusterrole,clusterrolebinding,pv", home, "--wait=false", "--ignore-not-found")
+		cluster.Kubectl(t, "", "delete", "clusterrole,clusterrolebinding", home, "--wait=false", "--ignore-not-found")
 		cluster.Kubectl(t, "", "delete", "deployment", "landfall", "-n", home, "--cascade=foreground", "--ignore-not-found")
 	})
 	got := landfall(t, nil, "apply", "-k", dir, "--kubeconfig", cluster.Kubeconfig(), "--timeout", "4m", "--patience", "1m")

@@ -41,6 +41,8 @@ type controlPlane struct {
 	api       kubernetes.Interface
 	apiServer *process
 	others    []*process
+
+	stopStorage func()
 }
 
 // loopbackControlPlane prepares a control plane on the machine's own network, and sets s.Server.
@@ -94,6 +96,9 @@ func (c *controlPlane) start(ctx context.Context) (err error) {
 		return err
 	}
 	if err := c.startKwok(ctx); err != nil {
+		return err
+	}
+	if err := c.startStorage(ctx); err != nil {
 		return err
 	}
 	controllers, err := c.run("controllers", c.program("kube-controller-manager"), append(common,
@@ -180,6 +185,9 @@ func (c *controlPlane) rebuild(ctx context.Context) error {
 }
 
 func (c *controlPlane) stop() {
+	if c.stopStorage != nil {
+		c.stopStorage()
+	}
 	if c.apiServer != nil {
 		c.apiServer.kill()
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
@@ -19,6 +20,14 @@ const (
 	KwokAnnotation = "kwok.x-k8s.io/node"
 )
 
+// simulatedCapacity is kwok's default, with the ephemeral storage that many charts request.
+var simulatedCapacity = corev1.ResourceList{
+	corev1.ResourceCPU:              resource.MustParse("1k"),
+	corev1.ResourceMemory:           resource.MustParse("1Ti"),
+	corev1.ResourcePods:             resource.MustParse("1M"),
+	corev1.ResourceEphemeralStorage: resource.MustParse("100Ti"),
+}
+
 // AddSimulatedNodes creates the nodes GROUP-1 to GROUP-n and waits until pods can be scheduled on them.
 // Reserved nodes take only the pods that PlaceOn sends there.
 func AddSimulatedNodes(ctx context.Context, client kubernetes.Interface, group string, n int, reserved bool) ([]string, error) {
@@ -30,6 +39,7 @@ func AddSimulatedNodes(ctx context.Context, client kubernetes.Interface, group s
 			Labels:      map[string]string{GroupKey: group, corev1.LabelHostname: name, corev1.LabelOSStable: "linux"},
 			Annotations: map[string]string{KwokAnnotation: "fake"},
 		}}
+		node.Status = corev1.NodeStatus{Capacity: simulatedCapacity, Allocatable: simulatedCapacity}
 		if reserved {
 			node.Spec.Taints = []corev1.Taint{{Key: GroupKey, Value: group, Effect: corev1.TaintEffectNoSchedule}}
 		}
