@@ -4,11 +4,11 @@ package chart
 
 import (
 	"context"
+	"io"
 
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 
 	"github.com/landfall-dev/landfall/helm"
-	"github.com/landfall-dev/landfall/kube"
 )
 
 // Options say where to find a chart, and which values to give it. They are Helm's flags of the same names.
@@ -27,8 +27,11 @@ type Source struct {
 
 // Values are applied in the order of the fields, so that a later one wins.
 type Values struct {
+	// Files are paths, http or https URLs, or "-".
 	Files                                        []string
 	SetJSON, Set, SetString, SetFile, SetLiteral []string
+	// Stdin is what the file "-" reads. It is os.Stdin if nil.
+	Stdin io.Reader
 }
 
 // Chart is a chart with the values that were given for it. It implements [helm.Renderer], and is safe for concurrent use.
@@ -36,6 +39,11 @@ type Chart struct {
 	chart  *helmchart.Chart
 	digest string
 	values map[string]any
+	// origins say where the values were written, the one that wins last.
+	origins []origin
+	// confined is set for a chart from someone else, whose schema must not read this machine's files or network.
+	confined bool
+	crds     *crdCache
 }
 
 var _ helm.Renderer = (*Chart)(nil)
@@ -43,11 +51,15 @@ var _ helm.Renderer = (*Chart)(nil)
 // Load reads a chart and its values. The reference is a folder, an archive, a URL, oci://…, REPO/NAME, or a NAME in
 // options.Repo.
 func Load(ctx context.Context, reference string, options Options) (*Chart, error) {
+	values, origins, err := readValues(ctx, options.Values)
+	if err != nil {
+		return nil, err
+	}
 	found, err := find(ctx, reference, options.Source)
 	if err != nil {
 		return nil, err
 	}
-	return &Chart{chart: found, digest: digestOf(found)}, nil
+	return &Chart{chart: found, digest: digestOf(found), values: values, origins: origins, crds: &crdCache{}}, nil
 }
 
 // Metadata names the chart.
@@ -60,8 +72,3 @@ func (c *Chart) Digest() string { return c.digest }
 
 // Values returns those that were given, without the chart's defaults. The caller must not change them.
 func (c *Chart) Values() map[string]any { return c.values }
-
-// Render implements [helm.Renderer].
-func (c *Chart) Render(ctx context.Context, cluster *kube.Cluster, options helm.RenderOptions) (*helm.Rendered, error) {
-	panic("to do")
-}

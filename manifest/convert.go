@@ -6,7 +6,12 @@ import (
 	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/landfall-dev/landfall/internal/base/textfile"
 )
+
+// noBreakSpace comes with text copied from a web page.
+const noBreakSpace = "\u00A0"
 
 // converter turns a syntax tree into the values that unstructured objects hold.
 type converter struct {
@@ -73,7 +78,7 @@ func (c *converter) value(node *yaml.Node) any {
 }
 
 func (c *converter) checkEncoding(node *yaml.Node) {
-	if c.damaged && strings.Contains(node.Value, lostCharacter) {
+	if c.damaged && strings.Contains(node.Value, textfile.LostCharacter) {
 		c.reject(node, "holds bytes that are not valid text; save the file as UTF-8")
 	}
 }

@@ -15,7 +15,7 @@ type document struct {
 	offset  int // lines of the file before the text
 	text    string
 	isJSON  bool
-	damaged bool // see decodeText
+	damaged bool // see textfile.Decode
 
 	// locating guards the rest.
 	locating sync.Mutex

@@ -133,6 +133,8 @@ func checkIdentity(o Object) Errors {
 	switch {
 	case !isMap && o.Object["metadata"] != nil:
 		v.wrongType(o.Object["metadata"], "a map")
+	case isUnset(metadata["name"]) && !isUnset(metadata["generateName"]) && isHook(metadata):
+		v.requireString(metadata, "generateName")
 	case isUnset(metadata["name"]) && !isUnset(metadata["generateName"]):
 		v.report(v.child("generateName"), "", "cannot be applied, because each run would make another object; set metadata.name")
 	default:
@@ -142,6 +144,14 @@ func checkIdentity(o Object) Errors {
 		v.requireString(metadata, "namespace")
 	}
 	return v.errors
+}
+
+// isHook reports whether an object is made anew by each run, and so needs no name of its own.
+func isHook(metadata map[string]any) bool {
+	annotations := mapAt(metadata, "annotations")
+	return slices.ContainsFunc([]string{"helm.sh/hook", "argocd.argoproj.io/hook", "landfall.dev/hook"}, func(key string) bool {
+		return !isUnset(annotations[key])
+	})
 }
 
 func (v *validator) requireString(fields map[string]any, key string) {

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/landfall-dev/landfall/internal/base/interrupt"
+	"github.com/landfall-dev/landfall/internal/base/textfile"
 )
 
 // input gathers the documents of one call and holds them to the limits.
@@ -39,7 +40,7 @@ func (in *input) load(name string, read func(limit int) (string, error)) {
 		return
 	}
 	in.size += len(raw)
-	text, damaged, err := decodeText(raw)
+	text, damaged, err := textfile.Decode(raw)
 	if err != nil {
 		in.fail(name, err)
 		return
@@ -82,7 +83,7 @@ func (in *input) objects(ctx context.Context, name string, warn func(*Error)) ([
 		errs = append(errs, p.errors...)
 		for _, object := range p.objects {
 			id := object.ID()
-			if first, twice := index[id]; twice {
+			if first, twice := index[id]; twice && id.Name != "" { // A hook may have only a generateName.
 				errs = append(errs, object.ErrorAt("",
 					fmt.Sprintf("is given twice; the first is at %s:%d", objects[first].File, objects[first].Line)))
 				continue

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/landfall-dev/landfall/internal/base/valuecount"
 )
@@ -15,7 +14,6 @@ const (
 	maxValues        = 2_000_000
 	maxDepth         = 200
 	maxAliasBytes    = 128 << 20
-	fetchTimeout     = time.Minute
 
 	// valueBytes is what a value counts towards maxAliasBytes on top of its text, so that empty values count too.
 	valueBytes = 64

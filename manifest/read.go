@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/landfall-dev/landfall/internal/base/interrupt"
+	"github.com/landfall-dev/landfall/internal/base/textfile"
 )
 
 // Reader reads manifests. The zero value is ready to use.
@@ -42,8 +43,8 @@ func (r Reader) Read(ctx context.Context, paths ...string) ([]Object, error) {
 		case path == "-":
 			names[i] = "stdin"
 			r.readStdin(ctx, &in, names[i])
-		case isURL(path):
-			names[i] = urlName(path)
+		case textfile.IsURL(path):
+			names[i] = textfile.URLName(path)
 			in.load(names[i], func(limit int) (string, error) { return fetch(ctx, path, limit) })
 		default:
 			names[i] = path
@@ -118,6 +119,17 @@ func readFile(ctx context.Context, path string, limit int) (string, error) {
 		return readAll(file, limit)
 	})
 	return text, withoutPath(err)
+}
+
+func fetch(ctx context.Context, address string, limit int) (string, error) {
+	text, err := textfile.Download(ctx, address, limit)
+	switch {
+	case errors.Is(err, textfile.ErrTooLarge):
+		return "", errInputSize
+	case err == nil && textfile.IsWebPage(text):
+		return "", errors.New("the server sent a web page, not a manifest; use the address of the raw file")
+	}
+	return text, err
 }
 
 func readStream(ctx context.Context, stream io.Reader, limit int) (string, error) {

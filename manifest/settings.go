@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/landfall-dev/landfall/internal/base/textfile"
 )
 
 // A Secret's value is often a whole file, of which an app prints one setting. Nothing says which format the file
@@ -49,7 +51,7 @@ type settings map[string]int
 func settingsOf(text string) settings {
 	found := settings{}
 	if utf8.ValidString(text) {
-		found.read(strings.TrimPrefix(text, byteOrderMark), 0)
+		found.read(strings.TrimPrefix(text, textfile.ByteOrderMark), 0)
 	}
 	return found
 }

@@ -1,4 +1,5 @@
-package manifest
+// Package textfile reads text as people save and publish it: in any Unicode encoding, with any line ends, or at a URL.
+package textfile
 
 import (
 	"errors"
@@ -11,26 +12,27 @@ import (
 )
 
 const (
-	byteOrderMark = "\uFEFF"
-	lostCharacter = "\uFFFD"
-	noBreakSpace  = "\u00A0" // comes with text copied from a web page
+	// ByteOrderMark is what some editors put at the start of a file.
+	ByteOrderMark = "\uFEFF"
+	// LostCharacter stands for bytes that are no character.
+	LostCharacter = "\uFFFD"
 )
 
-// decodeText returns a file's text as UTF-8 with "\n" after every line. Bytes that are no character become
-// lostCharacter and make the text damaged, which is harmless in a comment and an error in a value.
-func decodeText(raw string) (text string, damaged bool, err error) {
+// Decode returns a file's text as UTF-8 with "\n" after every line. Bytes that are no character become
+// LostCharacter and make the text damaged, which is harmless in a comment and an error in a value.
+func Decode(raw string) (text string, damaged bool, err error) {
 	text = raw
 	if wide := wideEncoding(raw); wide != nil {
 		text, err = wide.NewDecoder().String(raw)
 		if err != nil {
 			return "", false, err
 		}
-		if strings.Contains(text, lostCharacter) {
+		if strings.Contains(text, LostCharacter) {
 			again, _ := wide.NewEncoder().String(text)
 			damaged = again != raw
 		}
 	} else if !utf8.ValidString(raw) {
-		text, damaged = strings.ToValidUTF8(raw, lostCharacter), true
+		text, damaged = strings.ToValidUTF8(raw, LostCharacter), true
 	}
 	if strings.Contains(text, "\x00") {
 		return "", false, errors.New("this is binary data, not YAML or JSON text")
@@ -39,7 +41,7 @@ func decodeText(raw string) (text string, damaged bool, err error) {
 		text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
 	}
 	// Joining files with cat leaves their byte order marks at the start of a line.
-	text = strings.ReplaceAll(strings.TrimLeft(text, byteOrderMark), "\n"+byteOrderMark, "\n")
+	text = strings.ReplaceAll(strings.TrimLeft(text, ByteOrderMark), "\n"+ByteOrderMark, "\n")
 	if !strings.HasSuffix(text, "\n") {
 		text += "\n" // as kubectl does; it decides how a last block scalar ends
 	}

@@ -1,21 +1,30 @@
-package manifest
+package textfile
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 )
 
-func isURL(path string) bool {
+// docs/input.md states this limit.
+const downloadTimeout = time.Minute
+
+// ErrTooLarge is a text of more bytes than the caller's limit.
+var ErrTooLarge = errors.New("the text is too large")
+
+// IsURL tells an http or https address from a path.
+func IsURL(path string) bool {
 	return strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://")
 }
 
-// urlName returns a URL without its user, password and query, where tokens travel.
+// URLName returns a URL without its user, password and query, where tokens travel.
 // It works on the text, because a password with a "/" or "#" in it makes a URL parse wrongly or not at all.
-func urlName(address string) string {
+func URLName(address string) string {
 	scheme, rest, _ := strings.Cut(address, "://")
 	if u, err := url.Parse(address); err == nil && (u.User != nil || !strings.Contains(u.Host, ":")) {
 		return scheme + "://" + u.Host + u.EscapedPath()
@@ -27,12 +36,13 @@ func urlName(address string) string {
 	return scheme + "://" + rest
 }
 
-func fetch(ctx context.Context, address string, limit int) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+// Download returns what an address serves, undecoded. Its errors do not quote the address.
+func Download(ctx context.Context, address string, limit int) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
 	text, err := get(ctx, address, limit)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return "", fmt.Errorf("the download did not finish within %s", fetchTimeout)
+		return "", fmt.Errorf("the download did not finish within %s", downloadTimeout)
 	}
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		return "", urlErr.Err // the wrapper quotes the whole URL
@@ -56,13 +66,18 @@ func get(ctx context.Context, address string, limit int) (string, error) {
 	case response.StatusCode != http.StatusOK:
 		return "", fmt.Errorf("the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	case response.ContentLength > int64(limit):
-		return "", errInputSize
+		return "", ErrTooLarge
 	}
-	text, err := readAll(response.Body, limit)
-	if err == nil && strings.HasPrefix(http.DetectContentType([]byte(text[:min(len(text), 512)])), "text/html") {
-		return "", errors.New("the server sent a web page, not a manifest; use the address of the raw file")
+	data, err := io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
+	if len(data) > limit {
+		return "", ErrTooLarge
 	}
-	return text, err
+	return string(data), err
+}
+
+// IsWebPage recognises what a code host serves at the address that a browser shows for a file.
+func IsWebPage(text string) bool {
+	return strings.HasPrefix(http.DetectContentType([]byte(text[:min(len(text), 512)])), "text/html")
 }
 
 func checkRedirect(next *http.Request, earlier []*http.Request) error {

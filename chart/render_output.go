@@ -1,0 +1,155 @@
+package chart
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unicode"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// parsed is what one text gave.
+type parsed struct {
+	objects          []manifest.Object
+	errors, warnings manifest.Errors
+}
+
+// parseObjects accepts a text without objects, which is what a template gives when it is switched off.
+func parseObjects(name string, text []byte) parsed {
+	var result parsed
+	reader := manifest.Reader{Warn: func(warning *manifest.Error) { result.warnings = append(result.warnings, warning) }}
+	objects, err := reader.Parse(name, text)
+	errs, _ := errors.AsType[manifest.Errors](err)
+	result.objects = objects
+	result.errors = slices.DeleteFunc(errs, func(e *manifest.Error) bool { return e.Message == "no objects found" })
+	return result
+}
+
+// parseEach runs count parsers on all cores, and returns their results in order.
+func parseEach(ctx context.Context, count int, parse func(i int) parsed) []parsed {
+	results := make([]parsed, count)
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), count) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < count && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+				results[i] = parse(i)
+			}
+		})
+	}
+	workers.Wait()
+	return results
+}
+
+// outputDocument is one YAML document that a template wrote.
+type outputDocument struct {
+	template string
+	// offset counts the lines of the output before the text.
+	offset int
+	text   string
+}
+
+// readOutputs takes the notes and the objects out of what the templates wrote. Each document is parsed alone, since
+// hooks may share a name.
+func (r *rendering) readOutputs(ctx context.Context, outputs map[string]string) error {
+	r.result.Notes = outputs[r.tree.Name()+"/templates/NOTES.txt"]
+	var documents []outputDocument
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		if !strings.HasSuffix(name, "NOTES.txt") {
+			documents = append(documents, splitOutput(name, outputs[name])...)
+		}
+	}
+	var errs manifest.Errors
+	for _, result := range parseEach(ctx, len(documents), func(i int) parsed { return documents[i].parse() }) {
+		r.result.Objects = append(r.result.Objects, result.objects...)
+		errs = append(errs, result.errors...)
+		for _, warning := range result.warnings {
+			r.warn(warning.Error())
+		}
+	}
+	if len(errs) > 0 {
+		return errs
+	}
+	return nil
+}
+
+// splitOutput drops the space before each document as Helm does, so that a first line may be indented by accident.
+func splitOutput(template, output string) []outputDocument {
+	var documents []outputDocument
+	first, output := withoutLeadingSpace(output)
+	for offset, text := range yamlDocuments(output) {
+		blank, text := withoutLeadingSpace(text)
+		if text != "" {
+			documents = append(documents, outputDocument{template: template, offset: first + offset + blank, text: text})
+		}
+	}
+	return documents
+}
+
+func withoutLeadingSpace(text string) (lines int, rest string) {
+	rest = strings.TrimLeftFunc(text, unicode.IsSpace)
+	return strings.Count(text[:len(text)-len(rest)], "\n"), rest
+}
+
+// parse leaves no Line set, because a line of the output would be taken for one of the template.
+func (d outputDocument) parse() parsed {
+	result := parseObjects(d.template, []byte(d.text))
+	for i := range result.objects {
+		result.objects[i].Line = 0
+	}
+	for _, problem := range slices.Concat(result.errors, result.warnings) {
+		problem.Message = strings.TrimSuffix(problem.Message, "; is this a template that has not been rendered?")
+		if problem.Line > 0 {
+			problem.Message += fmt.Sprintf(" (line %d of the template's output)", d.offset+problem.Line)
+		}
+		problem.Line = 0
+	}
+	return result
+}
+
+// crdCache keeps the parsed files of crds/, which can hold megabytes and are the same in every rendering.
+type crdCache struct{ files sync.Map }
+
+func (c *crdCache) parse(name string, file *common.File) parsed {
+	once, _ := c.files.LoadOrStore(file, sync.OnceValue(func() parsed { return parseObjects(name, file.Data) }))
+	result := once.(func() parsed)()
+	result.objects = slices.Clone(result.objects)
+	for i, object := range result.objects {
+		result.objects[i].Unstructured = object.DeepCopy()
+	}
+	return result
+}
+
+// readCRDs keeps the first of two objects with one name, as when a subchart is used under two aliases. So does Helm.
+func (r *rendering) readCRDs(ctx context.Context) error {
+	files := r.tree.CRDObjects()
+	parse := func(i int) parsed { return r.source.crds.parse(filepath.ToSlash(files[i].Filename), files[i].File) }
+	var errs manifest.Errors
+	seen := map[manifest.ID]bool{}
+	for _, result := range parseEach(ctx, len(files), parse) {
+		errs = append(errs, result.errors...)
+		for _, warning := range result.warnings {
+			r.warn(warning.Error())
+		}
+		for _, object := range result.objects {
+			if !seen[object.ID()] {
+				seen[object.ID()] = true
+				r.result.CRDs = append(r.result.CRDs, object)
+			}
+		}
+	}
+	if len(errs) > 0 {
+		return errs
+	}
+	return nil
+}
