@@ -23,6 +23,8 @@ type app struct {
 	started bool
 	// timeout is the command's --timeout, which bounds connecting as well. Zero means none.
 	timeout time.Duration
+	// quiet is the command's --quiet.
+	quiet bool
 }
 
 // connect reaches the cluster that the flags and the kubeconfig name, with their namespace as the default.

@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
-	"time"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/app/op"
@@ -22,44 +24,28 @@ func (a *app) runRequest(ctx context.Context, cluster *kube.Cluster, output *out
 // runChange runs a library call that ends in a verdict: it shows the progress, prints the result,
 // and returns the error that gives the right exit code.
 func (a *app) runChange(output *outputFlag, change func(op.Progress) (*rollout.Result, error)) error {
-	view := terminal.NewProgress(a.err)
-	began := time.Now()
-	reported := false
-	result, err := change(func(event rollout.Event) {
-		// The failure is printed before the rollback begins, so that the user has it even if the rollback is interrupted.
-		if event.Type == rollout.EventRollback && event.Result != nil {
-			view.Stop()
-			if output.isJSON() {
-				terminal.PrintResult(a.err, event.Result, terminal.Elapsed(began))
-			} else {
-				terminal.PrintResult(a.out, event.Result, terminal.Elapsed(began))
-			}
-			view = terminal.NewProgress(a.err)
-			began = time.Now()
-			reported = true
-		}
-		view.Show(event)
-	})
-	view.Stop()
-
-	switch {
-	case result == nil:
-	case output.isJSON():
+	// A reader that stops early, such as "grep -q", must not end the process half way through a change.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	run := a.newRun(output)
+	result, err := change(run.Show)
+	run.Finish(result, err)
+	signal.Stop(brokenPipe)
+	if result != nil && output.isJSON() {
 		err = cmp.Or(err, a.out.JSON(withEmptyLists(*result)))
-	case err != nil && !reported && result.Verdict == rollout.Unknown:
-		terminal.PrintActions(a.out, result.Objects)
-	default:
-		if !reported {
-			terminal.PrintResult(a.out, result, terminal.Elapsed(began))
-		}
-		if result.Rollback != nil {
-			terminal.PrintRollback(a.out, result, terminal.Elapsed(began))
-		}
 	}
 	if err != nil {
 		return err
 	}
 	return verdictStatus(result.Verdict)
+}
+
+func (a *app) newRun(output *outputFlag) *terminal.Run {
+	// A pipeline that goes through an agent need have no kubeconfig.
+	namespace, _, _ := a.connection.ToRawKubeConfigLoader().Namespace()
+	return terminal.NewRun(terminal.RunOptions{
+		Out: a.out, Err: a.err, JSON: output.isJSON(), Quiet: a.quiet, Namespace: cmp.Or(a.namespaceFlag(), namespace),
+	})
 }
 
 // withEmptyLists replaces nil lists by empty ones. Scripts iterate over them, so the JSON must not have null there.

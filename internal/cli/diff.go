@@ -7,7 +7,6 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
-	"github.com/landfall-dev/landfall/rollout"
 )
 
 func newDiff(a *app) *cobra.Command {
@@ -42,14 +41,9 @@ func newDiff(a *app) *cobra.Command {
 		// The command keeps its own request until it exits. A copy lets the decoded objects leave memory early in the run.
 		request := request
 		request.Input = loaded
-		plan, err := request.Run(cmd.Context(), cluster, func(event rollout.Event) {
-			switch event.Type {
-			case rollout.EventWarning:
-				a.err.Warning(event.String())
-			case rollout.EventInfo:
-				a.err.Line(event.String())
-			}
-		})
+		view := terminal.NewNotices(a.err)
+		plan, err := request.Run(cmd.Context(), cluster, view.Show)
+		view.Stop()
 		if err != nil {
 			return err
 		}

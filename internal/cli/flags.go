@@ -87,6 +87,7 @@ func addFollowFlags(cmd *cobra.Command, options *op.ChangeOptions) *followFlags 
 	addTimeoutFlag(cmd, &options.Timeout, timeoutUsage)
 	cmd.Flags().AddFlagSet(options.FollowFlags())
 	cmd.Flags().StringArrayVar(&f.rules, "healthy-when", nil, "judge a kind by a CEL rule, as `KIND.GROUP=EXPR` over object (repeatable)")
+	cmd.Flags().BoolP("quiet", "q", false, "print only warnings, failures and the last line")
 	return f
 }
 

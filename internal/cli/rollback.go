@@ -3,13 +3,11 @@ package cli
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/landfall-dev/landfall/internal/app/op"
-	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -77,18 +75,16 @@ func (a *app) rollbackRelease(ctx context.Context, flags *editFlags, request op.
 
 // previewRollback prints the diff ahead of the usual result. Unlike the diff command, it exits 0 if there is one.
 func (a *app) previewRollback(ctx context.Context, cluster *kube.Cluster, output *outputFlag, request op.Rollback) error {
-	began := time.Now()
-	view := terminal.NewProgress(a.err)
-	plan, err := request.Diff(ctx, cluster, view.Show)
-	view.Stop()
+	run := a.newRun(output)
+	plan, err := request.Diff(ctx, cluster, run.Show)
 	if err != nil {
+		run.Finish(nil, err)
 		return err
 	}
-	plan.Result = withEmptyLists(plan.Result)
+	run.FinishPreview(plan)
 	if output.isJSON() {
+		plan.Result = withEmptyLists(plan.Result)
 		return a.out.JSON(plan)
 	}
-	terminal.PrintChanges(a.out, plan.Changes)
-	terminal.PrintResult(a.out, &plan.Result, terminal.Elapsed(began))
 	return nil
 }

@@ -57,6 +57,7 @@ func newRoot(a *app) *cobra.Command {
 			}
 			a.started = true
 			a.timeout, _ = cmd.Flags().GetDuration("timeout") // not every command has one
+			a.quiet, _ = cmd.Flags().GetBool("quiet")
 			return nil
 		},
 	}

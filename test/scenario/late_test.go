@@ -51,7 +51,8 @@ func TestALateNodeIsAskedBeforeItsSilenceCounts(t *testing.T) {
 			})
 			app := deployment("web", "volumes: [{name: state, emptyDir: {}}]",
 				"volumeMounts: [{name: state, mountPath: /state}], "+shell("until [ -e /state/broken ]; do sleep 1; done; exit 3"))
-			run := s.apply(app, "--settle=1s", "--max-restarts=0").shows("settling")
+			// Progress tells of a wait up to 3 s after it began, and the pod must still be settling then.
+			run := s.apply(app, "--settle=6s", "--max-restarts=0").shows("settling")
 			started.Store(true)
 			if crashes {
 				s.kubectl("", "exec", "deployment/web", "--", "sh", "-c", "(sleep 2; touch /state/broken) >/dev/null 2>&1 &")

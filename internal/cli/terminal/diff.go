@@ -5,8 +5,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/release"
-	"github.com/landfall-dev/landfall/rollout"
 )
 
 // PrintChanges prints the diff of each object that would change.
@@ -17,8 +17,12 @@ func PrintChanges(s *Stream, changes []release.Change) {
 		if change.ID.Namespace != "" {
 			where = " in " + change.ID.Namespace
 		}
-		s.Printf("%s\n", s.paint(strong, change.ID.Short()+where+" would be "+string(change.Action)))
-		if change.Diff == "" {
+		outcome := " would be " + string(change.Action)
+		if change.Hook != "" {
+			outcome = " would run"
+		}
+		s.Printf("%s\n", s.paint(strong, nameOf(change.ID, change.Hook)+where+outcome))
+		if change.Diff == "" && change.Hook == "" {
 			s.Line("  only in who manages its fields, or in redacted values")
 		}
 		lines := strings.Split(strings.TrimSuffix(change.Diff, "\n"), "\n")
@@ -36,14 +40,11 @@ func PrintChanges(s *Stream, changes []release.Change) {
 // PrintPlan prints the diffs, the objects that would be kept, and a summary.
 func PrintPlan(s *Stream, plan *release.Plan) {
 	PrintChanges(s, plan.Changes)
-	for _, object := range plan.Objects {
-		if object.Action == rollout.Kept {
-			s.Printf("%s would be %s: %s\n", Sanitize(object.ID.Short()), s.paint(caution, "kept"), Sanitize(object.Message))
-		}
-	}
+	printKept(s, plan.Objects, "would be kept")
 	if len(plan.Changes) == 0 {
-		s.Printf("%s no differences%s\n", s.paint(good, "✓"), tally(plan.Objects))
+		s.Printf("%s no differences%s\n", s.paint(good, "✓"), tally(plan.Objects, true))
 		return
 	}
-	s.Printf("%s would change%s\n", Plural(len(plan.Changes), "object"), tally(plan.Objects))
+	objects := filter.Keep(plan.Changes, func(change release.Change) bool { return change.Hook == "" })
+	s.Printf("%s would change%s\n", Plural(len(objects), "object"), tally(plan.Objects, true))
 }

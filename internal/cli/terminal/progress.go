@@ -22,30 +22,15 @@ type Progress interface {
 	Stop()
 }
 
-// NewProgress returns a live view on a terminal, and otherwise one that prints a line for each event.
+// NewProgress returns a live view on a terminal, and otherwise one that prints lines for a log.
 func NewProgress(out *Stream) Progress {
 	if !out.terminal {
-		return plainProgress{stream: out, began: time.Now()}
+		return newPlainProgress(out, nil)
 	}
 	view := &liveProgress{region: region{stream: out}, began: time.Now(), rows: map[manifest.ID]*progressRow{}, done: make(chan struct{})}
 	view.drawing.Go(view.animate)
 	return view
 }
-
-type plainProgress struct {
-	stream *Stream
-	began  time.Time
-}
-
-func (p plainProgress) Show(event rollout.Event) {
-	text := event.String()
-	if event.Type == rollout.EventWarning {
-		text = "warning: " + text
-	}
-	p.stream.Line(fmt.Sprintf("%5.1fs  %s", time.Since(p.began).Seconds(), text))
-}
-
-func (plainProgress) Stop() {}
 
 // liveProgress keeps a row for each object that is still under way, and counts the rest.
 type liveProgress struct {
@@ -59,10 +44,12 @@ type liveProgress struct {
 	rows  map[manifest.ID]*progressRow
 	// permanent holds the lines that are yet to be printed above the live rows, where they stay.
 	permanent []string
+	notices   notices
 }
 
 type progressRow struct {
 	action           rollout.Action
+	hook             string
 	state            health.State
 	message, problem string
 }
@@ -72,11 +59,9 @@ func (v *liveProgress) Show(event rollout.Event) {
 	defer v.mu.Unlock()
 	s := v.region.stream
 	switch event.Type {
-	case rollout.EventWarning:
-		v.permanent = append(v.permanent, s.paint(caution, "warning: ")+Sanitize(event.String()))
 	case rollout.EventAction:
 		row := v.row(event.Object)
-		row.action = event.Action
+		row.action, row.hook = event.Action, event.Hook
 		row.state = cmp.Or(event.Health, row.state)
 	case rollout.EventHealth:
 		row := v.row(event.Object)
@@ -89,7 +74,7 @@ func (v *liveProgress) Show(event rollout.Event) {
 	case rollout.EventProblem:
 		v.row(event.Object).problem = strings.TrimPrefix(event.String(), event.Object.Short()+": ")
 	default:
-		v.permanent = append(v.permanent, s.paint(faint, event.String()))
+		v.permanent = append(v.permanent, v.notices.add(s, event)...)
 	}
 }
 
@@ -108,11 +93,14 @@ func (v *liveProgress) animate() {
 	for frame := 0; ; frame++ {
 		select {
 		case <-v.done:
-			v.region.draw(v.permanent, nil)
+			v.region.draw(append(v.permanent, v.notices.take(v.region.stream)...), nil)
 			return
 		case <-ticker.C:
 			v.mu.Lock()
 			permanent := v.permanent
+			if v.notices.areDue() {
+				permanent = append(permanent, v.notices.take(v.region.stream)...)
+			}
 			rows := v.render(string(spinner[frame%len(spinner)]))
 			v.permanent = nil
 			v.mu.Unlock()
@@ -128,12 +116,15 @@ func (v *liveProgress) render(spinner string) []string {
 	ready := 0
 	for _, id := range v.order {
 		row := v.rows[id]
-		actions = append(actions, row.action)
-		line := fmt.Sprintf("  %s %s  %s", s.mark(row.state), Sanitize(id.Short()), s.paint(faint, row.message))
+		if row.hook == "" {
+			actions = append(actions, row.action)
+		}
+		line := fmt.Sprintf("  %s %s  %s", s.mark(row.state), Sanitize(nameOf(id, row.hook)), s.paint(faint, row.message))
 		switch {
 		case row.action == rollout.Deleted && row.state == health.Missing:
 		case row.problem != "":
 			withProblem = append(withProblem, line, "      "+s.paint(caution, row.problem))
+		case row.state == health.Healthy && row.hook != "":
 		case row.state == health.Healthy:
 			ready++
 		case row.state != "":

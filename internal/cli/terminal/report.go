@@ -10,33 +10,58 @@ import (
 	"github.com/landfall-dev/landfall/rollout"
 )
 
-// PrintResult says what happened, why, and what to do next. took is how long it all took.
-func PrintResult(s *Stream, result *rollout.Result, took string) {
-	PrintActions(s, result.Objects)
+// printVerdict says how the run ended, why, and what to do next. took is how long it all took.
+func printVerdict(s *Stream, result *rollout.Result, took string) {
+	counts := tally(result.Objects, result.DryRun)
 	switch {
 	case result.DryRun:
-		s.Printf("%s dry run%s; nothing was written\n", s.paint(good, "✓"), tally(result.Objects))
+		s.Printf("%s dry run%s; nothing was written\n", s.paint(good, "✓"), counts)
 	case result.Verdict == rollout.Healthy && len(result.Objects) == 0:
 		s.Printf("%s nothing to do\n", s.paint(good, "✓"))
 	case result.Verdict == rollout.Healthy:
-		s.Printf("%s %s%s after %s%s\n", s.paint(good, "✓"), releasePrefix(result), successWord(result.Objects), took, tally(result.Objects))
+		s.Printf("%s %s%s after %s%s\n", s.paint(good, "✓"), releasePrefix(result), successWord(result.Objects), took, counts)
 	case result.Verdict == rollout.Unknown:
-		s.Printf("%s %sdone in %s%s; health was not checked\n", s.paint(accent, "•"), releasePrefix(result), took, tally(result.Objects))
+		s.Printf("%s %sdone in %s%s; health was not checked\n", s.paint(accent, "•"), releasePrefix(result), took, counts)
 	default:
 		printFailure(s, result.Verdict, result.Objects, result.Problems, took)
 	}
 }
 
-// PrintActions lists what changed. Unchanged objects are only counted.
-func PrintActions(s *Stream, objects []rollout.ObjectResult) {
+// printActions lists what changed, and what was kept. Unchanged objects are only counted.
+func printActions(s *Stream, objects []rollout.ObjectResult, isDryRun bool) {
 	for _, object := range objects {
-		switch object.Action {
-		case "", rollout.Unchanged:
-		case rollout.Kept:
-			s.Printf("%s %s: %s\n", Sanitize(object.ID.Short()), s.paint(caution, "kept"), Sanitize(object.Message))
+		switch {
+		case !isChange(object.Action):
+		case object.Hook != "" && isDryRun:
+			s.Line(nameOf(object.ID, object.Hook) + " would run")
 		default:
-			s.Line(object.ID.Short() + " " + string(object.Action))
+			s.Line(nameOf(object.ID, object.Hook) + " " + string(object.Action))
 		}
+	}
+	printKept(s, objects, "kept")
+}
+
+func isChange(action rollout.Action) bool {
+	return action != "" && action != rollout.Unchanged && action != rollout.Kept
+}
+
+// printKept prints a line for each reason why objects are kept.
+func printKept(s *Stream, objects []rollout.ObjectResult, verb string) {
+	var kept fold
+	for _, object := range objects {
+		if object.Action == rollout.Kept {
+			kept.add(nameOf(object.ID, object.Hook), strings.TrimSuffix(" "+verb+": "+object.Message, ": "))
+		}
+	}
+	for _, line := range kept.take() {
+		s.Printf("%s\n", s.paint(caution, line))
+	}
+}
+
+func printNotes(s *Stream, notes string) {
+	if notes = strings.Trim(notes, "\r\n"); strings.TrimSpace(notes) != "" {
+		s.Printf("\n%s\n", s.paint(strong, "Notes:"))
+		s.Lines(notes)
 	}
 }
 
@@ -52,25 +77,50 @@ func releasePrefix(result *rollout.Result) string {
 	}
 }
 
-// successWord returns "gone" if every object was deleted. The verdict is then Healthy, but that word would mislead.
+const testHook = "test"
+
+func isDeleteHook(event string) bool { return event == "pre-delete" || event == "post-delete" }
+
+// successWord words the verdict Healthy, which would mislead after a test, or if every object was deleted.
 func successWord(objects []rollout.ObjectResult) string {
-	remains := func(o rollout.ObjectResult) bool { return o.Health != health.Missing && o.Action != rollout.Kept }
-	if !slices.ContainsFunc(objects, remains) {
+	isTest := func(o rollout.ObjectResult) bool { return o.Hook == testHook }
+	remains := func(o rollout.ObjectResult) bool {
+		if o.Hook != "" {
+			return !isDeleteHook(o.Hook)
+		}
+		return o.Health != health.Missing && o.Action != rollout.Kept
+	}
+	switch {
+	case slices.ContainsFunc(objects, isTest):
+		return "passed its tests"
+	case slices.ContainsFunc(objects, remains):
+		return "healthy"
+	default:
 		return "gone"
 	}
-	return "healthy"
 }
 
-// tally counts the objects by action, as in " (2 created, 1 unchanged)".
-func tally(objects []rollout.ObjectResult) string {
-	actions := make([]rollout.Action, len(objects))
-	for i, object := range objects {
-		actions[i] = object.Action
+// tally counts the objects by action, and the hooks apart from them, as in " (2 created, 1 unchanged; 1 hook ran)".
+func tally(objects []rollout.ObjectResult, isDryRun bool) string {
+	var actions []rollout.Action
+	for _, object := range objects {
+		if object.Hook == "" {
+			actions = append(actions, object.Action)
+		}
 	}
+	var parts []string
 	if counts := countActions(actions); len(counts) > 0 {
-		return " (" + strings.Join(counts, ", ") + ")"
+		parts = append(parts, strings.Join(counts, ", "))
 	}
-	return ""
+	switch hooks := len(objects) - len(actions); {
+	case hooks > 0 && isDryRun:
+		parts = append(parts, Plural(hooks, "hook")+" would run")
+	case hooks > 0:
+		parts = append(parts, Plural(hooks, "hook")+" ran")
+	case len(parts) == 0:
+		return ""
+	}
+	return " (" + strings.Join(parts, "; ") + ")"
 }
 
 func countActions(actions []rollout.Action) []string {
@@ -95,6 +145,7 @@ func printFailure(s *Stream, verdict rollout.Verdict, objects []rollout.ObjectRe
 	if verdict == rollout.Timeout {
 		outcome = "timed out"
 	}
+	hooks := failedHooks(objects)
 	explained := map[manifest.ID]bool{}
 	for _, severity := range []health.Severity{health.SeverityError, health.SeverityWarning} {
 		for _, problem := range problems {
@@ -102,7 +153,7 @@ func printFailure(s *Stream, verdict rollout.Verdict, objects []rollout.ObjectRe
 				continue
 			}
 			explained[problem.Object] = true
-			what := problem.Object.Short()
+			what := nameOf(problem.Object, hooks[problem.Object].Hook)
 			if problem.Object.Name == "" {
 				what = "the run"
 			}
@@ -117,14 +168,29 @@ func printFailure(s *Stream, verdict rollout.Verdict, objects []rollout.ObjectRe
 	if len(problems) == 0 {
 		s.Printf("\n%s after %s\n", s.paint(bad, "✗ "+outcome), took)
 	}
-	separator := "\n"
+	var unfinished fold
 	for _, object := range objects {
 		if !explained[object.ID] && (object.Health == health.Progressing || object.Health == health.Terminating) {
-			name := Sanitize(object.ID.Short())
-			s.Printf("%s%s %s was still %s: %s\n", separator, s.paint(caution, "…"), name, object.Health, Sanitize(object.Message))
-			separator = ""
+			unfinished.add(nameOf(object.ID, object.Hook), fmt.Sprintf(" still %s: %s", object.Health, object.Message))
 		}
 	}
+	if !unfinished.isEmpty() {
+		s.Printf("\n")
+	}
+	for _, line := range unfinished.take() {
+		s.Printf("%s %s\n", s.paint(caution, "…"), Sanitize(line))
+	}
+}
+
+// failedHooks returns the hooks that did not succeed. One that did may have the name of an object that then failed.
+func failedHooks(objects []rollout.ObjectResult) map[manifest.ID]rollout.ObjectResult {
+	hooks := map[manifest.ID]rollout.ObjectResult{}
+	for _, object := range objects {
+		if object.Hook != "" && object.Health != health.Healthy {
+			hooks[object.ID] = object
+		}
+	}
+	return hooks
 }
 
 func printEvidence(s *Stream, problem health.Problem) {
@@ -144,8 +210,8 @@ func printEvidence(s *Stream, problem health.Problem) {
 	}
 }
 
-// PrintRollback says how the automatic rollback after a failed result went.
-func PrintRollback(s *Stream, result *rollout.Result, took string) {
+// printRollback says how the automatic rollback after a failed result went.
+func printRollback(s *Stream, result *rollout.Result, took string) {
 	rollback := result.Rollback
 	name := result.Release
 	if name == "" && len(result.Objects) > 0 {
@@ -155,8 +221,6 @@ func PrintRollback(s *Stream, result *rollout.Result, took string) {
 	if rollback.Revision == 0 {
 		what = fmt.Sprintf("put %s back as it was before", name)
 	}
-	s.Printf("\n")
-	PrintActions(s, rollback.Objects)
 	switch rollback.Verdict {
 	case rollout.Healthy:
 		s.Printf("%s %s; healthy after %s\n", s.paint(good, "↩"), Sanitize(what), took)

@@ -62,8 +62,10 @@ func (s *Stream) Lines(text string) {
 func (s *Stream) Success(text string) { s.Printf("%s %s\n", s.paint(good, "✓"), Sanitize(text)) }
 
 // Warning prints a line after "warning:".
-func (s *Stream) Warning(text string) {
-	s.Printf("%s%s\n", s.paint(caution, "warning: "), Sanitize(text))
+func (s *Stream) Warning(text string) { s.Printf("%s\n", s.warningLine(text)) }
+
+func (s *Stream) warningLine(text string) string {
+	return s.paint(caution, "warning: ") + Sanitize(text)
 }
 
 // Warnings prints a line for each warning.
