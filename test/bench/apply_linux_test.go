@@ -61,17 +61,23 @@ func BenchmarkApplyAt30ms(b *testing.B) {
 	benchmarkApply(b, 30*time.Millisecond, map[string]float64{"create": 4, "create, no preflight": 6, "unchanged": 25, "10 changed": 15})
 }
 
-func benchmarkApply(b *testing.B, roundTrip time.Duration, targets map[string]float64) {
-	cluster := sandboxtest.Private(b)
+// configAt returns the way to a cluster through a relay that adds a round trip, unless that is zero.
+func configAt(b *testing.B, cluster *sandboxtest.Cluster, roundTrip time.Duration) *rest.Config {
 	config := cluster.Config()
 	if roundTrip > 0 {
 		server, err := url.Parse(config.Host)
 		check(b, err)
 		far, err := relay.ListenTCP(server.Host, roundTrip)
 		check(b, err)
-		defer far.Close()
+		b.Cleanup(far.Close)
 		config.Host = "https://" + far.Addr()
 	}
+	return config
+}
+
+func benchmarkApply(b *testing.B, roundTrip time.Duration, targets map[string]float64) {
+	cluster := sandboxtest.Private(b)
+	config := configAt(b, cluster, roundTrip)
 	kubeconfig := sandboxtest.WriteKubeconfig(b, config)
 	baseline := os.Getenv("LANDFALL_BENCH_BASELINE")
 	apply := func(tool, namespace string, version int) float64 {

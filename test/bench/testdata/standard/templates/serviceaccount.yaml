@@ -1,0 +1,7 @@
+{{- range $app := until (int .Values.apps) }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "standard.name" $app }}
+{{- end }}
