@@ -42,7 +42,8 @@ spec:
             timeoutSeconds: 10
           resources:
             requests: {cpu: 50m, memory: 128Mi}
-            limits: {memory: 1Gi}
+            # 1Gi is for the agent, and 512Mi for each of the two charts that it may render at once.
+            limits: {memory: 2Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -54,12 +54,6 @@ Helm chart first, and -f names a values file.`,
 			return err
 		}
 		if remote.given() {
-			if input.isChart() {
-				request.Input, err = a.load(ctx, input)
-				if err != nil {
-					return nothingApplied(err)
-				}
-			}
 			return a.applyRemotely(ctx, remote, input, output, request)
 		}
 		cluster, loaded, err := a.connectAndLoad(ctx, input)

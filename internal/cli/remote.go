@@ -109,11 +109,9 @@ func (a *app) applyRemotely(ctx context.Context, remote *remoteFlags, input *inp
 	if err != nil {
 		return err
 	}
-	if request.Chart == nil {
-		request.Objects, err = a.read(ctx, input)
-		if err != nil {
-			return nothingApplied(err)
-		}
+	request.Input, err = a.load(ctx, input)
+	if err != nil {
+		return nothingApplied(err)
 	}
 	spec, err := job.SpecOf(request)
 	if err != nil {
@@ -121,7 +119,7 @@ func (a *app) applyRemotely(ctx context.Context, remote *remoteFlags, input *inp
 	}
 	return a.runChange(output, func(progress op.Progress) (*rollout.Result, error) {
 		result, err := a.runRemotely(ctx, c, spec, progress)
-		if failure, ok := errors.AsType[*job.Failure](err); ok && len(failure.InputErrors) > 0 {
+		if failure, ok := errors.AsType[*job.Failure](err); ok && len(failure.InputErrors) > 0 && request.Chart == nil {
 			locateInputErrors(failure, request.Objects)
 		}
 		if result == nil {

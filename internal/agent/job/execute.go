@@ -9,6 +9,7 @@ import (
 
 	"github.com/landfall-dev/landfall/drain"
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/source/confined"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
@@ -35,9 +36,9 @@ func (a *attempt) execute(ctx, storing context.Context, in input, events *record
 		result, err := a.runTask(ctx, cluster, in, events)
 		return rolloutOutcome(result, explainTo(in.Identity, err))
 	}
-	request, err := a.request(storing, in)
+	request, err := a.request(ctx, storing, cluster, in)
 	if err != nil {
-		return rolloutOutcome(nil, err)
+		return rolloutOutcome(nil, explainTo(in.Identity, err))
 	}
 	switch request := request.(type) {
 	case op.Change:
@@ -59,7 +60,7 @@ func (a *attempt) runTask(ctx context.Context, cluster *kube.Cluster, in input, 
 	return runner(ctx, cluster, in.Payload, job.Accepted, events.add)
 }
 
-func (a *attempt) request(storing context.Context, in input) (op.Request, error) {
+func (a *attempt) request(ctx, storing context.Context, cluster *kube.Cluster, in input) (op.Request, error) {
 	spec := *in.Spec
 	// The agent is shared, so a job may lower its concurrency but not raise it.
 	spec.Concurrency = min(spec.Concurrency, release.DefaultConcurrency)
@@ -68,6 +69,18 @@ func (a *attempt) request(storing context.Context, in input) (op.Request, error)
 		return nil, err
 	}
 	with := resolved{objects: objects, object: in.Object, accepted: a.status.Job.Accepted, checkpoints: notesStore{a, storing}}
+	if spec.Chart != nil {
+		with.chart, err = a.renderers.Open(ctx, a.status.Owner, confined.Packed(*spec.Chart))
+		if err != nil {
+			return nil, err
+		}
+	}
+	if spec.Rerun && !spec.DryRun {
+		spec.Rerun, err = a.stillToRerun(ctx, storing, cluster, spec.Release)
+		if err != nil {
+			return nil, err
+		}
+	}
 	return spec.request(with), nil
 }
 
@@ -78,10 +91,12 @@ type notesStore struct {
 	storing context.Context
 }
 
-func (s notesStore) Load() op.Checkpoint { return op.Checkpoint(s.attempt.notes) }
+func (s notesStore) Load() op.Checkpoint {
+	return op.Checkpoint{Edit: s.attempt.notes.Edit, Failure: s.attempt.notes.Failure}
+}
 
 func (s notesStore) Save(checkpoint op.Checkpoint) error {
-	s.attempt.notes = notes(checkpoint)
+	s.attempt.notes.Edit, s.attempt.notes.Failure = checkpoint.Edit, checkpoint.Failure
 	_, err := s.attempt.claim.write(s.storing, kindNotes, s.attempt.notes)
 	return err
 }

@@ -28,7 +28,7 @@ const (
 // IsFinal reports whether the job has ended.
 func (s State) IsFinal() bool { return s != Queued && s != Running }
 
-// Job is what a submitter may see of a job. It never holds the manifests.
+// Job is what a submitter may see of a job. It never holds the manifests, the chart or its values.
 type Job struct {
 	ID        string `json:"id"`
 	Cluster   string `json:"cluster"`

@@ -9,6 +9,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/source/confined"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
@@ -39,6 +40,9 @@ func planSpec(ctx context.Context, caller *access.Caller, spec Spec) (p plan, er
 		for _, node := range spec.Nodes {
 			p.touches = append(p.touches, manifest.ID{Kind: kinds.Node.Kind, Name: node})
 		}
+	case spec.Chart != nil:
+		// Its objects are not known until it is rendered, so the job is ordered by its release alone.
+		_, err = confined.Packed(*spec.Chart).DecodeValues()
 	case spec.Type == Apply:
 		objects, err := spec.objects()
 		if err != nil {

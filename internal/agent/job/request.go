@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/source/confined"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -23,7 +25,11 @@ func SpecOf(request op.Request) (Spec, error) {
 		spec = changeSpec(Apply, r.ChangeOptions)
 		spec.Release = r.Release
 		spec.ReleaseOptions = r.ReleaseOptions
-		spec.Manifests, err = manifestsOf(r.Objects)
+		if r.Chart != nil {
+			spec.Chart, err = chartOf(r.Chart)
+		} else {
+			spec.Manifests, err = manifestsOf(r.Objects)
+		}
 	case op.Rollback:
 		spec = changeSpec(Rollback, r.ChangeOptions)
 		spec.Release = r.Release
@@ -63,8 +69,9 @@ func editSpec(jobType Type, edit op.Edit) Spec {
 
 // resolved holds the parts of a request that the agent works out, and that a Spec does not hold as they are.
 type resolved struct {
-	// objects are the parsed Manifests, and object is what the Target names.
+	// objects are the parsed Manifests, chart renders the Chart, and object is what the Target names.
 	objects     []manifest.Object
+	chart       helm.Renderer
 	object      manifest.ID
 	accepted    time.Time
 	checkpoints op.CheckpointStore
@@ -77,7 +84,7 @@ func (s Spec) request(with resolved) op.Request {
 	switch s.Type {
 	case Apply:
 		return op.Apply{
-			Input: op.Input{Objects: with.objects}, Release: s.Release,
+			Input: op.Input{Objects: with.objects, Chart: with.chart}, Release: s.Release,
 			ChangeOptions: options, ReleaseOptions: s.ReleaseOptions, Checkpoints: with.checkpoints,
 		}
 	case Rollback:
@@ -101,6 +108,11 @@ func (s Spec) request(with resolved) op.Request {
 		return op.Drain{Nodes: s.Nodes, RunOptions: s.RunOptions, DrainOptions: s.DrainOptions}
 	}
 	return nil
+}
+
+func chartOf(renderer helm.Renderer) (*Chart, error) {
+	packed, err := confined.Pack(renderer)
+	return (*Chart)(&packed), err
 }
 
 // manifestsOf makes one manifest of each object. Each keeps its file and line, so that errors point to the source.

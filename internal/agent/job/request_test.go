@@ -12,8 +12,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/landfall-dev/landfall/chart"
+	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/source/confined"
 	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/test/env/agenttest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 // notInAJob are the fields of requests that a job cannot set. A field that is neither here nor carried fails the test.
@@ -24,11 +29,18 @@ type filler struct {
 	*testing.T
 	jobType Type
 	count   int64
+	// chart, if it is set, takes the place of the objects.
+	chart helm.Renderer
 }
 
 func (f *filler) fill(value reflect.Value) {
 	f.count++
 	switch target := value.Addr().Interface().(type) {
+	case *op.Input:
+		target.Chart = f.chart
+		if f.chart == nil {
+			f.fill(reflect.ValueOf(&target.Objects).Elem())
+		}
 	case *manifest.Object:
 		objects, err := manifest.Parse("web.yaml", []byte("\n\n{apiVersion: v1, kind: ConfigMap, metadata: {name: web}}"))
 		check(f.T, err)
@@ -66,7 +78,8 @@ func (f *filler) fillByKind(value reflect.Value) {
 		value.SetMapIndex(key, item)
 	case reflect.Struct:
 		for field, inner := range value.Fields() {
-			if op.Takes(string(f.jobType), field) && !slices.Contains(notInAJob, field.Name) {
+			needsChart := field.Name == "ReuseValues" && f.chart == nil
+			if op.Takes(string(f.jobType), field) && !needsChart && !slices.Contains(notInAJob, field.Name) {
 				f.fill(inner)
 			}
 		}
@@ -75,18 +88,31 @@ func (f *filler) fillByKind(value reflect.Value) {
 	}
 }
 
+func loadChart(t *testing.T, template string, set ...string) *chart.Chart {
+	return sandboxtest.Must(chart.Load(t.Context(), agenttest.WriteChart(t, template), chart.Options{Values: chart.Values{Set: set}}))(t)
+}
+
+var sameChart = cmp.Comparer(func(a, b helm.Renderer) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Metadata() == b.Metadata() && a.Digest() == b.Digest() && reflect.DeepEqual(a.Values(), b.Values())
+})
+
 func TestEveryFieldOfARequestSurvivesAsAJob(t *testing.T) {
 	carried := map[string]any{}
 	for _, test := range []struct {
 		jobType Type
 		blank   op.Request
+		chart   helm.Renderer
 	}{
-		{Apply, op.Apply{}}, {Rollback, op.Rollback{}}, {Rollback, op.Undo{}}, {SetImage, op.SetImage{}},
-		{Restart, op.Restart{}}, {Scale, op.Scale{}}, {Drain, op.Drain{}},
+		{Apply, op.Apply{}, nil}, {Rollback, op.Rollback{}, nil}, {Rollback, op.Undo{}, nil}, {SetImage, op.SetImage{}, nil},
+		{Restart, op.Restart{}, nil}, {Scale, op.Scale{}, nil}, {Drain, op.Drain{}, nil},
+		{Apply, op.Apply{}, loadChart(t, agenttest.ConfigMap("conf", 1), "count=1000000")},
 	} {
 		t.Run(reflect.TypeOf(test.blank).Name(), func(t *testing.T) {
 			value := reflect.New(reflect.TypeOf(test.blank)).Elem()
-			(&filler{T: t, jobType: test.jobType}).fill(value)
+			(&filler{T: t, jobType: test.jobType, chart: test.chart}).fill(value)
 			request := value.Interface().(op.Request)
 
 			sent, err := SpecOf(request)
@@ -104,7 +130,11 @@ func TestEveryFieldOfARequestSurvivesAsAJob(t *testing.T) {
 			with := resolved{object: manifest.ID{Group: group, Kind: kind, Namespace: received.Namespace, Name: name}, accepted: time.Unix(1, 0)}
 			with.objects, err = received.objects()
 			check(t, err)
-			if diff := cmp.Diff(request, received.request(with), cmpopts.IgnoreUnexported(manifest.Object{})); diff != "" {
+			if received.Chart != nil {
+				with.chart, err = confined.NewPool(0).Open(t.Context(), "", confined.Packed(*received.Chart))
+				check(t, err)
+			}
+			if diff := cmp.Diff(request, received.request(with), cmpopts.IgnoreUnexported(manifest.Object{}), sameChart); diff != "" {
 				t.Errorf("the job %s lost part of the request:\n%s", body, diff)
 			}
 		})
@@ -141,7 +171,14 @@ func TestABadJobIsRefusedByItsJSONKeys(t *testing.T) {
 		apply + `,"maxRestarts":-1`:                  "revision, concurrency, history, maxRestarts and gracePeriod cannot be negative",
 		undo + `,"preflight":true`:                   "a job of type rollback takes no preflight",
 		undo + `,"deleteData":true`:                  "deleteData and history need a release",
-		undo + `,"adopt":true`:                       "the rollback of a target takes no recreate, adopt, restartOnConfigChange or concurrency",
+		undo + `,"adopt":true`:                       "the rollback of a target takes no recreate, adopt, restartOnConfigChange, concurrency or noHooks",
+		undo + `,"message":"why"`:                    "message needs a release",
+		undo + `,"rerun":true`:                       "a job of type rollback takes no rerun",
+		undo + `,"chart":{}`:                         "a job of type rollback takes no chart",
+		apply + `,"chart":{}`:                        "a job of type apply needs either manifests or a chart",
+		apply + `,"reuseValues":true`:                "reuseValues needs a chart",
+		`"type":"apply","chart":{"archive":"AA=="}`:  "a chart needs a release",
+		`"type":"apply","release":"a","chart":{}`:    "the chart has no archive",
 		`"type":"drain","nodes":["a"],"wait":false`:  "a job of type drain takes no wait",
 		`"type":"drain","nodes":["a"],"timeout":"0"`: "timeout: must be more than 0 and at most 24h0m0s",
 		`"type":"scale","target":"deploy/web"`:       "a job of type scale needs a target and replicas",

@@ -14,6 +14,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/source/confined"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -37,6 +38,8 @@ type Options struct {
 	Share int
 	// Grace is how long a stopping service lets its jobs go on, before it hands them back to the queue.
 	Grace time.Duration
+	// RenderTime is how long a chart may render. Zero means confined.DefaultTime.
+	RenderTime time.Duration
 	// Runners carry out the types of Task.
 	Runners map[Type]Runner
 	// Announce adds each job's progress and result to the journal's log of events, for the sinks.
@@ -63,6 +66,8 @@ type Service struct {
 	tickets *tickets // nil unless the journal is shared
 	metrics *metrics
 
+	renderers *confined.Pool
+
 	mu sync.Mutex
 	// arriving holds the jobs that count against the queue's limits, and are not yet in the index.
 	arriving map[string]status
@@ -77,6 +82,7 @@ func Open(ctx context.Context, cluster *kube.Cluster, store *journal.Journal, op
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	s := &Service{options: options, cluster: cluster, journal: store, arriving: map[string]status{}}
+	s.renderers = confined.NewPool(options.RenderTime)
 	var err error
 	s.sealer, err = newSealer(options.Key, store.Cluster())
 	if err != nil {

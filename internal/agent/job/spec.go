@@ -1,6 +1,7 @@
 package job
 
 import (
+	"encoding/json"
 	"fmt"
 	"reflect"
 
@@ -44,6 +45,15 @@ type Spec struct {
 
 	Nodes           []string `json:"nodes,omitempty" for:"drain"`
 	op.DrainOptions `for:"drain"`
+
+	Chart *Chart `json:"chart,omitempty" for:"apply" doc:"In place of manifests. It needs a release."`
+}
+
+// Chart is a Helm chart with the values that were given for it.
+type Chart struct {
+	Archive []byte          `json:"archive" doc:"The chart and its dependencies, as from helm package."`
+	Values  json.RawMessage `json:"values,omitempty" doc:"An object. A number with a point is a float, and one without an integer."`
+	Origins json.RawMessage `json:"origins,omitempty" doc:"The file and line of each value, which the command sends for errors."`
 }
 
 // Manifest is the text of one file.
@@ -76,9 +86,34 @@ func (s Spec) check() error {
 		if err := s.CheckRelease(""); err != nil {
 			return err
 		}
-		return invalid("the rollback of a target takes no recreate, adopt, restartOnConfigChange or concurrency")
+		return invalid("the rollback of a target takes no recreate, adopt, restartOnConfigChange, concurrency or noHooks")
+	}
+	if err := s.checkChart(); err != nil {
+		return err
 	}
 	return s.request(resolved{}).Validate()
+}
+
+func (s Spec) checkChart() error {
+	switch {
+	case s.Chart == nil && s.ReuseValues:
+		return invalid("reuseValues needs a chart")
+	case s.Chart == nil:
+		return nil
+	case s.Release == "":
+		return invalid("a chart needs a release")
+	case len(s.Chart.Archive) == 0:
+		return invalid("the chart has no archive")
+	}
+	return nil
+}
+
+// withForceAsRerun lets an apply spell its option as the flag does. The key "force" itself belongs to a drain's options.
+func (s Spec) withForceAsRerun() Spec {
+	if s.Type == Apply && s.Force {
+		s.Force, s.Rerun = false, true
+	}
+	return s
 }
 
 // checkFields makes sure that the job has the fields that its type needs, and none of another type's.
@@ -87,7 +122,7 @@ func (s Spec) checkFields() error {
 		met  bool
 		what string
 	}{
-		Apply:    {len(s.Manifests) > 0, "manifests"},
+		Apply:    {(len(s.Manifests) > 0) != (s.Chart != nil), "either manifests or a chart"},
 		SetImage: {s.Target != "" && len(s.Images) > 0, "a target and images"},
 		Restart:  {s.Target != "", "a target"},
 		Scale:    {s.Target != "" && s.Replicas != nil, "a target and replicas"},

@@ -59,12 +59,14 @@ type batch struct {
 	Events []rollout.Event `json:"events"`
 }
 
-// notes are the stored form of an op.Checkpoint, which one attempt leaves for the next.
+// notes are what one attempt leaves for the next. The first two fields are the stored form of an op.Checkpoint.
 type notes struct {
 	// Edit holds the edited object as it was before and after the edit.
 	Edit json.RawMessage `json:"edit,omitempty"`
 	// Failure is set once a rollback has begun, so that the failed change is not made again.
 	Failure *rollout.Result `json:"failure,omitempty"`
+	// RerunAfter is the release's latest revision, or 0, from before a job with rerun first ran.
+	RerunAfter *int `json:"rerunAfter,omitempty"`
 }
 
 type cancellation struct {

@@ -30,6 +30,7 @@ type Task struct {
 
 // Submit returns once the job is stored. It will run as the caller.
 func (s *Service) Submit(ctx context.Context, caller *access.Caller, spec Spec, submission Submission) (Job, error) {
+	spec = spec.withForceAsRerun()
 	if err := spec.check(); err != nil {
 		return Job{}, err
 	}
