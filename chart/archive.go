@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -92,13 +93,16 @@ func withoutMark(text []byte) []byte {
 	return plain
 }
 
-// sortSubcharts gives them a fixed order, since Helm loads them in a random one.
+// sortSubcharts gives them a fixed order, since Helm loads them in a random one. A dependency gets the first
+// subchart in its range, so the newest comes first.
 func sortSubcharts(c *helmchart.Chart) {
 	for _, subchart := range c.Dependencies() {
 		sortSubcharts(subchart)
 	}
 	slices.SortStableFunc(c.Dependencies(), func(a, b *helmchart.Chart) int {
-		order := cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.Metadata.Version, b.Metadata.Version))
+		// Helm's loader has checked the versions.
+		newestFirst := semver.MustParse(b.Metadata.Version).Compare(semver.MustParse(a.Metadata.Version))
+		order := cmp.Or(cmp.Compare(a.Name(), b.Name()), newestFirst)
 		if order != 0 {
 			return order
 		}

@@ -17,14 +17,6 @@ type Options struct {
 	Values
 }
 
-// Source says how to find a chart that is not on this machine.
-type Source struct {
-	// Repo is the URL of an HTTP repository, in which the reference is a chart's name.
-	Repo string
-	// Version is a version or a range. The default is the newest that is not a prerelease.
-	Version string
-}
-
 // Values are applied in the order of the fields, so that a later one wins.
 type Values struct {
 	// Files are paths, http or https URLs, or "-".

@@ -33,6 +33,7 @@ func addChartInputFlags(cmd *cobra.Command) *inputFlags {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.StringVar(&options.Repo, "repo", "", "the `URL` of the chart's repository")
 	flags.StringVar(&options.Version, "version", "", "the chart's `VERSION`, or a range such as ^1.2; by default the newest")
+	flags.BoolVar(&options.PlainHTTP, "plain-http", false, "reach the chart's OCI registry without TLS")
 	// The two names share one list, so that the files keep the order in which they were given.
 	flags.Var(files.Value, "values", "a values `FILE` for the chart, the same as -f (repeatable)")
 	flags.StringArrayVar(&options.Set, "set", nil, "set values of the chart, as `KEY=VALUE`,… (repeatable)")

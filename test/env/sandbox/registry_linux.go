@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"log"
 	"net"
@@ -14,7 +13,6 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
@@ -30,24 +28,9 @@ func serveRegistry(ctx context.Context, outside net.Listener, app v1.Image) erro
 	if err != nil {
 		return err
 	}
-	mux := http.NewServeMux()
-	mux.Handle("/", registry.New(registry.Logger(log.New(io.Discard, "", 0))))
-	mux.HandleFunc("/v2/status/hang/", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	for status, code := range map[int]string{
-		http.StatusUnauthorized:        "UNAUTHORIZED",
-		http.StatusForbidden:           "DENIED",
-		http.StatusTooManyRequests:     "TOOMANYREQUESTS",
-		http.StatusInternalServerError: "UNKNOWN",
-		http.StatusServiceUnavailable:  "UNAVAILABLE",
-	} {
-		mux.HandleFunc(fmt.Sprintf("/v2/status/%d/", status), func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Type", "application/json")
-			w.WriteHeader(status)
-			_, _ = fmt.Fprintf(w, `{"errors": [{"code": %q, "message": %q}]}`, code, http.StatusText(status))
-		})
-	}
+	handler := NewRegistry()
 	for _, listener := range []net.Listener{inside, outside} {
-		go func() { log.Fatal(http.Serve(listener, mux)) }()
+		go func() { log.Fatal(http.Serve(listener, handler)) }()
 	}
 	for _, tag := range appImages {
 		if err := push(ctx, address+"/"+tag, app); err != nil {
