@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"helm.sh/helm/v4/pkg/chart/common"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -57,16 +58,23 @@ type outputDocument struct {
 	// offset counts the lines of the output before the text.
 	offset int
 	text   string
+	source *templateLines
 }
 
 // readOutputs takes the notes and the objects out of what the templates wrote. Each document is parsed alone, since
 // hooks may share a name.
 func (r *rendering) readOutputs(ctx context.Context, outputs map[string]string) error {
 	r.result.Notes = outputs[r.tree.Name()+"/templates/NOTES.txt"]
+	sources := map[string][]byte{}
+	eachChart(r.tree, func(c *helmchart.Chart) {
+		for _, file := range c.Templates {
+			sources[c.ChartFullPath()+"/"+file.Name] = file.Data
+		}
+	})
 	var documents []outputDocument
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
 		if !strings.HasSuffix(name, "NOTES.txt") {
-			documents = append(documents, splitOutput(name, outputs[name])...)
+			documents = append(documents, splitOutput(name, outputs[name], linesOfTemplate(string(sources[name])))...)
 		}
 	}
 	var errs manifest.Errors
@@ -83,29 +91,37 @@ func (r *rendering) readOutputs(ctx context.Context, outputs map[string]string) 
 	return nil
 }
 
-// splitOutput drops the space before each document as Helm does, so that a first line may be indented by accident.
-func splitOutput(template, output string) []outputDocument {
+func splitOutput(template, output string, source *templateLines) []outputDocument {
+	if strings.HasPrefix(strings.TrimSpace(output), "---") {
+		output = unindentFirstLine(output)
+	}
 	var documents []outputDocument
-	first, output := withoutLeadingSpace(output)
 	for offset, text := range yamlDocuments(output) {
-		blank, text := withoutLeadingSpace(text)
-		if text != "" {
-			documents = append(documents, outputDocument{template: template, offset: first + offset + blank, text: text})
+		if strings.TrimSpace(text) != "" {
+			documents = append(documents, outputDocument{template: template, offset: offset, text: text, source: source})
 		}
 	}
 	return documents
 }
 
-func withoutLeadingSpace(text string) (lines int, rest string) {
-	rest = strings.TrimLeftFunc(text, unicode.IsSpace)
-	return strings.Count(text[:len(text)-len(rest)], "\n"), rest
+// unindentFirstLine keeps the blank lines before it, so that every line keeps its number.
+func unindentFirstLine(text string) string {
+	rest := strings.TrimLeftFunc(text, unicode.IsSpace)
+	return strings.Repeat("\n", strings.Count(text[:len(text)-len(rest)], "\n")) + rest
 }
 
-// parse leaves no Line set, because a line of the output would be taken for one of the template.
+// parse never leaves a line of the output in Line, where it would be taken for one of the template.
 func (d outputDocument) parse() parsed {
 	result := parseObjects(d.template, []byte(d.text))
-	for i := range result.objects {
-		result.objects[i].Line = 0
+	// Most versions of Helm drop the space before a document, so charts exist whose first line is indented by accident.
+	if len(result.errors) > 0 {
+		if again := parseObjects(d.template, []byte(unindentFirstLine(d.text))); len(again.errors) == 0 {
+			result = again
+		}
+	}
+	lines := sync.OnceValue(func() []int { return d.source.align(d.text) })
+	for i, object := range result.objects {
+		result.objects[i] = object.Relocated(func(line int) int { return lines()[min(line, len(lines()))-1] })
 	}
 	for _, problem := range slices.Concat(result.errors, result.warnings) {
 		problem.Message = strings.TrimSuffix(problem.Message, "; is this a template that has not been rendered?")

@@ -11,7 +11,7 @@ import (
 // locate returns the line of a field, or of its nearest ancestor that the file has.
 // The node is the field's value, or nil if the file does not have it.
 func (o Object) locate(field string) (line int, node *yaml.Node) {
-	if o.document == nil || o.Line == 0 || field == "" {
+	if o.document == nil || o.Line == 0 && o.lineOf == nil || field == "" {
 		return o.Line, nil
 	}
 	o.document.locating.Lock()
@@ -32,6 +32,9 @@ func (o Object) locate(field string) (line int, node *yaml.Node) {
 	}
 	if line == 0 {
 		return o.Line, node
+	}
+	if o.lineOf != nil {
+		return o.lineOf(o.document.offset + line), node
 	}
 	return o.document.offset + line, node
 }

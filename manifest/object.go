@@ -12,6 +12,14 @@ type Object struct {
 
 	document *document
 	at       path // where in the document, for an item of a list
+	lineOf   func(int) int
+}
+
+// Relocated is for an object whose text was generated from File, as from a template. Its Line and its errors then
+// give what lineOf returns for a line of the text: a line of File, or 0 if that is unknown.
+func (o Object) Relocated(lineOf func(line int) int) Object {
+	o.Line, o.lineOf = lineOf(o.Line), lineOf
+	return o
 }
 
 // ID returns the object's identity. Its namespace is empty if the file names none.

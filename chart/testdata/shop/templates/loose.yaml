@@ -2,10 +2,10 @@
 ---
 ---
 
-  apiVersion: v1
+apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: indented
+  name: repeated
 data:
   twice: first
   twice: second

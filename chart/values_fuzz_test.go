@@ -1,0 +1,47 @@
+package chart
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+)
+
+// What both accept of a plain text, we read as Helm does. Every key then has an origin.
+func FuzzValuesFile(f *testing.F) {
+	for _, seed := range []string{"a: &x {b: [1, null]}\nc: {<<: [*x], on: 0x10}\n---\na: null\n", "a: &a [*a]", "? [a]\n: b", "--- # c\n"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		values, origins, failure := parseValues("values.yaml", text)
+		if failure != nil {
+			return
+		}
+		eachString(values, nil, func(path []string, _ string) {
+			if file, _ := lastToSet(origins, path); file == "" {
+				t.Errorf("%q has no origin", path)
+			}
+		})
+		helms, err := loader.LoadValues(strings.NewReader(text))
+		isPlain := utf8.ValidString(text) && !strings.ContainsAny(text, "\r\x00\uFEFF")
+		if err == nil && isPlain && !reflect.DeepEqual(values, helms) {
+			t.Errorf("got %v, and Helm %v", values, helms)
+		}
+	})
+}
+
+// Each line of an output gets a line that the template has, or none.
+func FuzzTemplateLines(f *testing.F) {
+	f.Add("a: {{ . }}\nb: 1\na: 2\n", "a: 2\nb: 1\na: 2\nc")
+	f.Fuzz(func(t *testing.T, template, output string) {
+		lines := strings.Split(template, "\n")
+		for i, number := range linesOfTemplate(template).align(output) {
+			key, _, _ := strings.Cut(strings.TrimRight(strings.Split(output, "\n")[i], " \r"), ":")
+			if number > 0 && !strings.HasPrefix(lines[number-1], key) {
+				t.Errorf("line %d is placed at %q", i+1, lines[number-1])
+			}
+		}
+	})
+}
