@@ -219,3 +219,13 @@ func (f *finder) count(c *helmchart.Chart) error {
 	}
 	return nil
 }
+
+// checkComplete is for a chart whose dependencies cannot be fetched. Rendered without one, it would prune that one's objects.
+func checkComplete(c *helmchart.Chart) error {
+	for _, dependency := range c.Metadata.Dependencies {
+		if findSubchart(c, dependency.Name, "") == nil {
+			return badSource("the chart lacks its dependency %s; run `helm dependency build` before packaging it", dependency.Name)
+		}
+	}
+	return nil
+}

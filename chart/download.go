@@ -75,6 +75,8 @@ func parseHTTP(raw string) (*url.URL, error) {
 	case address.Scheme != "http" && address.Scheme != "https" || address.Host == "":
 		return nil, badSource("the URL must start with https://, http:// or oci://, and a host")
 	}
+	// JoinPath would make an empty path a relative one.
+	address.Path = cmp.Or(address.Path, "/")
 	return address, nil
 }
 
@@ -88,7 +90,7 @@ func shownURL(raw string) string {
 		return shownURL(name) + "@sha256:" + digest
 	}
 	address, err := url.Parse(raw)
-	if err == nil && address.Host != "" && !strings.Contains(address.Path+address.Fragment, "@") {
+	if err == nil && address.Host != "" && address.Path != "" && !strings.Contains(address.Path+address.Fragment, "@") {
 		return address.Scheme + "://" + address.Host + address.EscapedPath()
 	}
 	// A password with an unescaped character hides where the host starts, so all that comes before the last @ goes.

@@ -55,6 +55,9 @@ func (c *Chart) UnmarshalJSON(text []byte) error {
 		values = map[string]any{}
 	}
 	unpacked, err := unpack(wire.Archive)
+	if err == nil {
+		err = checkComplete(unpacked)
+	}
 	if err != nil {
 		return err
 	}

@@ -36,19 +36,23 @@ func NewRegistry() http.Handler {
 	return mux
 }
 
-// requireLogin guards private/ as public registries do: the client trades its password for a token.
+// requireLogin guards private/ as public registries do: the client trades its password for a token. A client that saw
+// no challenge at /v2/ sends the password itself.
 func requireLogin(mux *http.ServeMux, store http.Handler) {
 	token := rand.Text()
-	mux.HandleFunc("/token", func(w http.ResponseWriter, r *http.Request) {
+	hasPassword := func(r *http.Request) bool {
 		user, password, _ := r.BasicAuth()
-		if user != RegistryUser || password != RegistryPassword {
+		return user == RegistryUser && password == RegistryPassword
+	}
+	mux.HandleFunc("/token", func(w http.ResponseWriter, r *http.Request) {
+		if !hasPassword(r) {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
 		_, _ = fmt.Fprintf(w, `{"token": %q}`, token)
 	})
 	mux.HandleFunc("/v2/private/", func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer "+token {
+		if r.Header.Get("Authorization") != "Bearer "+token && !hasPassword(r) {
 			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="http://%s/token",service="sandbox"`, r.Host))
 			w.WriteHeader(http.StatusUnauthorized)
 			return
