@@ -53,14 +53,24 @@ type Follower struct {
 
 // NewFollower starts the clock of Policy.Timeout. A rule that does not compile is a [kube.ErrInvalid].
 func NewFollower(ctx context.Context, cluster *kube.Cluster, options Options) (*Follower, error) {
-	f := &Follower{stream: &stream{progress: options.Progress}, deadline: options.Policy.deadline()}
+	return newFollower(ctx, cluster, options.Policy, &stream{progress: options.Progress})
+}
+
+func newFollower(ctx context.Context, cluster *kube.Cluster, policy Policy, stream *stream) (*Follower, error) {
+	f := &Follower{stream: stream, deadline: policy.deadline()}
 	var err error
-	f.tracker, err = newTracker(ctx, cluster, options.Policy, goal{}, f.stream)
+	f.tracker, err = newTracker(ctx, cluster, policy, goal{}, f.stream)
 	if err != nil {
 		return nil, err
 	}
 	f.ctx, f.cancel = context.WithCancel(ctx)
 	return f, nil
+}
+
+// Beside returns a follower with a policy and a clock of its own, for objects whose verdict must not mix with this one's.
+// The two share their progress events, their warnings and their concealed Secrets. It must be closed too.
+func (f *Follower) Beside(ctx context.Context, policy Policy) (*Follower, error) {
+	return newFollower(ctx, f.tracker.cluster, policy, f.stream)
 }
 
 // Deadline is when Policy.Timeout runs out. All phases share it.

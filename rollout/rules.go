@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -10,6 +11,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/base/expr"
 	"github.com/landfall-dev/landfall/internal/k8s/ping"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
 )
 
 // rule is a CEL expression that says when an object is as it should be.
@@ -44,8 +46,13 @@ func compileRules(ctx context.Context, cluster *kube.Cluster, sources map[schema
 func (t *tracker) warnOfUnusedRules() {
 	t.mu.Lock()
 	var unused []string
+	// An object that is watched counts too, since a later phase may add it.
+	expected := slices.Collect(maps.Keys(t.tombstones))
+	for _, o := range t.objects {
+		expected = append(expected, o.ID)
+	}
 	for kind := range t.rules {
-		if !slices.ContainsFunc(t.objects, func(o *trackedObject) bool { return o.ID.GroupKind() == kind }) {
+		if !slices.ContainsFunc(expected, func(id manifest.ID) bool { return id.GroupKind() == kind }) {
 			unused = append(unused, kind.String())
 		}
 	}

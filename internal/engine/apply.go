@@ -12,11 +12,13 @@ import (
 
 // Apply is the operation that takes the user's objects into the cluster.
 func Apply(objects []manifest.Object) Operation {
-	return func(ctx context.Context, r *run) (_ plan.Plan, err error) {
-		r.in.Bundle, err = bundle.FromManifests(ctx, r.Session, objects)
+	return func(ctx context.Context, r *run) (plan.Plan, error) {
+		built, err := bundle.FromManifests(ctx, r.Session, bundle.Manifests{Objects: objects, Foreign: r.in.Options.Hooks})
 		if err != nil {
 			return plan.Plan{}, err
 		}
+		r.in.Bundle, r.in.Hooks = built.Objects, built.Hooks
+		r.in.Origin.Digest = built.Digest
 		if err := r.lockOrCreateNamespace(ctx); err != nil {
 			return plan.Plan{}, err
 		}

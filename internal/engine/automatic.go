@@ -39,7 +39,7 @@ func (r *run) rollBackFailure(ctx context.Context, failure *rollout.Result, chec
 		return err
 	}
 	defer s.Close()
-	for _, object := range r.in.Bundle {
+	for _, object := range slices.Concat(r.in.Bundle, r.in.Hooks) {
 		if object.Is(kinds.Secret) {
 			s.Conceal(object.Source.Unstructured)
 		}
@@ -58,6 +58,9 @@ func (r *run) undo(ctx context.Context, failure *rollout.Result, target record.H
 	// These options were given for the change that failed. Nobody asked its rollback to take objects or restart pods.
 	r.in.Options.Adopt = false
 	r.in.Options.RestartOnConfigChange = false
+	r.in.Options.Force = false
+	r.in.Options.Message = ""
+	r.in.Options.Commit = ""
 	var outcome execute.Outcome
 	executor, err := r.plan(ctx, operation)
 	if err == nil {

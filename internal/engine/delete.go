@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/landfall-dev/landfall/internal/engine/bundle"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/kube"
@@ -27,5 +28,9 @@ func planDelete(ctx context.Context, r *run) (plan.Plan, error) {
 	if err := r.openRelease(ctx); err != nil {
 		return plan.Plan{}, err
 	}
-	return plan.Delete(r.in), nil
+	var err error
+	if !r.in.Options.NoHooks && !r.in.Options.KeepObjects {
+		r.in.Hooks, err = bundle.HooksOf(ctx, r.Session, r.in.History.Latest, record.PreDelete, record.PostDelete)
+	}
+	return plan.Delete(r.in), err
 }

@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/engine/execute"
 	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
@@ -31,6 +32,8 @@ type Operation func(context.Context, *run) (plan.Plan, error)
 type run struct {
 	*session.Session
 	in plan.Input
+	// fromHelm is the Helm release that the run adopts, if any.
+	fromHelm *helm.Release
 }
 
 // Run plans an operation and carries it out, or only checks it if the options ask for a dry run.
@@ -49,6 +52,9 @@ func Run(ctx context.Context, cluster *kube.Cluster, operation Operation, option
 		return result, r.RedactError(err)
 	}
 	outcome, err := executor.Run(ctx)
+	if outcome.Good && r.fromHelm != nil {
+		err = cmp.Or(err, r.setHelmAside(ctx))
+	}
 	if outcome.RollbackOwed != nil {
 		execute.FailWith(r.Session, outcome.Result, err)
 		err = cmp.Or(err, r.rollBackFailure(ctx, outcome.Result, outcome.RollbackOwed))
@@ -120,6 +126,9 @@ func checkOptions(options plan.Options) error {
 		}
 	case options.RollbackOnFailure:
 		return fmt.Errorf("%w: only a named release can be rolled back", kube.ErrInvalid)
+	}
+	if options.KeepObjects && options.DeleteData {
+		return fmt.Errorf("%w: a deletion cannot both keep the objects and delete their data", kube.ErrInvalid)
 	}
 	if options.Concurrency < 0 || options.History < 0 {
 		return fmt.Errorf("%w: the concurrency and the length of the history cannot be negative", kube.ErrInvalid)

@@ -7,7 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/engine/write"
@@ -27,16 +29,23 @@ func lacksNamespace(err error) bool {
 	return apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
-// lockOrCreateNamespace locks a release that may be new. If the bundle has the release's own Namespace and that does
-// not exist yet, it is created first, since the lock lives in it.
+// lockOrCreateNamespace locks a release that may be new. If its namespace does not exist yet, and the bundle has it or
+// the options ask for it, that is created first, since the lock lives in it.
 func (r *run) lockOrCreateNamespace(ctx context.Context) error {
+	id := plan.NamespaceID(r.Cluster.Namespace())
+	i := slices.IndexFunc(r.in.Bundle, func(object plan.Object) bool { return object.ID == id })
+	if i < 0 && r.in.Options.CreateNamespace {
+		if err := r.createPlainNamespace(ctx); err != nil {
+			return err
+		}
+	}
 	err := r.lock(ctx)
 	if !lacksNamespace(err) {
 		return err
 	}
-	i := slices.IndexFunc(r.in.Bundle, func(object plan.Object) bool { return object.ID == plan.NamespaceID(r.Owner.Namespace) })
 	if i < 0 && apierrors.IsNotFound(err) {
-		return fmt.Errorf("%w: the release's namespace %q does not exist; create it, or add it to the input", kube.ErrInvalid, r.Owner.Namespace)
+		const format = "%w: the release's namespace %q does not exist; create it, add it to the input, or use --create-namespace"
+		return fmt.Errorf(format, kube.ErrInvalid, r.Owner.Namespace)
 	}
 	if i < 0 {
 		return err
@@ -51,6 +60,29 @@ func (r *run) lockOrCreateNamespace(ctx context.Context) error {
 		r.Infof(namespace.ID, "created ahead of the checks, to hold the release's lock and record")
 	}
 	return r.lock(ctx)
+}
+
+// createPlainNamespace makes a namespace that belongs to no release, so that no deletion takes it along.
+// A caller who may not look at namespaces could not create one either, and is taken to have theirs.
+func (r *run) createPlainNamespace(ctx context.Context) error {
+	name := r.Cluster.Namespace()
+	_, err := kube.Get[corev1.Namespace](ctx, r.Cluster, "", name)
+	if err == nil || apierrors.IsForbidden(err) {
+		return nil
+	}
+	if !apierrors.IsNotFound(err) {
+		return err
+	}
+	r.in.LacksNamespace = r.in.Options.DryRun
+	options := kube.WriteOptions{FieldManager: ownership.PlainManager, DryRun: r.in.Options.DryRun}
+	_, err = kube.Create(ctx, r.Cluster, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, options)
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	if err == nil && !options.DryRun {
+		r.Infof(plan.NamespaceID(name), "created")
+	}
+	return err
 }
 
 // openRelease locks and reads a release that must exist.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/landfall-dev/landfall/internal/engine/bundle"
 	"github.com/landfall-dev/landfall/internal/engine/observe"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/record"
@@ -22,8 +23,12 @@ func (r *run) observeBundle() *observe.Objects {
 }
 
 func (r *run) readHistory(ctx context.Context) (err error) {
-	if r.Owner.Name != "" {
-		r.in.History, err = record.ReadHistory(ctx, r.Cluster, r.Owner.Namespace, r.Owner.Name)
+	if r.Owner.Name == "" {
+		return nil
+	}
+	r.in.History, err = record.ReadHistory(ctx, r.Cluster, r.Owner.Namespace, r.Owner.Name)
+	if err == nil && r.in.History.Latest != nil {
+		bundle.ConcealValues(r.Session, r.in.History.Latest.Values)
 	}
 	return err
 }

@@ -56,10 +56,10 @@ func (r *run) planRollback(ctx context.Context, head record.Head, target plan.Ta
 		}
 	}
 	r.in.Target = &target
-	r.in.Bundle, err = bundle.FromRevision(ctx, r.Session, target.Revision)
-	if err != nil {
+	if err := r.useRevision(ctx, target.Revision); err != nil {
 		return plan.Plan{}, err
 	}
+	r.in.Origin = target.Revision.Origin
 	// The objects that later revisions adopted are put back in the same writes, so that the verdict covers them.
 	r.in.Lookups, err = observe.Leftovers(ctx, r.Session, r.in.History, plan.Leftovers(r.in))
 	if err != nil {
@@ -75,4 +75,12 @@ func (r *run) planRollback(ctx context.Context, head record.Head, target plan.Ta
 		return plan.Plan{}, err
 	}
 	return planWithContent(ctx, r.in, live, plan.Make)
+}
+
+// useRevision makes a stored revision's objects, hooks, values and notes those of the run.
+func (r *run) useRevision(ctx context.Context, revision *record.Revision) error {
+	stored, err := bundle.FromRevision(ctx, r.Session, revision)
+	r.in.Bundle, r.in.Hooks = stored.Objects, stored.Hooks
+	r.in.Details = record.Details{Values: revision.Values, Notes: revision.Notes}
+	return err
 }

@@ -4,20 +4,61 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
+	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/engine/session"
 	"github.com/landfall-dev/landfall/internal/k8s/apierror"
+	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// FromRevision returns the objects of a stored revision, for a rollback.
-func FromRevision(ctx context.Context, s *session.Session, revision *record.Revision) ([]plan.Object, error) {
-	file := fmt.Sprintf("revision %d", revision.Number)
+// FromRevision returns the objects and hooks of a stored revision.
+func FromRevision(ctx context.Context, s *session.Session, revision *record.Revision) (Bundle, error) {
+	ConcealValues(s, revision.Values)
+	objects, err := fromEntries(ctx, s, revision.Number, slices.Concat(revision.Objects, revision.Unserved))
+	if err != nil {
+		return Bundle{}, err
+	}
+	hooks, err := fromEntries(ctx, s, revision.Number, revision.Hooks)
+	return Bundle{Objects: objects, Hooks: hooks}, err
+}
+
+// HooksOf returns the hooks that a stored revision has for some events.
+func HooksOf(ctx context.Context, s *session.Session, revision *record.Revision, events ...record.HookEvent) ([]plan.Object, error) {
+	due := filter.Keep(revision.Hooks, func(entry record.Entry) bool { return slices.ContainsFunc(events, entry.Hook.RunsAt) })
+	if len(due) == 0 {
+		return nil, nil
+	}
+	// A hook's log may quote any Secret of the release.
+	for _, entry := range slices.Concat(revision.Objects, revision.Hooks) {
+		if entry.ID.GroupKind() != kinds.Secret || entry.Manifest == nil {
+			continue
+		}
+		content, err := plan.Decode(entry.Manifest)
+		if err != nil {
+			return nil, err
+		}
+		s.Conceal(content)
+	}
+	return fromEntries(ctx, s, revision.Number, due)
+}
+
+// ConcealValues hides a chart's values that look like credentials, since the chart may put them anywhere.
+func ConcealValues(s *session.Session, encoded []byte) {
+	if values, err := helmvalues.Decode(encoded); err == nil && len(values) > 0 {
+		s.Conceal(helmvalues.Credentials(values))
+	}
+}
+
+func fromEntries(ctx context.Context, s *session.Session, revision int, entries []record.Entry) ([]plan.Object, error) {
+	file := fmt.Sprintf("revision %d", revision)
 	var objects []plan.Object
-	for _, entry := range revision.Objects {
+	for _, entry := range entries {
 		if entry.Manifest == nil {
 			const format = "%w: the values that %s had in %s are gone from namespace %s"
 			return nil, fmt.Errorf(format, record.ErrDamaged, entry.ID.Short(), file, entry.ID.Namespace)
@@ -31,13 +72,20 @@ func FromRevision(ctx context.Context, s *session.Session, revision *record.Revi
 		if err != nil && !apierror.IsKindUnserved(err) {
 			return nil, err
 		}
-		objects = append(objects, plan.Object{
-			Entry:      record.Entry{ID: entry.ID, APIVersion: entry.APIVersion, Manifest: entry.Manifest},
+		object := plan.Object{
+			Entry:      entry.AsInput(),
 			GVK:        content.GroupVersionKind(),
 			Source:     withoutContent(manifest.Object{Unstructured: content, File: file}),
 			Resource:   resource,
 			HasRepeats: hasRepeats(content),
-		})
+		}
+		if resource != nil {
+			object, err = WithCorrectScope(object)
+			if err != nil {
+				return nil, err
+			}
+		}
+		objects = append(objects, object)
 	}
 	return objects, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/bundle"
+	"github.com/landfall-dev/landfall/internal/engine/helmrecord"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/engine/session"
@@ -76,6 +77,14 @@ func (e *Executor) forget(ctx context.Context, step plan.Forget) error {
 			e.problems = append(e.problems, problem(e.Session, left.ID, "NotDeleted", left.Message))
 		}
 	}
+	// Helm's record of an adopted release goes with it, as it would after "helm uninstall".
+	helmRecord, err := helmrecord.FindSetAside(ctx, e.Session)
+	if err != nil {
+		return err
+	}
+	if err := helmRecord.Delete(ctx, e.Session); err != nil {
+		return err
+	}
 	var keep []record.Head
 	if _, tracked := e.inventory(); len(tracked) > 0 {
 		if err := e.save(ctx, step.Remains, record.Removed, nil); err != nil {
@@ -83,7 +92,7 @@ func (e *Executor) forget(ctx context.Context, step plan.Forget) error {
 		}
 		keep = append(keep, e.draft.Head)
 	}
-	err := e.WhileLocked(ctx, func(ctx context.Context) error { return record.Trim(ctx, e.Cluster, keep, e.history.Heads) })
+	err = e.WhileLocked(ctx, func(ctx context.Context) error { return record.Trim(ctx, e.Cluster, keep, e.history.Heads) })
 	if err != nil {
 		return fmt.Errorf("remove the record of %s: %w", e.Owner.Name, cmp.Or(context.Cause(ctx), err))
 	}

@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/prune"
+	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/objectdiff"
 	"github.com/landfall-dev/landfall/manifest"
@@ -31,10 +33,14 @@ func (e *Executor) Diff(ctx context.Context) (*rollout.Result, []Change, error) 
 	}
 	var changes []Change
 	for _, object := range result.Objects {
-		if object.Action == rollout.Unchanged || object.Action == rollout.Kept {
+		if object.Action == rollout.Unchanged || object.Action == rollout.Kept || object.Hook != "" {
 			continue
 		}
-		diff, err := e.diffOf(object.ID)
+		before, after, err := e.beforeAndAfter(object.ID)
+		if err != nil {
+			return nil, nil, err
+		}
+		diff, err := e.unified(object.ID, before, after, "live")
 		if err != nil {
 			return nil, nil, err
 		}
@@ -44,17 +50,38 @@ func (e *Executor) Diff(ctx context.Context) (*rollout.Result, []Change, error) 
 			t.Live, t.Preview = nil, nil
 		}
 	}
+	for _, h := range e.hooks {
+		diff, err := e.diffOfHook(h)
+		if err != nil {
+			return nil, nil, err
+		}
+		changes = append(changes, Change{ID: h.ID, Action: rollout.Created, Diff: diff, Hook: string(h.event)})
+	}
 	return result, changes, nil
 }
 
-func (e *Executor) diffOf(id manifest.ID) (string, error) {
-	before, after, err := e.beforeAndAfter(id)
+// diffOfHook compares a hook with that of the latest revision, since its live object is usually gone.
+func (e *Executor) diffOfHook(h *hook) (string, error) {
+	after, err := plan.Decode(h.manifest)
 	if err != nil {
 		return "", err
 	}
+	var before *unstructured.Unstructured
+	for _, entry := range cmp.Or(e.history.Latest, &record.Revision{}).Hooks {
+		if entry.ID == h.entryID && entry.Hook.RunsAt(h.event) && entry.Manifest != nil {
+			before, err = plan.Decode(entry.Manifest)
+			if err != nil {
+				return "", err
+			}
+		}
+	}
+	return e.unified(h.ID, before, after, "recorded")
+}
+
+func (e *Executor) unified(id manifest.ID, before, after *unstructured.Unstructured, beforeLabel string) (string, error) {
 	objectdiff.ConcealCopies(e.Redact, before)
 	objectdiff.ConcealCopies(e.Redact, after)
-	diff, err := objectdiff.Unified(before, after, "live", "planned")
+	diff, err := objectdiff.Unified(before, after, beforeLabel, "planned")
 	// The diff of a Secret has no values. To redact it would hide the keys that look like another Secret's values.
 	if id.GroupKind() == kinds.Secret {
 		return diff, err

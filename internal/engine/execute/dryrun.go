@@ -3,6 +3,7 @@ package execute
 import (
 	"context"
 
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/write"
@@ -24,7 +25,7 @@ func (e *Executor) DryRun(ctx context.Context) (*rollout.Result, error) {
 	// Run would wait for a kind that nothing in the bundle can register. A dry run reports it at once.
 	known := e.plan.Errors
 	if len(known) == 0 {
-		for _, t := range unservedAt(e.tasks.All, plan.StageFoundation) {
+		for _, t := range e.unservedAt(plan.StageFoundation) {
 			known = append(known, t.UnknownKind()...)
 		}
 	}
@@ -36,9 +37,17 @@ func (e *Executor) DryRun(ctx context.Context) (*rollout.Result, error) {
 			return nil, err
 		}
 	}
+	if e.disowns {
+		if _, err := e.keepAll(ctx); err != nil {
+			return nil, err
+		}
+	}
 	e.noteUnchecked()
 	result := e.describe(e.Follower.Snapshot())
 	result.DryRun = true
+	for _, h := range e.hooks {
+		result.Objects = append(result.Objects, h.describe(rollout.Created, health.Unknown, "would run"))
+	}
 	if e.plan.Revision != nil {
 		result.Revision = e.history.NextNumber()
 		if e.changesNothing() {

@@ -4,6 +4,7 @@ package execute
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/engine/gate"
@@ -30,13 +31,21 @@ type Executor struct {
 	plan    plan.Plan
 	phases  []phase
 	prunes  []plan.Prune
+	disowns bool
 	history *record.History
 	planner LatePlanner
 
 	tasks  write.Tasks
 	writer write.Writer
 	pruner *prune.Pruner
-	// changes are those of the current phase, for its gate.
+	// hooks holds those of every phase, and hookRuns how far they have come.
+	hooks    []*hook
+	hookRuns []record.HookRun
+	// current is the index of the phase that is running.
+	current int
+	// followed holds the workloads that the follower was given, for a gate that judges them again.
+	followed []rollout.Target
+	// changes are those since the last gate, for the next.
 	changes gate.Changes
 	// judged holds what the gates have said of each object.
 	judged map[manifest.ID]rollout.ObjectResult
@@ -47,6 +56,10 @@ type Executor struct {
 	draft       *record.Revision
 	intentSaved bool
 
+	// failure is the evidence to store with a revision that failed.
+	failure []health.Problem
+	// user asks the server who the caller is, once.
+	user func() string
 	// checked is told the result of each dry run that succeeded.
 	checked func(*write.Task, *plan.Live)
 }
@@ -58,6 +71,8 @@ func New(s *session.Session, p plan.Plan, history *record.History, planner LateP
 		e.phases = append(e.phases, e.newPhase(planned))
 	}
 	e.prunes = p.Prunes()
+	e.hookRuns = slices.Clone(p.HookRuns)
+	e.user = func() string { return "" }
 	e.plan.Phases = nil
 	e.pruner = prune.New(s, history, &e.tasks, p.Leftovers)
 	e.writer = write.Writer{Session: s, WhyKeep: e.pruner.WhyKeep}
@@ -69,6 +84,8 @@ func New(s *session.Session, p plan.Plan, history *record.History, planner LateP
 type Outcome struct {
 	// Result is nil if an error stopped the run before it changed anything.
 	Result *rollout.Result
+	// Good is set if the run ended with a good revision on record.
+	Good bool
 	// RollbackOwed is set if the run failed, and its plan asks for a rollback then.
 	RollbackOwed *record.Checkpoint
 }
@@ -77,7 +94,11 @@ type Outcome struct {
 func (e *Executor) Run(ctx context.Context) (Outcome, error) {
 	ctx, stop := e.UntilLockLost(ctx)
 	defer stop()
+	e.lookUpUser(ctx)
 	verdict, err := e.runPhases(ctx)
+	if verdict != nil && isBad(verdict) && !isCutOff(ctx, err) {
+		e.runFailureHooks(ctx)
+	}
 	if err != nil && errors.Is(context.Cause(ctx), lease.ErrLost) {
 		err = context.Cause(ctx)
 	}

@@ -28,7 +28,8 @@ const (
 
 // finish prunes after a good verdict, and records any verdict.
 func (e *Executor) finish(ctx context.Context, verdict *rollout.Result, err error) (Outcome, error) {
-	e.noteEndedJobs(verdict)
+	e.noteJudged(verdict)
+	e.noteEndedJobs()
 	revision := *e.plan.Revision
 	finishing, cancel := context.WithTimeout(ctx, max(pruneTime, e.TimeLeft()))
 	defer cancel()
@@ -45,7 +46,7 @@ func (e *Executor) finish(ctx context.Context, verdict *rollout.Result, err erro
 	var checkpoint *record.Checkpoint
 	switch {
 	case status.Good():
-		if !slices.ContainsFunc(e.tasks.All, func(t *write.Task) bool { return t.Restores == nil }) {
+		if len(e.plan.Content.Hooks) == 0 && !slices.ContainsFunc(e.tasks.All, func(t *write.Task) bool { return t.Restores == nil }) {
 			status = record.Removed
 		}
 	case isCutOff(ctx, err):
@@ -62,12 +63,19 @@ func (e *Executor) finish(ctx context.Context, verdict *rollout.Result, err erro
 		finishing, cancel = context.WithTimeout(context.WithoutCancel(ctx), limit)
 		defer cancel()
 	}
+	if !status.Good() {
+		e.noteFailure(verdict, err)
+	}
 	number, saveErr := e.saveVerdict(finishing, revision, status, checkpoint)
 	if isCutOff(ctx, saveErr) {
 		outcome.RollbackOwed = nil
 	}
 	outcome.Result = e.result(verdict)
 	outcome.Result.Revision = number
+	outcome.Good = status.Good() && saveErr == nil
+	if outcome.Good && e.draft != nil && revision.Description == record.ApplyDescription {
+		outcome.Result.Notes = e.Redact(e.draft.Notes)
+	}
 	return outcome, cmp.Or(err, saveErr)
 }
 
@@ -105,8 +113,8 @@ func statusOf(ctx context.Context, verdict rollout.Verdict, err error) record.St
 }
 
 // noteEndedJobs notes which Jobs completed or failed, so that the next apply knows which of them to run again.
-func (e *Executor) noteEndedJobs(verdict *rollout.Result) {
-	for _, object := range verdict.Objects {
+func (e *Executor) noteEndedJobs() {
+	for _, object := range e.judged {
 		t := e.tasks.Get(object.ID)
 		if t == nil || !t.Is(kinds.Job) || t.Job != "" {
 			continue

@@ -16,6 +16,9 @@ func (e *Executor) inventory() (objects, leftovers []record.Entry) {
 		accounted[left.ID] = left.Untracked
 		wanted[left.ID] = left.StillWanted
 	}
+	for _, hook := range e.plan.Content.Hooks {
+		accounted[hook.ID] = true
+	}
 	for _, t := range e.tasks.All {
 		wanted[t.ID] = t.Restores == nil
 		accounted[t.ID] = t.HandedBack
@@ -37,6 +40,16 @@ func (e *Executor) inventory() (objects, leftovers []record.Entry) {
 		}
 	}
 	return objects, leftovers
+}
+
+// unserved lists the objects that the run could not plan yet, so that a run with the same input need not render them again.
+func (e *Executor) unserved() (entries []record.Entry) {
+	for _, t := range e.tasks.All {
+		if t.Status == plan.Unserved && t.Restores == nil {
+			entries = append(entries, t.AsInput())
+		}
+	}
+	return entries
 }
 
 func (e *Executor) asLeftover(entry record.Entry) record.Entry {

@@ -6,16 +6,21 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/gate"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
+	"github.com/landfall-dev/landfall/internal/engine/write"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
 // phase is a planned phase whose steps are ready to run.
 type phase struct {
-	steps []step
-	gate  gate.Gate
+	steps     []step
+	hooks     []*hook
+	gate      gate.Gate
+	judgesAll bool
 }
 
 type step struct {
@@ -25,7 +30,8 @@ type step struct {
 }
 
 func (e *Executor) newPhase(planned plan.Phase) phase {
-	p := phase{gate: planned.Gate}
+	p := phase{gate: planned.Gate, judgesAll: planned.JudgesAll, hooks: e.newHooks(planned.Hooks)}
+	e.hooks = append(e.hooks, p.hooks...)
 	for _, plannedStep := range planned.Steps {
 		p.steps = append(p.steps, e.newStep(plannedStep))
 	}
@@ -39,6 +45,11 @@ func (e *Executor) newStep(planned plan.Step) step {
 		return step{run: func(ctx context.Context) error { return e.writeObjects(ctx, tasks) }}
 	case plan.DeleteObjects:
 		return step{run: func(ctx context.Context) error { return e.deleteObjects(ctx, planned) }}
+	case plan.AwaitHooks:
+		return step{run: func(ctx context.Context) error { return e.awaitEarlierHooks(ctx, planned) }}
+	case plan.Disown:
+		e.disowns = true
+		return step{run: e.disown}
 	case plan.Forget:
 		return step{cleansUp: true, run: func(ctx context.Context) error { return e.forget(ctx, planned) }}
 	case plan.Prune:
@@ -59,50 +70,90 @@ func (e *Executor) runPhases(ctx context.Context) (verdict *rollout.Result, err 
 	if err := e.checkAll(timed, e.plan.Errors); err != nil {
 		return nil, err
 	}
-	for _, phase := range e.phases {
-		e.changes = gate.Changes{}
+	if err := e.watchRuledKinds(timed); err != nil {
+		return nil, err
+	}
+	verdict = &rollout.Result{Verdict: rollout.Healthy, Problems: []health.Problem{}}
+	for i, phase := range e.phases {
+		e.current = i
 		for _, step := range phase.steps {
 			if err := step.run(timed); err != nil {
-				return e.verdictOnError(ctx, phase, verdict, step, err)
+				return e.verdictOnError(ctx, verdict, step, err)
 			}
 		}
-		verdict, err = e.awaitGate(ctx, phase, verdict)
-		if err != nil || verdict.Verdict == rollout.Failed || verdict.Verdict == rollout.Timeout {
+		if len(phase.hooks) > 0 {
+			ofHooks, err := e.runHooks(ctx, phase.hooks, e.TimeLeft())
+			if err != nil {
+				return e.verdictOnError(ctx, verdict, step{}, err)
+			}
+			verdict = combined(verdict, ofHooks)
+		}
+		if phase.gate != nil && !isBad(verdict) {
+			verdict, err = e.awaitGate(ctx, phase, verdict)
+		}
+		if err != nil || isBad(verdict) {
 			break
 		}
 	}
 	return verdict, err
 }
 
+// isBad reports whether a verdict stops the run. It accepts nil.
+func isBad(verdict *rollout.Result) bool {
+	return verdict != nil && (verdict.Verdict == rollout.Failed || verdict.Verdict == rollout.Timeout)
+}
+
+// watchRuledKinds tells the follower of the objects that a health rule is for. Otherwise it would warn at the first gate
+// that the rule for a later wave is not used.
+func (e *Executor) watchRuledKinds(ctx context.Context) error {
+	ruled := filter.Keep(e.tasks.All, func(t *write.Task) bool { return t.Phase > 0 && e.Policy.Rules[t.ID.GroupKind()] != "" })
+	if len(ruled) == 0 {
+		return nil
+	}
+	return e.Follower.Watch(ctx, idsToFollow(ruled)...)
+}
+
 // awaitGate returns the verdict on this phase and the earlier ones together. With an error, that is Unknown.
 func (e *Executor) awaitGate(ctx context.Context, phase phase, earlier *rollout.Result) (*rollout.Result, error) {
+	for _, target := range e.followed {
+		if _, wasJudged := e.judged[target.ID]; wasJudged && phase.judgesAll {
+			e.Follower.Add(target)
+		}
+	}
 	verdict, err := phase.gate.Wait(ctx, e.Session, e.changes)
+	e.changes = gate.Changes{}
 	if err != nil {
 		return e.Follower.Snapshot(), err
 	}
-	for _, object := range verdict.Objects {
-		e.judged[object.ID] = object
-	}
-	if earlier != nil {
-		verdict.Problems = slices.Concat(verdict.Problems, earlier.Problems)
-		// A change is healthy only if every gate saw it so.
-		if earlier.Verdict == rollout.Unknown && verdict.Verdict == rollout.Healthy {
-			verdict.Verdict = rollout.Unknown
+	e.noteJudged(verdict)
+	return combined(earlier, verdict), nil
+}
+
+// combined adds to a verdict what the earlier one said.
+func combined(earlier, verdict *rollout.Result) *rollout.Result {
+	for _, problem := range earlier.Problems {
+		isSame := func(other health.Problem) bool {
+			return other.Object == problem.Object && other.Message == problem.Message
+		}
+		if !slices.ContainsFunc(verdict.Problems, isSame) {
+			verdict.Problems = append(verdict.Problems, problem)
 		}
 	}
-	return verdict, nil
+	// A change is healthy only if every gate saw it so.
+	if earlier.Verdict == rollout.Unknown && verdict.Verdict == rollout.Healthy {
+		verdict.Verdict = rollout.Unknown
+	}
+	return verdict
 }
 
 // verdictOnError returns the verdict on a phase whose step ended in an error.
-func (e *Executor) verdictOnError(
-	ctx context.Context, phase phase, earlier *rollout.Result, step step, err error,
-) (*rollout.Result, error) {
+func (e *Executor) verdictOnError(ctx context.Context, earlier *rollout.Result, step step, err error) (*rollout.Result, error) {
 	if !e.WroteObjects() && e.draft == nil {
 		return nil, err
 	}
 	// The step gave up because a workload had failed. The gate reports that with its evidence, unless it has recovered.
 	if errors.Is(err, errRolloutFailed) {
-		verdict, gateErr := e.awaitGate(ctx, phase, earlier)
+		verdict, gateErr := e.awaitGate(ctx, phase{gate: gate.Healthy{}}, earlier)
 		if gateErr != nil || verdict.Verdict != rollout.Healthy {
 			return verdict, gateErr
 		}

@@ -24,7 +24,11 @@ import (
 // so that bad input leaves the cluster as it was.
 func (e *Executor) checkAll(ctx context.Context, known manifest.Errors) error {
 	e.Report(e.plan.Notices...)
-	if err := e.prepareStage(ctx, e.tasks.All, plan.StageFoundation, known); err != nil || !e.plan.Preflight {
+	known = slices.Clone(known)
+	if err := inputerror.Collect(&known, e.checkHooks(ctx)); err != nil {
+		return err
+	}
+	if err := e.prepareStage(ctx, plan.StageFoundation, known); err != nil || !e.plan.Preflight {
 		return err
 	}
 	return e.warnOfStalePods(ctx)
@@ -32,10 +36,10 @@ func (e *Executor) checkAll(ctx context.Context, known manifest.Errors) error {
 
 // prepareStage plans the tasks whose kinds should be served by now, and dry-runs the tasks that have become checkable.
 // It returns the known input errors together with those that it finds.
-func (e *Executor) prepareStage(ctx context.Context, tasks []*write.Task, stage plan.Stage, known manifest.Errors) error {
+func (e *Executor) prepareStage(ctx context.Context, stage plan.Stage, known manifest.Errors) error {
 	found := slices.Clone(known)
 	if len(found) == 0 {
-		if err := inputerror.Collect(&found, e.planNewlyServed(ctx, unservedAt(tasks, stage))); err != nil {
+		if err := inputerror.Collect(&found, e.planNewlyServed(ctx, e.unservedAt(stage))); err != nil {
 			return err
 		}
 	}
@@ -53,13 +57,18 @@ func (e *Executor) preflight(ctx context.Context, stage plan.Stage) error {
 		return nil
 	}
 	due := filter.Keep(e.tasks.All, func(t *write.Task) bool {
-		return t.Status == plan.Unchecked && t.CheckFrom <= stage && !e.awaitsNamespace(t) && !t.Live.IsTerminating()
+		return t.Status == plan.Unchecked && e.isCheckable(t, stage) && !e.awaitsNamespace(t) && !t.Live.IsTerminating()
 	})
 	if len(due) == 0 {
 		return nil
 	}
 	// The checks run in parallel and change their own tasks, so what they need of other tasks is read beforehand.
 	ahead := writesAhead{stages: map[*write.Task]plan.Stage{}}
+	for _, h := range e.hooks {
+		if h.Phase >= e.current {
+			ahead.stages[h.Task] = plan.StageCount
+		}
+	}
 	for _, t := range filter.Keep(e.tasks.All, (*write.Task).IsPending) {
 		ahead.stages[t] = t.Stage
 		ahead.mayStartServer = ahead.mayStartServer || t.MayStartServer()
@@ -80,6 +89,19 @@ func (e *Executor) preflight(ctx context.Context, stage plan.Stage) error {
 	return err
 }
 
+// isCheckable reports whether all that a task needs for its dry run is there before a stage of the current phase is written.
+// A task of a later phase is checked as early as it can be, so that its input error comes before a hook has run.
+func (e *Executor) isCheckable(t *write.Task, stage plan.Stage) bool {
+	if t.Phase <= e.current {
+		return t.CheckFrom <= stage
+	}
+	if t.AwaitsTurn || t.CheckFrom > min(stage, plan.StageConfig) {
+		return false
+	}
+	crd := e.tasks.Get(t.DefinedBy)
+	return t.CheckFrom == plan.StageFoundation || crd != nil && crd.Phase <= e.current
+}
+
 // writesAhead describes the tasks that are still to be written.
 type writesAhead struct {
 	stages         map[*write.Task]plan.Stage
@@ -94,17 +116,26 @@ func (e *Executor) postpone(t *write.Task, err error, ahead writesAhead) error {
 		return nil
 	}
 	for _, needed := range e.prerequisites(t, err) {
-		if stage, isAhead := ahead.stages[needed]; isAhead && stage < t.Stage {
+		stage, isAhead := ahead.stages[needed]
+		switch {
+		case isAhead && needed.Phase < t.Phase:
+			t.AwaitsTurn = true
+		case isAhead && needed.Phase == t.Phase && stage < t.Stage:
 			t.CheckFrom = stage + 1
-			t.Note = "not checked: it needs " + needed.ID.Short() + " to be written first"
-			return nil
+		default:
+			continue
 		}
+		t.Note = "not checked: it needs " + needed.ID.Short() + " to be written first"
+		return nil
 	}
 	return err
 }
 
-// awaitsNamespace reports whether the task's namespace is in the bundle and is yet to be made.
+// awaitsNamespace reports whether the task's namespace is one that the run is yet to make.
 func (e *Executor) awaitsNamespace(t *write.Task) bool {
+	if e.plan.LacksNamespace && t.ID.Namespace == e.Cluster.Namespace() {
+		return true
+	}
 	namespace := e.tasks.Get(t.NamespaceID())
 	return namespace != nil && namespace.IsPending() && namespace.Live.IsGone()
 }
@@ -113,8 +144,14 @@ func (e *Executor) awaitsNamespace(t *write.Task) bool {
 func (e *Executor) prerequisites(t *write.Task, err error) []*write.Task {
 	var needed []*write.Task
 	need := func(kind schema.GroupKind, namespace, name string) {
-		if other := e.tasks.Get(manifest.ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}); other != nil {
+		id := manifest.ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}
+		if other := e.tasks.Get(id); other != nil {
 			needed = append(needed, other)
+		}
+		for _, h := range e.hooks {
+			if h.entryID == id {
+				needed = append(needed, h.Task)
+			}
 		}
 	}
 	forbidden := apierrors.IsForbidden(err)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/engine/write"
@@ -42,13 +43,31 @@ func (e *Executor) savePending(ctx context.Context) error {
 	return e.save(ctx, *e.plan.Revision, record.Pending, e.plan.Revision.Checkpoint)
 }
 
+// saveHookRuns stores how far the hooks have come. A deletion adds no revision, so it notes that in the latest one.
+func (e *Executor) saveHookRuns(ctx context.Context) error {
+	if !slices.ContainsFunc(e.hookRuns, record.HookRun.IsOfDeletion) {
+		return e.savePending(ctx)
+	}
+	latest := e.history.Latest
+	latest.HookRuns = append(slices.DeleteFunc(latest.HookRuns, record.HookRun.IsOfDeletion), e.hookRuns...)
+	return e.WhileLocked(ctx, func(ctx context.Context) error { return record.Save(ctx, e.Cluster, latest) })
+}
+
 // save stores the run's revision as it stands, as a new one the first time and in place after that.
 func (e *Executor) save(ctx context.Context, planned plan.Revision, status record.Status, checkpoint *record.Checkpoint) error {
 	if e.draft == nil {
 		e.draft = &record.Revision{Head: record.Head{
 			Release: e.Owner.Name, Namespace: e.Owner.Namespace, Number: e.history.NextNumber(), Description: planned.Description,
+			Origin: e.plan.Content.Origin,
 		}}
+		e.draft.Origin.User = e.user()
+		e.draft.Hooks = e.plan.Content.Hooks
+		e.draft.Details = e.plan.Content.Details
 	}
+	e.draft.HookRuns = e.hookRuns
+	e.draft.Unserved = e.unserved()
+	e.draft.Problems = e.failure
+	e.draft.Cause = e.cause()
 	e.draft.Status = status
 	e.draft.Checkpoint = checkpoint
 	e.fill(e.draft, planned)
@@ -82,7 +101,7 @@ func (e *Executor) saveVerdict(
 // changesNothing reports whether the run so far only repeats the latest revision, and that one was good.
 func (e *Executor) changesNothing() bool {
 	latest := e.history.Latest
-	if e.draft != nil || latest == nil || !latest.Status.Good() || len(latest.Objects) != len(e.tasks.All) {
+	if e.draft != nil || e.plan.Content.IsNew || latest == nil || !latest.Status.Good() || len(latest.Objects) != len(e.tasks.All) {
 		return false
 	}
 	return !slices.ContainsFunc(e.tasks.All, func(t *write.Task) bool {
@@ -94,12 +113,15 @@ func (e *Executor) changesNothing() bool {
 // amendLatest notes in place what a run that changed nothing has learnt. A revision that was good stays good.
 func (e *Executor) amendLatest(ctx context.Context, planned plan.Revision, status record.Status) error {
 	latest, heads := e.history.Latest, e.history.Heads
-	amended := record.Revision{Head: latest.Head}
+	amended := record.Revision{Head: latest.Head, Hooks: latest.Hooks, Details: latest.Details}
+	// The release is wanted again, so a deletion that was cut off is forgotten.
+	amended.HookRuns = filter.Keep(latest.HookRuns, func(run record.HookRun) bool { return !run.IsOfDeletion() })
 	if status == record.Healthy {
 		amended.Status = status
 	}
 	e.fill(&amended, planned)
 	sameHead := amended.Status == latest.Status && amended.History == record.Limit(heads) && slices.Equal(amended.EndedJobs, latest.EndedJobs)
+	sameHead = sameHead && len(amended.HookRuns) == len(latest.HookRuns)
 	if sameHead && sameEntries(amended.Objects, latest.Objects) && sameEntries(amended.Leftovers, latest.Leftovers) {
 		return nil
 	}

@@ -29,14 +29,17 @@ func (e *Executor) result(verdict *rollout.Result) *rollout.Result {
 			object.Health = cmp.Or(e.judged[object.ID].Health, health.Terminating)
 		}
 	}
+	for _, h := range e.hooks {
+		if h.result.Hook != "" {
+			result.Objects = append(result.Objects, h.result)
+		}
+	}
 	return result
 }
 
 // describe lists the tasks, and after them the leftovers that were deleted or kept. It is all that a dry run can say.
 func (e *Executor) describe(verdict *rollout.Result) *rollout.Result {
-	for _, object := range verdict.Objects {
-		e.judged[object.ID] = object
-	}
+	e.noteJudged(verdict)
 	result := e.withRefusals(verdict)
 	result.Release = e.Owner.Name
 	result.Warnings = e.Warnings()
@@ -51,6 +54,12 @@ func (e *Executor) describe(verdict *rollout.Result) *rollout.Result {
 		}
 	}
 	return &result
+}
+
+func (e *Executor) noteJudged(verdict *rollout.Result) {
+	for _, object := range verdict.Objects {
+		e.judged[object.ID] = object
+	}
 }
 
 // withRefusals returns a copy of a verdict. That is Failed, whatever the gates said, if the server refused to restore
@@ -75,6 +84,7 @@ func (e *Executor) describeTask(t *write.Task) rollout.ObjectResult {
 	if !isJudged {
 		object = objectResult(t.Entry, t.Action, t.Note)
 	}
+	object.Action = t.Action // A gate that judged the object again was not told its action.
 	switch {
 	case t.Rejected != nil:
 		object.Action, object.Health, object.Message = "", health.Failed, t.Rejected.Error()

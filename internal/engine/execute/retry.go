@@ -92,7 +92,7 @@ func (e *Executor) retryWindow(t *write.Task, err error) (window time.Duration, 
 		return outsideWindow, "the namespace's default ServiceAccount"
 	}
 	for _, needed := range e.prerequisites(t, err) {
-		if needed.Stage < t.Stage && time.Since(needed.WrittenAt) < catchUpWindow {
+		if (needed.Phase < t.Phase || needed.Stage < t.Stage || t.Hook != nil) && time.Since(needed.WrittenAt) < catchUpWindow {
 			return catchUpWindow, needed.ID.Short() + " to take effect"
 		}
 	}

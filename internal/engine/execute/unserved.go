@@ -19,8 +19,8 @@ import (
 )
 
 // unservedAt returns the tasks whose kinds were not served when the plan was made, and should be by a stage.
-func unservedAt(tasks []*write.Task, stage plan.Stage) []*write.Task {
-	return filter.Keep(tasks, func(t *write.Task) bool { return t.Status == plan.Unserved && t.CheckFrom <= stage })
+func (e *Executor) unservedAt(stage plan.Stage) []*write.Task {
+	return filter.Keep(e.tasks.All, func(t *write.Task) bool { return t.Status == plan.Unserved && e.isCheckable(t, stage) })
 }
 
 // planNewlyServed waits for the kinds of unserved tasks, and then has them planned.

@@ -9,6 +9,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/session"
 	"github.com/landfall-dev/landfall/internal/engine/write"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -16,7 +17,7 @@ import (
 // writeObjects takes a step's objects into the cluster, stage by stage.
 func (e *Executor) writeObjects(ctx context.Context, tasks []*write.Task) error {
 	for stage := range plan.StageCount {
-		if err := e.prepareStage(ctx, tasks, stage, nil); err != nil {
+		if err := e.prepareStage(ctx, stage, nil); err != nil {
 			return err
 		}
 		if err := e.writeStage(ctx, filter.Keep(tasks, func(t *write.Task) bool { return t.Stage == stage })); err != nil {
@@ -54,11 +55,21 @@ func (e *Executor) writeStage(ctx context.Context, tasks []*write.Task) error {
 			return err
 		}))
 	})
+	e.noteFollowed(tasks)
 	e.changes.Applied = append(e.changes.Applied, idsToFollow(tasks)...)
 	if err != nil {
 		return err
 	}
 	return e.saveStartedJobs(ctx, due)
+}
+
+// noteFollowed keeps the workloads that were written or found unchanged, for a gate that judges them again.
+func (e *Executor) noteFollowed(tasks []*write.Task) {
+	for _, t := range tasks {
+		if kinds.RollsOut(t.ID.GroupKind()) && !t.IsPending() && t.Rejected == nil {
+			e.followed = append(e.followed, rollout.Target{ID: t.ID, APIVersion: t.APIVersion, UID: t.UID})
+		}
+	}
 }
 
 // idsToFollow leaves out the objects that were rejected, and the Jobs that ended in an earlier run.

@@ -3,8 +3,12 @@ package gate
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/internal/engine/session"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
@@ -21,10 +25,15 @@ type Healthy struct {
 	// ReplaceStuckPods is for rollbacks. A StatefulSet never replaces a pod that is stuck on an abandoned revision,
 	// so the gate deletes such pods while it waits.
 	ReplaceStuckPods bool
+	// Required makes the gate wait even if the policy says not to, because a later wave depends on it.
+	Required bool
 }
 
 // Wait implements [Gate].
 func (g Healthy) Wait(ctx context.Context, s *session.Session, phase Changes) (*rollout.Result, error) {
+	if g.Required && s.Policy.NoWait {
+		return g.waitAnyway(ctx, s, phase)
+	}
 	if !g.ReplaceStuckPods {
 		return s.Follower.Verdict(ctx)
 	}
@@ -42,6 +51,25 @@ func (g Healthy) Wait(ctx context.Context, s *session.Session, phase Changes) (*
 		running.Wait()
 	}
 	return s.Follower.Verdict(ctx)
+}
+
+func (g Healthy) waitAnyway(ctx context.Context, s *session.Session, phase Changes) (*rollout.Result, error) {
+	rules := maps.Clone(s.Policy.Rules)
+	maps.DeleteFunc(rules, func(kind schema.GroupKind, _ string) bool {
+		return !slices.ContainsFunc(phase.Applied, func(id manifest.ID) bool { return id.GroupKind() == kind })
+	})
+	waiting, err := s.Beside(ctx, s.TimeLeft(), rules)
+	if err != nil {
+		return nil, err
+	}
+	defer waiting.Close()
+	if err := waiting.Follower.Watch(ctx, phase.Applied...); err != nil {
+		return nil, err
+	}
+	for _, id := range phase.Applied {
+		waiting.Follower.Add(rollout.Target{ID: id})
+	}
+	return g.Wait(ctx, waiting, phase)
 }
 
 func replaceStuckPods(ctx context.Context, s *session.Session, id manifest.ID) {

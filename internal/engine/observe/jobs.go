@@ -19,6 +19,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/k8s/jobend"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
 )
 
 const (
@@ -92,15 +93,38 @@ func learnGoneJobEnd(ctx context.Context, cluster *kube.Cluster, history *record
 }
 
 func readJobEnd(ctx context.Context, cluster *kube.Cluster, history *record.History, entry *record.Entry) (jobend.End, error) {
-	about := fields.Set{"involvedObject.kind": kinds.Job.Kind, "involvedObject.name": entry.ID.Name}
-	events, err := kube.List[corev1.Event](ctx, cluster, entry.ID.Namespace, kube.Selector{Fields: about.String()})
+	return readJobEvents(ctx, cluster, entry.ID, entry.UID, func(uid types.UID, created time.Time) bool {
+		return isAfterLatest(history, entry, uid, created)
+	})
+}
+
+// HookEnd says how a hook's Job ended, which a killed run started and which is gone.
+func HookEnd(ctx context.Context, cluster *kube.Cluster, run record.HookRun) (jobend.End, error) {
+	read := func() (jobend.End, error) {
+		return readJobEvents(ctx, cluster, run.ID(), run.UID, func(_ types.UID, created time.Time) bool {
+			return !created.Before(run.Began.Truncate(time.Second))
+		})
+	}
+	end, err := read()
+	// A TTL of 0 can remove a Job before its last event is stored.
+	if end == jobend.Unfinished && delay.For(ctx, eventLag) {
+		return read()
+	}
+	return end, err
+}
+
+// readJobEvents reads the end of a Job from its events. Without a UID, isMeant picks the Job by when it made its first pod.
+func readJobEvents(
+	ctx context.Context, cluster *kube.Cluster, id manifest.ID, uid types.UID, isMeant func(types.UID, time.Time) bool,
+) (jobend.End, error) {
+	about := fields.Set{"involvedObject.kind": kinds.Job.Kind, "involvedObject.name": id.Name}
+	events, err := kube.List[corev1.Event](ctx, cluster, id.Namespace, kube.Selector{Fields: about.String()})
 	if err != nil && !apierror.IsRefusal(err) {
 		return jobend.Unknown, err
 	}
-	uid := entry.UID
 	for _, event := range events {
 		job := event.InvolvedObject.UID
-		if uid == "" && event.Reason == "SuccessfulCreate" && isAfterLatest(history, entry, job, event.FirstTimestamp.Time) {
+		if uid == "" && event.Reason == "SuccessfulCreate" && isMeant(job, event.FirstTimestamp.Time) {
 			uid = job
 		}
 	}

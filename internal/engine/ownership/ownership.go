@@ -18,6 +18,11 @@ const (
 	keepKey        = "landfall.dev/keep"
 	helmPolicyKey  = "helm.sh/resource-policy"
 
+	// These make an object a hook.
+	HookAnnotation     = "landfall.dev/hook"
+	HelmHookAnnotation = "helm.sh/hook"
+	ArgoHookAnnotation = "argocd.argoproj.io/hook"
+
 	helmNameAnnotation      = "meta.helm.sh/release-name"
 	helmNamespaceAnnotation = "meta.helm.sh/release-namespace"
 
@@ -51,6 +56,20 @@ func Marked(object metav1.Object) Owner {
 		return Owner{}
 	}
 	return Owner{Namespace: namespace, Name: name}
+}
+
+// IsHook reports whether an object bears the hook annotation of Landfall, Helm or Argo CD.
+func IsHook(object metav1.Object) bool {
+	annotations := object.GetAnnotations()
+	return annotations[HookAnnotation] != "" || annotations[HelmHookAnnotation] != "" || annotations[ArgoHookAnnotation] != ""
+}
+
+// AsHelm returns the Helm release of the same name.
+func (o Owner) AsHelm() Owner { return Owner{Namespace: o.Namespace, Name: o.Name, Helm: true} }
+
+// HelmMarks returns the annotations by which Helm knows that an object belongs to the release.
+func (o Owner) HelmMarks() map[string]*string {
+	return map[string]*string{helmNameAnnotation: &o.Name, helmNamespaceAnnotation: &o.Namespace}
 }
 
 // IsKept reports whether an object is marked never to be deleted.

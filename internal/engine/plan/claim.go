@@ -19,7 +19,10 @@ import (
 
 // claim decides whether the release may have the object, and notes in its entry how the release came by it.
 func (p *planner) claim(w *Write) error {
-	w.Entry = record.Entry{ID: w.ID, APIVersion: w.APIVersion, Manifest: w.Manifest, Autoscaled: w.Autoscaled, Since: p.History.NextNumber()}
+	autoscaled := w.Autoscaled
+	w.Entry = w.AsInput()
+	w.Autoscaled = autoscaled
+	w.Since = p.History.NextNumber()
 	last, live := p.History.Entry(w.ID), w.Live
 	if w.Restores != nil {
 		w.Takeover = Takeover{OwnUpdates: true}
@@ -39,9 +42,11 @@ func (p *planner) claim(w *Write) error {
 		if !p.Options.Adopt {
 			return w.Errorf("", ReasonOwned, "belongs to %s; --adopt would take it over", owner)
 		}
-		if owner.Helm {
+		switch {
+		case p.Origin.FromHelm && owner == p.Owner.AsHelm(): // The whole release moves, and Helm's record is set aside.
+		case owner.Helm:
 			p.warnf(w.ID, "taken from %s; 'helm uninstall' would still delete it, and 'helm upgrade' change it", owner)
-		} else {
+		default:
 			p.warnf(w.ID, "taken from %s", owner)
 		}
 	}

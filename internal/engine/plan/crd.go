@@ -7,6 +7,9 @@ import (
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/landfall-dev/landfall/internal/base/filter"
+	"github.com/landfall-dev/landfall/internal/engine/ownership"
+	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
@@ -71,4 +74,22 @@ func covers(wanted, live gjson.Result) bool {
 		}
 	}
 	return true
+}
+
+// withoutSharedCRDs leaves out what a chart's crds/ folder has and another release owns. Several releases of one chart
+// need the same CRDs, and Helm lets them all install.
+func (p *planner) withoutSharedCRDs(objects []Object) []Object {
+	isShared := func(object Object) bool {
+		live := p.Live.Objects[object.ID]
+		if object.Keep != record.ChartCRD || live.IsGone() || p.Options.Adopt {
+			return false
+		}
+		owner := ownership.Of(live)
+		if owner == p.Owner || owner == (ownership.Owner{}) {
+			return false
+		}
+		p.warnf(object.ID, "left as it is, since it belongs to %s; --adopt would take it over", owner)
+		return true
+	}
+	return filter.Keep(objects, func(object Object) bool { return !isShared(object) })
 }

@@ -153,7 +153,12 @@ func outline(p Plan) []string {
 		for _, step := range phase.Steps {
 			lines = append(lines, outlineStep(step)...)
 		}
-		lines = append(lines, fmt.Sprintf("wait for %T%+[1]v", phase.Gate))
+		for _, hook := range phase.Hooks.Writes {
+			lines = append(lines, fmt.Sprintf("%s hook %s", phase.Hooks.Event, hook.ID.Short()))
+		}
+		if phase.Gate != nil {
+			lines = append(lines, withFlags(fmt.Sprintf("wait for %T%+[1]v", phase.Gate), map[string]bool{"of all": phase.JudgesAll}))
+		}
 	}
 	if p.Prune != nil {
 		lines = append(lines, outlineStep(*p.Prune)...)
@@ -181,6 +186,10 @@ func outlineStep(step Step) (lines []string) {
 		lines = append(lines, withFlags("prune", map[string]bool{
 			"early": step.BeforeVerdict, "foreground": step.Foreground, "own-namespace": step.OwnNamespace,
 		}))
+	case AwaitHooks:
+		lines = append(lines, "await "+step[0].Name)
+	case Disown:
+		lines = append(lines, "disown")
 	case Forget:
 		lines = append(lines, "forget")
 	}

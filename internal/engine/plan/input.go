@@ -20,7 +20,12 @@ type Input struct {
 	// Owner is the release. It is zero for an apply without one.
 	Owner ownership.Owner
 	// Bundle holds the objects that should exist after the run.
-	Bundle  []Object
+	Bundle []Object
+	// Hooks are those of all events. The planner picks the ones to run.
+	Hooks []Object
+	// Origin and Details are to be stored with the revision. The planner and the executor complete the origin.
+	Origin  record.Origin
+	Details record.Details
 	History *record.History
 	Live    State
 	// Lookups holds the leftovers that have been looked up already. The rest are looked up when they are pruned.
@@ -31,6 +36,8 @@ type Input struct {
 	RestartMarker string
 	// CreatedNamespace is set if this run has already made the release's Namespace, to hold its lock.
 	CreatedNamespace bool
+	// LacksNamespace is set in a dry run if the real run would create the namespace, although the bundle lacks it.
+	LacksNamespace bool
 }
 
 // ForLatePlanning returns the input without the manifests that [Writes] never reads, so that they can leave memory.

@@ -47,7 +47,8 @@ func Leftovers(in Input) []Leftover { return newPlanner(in).leftovers() }
 func (p *planner) leftovers() []Leftover {
 	var leftovers []Leftover
 	for _, entry := range p.History.Latest.Entries() {
-		if !p.inBundle[entry.ID] {
+		// An object that has become a hook is dropped from the record, and not deleted.
+		if !p.inBundle[entry.ID] && !p.isHook(entry.ID) {
 			leftovers = append(leftovers, p.leftover(entry))
 		}
 	}
@@ -97,6 +98,8 @@ type Decision struct {
 	Keep string
 	// Untrack drops the object from the record.
 	Untrack bool
+	// Disown takes the release's mark off the object, so that another release can have it.
+	Disown bool
 }
 
 // MayDelete reports whether the guard found no reason against the deletion.
@@ -117,6 +120,10 @@ func (l Leftover) Guard(release ownership.Owner, live *Live) Decision {
 		return Decision{Keep: fmt.Sprintf("it now belongs to %s, so it is no longer tracked", owner), Untrack: true}
 	case l.UID != "" && l.UID != live.UID:
 		return Decision{Keep: "someone has replaced it with another of the same name"}
+	case l.Keep == record.ChartCRD:
+		return Decision{Keep: "it comes from the chart's crds/ folder, which is never pruned", Untrack: true, Disown: true}
+	case l.Keep == record.NoPrune:
+		return Decision{Keep: "it has the sync option Prune=false"}
 	case controller != nil:
 		return Decision{Keep: fmt.Sprintf("its controller is %s %s", controller.Kind, controller.Name)}
 	case ownership.IsKept(live):

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -50,11 +49,8 @@ func FieldsByManager(managers []metav1.ManagedFieldsEntry, paths []fieldpath.Pat
 func (p *planner) announceTarget() {
 	number := p.Target.Revision.Number
 	for _, entry := range p.Target.Revision.Objects {
-		path := podspec.SpecPath(entry.ID.GroupKind())
-		if path == nil {
-			continue
-		}
-		if images := podspec.Images(gjson.GetBytes(entry.Manifest, strings.Join(path, ".")).Raw); len(images) > 0 {
+		object := Object{Entry: entry}
+		if images := podspec.Images(object.podSpec()); len(images) > 0 {
 			p.infof(entry.ID, "revision %d has %s", number, ListSome(images, "images"))
 		}
 	}

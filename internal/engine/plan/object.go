@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	appsv1 "k8s.io/api/apps/v1"
@@ -58,6 +59,24 @@ func (o *Object) IsScalable() bool {
 
 // HasFixedPods reports whether the kind's pod spec cannot change.
 func (o *Object) HasFixedPods() bool { return o.Is(kinds.Job) || o.Is(kinds.Pod) }
+
+// podSpec returns the spec of the object's pods as JSON, or nothing for a kind that has none.
+func (o *Object) podSpec() string {
+	path := podspec.SpecPath(o.ID.GroupKind())
+	if path == nil {
+		return ""
+	}
+	return o.Get(strings.Join(path, ".")).Raw
+}
+
+// references lists what the object's pods use. If their spec does not parse, the server will say what is wrong with it.
+func (o *Object) references() []podspec.Reference {
+	var spec corev1.PodSpec
+	if json.Unmarshal([]byte(o.podSpec()), &spec) != nil {
+		return nil
+	}
+	return podspec.References(&spec)
+}
 
 // RollsOver reports whether the workload's controller replaces this pod when the template changes.
 func (o *Object) RollsOver(pod *corev1.Pod) bool {

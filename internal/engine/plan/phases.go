@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"slices"
+
+	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/gate"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/rollout"
@@ -12,15 +15,21 @@ func Make(in Input) (Plan, error) {
 	if p.isRollback() {
 		p.announceTarget()
 	}
-	batch, err := p.planWrites(in.Bundle)
+	batch, err := p.planWrites(p.withoutSharedCRDs(in.Bundle))
 	if err != nil {
 		return Plan{}, err
 	}
 	plan := Plan{
-		Phases:    p.applyPhases(batch.Writes),
-		Preflight: !in.Options.SkipPreflight || in.Options.DryRun,
-		Notices:   batch.Notices,
-		Errors:    batch.Errors,
+		Phases:         p.phases(batch.Writes),
+		HookRuns:       p.resumedRuns(),
+		Content:        p.content(),
+		LacksNamespace: in.LacksNamespace,
+		Preflight:      !in.Options.SkipPreflight || in.Options.DryRun,
+		Notices:        batch.Notices,
+		Errors:         batch.Errors,
+	}
+	if !p.isRollback() {
+		plan.OnFailure = p.hooksAt(record.OnFailure)
 	}
 	if in.Owner.Name == "" {
 		return plan, nil
@@ -36,7 +45,6 @@ func Make(in Input) (Plan, error) {
 		Checkpoint:        p.checkpoint,
 	}
 	if p.isRollback() {
-		plan.Phases = p.rollbackPhases(batch.Writes)
 		plan.Revision.Description = record.RollbackDescription(in.Target.Revision.Number)
 		plan.Revision.ErrorInterrupts = !p.isAutomaticRollback()
 	}
@@ -47,16 +55,65 @@ func Make(in Input) (Plan, error) {
 	return plan, nil
 }
 
-// applyPhases lists the phases of an apply, in order.
-func (p *planner) applyPhases(writes []Write) []Phase {
-	return []Phase{
-		{Steps: []Step{WriteObjects(writes)}, Gate: gate.Healthy{}},
+// phases lists the phases of an apply or a rollback, in order. Without hooks and waves there is only one.
+func (p *planner) phases(writes []Write) []Phase {
+	pre, post := p.eventsAround()
+	var before, sync, after Hooks
+	if !p.isRollback() {
+		before, sync, after = p.hooksAt(record.Before), p.hooksAt(record.Sync), p.hooksAt(record.After)
 	}
+	first := Phase{Steps: p.awaitEarlierHooks(), Hooks: p.hooksAt(pre)}
+	second := Phase{Hooks: before}
+	rest := writes
+	if len(first.Hooks.Writes) > 0 || len(before.Writes) > 0 || len(wavesOf(writes, sync)) > 1 {
+		rest = first.take(rest, isFoundation)
+	}
+	if len(before.Writes) > 0 {
+		rest = second.take(rest, before.isConfiguration)
+	}
+	waves := p.waves(rest, sync)
+	if p.isRollback() {
+		last := &waves[len(waves)-1]
+		last.Steps = append(last.Steps, p.rollbackDeletions(writes)...)
+	}
+	return numbered(slices.Concat([]Phase{first, second}, waves, []Phase{{Hooks: p.hooksAt(post)}, {Hooks: after}}))
 }
 
-// rollbackPhases lists the phases of a rollback, in order.
-func (p *planner) rollbackPhases(writes []Write) []Phase {
-	steps := []Step{WriteObjects(writes)}
+// take gives the phase a step with the writes that match, and returns the others.
+func (phase *Phase) take(writes []Write, matches func(*Write) bool) (rest []Write) {
+	var taken WriteObjects
+	for i := range writes {
+		if matches(&writes[i]) {
+			taken = append(taken, writes[i])
+		} else {
+			rest = append(rest, writes[i])
+		}
+	}
+	if len(taken) > 0 {
+		phase.Steps = append(phase.Steps, taken)
+	}
+	return rest
+}
+
+// numbered drops the phases that do nothing, and tells each write which phase has it.
+func numbered(phases []Phase) []Phase {
+	phases = slices.DeleteFunc(phases, func(phase Phase) bool { return len(phase.Steps)+len(phase.Hooks.Writes) == 0 && phase.Gate == nil })
+	for number, phase := range phases {
+		for _, step := range phase.Steps {
+			writes, _ := step.(WriteObjects)
+			for i := range writes {
+				writes[i].Phase = number
+			}
+		}
+		for i := range phase.Hooks.Writes {
+			phase.Hooks.Writes[i].Phase = number
+		}
+	}
+	return phases
+}
+
+// rollbackDeletions are the steps that follow the writes of a rollback.
+func (p *planner) rollbackDeletions(writes []Write) (steps []Step) {
 	if jobs := p.laterJobs(writes); len(jobs) > 0 {
 		steps = append(steps, jobs)
 	}
@@ -65,19 +122,34 @@ func (p *planner) rollbackPhases(writes []Write) []Phase {
 	if p.isAutomaticRollback() {
 		steps = append(steps, Prune{Action: rollout.Pruned, BeforeVerdict: true})
 	}
-	return []Phase{{Steps: steps, Gate: gate.Healthy{ReplaceStuckPods: true}}}
+	return steps
 }
 
 // Delete plans the deletion of a release. The input has no bundle, so all that the release tracks is a leftover.
 func Delete(in Input) Plan {
+	p := newPlanner(in)
 	prune := Prune{Action: rollout.Deleted, Foreground: !in.Options.Policy.NoWait, OwnNamespace: true}
 	forget := Forget{Remains: Revision{Description: record.DeleteDescription, Limit: in.Options.History}}
-	return Plan{
-		Leftovers: newPlanner(in).leftovers(),
-		// The record stays as it is until the objects are gone, so that a deletion that is cut off can be run again.
-		Phases: []Phase{
+	// The record stays until the objects are gone, so that a deletion that is cut off can be run again.
+	phases := []Phase{{Steps: []Step{Disown{}}}}
+	if !in.Options.KeepObjects {
+		phases = []Phase{
+			{Hooks: p.dueHooks(record.PreDelete)},
 			{Steps: []Step{prune}, Gate: gate.Gone{}},
-			{Steps: []Step{forget}, Gate: gate.Gone{}},
-		},
+			{Hooks: p.dueHooks(record.PostDelete)},
+		}
 	}
+	// An object is deleted with the release even if a hook has its name.
+	p.Hooks = nil
+	return Plan{
+		Leftovers: p.leftovers(),
+		Phases:    numbered(append(phases, Phase{Steps: []Step{forget}, Gate: gate.Gone{}})),
+		HookRuns:  unlessFailed(filter.Keep(in.History.Latest.HookRuns, record.HookRun.IsOfDeletion)),
+		Content:   Content{Origin: record.Origin{Message: in.Options.Message}},
+	}
+}
+
+// Test plans a run of the input's test hooks. It changes no record.
+func Test(in Input) Plan {
+	return Plan{Phases: []Phase{{Hooks: newPlanner(in).dueHooks(record.Test)}}, Content: Content{Origin: in.History.Latest.Origin}}
 }

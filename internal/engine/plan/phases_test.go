@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	applied    = "wait for gate.Healthy{ReplaceStuckPods:false}"
-	rolledBack = "wait for gate.Healthy{ReplaceStuckPods:true}"
+	applied    = "wait for gate.Healthy{ReplaceStuckPods:false Required:false}"
+	rolledBack = "wait for gate.Healthy{ReplaceStuckPods:true Required:false}"
+	waved      = "wait for gate.Healthy{ReplaceStuckPods:false Required:true}"
 )
 
 var other = ownership.Owner{Namespace: "ns", Name: "other"}

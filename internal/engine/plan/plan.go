@@ -19,6 +19,10 @@ import (
 // Plan is what a run will do: its phases in order, and then a prune.
 type Plan struct {
 	Phases []Phase
+	// OnFailure are the hooks to run if a phase does not pass.
+	OnFailure Hooks
+	// HookRuns are those of an earlier run with the same input, which this one finishes.
+	HookRuns []record.HookRun
 	// Prune runs once every phase has passed. It is nil without a release.
 	Prune *Prune
 	// Leftovers are the objects that the release tracks and the bundle lacks. Every Prune step works on them.
@@ -26,6 +30,9 @@ type Plan struct {
 	// Revision says how the run is recorded. It is nil if the run adds no revision.
 	Revision *Revision
 
+	Content Content
+	// LacksNamespace is that of [Input].
+	LacksNamespace bool
 	// Preflight has the server dry-run every write before the first one is made.
 	Preflight bool
 	// BestEffort skips an object that the server rejects, and goes on with the rest. It is for an automatic
@@ -40,13 +47,17 @@ type Plan struct {
 	Errors manifest.Errors
 }
 
-// Phase is a list of steps, and the gate that must pass before the next phase starts.
+// Phase is a list of steps, then hooks, and then the gate that must pass before the next phase starts.
 type Phase struct {
 	Steps []Step
-	Gate  gate.Gate
+	Hooks Hooks
+	// Gate may be nil. What the steps did is then judged by the next phase that has one.
+	Gate gate.Gate
+	// JudgesAll makes the gate judge the workloads of the earlier phases again, since a later write can break them.
+	JudgesAll bool
 }
 
-// Step is one of [WriteObjects], [DeleteObjects], [Prune] and [Forget].
+// Step is one of [WriteObjects], [DeleteObjects], [AwaitHooks], [Prune], [Disown] and [Forget].
 type Step interface{ isStep() }
 
 // WriteObjects applies objects, stage by stage.
@@ -77,6 +88,13 @@ type Prune struct {
 	OwnNamespace bool
 }
 
+// AwaitHooks waits until the hooks that a run with another input left have ended, however they end.
+type AwaitHooks []record.HookRun
+
+// Disown takes the release's mark off all its objects, and leaves them in the cluster. If the release was adopted
+// from Helm, they go back to Helm with its record.
+type Disown struct{}
+
 // Forget removes the release's record, and then its own Namespace if a prune let that go.
 // An object that the server refused to delete makes the verdict Failed.
 type Forget struct {
@@ -86,6 +104,8 @@ type Forget struct {
 
 func (WriteObjects) isStep()  {}
 func (DeleteObjects) isStep() {}
+func (AwaitHooks) isStep()    {}
+func (Disown) isStep()        {}
 func (Prune) isStep()         {}
 func (Forget) isStep()        {}
 
@@ -104,6 +124,15 @@ type Revision struct {
 	RollbackOnFailure bool
 	// Checkpoint is that of the failure which this run undoes. It is stored until the run reaches a verdict.
 	Checkpoint *record.Checkpoint
+}
+
+// Content is what a revision stores beside its objects.
+type Content struct {
+	Origin  record.Origin
+	Details record.Details
+	Hooks   []record.Entry
+	// IsNew asks for a new revision even if no object changes, since the chart, its values or the hooks do.
+	IsNew bool
 }
 
 // Prunes returns the prune steps of all phases, and then the final one.

@@ -2,12 +2,10 @@ package plan
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -78,12 +76,10 @@ func (p *planner) placeRestartMarkers(writes []*Write) error {
 }
 
 func (w *Write) firstUseOf(changed map[manifest.ID]bool) (manifest.ID, bool) {
-	var spec corev1.PodSpec
-	// If the spec does not parse, the server will say what is wrong with it.
-	if len(changed) == 0 || json.Unmarshal([]byte(w.Get("spec.template.spec").Raw), &spec) != nil {
+	if len(changed) == 0 {
 		return manifest.ID{}, false
 	}
-	for _, reference := range podspec.References(&spec) {
+	for _, reference := range w.references() {
 		id := manifest.ID{Kind: reference.Kind, Namespace: w.ID.Namespace, Name: reference.Name}
 		if changed[id] && reference.Use != podspec.Pull {
 			return id, true

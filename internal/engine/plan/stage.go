@@ -64,7 +64,7 @@ func (w *Write) MayStartServer() bool {
 // scheduleUnserved decides when to wait for each kind that is not served yet. If nothing in the bundle could
 // register the kind, the wait comes before the first write, so that a typo leaves nothing half applied.
 func (p *planner) scheduleUnserved(writes []*Write) {
-	mayStartServers := slices.ContainsFunc(writes, (*Write).MayStartServer)
+	mayStartServers := slices.ContainsFunc(writes, (*Write).MayStartServer) || p.runsHooks() && len(p.Hooks) > 0
 	for _, w := range writes {
 		switch {
 		case w.Status != Unserved:

@@ -31,6 +31,8 @@ type Write struct {
 	// Rejected says why a best-effort plan leaves the object out.
 	Rejected error
 
+	// Phase is the index of the phase that has the write.
+	Phase int
 	Stage Stage
 	// CheckFrom is the first stage at which a dry run can succeed.
 	CheckFrom Stage
@@ -213,7 +215,10 @@ func (p *planner) skipIfUnchanged(w *Write) {
 	if len(added) > 0 || p.Options.Adopt && p.predecessors(w).IsNeeded() {
 		return
 	}
+	wanted := w.Entry
 	w.Entry = *last
+	w.Wave = wanted.Wave
+	w.Keep = wanted.Keep
 	w.skip()
 }
 

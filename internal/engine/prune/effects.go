@@ -10,20 +10,22 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/observe"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/session"
+	"github.com/landfall-dev/landfall/internal/engine/write"
+	"github.com/landfall-dev/landfall/internal/k8s/apierror"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// finalizerTime is how long a prune waits for an operator to finalize its resources.
+// finalizerTime is how long a prune waits for an operator to finalize its resources, or for a wave to go.
 const finalizerTime = 90 * time.Second
 
 // effects is all that differs between a prune and its prediction.
 type effects interface {
 	delete(ctx context.Context, left *Leftover) error
-	// awaitFinalizers gives deleted custom resources time to go before the workloads do. One of those may be their
-	// operator, and without it they would stay for ever.
-	awaitFinalizers(ctx context.Context, resources []*Leftover)
+	disown(ctx context.Context, left *Leftover) error
+	// awaitGone gives those of the leftovers that were deleted a bounded time to go.
+	awaitGone(ctx context.Context, leftovers []*Leftover)
 	// outlastsRollout reports whether a running pod is still there once the rollout has ended.
 	outlastsRollout(pod observe.Pod) bool
 }
@@ -48,16 +50,27 @@ func (e realEffects) delete(ctx context.Context, left *Leftover) error {
 	return err
 }
 
-func (e realEffects) awaitFinalizers(ctx context.Context, resources []*Leftover) {
+// disown forgives a refusal. The object is kept either way, and a mark that stays only asks the next release for --adopt.
+func (e realEffects) disown(ctx context.Context, left *Leftover) error {
+	writer := write.Writer{Session: e.pruner.Session}
+	if err := writer.Disown(ctx, left.ID, left.Lookup, false); !apierror.IsRefusal(err) {
+		return err
+	}
+	return nil
+}
+
+func (e realEffects) awaitGone(ctx context.Context, leftovers []*Leftover) {
 	limit := finalizerTime
 	if deadline, bounded := ctx.Deadline(); bounded {
 		limit = min(limit, time.Until(deadline)/2)
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	held := filter.Keep(resources, func(left *Leftover) bool { return left.Action == e.step.Action && len(left.live().Finalizers) > 0 })
+	held := filter.Keep(leftovers, func(left *Leftover) bool { return left.Action == e.step.Action })
 	err := session.Each(ctx, e.pruner.Session, held, func(ctx context.Context, left *Leftover) error {
-		e.pruner.Infof(left.ID, "waiting up to %s for its finalizers", limit.Round(time.Second))
+		if left.hasFinalizers() {
+			e.pruner.Infof(left.ID, "waiting up to %s for its finalizers", limit.Round(time.Second))
+		}
 		return observe.AwaitGone(ctx, left.Lookup.Resource, left.ID, left.live())
 	})
 	if err != nil {
@@ -72,5 +85,6 @@ func (e noEffects) outlastsRollout(pod observe.Pod) bool {
 	return !e.pruner.tasks.WorkloadOf(pod).Replaces(pod.Pod)
 }
 
-func (noEffects) delete(context.Context, *Leftover) error      { return nil }
-func (noEffects) awaitFinalizers(context.Context, []*Leftover) {}
+func (noEffects) delete(context.Context, *Leftover) error { return nil }
+func (noEffects) disown(context.Context, *Leftover) error { return nil }
+func (noEffects) awaitGone(context.Context, []*Leftover)  {}

@@ -5,6 +5,7 @@ package prune
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,9 +32,13 @@ type Leftover struct {
 	Untracked bool
 	// Refused is set if the server would not let the object be read or deleted.
 	Refused bool
+	// disowns is set if the object stays, and is to lose the release's mark.
+	disowns bool
 }
 
 func (l *Leftover) live() *plan.Live { return l.Lookup.Live }
+
+func (l *Leftover) hasFinalizers() bool { return l.live() != nil && len(l.live().Finalizers) > 0 }
 
 func (l *Leftover) isUndecided() bool { return l.Action == "" && !l.Untracked }
 
@@ -144,16 +149,18 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.keepFor(ctx, p.findLosses); err != nil {
 		return err
 	}
-	for stage := plan.StageCount - 1; stage >= 0; stage-- {
-		// By this stage it is known which workloads stay, and so whose pods count.
-		if stage == plan.StageWorkloads-1 {
-			if err := p.keepFor(ctx, p.findInUse); err != nil {
-				return err
-			}
-		}
-		if err := p.removeStage(ctx, stage); err != nil {
+	waves := map[int]bool{}
+	for _, left := range p.open {
+		waves[left.Wave] = true
+	}
+	for i, wave := range slices.Backward(slices.Sorted(maps.Keys(waves))) {
+		if err := p.removeWave(ctx, wave, i > 0); err != nil {
 			return err
 		}
+	}
+	// Namespaces and CRDs go last whatever their waves, since they take the objects of every wave with them.
+	if err := p.removeStage(ctx, plan.StageFoundation, p.open); err != nil {
+		return err
 	}
 	// The release's own Namespace holds the record, so it is decided last.
 	for _, left := range filter.Keep(p.open, p.isOwnNamespace) {
@@ -161,6 +168,26 @@ func (p *pass) run(ctx context.Context) error {
 		if err := p.remove(ctx, left); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// removeWave deletes a wave's leftovers, apart from Namespaces and CRDs. If another wave follows, it waits until they are gone.
+func (p *pass) removeWave(ctx context.Context, wave int, isFollowed bool) error {
+	own := func() []*Leftover { return filter.Keep(p.open, func(left *Leftover) bool { return left.Wave == wave }) }
+	for stage := plan.StageCount - 1; stage > plan.StageFoundation; stage-- {
+		// By this stage it is known which workloads stay, and so whose pods count.
+		if stage == plan.StageWorkloads-1 {
+			if err := p.keepFor(ctx, p.findInUse); err != nil {
+				return err
+			}
+		}
+		if err := p.removeStage(ctx, stage, own()); err != nil {
+			return err
+		}
+	}
+	if isFollowed {
+		p.awaitGone(ctx, filter.Keep(own(), func(left *Leftover) bool { return plan.StageOf(left.ID.GroupKind()) >= plan.StageWorkloads }))
 	}
 	return nil
 }
@@ -177,6 +204,7 @@ func (p *Pruner) guard(left *Leftover) {
 	}
 	decision := left.Guard(p.Owner, left.live())
 	left.Untracked = decision.Untrack
+	left.disowns = decision.Disown
 	if decision.Keep != "" {
 		left.keep(decision.Keep)
 	}
@@ -198,8 +226,8 @@ func (p *pass) keepFor(ctx context.Context, guard func(context.Context, []*Lefto
 	return nil
 }
 
-func (p *pass) removeStage(ctx context.Context, stage plan.Stage) error {
-	due := filter.Keep(p.open, func(left *Leftover) bool { return plan.StageOf(left.ID.GroupKind()) == stage })
+func (p *pass) removeStage(ctx context.Context, stage plan.Stage, leftovers []*Leftover) error {
+	due := filter.Keep(leftovers, func(left *Leftover) bool { return plan.StageOf(left.ID.GroupKind()) == stage })
 	if stage == plan.StageFoundation {
 		if err := p.guardContainers(ctx, due); err != nil {
 			return err
@@ -217,7 +245,8 @@ func (p *pass) removeStage(ctx context.Context, stage plan.Stage) error {
 		return err
 	}
 	if len(builtIn) > 0 {
-		p.awaitFinalizers(ctx, custom)
+		// One of the workloads may be the operator of these resources, and without it they would stay for ever.
+		p.awaitGone(ctx, filter.Keep(custom, func(left *Leftover) bool { return left.hasFinalizers() }))
 	}
 	return session.Each(ctx, p.Session, builtIn, p.remove)
 }
@@ -241,6 +270,9 @@ func (p *pass) remove(ctx context.Context, left *Leftover) (err error) {
 
 func (p *pass) removeOnce(ctx context.Context, left *Leftover) error {
 	p.guard(left)
+	if left.disowns {
+		return p.disown(ctx, left)
+	}
 	if !left.isUndecided() {
 		return nil
 	}

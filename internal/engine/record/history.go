@@ -21,6 +21,8 @@ type History struct {
 	Latest *Revision
 	// Jobs starts with what the record knows, and learns more as the run looks at the cluster.
 	Jobs JobEnds
+	// HelmRevision is the last revision of the Helm release that a new release takes over. The numbers go on from it.
+	HelmRevision int
 
 	entries map[manifest.ID]*Entry
 	// lastGood holds the last good revision's entries. It is read only if failed revisions followed and there are Jobs.
@@ -98,9 +100,15 @@ func (h *History) LastGoodJob(id manifest.ID) *Entry { return h.lastGood[id] }
 // NextNumber is the number of the revision that a run would add.
 func (h *History) NextNumber() int {
 	if h.Latest == nil {
-		return 1
+		return h.HelmRevision + 1
 	}
 	return h.Latest.Number + 1
+}
+
+// Deployed returns the newest good revision, unless the release was deleted after it.
+func (h *History) Deployed() (Head, bool) {
+	head, found := LastGood(h.Heads, h.NextNumber())
+	return head, found && head.Number == Baseline(h.Heads)
 }
 
 // LastGood returns the newest good revision before the given one.
@@ -153,4 +161,14 @@ func Expired(heads []Head) (keep, drop []Head) {
 		}
 	}
 	return keep, drop
+}
+
+// HasWholeInput reports whether a revision that was read with its values holds every object of its input. A rollback
+// that did not end well may have left some out, and a Secret's values go with its namespace.
+func (r *Revision) HasWholeInput() bool {
+	lacksManifest := func(entry Entry) bool { return entry.Manifest == nil }
+	if slices.ContainsFunc(r.Objects, lacksManifest) || slices.ContainsFunc(r.Hooks, lacksManifest) {
+		return false
+	}
+	return r.Status.Good() || r.Description == ApplyDescription && r.Status != Removed
 }

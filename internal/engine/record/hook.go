@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -38,6 +40,8 @@ type Hook struct {
 	Events []HookEvent `json:"events"`
 	// Weight orders the hooks of one event, the lowest first.
 	Weight int `json:"weight,omitempty"`
+	// Helm is set if Helm's annotation made the hook. Hooks of one weight then go by name first, and otherwise by kind first.
+	Helm bool `json:"helm,omitempty"`
 	// DeleteBefore deletes what an earlier run left, before the hook is created.
 	DeleteBefore    bool `json:"deleteBefore,omitempty"`
 	DeleteOnSuccess bool `json:"deleteOnSuccess,omitempty"`
@@ -56,6 +60,8 @@ type HookRun struct {
 	Hook  manifest.ID `json:"hook"`
 	Name  string      `json:"name"`
 	State HookState   `json:"state"`
+	// UID is empty until the object is known to exist.
+	UID types.UID `json:"uid,omitempty"`
 	// Began is by the cluster's clock. No object of that name existed then.
 	Began time.Time `json:"began"`
 }
@@ -66,6 +72,9 @@ func (r HookRun) ID() manifest.ID {
 	id.Name = r.Name
 	return id
 }
+
+// IsOfDeletion reports whether the hook ran for the deletion of the release, and not for the revision that stores it.
+func (r HookRun) IsOfDeletion() bool { return r.Event == PreDelete || r.Event == PostDelete }
 
 // HookState is what is known of a hook's run.
 type HookState string

@@ -157,3 +157,8 @@ type Entry struct {
 	// Hook is set on the entries of [Revision.Hooks], and on no others.
 	Hook *Hook `json:"hook,omitempty"`
 }
+
+// AsInput returns the entry with only what the input said, and nothing that a run has learnt.
+func (e *Entry) AsInput() Entry {
+	return Entry{ID: e.ID, APIVersion: e.APIVersion, Manifest: e.Manifest, Wave: e.Wave, Keep: e.Keep, Hook: e.Hook}
+}

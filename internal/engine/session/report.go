@@ -62,3 +62,21 @@ type redactedError struct {
 
 func (e *redactedError) Error() string        { return e.text }
 func (e *redactedError) Is(target error) bool { return errors.Is(e.original, target) }
+
+type runningHook struct {
+	id    manifest.ID
+	event string
+}
+
+// AsHook marks the events about an object as those of a hook, until done is called. Hooks run one at a time.
+func (s *Session) AsHook(id manifest.ID, event string) (done func()) {
+	s.hook.Store(&runningHook{id, event})
+	return func() { s.hook.Store(nil) }
+}
+
+func (s *Session) deliver(event rollout.Event) {
+	if hook := s.hook.Load(); hook != nil && hook.id == event.Object {
+		event.Hook = hook.event
+	}
+	s.Progress(event)
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/internal/engine/inputerror"
 	"github.com/landfall-dev/landfall/internal/engine/lease"
@@ -40,15 +41,34 @@ type Session struct {
 	// sharesLock is set if the lock belongs to an earlier session, which releases it.
 	sharesLock             bool
 	wrote, expectsLockLoss atomic.Bool
+	hook                   atomic.Pointer[runningHook]
 }
 
 // Open starts the clock of the policy's timeout.
 func Open(ctx context.Context, config Config) (*Session, error) {
-	follower, err := rollout.NewFollower(ctx, config.Cluster, rollout.Options{Policy: config.Policy, Progress: config.Progress})
+	s := &Session{Config: config, Began: config.Cluster.Now()}
+	options := rollout.Options{Policy: config.Policy}
+	if config.Progress != nil {
+		options.Progress = s.deliver
+	}
+	var err error
+	s.Follower, err = rollout.NewFollower(ctx, config.Cluster, options)
 	if err != nil {
 		return nil, err
 	}
-	return &Session{Config: config, Follower: follower, Began: config.Cluster.Now()}, nil
+	return s, nil
+}
+
+// Beside opens a session under the same lock and with the same stream of events. Its follower waits for verdicts whatever
+// the policy says, and judges only what it is given. The session must be closed.
+func (s *Session) Beside(ctx context.Context, timeout time.Duration, rules map[schema.GroupKind]string) (*Session, error) {
+	beside := &Session{Config: s.Config, Began: s.Began, lock: s.lock, sharesLock: true}
+	beside.Policy.NoWait = false
+	beside.Policy.Timeout = max(timeout, time.Nanosecond) // Zero would mean the default.
+	beside.Policy.Rules = rules
+	var err error
+	beside.Follower, err = s.Follower.Beside(ctx, beside.Policy)
+	return beside, err
 }
 
 // Next stops following, and opens a session with a timeout of its own under the same lock.

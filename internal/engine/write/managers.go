@@ -13,6 +13,9 @@ import (
 	"github.com/landfall-dev/landfall/kube"
 )
 
+// restoreManager writes the patches that give an object away. It is not the release's own, which must be left with nothing.
+const restoreManager = "landfall-restore"
+
 func (t *Task) isOurs(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == t.Manager }
 
 // takeOver makes the fields of the object's earlier managers ours. The apply after it removes those that the file lacks.
@@ -26,7 +29,7 @@ func (w *Writer) takeOver(ctx context.Context, t *Task) error {
 		if err != nil {
 			return err
 		}
-		patch, err := metadataPatch(t.Live, append(others, merged), nil)
+		patch, err := metadataPatch(t.Live, append(others, merged), marks{})
 		if err != nil {
 			return err
 		}
@@ -84,12 +87,12 @@ func (w *Writer) handBack(ctx context.Context, t *Task, live *plan.Live) (*plan.
 	}
 	result, err := t.retryOnConflict(ctx, live, func(live *plan.Live) (result *plan.Live, err error) {
 		_, later := ownership.Partition(live.ManagedFields, isReplaced)
-		patch, err := metadataPatch(live, slices.Concat(earlier, later), annotations)
+		patch, err := metadataPatch(live, slices.Concat(earlier, later), marks{Annotations: annotations})
 		if err != nil {
 			return nil, err
 		}
 		err = w.WriteObject(ctx, func(ctx context.Context) (err error) {
-			result, err = t.patchForMetadata(ctx, types.MergePatchType, patch, kube.WriteOptions{FieldManager: "landfall-restore"})
+			result, err = t.patchForMetadata(ctx, types.MergePatchType, patch, kube.WriteOptions{FieldManager: restoreManager})
 			return err
 		})
 		return result, err

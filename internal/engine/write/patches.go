@@ -27,17 +27,23 @@ func (t *Task) retryOnConflict(ctx context.Context, live *plan.Live, write func(
 	}
 }
 
-// metadataPatch replaces an object's field managers, and sets or removes annotations. It is pinned to the live version.
-func metadataPatch(live *plan.Live, managers []metav1.ManagedFieldsEntry, annotations map[string]*string) ([]byte, error) {
+// marks are annotations and labels to set, or with nil to remove.
+type marks struct {
+	Annotations map[string]*string `json:"annotations,omitempty"`
+	Labels      map[string]*string `json:"labels,omitempty"`
+}
+
+// metadataPatch replaces an object's field managers, and changes its marks. It is pinned to the live version.
+func metadataPatch(live *plan.Live, managers []metav1.ManagedFieldsEntry, changed marks) ([]byte, error) {
 	if len(managers) == 0 {
 		managers = []metav1.ManagedFieldsEntry{{}} // The server reads an empty list as "leave them".
 	}
 	type metadata struct {
 		ResourceVersion string                      `json:"resourceVersion"`
 		ManagedFields   []metav1.ManagedFieldsEntry `json:"managedFields"`
-		Annotations     map[string]*string          `json:"annotations,omitempty"`
+		marks
 	}
-	return json.Marshal(map[string]metadata{"metadata": {live.ResourceVersion, managers, annotations}})
+	return json.Marshal(map[string]metadata{"metadata": {live.ResourceVersion, managers, changed}})
 }
 
 // replace updates a whole object by a JSON patch, which needs no more permissions than an apply.

@@ -42,11 +42,19 @@ func (w *Writer) checkRecreate(ctx context.Context, t *Task) error {
 	if reason != "" {
 		return refuse("it is not recreated: %s", reason)
 	}
-	// The server validates and admits an object before it looks for the name, so "already exists" means that it is valid.
-	if _, err := w.create(ctx, t, t.Manifest, true); err != nil && !apierrors.IsAlreadyExists(err) {
+	if err := w.CheckCreate(ctx, t); err != nil {
 		return err
 	}
 	return kube.Delete[plan.Live](ctx, t.Resource, t.ID.Namespace, t.ID.Name, kube.DeleteOptions{UID: t.Live.UID, DryRun: true})
+}
+
+// CheckCreate has the server check the task's object as a new one, whether or not another has its name.
+func (w *Writer) CheckCreate(ctx context.Context, t *Task) error {
+	// The server validates and admits an object before it looks for the name, so "already exists" means that it is valid.
+	if _, err := w.create(ctx, t, t.Manifest, true); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return nil
 }
 
 func (w *Writer) recreate(ctx context.Context, t *Task) (*plan.Live, error) {
@@ -58,6 +66,14 @@ func (w *Writer) recreate(ctx context.Context, t *Task) (*plan.Live, error) {
 	}
 	t.Action = rollout.Recreated
 	w.Infof(t.ID, "deleting it, to create it again")
+	if err := w.MakeRoom(ctx, t); err != nil {
+		return nil, err
+	}
+	return w.apply(ctx, t)
+}
+
+// MakeRoom deletes the task's live object, and waits until it is gone.
+func (w *Writer) MakeRoom(ctx context.Context, t *Task) error {
 	options := kube.DeleteOptions{UID: t.Live.UID}
 	// A workload's pods go first, or the new object could take them for its own.
 	if t.EarliestStage() == plan.StageWorkloads {
@@ -67,12 +83,9 @@ func (w *Writer) recreate(ctx context.Context, t *Task) (*plan.Live, error) {
 		return kube.Delete[plan.Live](ctx, t.Resource, t.ID.Namespace, t.ID.Name, options)
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := t.awaitGone(ctx); err != nil {
-		return nil, err
-	}
-	return w.apply(ctx, t)
+	return t.awaitGone(ctx)
 }
 
 func (w *Writer) create(ctx context.Context, t *Task, body []byte, dryRun bool) (*plan.Live, error) {

@@ -88,7 +88,7 @@ func (w *Writer) recordAsApplied(ctx context.Context, t *Task, live, applied *pl
 	}
 	return t.retryOnConflict(ctx, live, func(live *plan.Live) (*plan.Live, error) {
 		_, others := ownership.Partition(live.ManagedFields, t.isOurs)
-		patch, err := metadataPatch(live, append(others, merged), nil)
+		patch, err := metadataPatch(live, append(others, merged), marks{})
 		if err != nil {
 			return nil, err
 		}

@@ -29,6 +29,8 @@ type Task struct {
 	// HandedBack is set once a restored object is no longer the release's.
 	HandedBack bool
 	WrittenAt  time.Time
+	// AwaitsTurn is set if the dry run needs something of an earlier phase, and so waits for the task's own.
+	AwaitsTurn bool
 	// Note is the object's message in the result, if the follower has none.
 	Note string
 	// Preview is the object as a dry run returned it. See [Writer.Previews].
@@ -90,6 +92,7 @@ func (s *Tasks) Add(writes []plan.Write) []*Task {
 
 // Replan gives a task the write that was planned for it late, whose ID may have lost its namespace.
 func (s *Tasks) Replan(t *Task, w plan.Write) {
+	w.Phase = t.Phase
 	w.Stage = max(w.Stage, t.Stage)
 	w.CheckFrom = max(w.CheckFrom, t.CheckFrom)
 	delete(s.byID, t.ID)

@@ -1,0 +1,74 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/base/filter"
+	"github.com/landfall-dev/landfall/internal/engine/write"
+	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/rollout"
+)
+
+const (
+	// userTime bounds the question of who the caller is. A revision is recorded without the answer, rather than held up.
+	userTime = 5 * time.Second
+	// mostStoredProblems bounds the evidence that a revision keeps.
+	mostStoredProblems = 10
+)
+
+// lookUpUser asks the server beside the dry runs. A run that turns out to record nothing does not ask.
+func (e *Executor) lookUpUser(ctx context.Context) {
+	e.user = sync.OnceValue(func() string {
+		ctx, cancel := context.WithTimeout(ctx, userTime)
+		defer cancel()
+		review, err := kube.Create(ctx, e.Cluster, &authenticationv1.SelfSubjectReview{}, kube.WriteOptions{})
+		if err != nil {
+			return ""
+		}
+		return review.Status.UserInfo.Username
+	})
+	createsObjects := slices.ContainsFunc(e.tasks.All, func(t *write.Task) bool { return t.IsPending() && t.Live == nil })
+	latest := e.history.Latest
+	if e.plan.Revision != nil && (createsObjects || latest == nil || latest.Origin.Digest != e.plan.Content.Origin.Digest) {
+		go e.user()
+	}
+}
+
+// noteFailure keeps the evidence for the record, since a rollback deletes the Jobs and pods that it came from.
+func (e *Executor) noteFailure(verdict *rollout.Result, err error) {
+	failed := e.withRefusals(verdict)
+	failed.Problems = slices.Clone(failed.Problems)
+	if !errors.Is(err, context.Canceled) {
+		FailWith(e.Session, &failed, err)
+	}
+	e.failure = filter.Keep(failed.Problems, func(problem health.Problem) bool { return problem.Severity == health.SeverityError })
+	e.failure = e.failure[:min(len(e.failure), mostStoredProblems)]
+}
+
+// cause is the first problem of a failure, in one line.
+func (e *Executor) cause() string {
+	if len(e.failure) == 0 {
+		return ""
+	}
+	first := e.failure[0]
+	line, _, _ := strings.Cut(first.Message, "\n")
+	if first.Object == (manifest.ID{}) {
+		return line
+	}
+	line = first.Object.Short() + ": " + line
+	for _, h := range e.hooks {
+		if h.ID == first.Object && h.result.Health == health.Failed {
+			return string(h.event) + " hook " + line
+		}
+	}
+	return line
+}

@@ -1,0 +1,22 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/landfall-dev/landfall/internal/engine/bundle"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
+	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// Test is the operation that runs the latest revision's test hooks.
+func Test(ctx context.Context, r *run) (_ plan.Plan, err error) {
+	if err := r.openRelease(ctx); err != nil {
+		return plan.Plan{}, err
+	}
+	r.in.Hooks, err = bundle.HooksOf(ctx, r.Session, r.in.History.Latest, record.Test)
+	if err == nil && len(r.in.Hooks) == 0 {
+		r.Warnf(manifest.ID{}, "%s has no test hooks, so nothing was tested", r.Owner.Name)
+	}
+	return plan.Test(r.in), err
+}
