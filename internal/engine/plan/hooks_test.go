@@ -109,10 +109,10 @@ func TestWhereHooksAndWavesGo(t *testing.T) {
 				w.hook(account, 0, record.PreInstall)
 				w.hook("a", 10, record.PreInstall)
 				w.hook("b", 0, record.PreInstall)
-				w.hook("y", -1, record.PreInstall)
+				w.hook("x", -1, record.PreInstall)
 			},
 			[]string{
-				"pre-install hook job/y", "pre-install hook job/b", "pre-install hook serviceaccount/z", "pre-install hook job/z",
+				"pre-install hook job/x", "pre-install hook job/b", "pre-install hook serviceaccount/z", "pre-install hook job/z",
 				"pre-install hook job/a", applied,
 			},
 		},

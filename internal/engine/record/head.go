@@ -70,7 +70,7 @@ func (h *Head) metadata() (metav1.ObjectMeta, error) {
 	meta := metav1.ObjectMeta{
 		Name: h.secretName(), Namespace: h.Namespace, Labels: labels, UID: h.uid, ResourceVersion: h.resourceVersion,
 		Annotations: map[string]string{
-			annotationFormat:      strconv.Itoa(h.format),
+			annotationFormat:      strconv.Itoa(cmp.Or(h.format, 1)),
 			annotationParts:       string(parts),
 			annotationUpdated:     h.Updated.UTC().Format(time.RFC3339),
 			annotationDescription: h.Description,
