@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"k8s.io/client-go/rest"
 
 	"github.com/landfall-dev/landfall/chart"
@@ -86,7 +88,6 @@ func TestChartsThatCannotBeRendered(t *testing.T) {
 	t.Parallel()
 	const head = "apiVersion: v2\nname: app\nversion: 1.0.0\n"
 	for want, files := range map[string]tree{
-		"app/Chart.yaml: a library chart cannot be deployed, only depended on": {"Chart.yaml": head + "type: library"},
 		"app/Chart.yaml: the chart needs Kubernetes <1.10.0, and without a cluster it is rendered for v1.20.0": {
 			"Chart.yaml": head + "kubeVersion: <1.10.0",
 		},
@@ -241,6 +242,21 @@ func TestAChartCrossesTheWire(t *testing.T) {
 		if err := json.Unmarshal([]byte(text), new(chart.Chart)); err == nil || strings.Contains(err.Error(), hidden) {
 			t.Errorf("%s gave %v", text, err)
 		}
+	}
+}
+
+// Load refuses a library chart, but a caller of the agent can send any archive.
+func TestALibraryChartFromTheWire(t *testing.T) {
+	t.Parallel()
+	library := sandboxtest.Must(loader.Load("testdata/shop/charts/helpers"))(t)
+	archive := sandboxtest.Must(os.ReadFile(sandboxtest.Must(chartutil.Save(library, t.TempDir()))(t)))(t)
+	var received chart.Chart
+	err := json.Unmarshal(sandboxtest.Must(json.Marshal(map[string][]byte{"archive": archive}))(t), &received)
+	if err == nil {
+		_, err = received.Render(t.Context(), nil, asEU)
+	}
+	if err == nil || !strings.Contains(err.Error(), "library chart") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -112,7 +112,8 @@ func TestUnknownKeys(t *testing.T) {
 		"{{/* toYaml .Values */}}":         warning,
 		`{{ index .Values "size" }}`:       warning,
 		`{{ $v := .Values }}{{ $v.size }}`: warning,
-		`{{ toYaml .Values.theme }}`:       warning,
+		`{{ $v := .Values }}{{ .Values.theme.colour }}`: warning,
+		`{{ toYaml .Values.theme }}`:                    warning,
 
 		"{{ $.Values.colour }}":                                                "",
 		"{{ (.Values).colour }}":                                               "",
@@ -134,6 +135,20 @@ func TestUnknownKeys(t *testing.T) {
 		if got := strings.Join(rendered.Warnings, "\n"); got != want {
 			t.Errorf("%s: got %q, want %q", template, got, want)
 		}
+	}
+}
+
+func TestALibraryThatReadsValuesByTheirPath(t *testing.T) {
+	t.Parallel()
+	folder := tree{
+		"templates/NOTES.txt":   `{{ include "get" (dict "key" "size.large" "context" $) }}`,
+		"charts/lib/Chart.yaml": "apiVersion: v2\nname: lib\nversion: 1.0.0\ntype: library",
+		"charts/lib/templates/_get.tpl": `{{ define "get" }}{{ $v := .context.Values }}` +
+			`{{ range splitList "." .key }}{{ $v = index $v . }}{{ end }}{{ printf "%v" $v }}{{ end }}`,
+	}.write(t)
+	got := sandboxtest.Must(renderOffline(t, folder, onStdin("size: {large: 1}\ncolour: red")))(t).Warnings
+	if !slices.Equal(got, []string{"stdin:2: colour is not a value of the chart app"}) {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -21,9 +21,9 @@ func (r *rendering) warnOfUnknownKeys() {
 	if len(unknown) == 0 {
 		return
 	}
-	reads := valueReads{keys: known, possible: map[string]bool{}}
+	reads := valueReads{keys: known, possible: map[string]bool{}, rests: map[string]string{}}
 	reads.addChart(r.source.chart)
-	eachString(r.values, nil, func(_ []string, text string) { reads.add(text, true) })
+	eachString(r.values, nil, func(_ []string, text string) { reads.add(text, byTopChart) })
 	for _, key := range unknown {
 		if !reads.mayRead(key) {
 			hint := didYouMean(key, slices.Sorted(maps.Keys(known)))
@@ -104,22 +104,41 @@ type valueReads struct {
 	handedOn bool
 	// all says that the values are printed, ranged over, or read by a name that is computed.
 	all bool
+	// rests holds what addAction returned. A large chart repeats the same actions thousands of times.
+	rests map[string]string
 }
 
 func (v *valueReads) mayRead(key string) bool {
 	return v.all || v.keys[key] || v.handedOn && v.possible[key]
 }
 
+// author says whose template a text is, and so how much it shows about the top chart's values.
+type author int
+
+const (
+	// A subchart's helper usually runs with the subchart's values.
+	bySubchart author = iota
+	// A library's helper may compute a name, but from a path that its caller spells out.
+	byLibrary
+	byTopChart
+)
+
 // addChart reads what can run with the top chart's values: its templates, its files through tpl, and every helper.
 func (v *valueReads) addChart(c *helmchart.Chart) {
+	by := bySubchart
+	if c.IsRoot() {
+		by = byTopChart
+	} else if c.Metadata.Type == "library" {
+		by = byLibrary
+	}
 	for _, file := range c.Templates {
 		if c.IsRoot() || strings.HasPrefix(path.Base(file.Name), "_") {
-			v.add(string(file.Data), c.IsRoot() || c.Metadata.Type == "library")
+			v.add(string(file.Data), by)
 		}
 	}
 	for _, file := range c.Files {
 		if c.IsRoot() && !strings.HasPrefix(file.Name, "crds/") && !strings.EqualFold(file.Name, "README.md") {
-			v.add(string(file.Data), true)
+			v.add(string(file.Data), by)
 		}
 	}
 	for _, subchart := range c.Dependencies() {
@@ -127,61 +146,72 @@ func (v *valueReads) addChart(c *helmchart.Chart) {
 	}
 }
 
-type readPatterns struct{ action, named, name, whole, assigned, entered *regexp.Regexp }
+// valuesExpression matches .Values with what leads to it, as in $.context.Values.
+const valuesExpression = `[$\w.]*\.Values`
+
+type readPatterns struct{ named, name, whole, assigned, entered *regexp.Regexp }
 
 var valuePatterns = sync.OnceValue(func() readPatterns {
-	const values = `[$\w.]*\.Values(?:\.AsMap)?`
 	return readPatterns{
-		action: regexp.MustCompile(`(?s)\{\{.*?\}\}`),
-		named: regexp.MustCompile(`\.Values\.(?:Table|PathValue)\s+"([^".]+)|\.Values(?:\.AsMap)?\)?\.(\w+)|` +
-			`(?:index|get|hasKey|set|unset)\s+` + values + `\s+["\x60]([^"\x60]+)|"Values"\s+"([^"]+)"`),
+		named: regexp.MustCompile(`\.Values\.(?:Table|PathValue)\s+"([^".]+)|\.Values\)?\.(\w+)[\w.]*|` +
+			`(?:index|get|hasKey|set|unset)\s+` + valuesExpression + `\s+["\x60]([^"\x60]+)["\x60]|"Values"\s+"([^"]+)"`),
 		name:     regexp.MustCompile(`\.(\w+)|"([^"\s]+)"`),
-		whole:    regexp.MustCompile(`\.Values(?:\.AsMap)?(?:[^.\w]|$)`),
-		assigned: regexp.MustCompile(`(\$\w+)\s*:?=\s*(?:\w+\s|[\s(]|\$\w+\s)*` + values + `[^.\w]`),
-		entered:  regexp.MustCompile(`(?:\bwith|(?:include|template)\s+"[^"]*")[\s(]+` + values + `[^.\w]`),
+		whole:    regexp.MustCompile(`\.Values[^.\w]`),
+		assigned: regexp.MustCompile(`(\$\w+)\s*:?=\s*(?:\w+\s|[\s(]|\$\w+\s)*` + valuesExpression + `[^.\w]`),
+		entered:  regexp.MustCompile(`(?:\bwith|(?:include|template)\s+"[^"]*")[\s(]+` + valuesExpression + `[^.\w]`),
 	}
 })
 
-// add reads one template. Only a trusted one, which surely sees the top chart's values, can show that all are read.
-func (v *valueReads) add(text string, trusted bool) {
-	if !strings.Contains(text, "{{") {
-		return
+// addAction notes the names in one action, and returns it without its reads by name.
+func (v *valueReads) addAction(action string) string {
+	if rest, seen := v.rests[action]; seen {
+		return rest
 	}
 	patterns := valuePatterns()
-	wholes := []string{`[$\w.]*\.Values(?:\.AsMap)?`}
-	var actions []string
-	for _, action := range patterns.action.FindAllString(text, -1) {
-		if strings.HasPrefix(strings.TrimLeft(action, "{- "), "/*") {
-			continue
-		}
-		for _, match := range patterns.name.FindAllStringSubmatch(action, -1) {
-			first, _, _ := strings.Cut(match[2], ".")
-			v.possible[match[1]+match[2]], v.possible[first] = true, true
-		}
-		action = strings.ReplaceAll(action, ".Values.AsMap", ".Values")
-		for _, match := range patterns.named.FindAllStringSubmatch(action, -1) {
-			v.keys[strings.Join(match[1:], "")] = true
-		}
-		action = patterns.named.ReplaceAllString(action, " x ")
-		actions = append(actions, action)
-		if match := patterns.assigned.FindStringSubmatch(action); match != nil {
-			wholes = append(wholes, regexp.QuoteMeta(match[1]))
+	rest := strings.ReplaceAll(strings.ReplaceAll(action, ".Values.AsMap", ".Values"), ".Values.YAML", ".Values | toYaml")
+	if strings.Contains(rest, "Values") {
+		rest = patterns.named.ReplaceAllStringFunc(rest, func(read string) string {
+			v.keys[strings.Join(patterns.named.FindStringSubmatch(read)[1:], "")] = true
+			return " x "
+		})
+	}
+	for _, match := range patterns.name.FindAllStringSubmatch(rest, -1) {
+		first, _, _ := strings.Cut(match[2], ".")
+		v.possible[match[1]+match[2]], v.possible[first] = true, true
+	}
+	v.rests[action] = rest
+	return rest
+}
+
+func (v *valueReads) add(text string, by author) {
+	var actions strings.Builder
+	for _, part := range strings.Split(text, "{{")[1:] {
+		action, _, _ := strings.Cut(part, "}}")
+		if !strings.HasPrefix(strings.TrimLeft(action, "- "), "/*") {
+			actions.WriteString("{{" + v.addAction(action) + "}}\n")
 		}
 	}
-	code := strings.Join(actions, "\n")
+	code, patterns := actions.String(), valuePatterns()
 	if !patterns.whole.MatchString(code) {
 		return
 	}
 	v.handedOn = true
-	if trusted && (patterns.entered.MatchString(code) || readsEveryKey(code, "(?:"+strings.Join(wholes, "|")+")")) {
-		v.all = true
+	whole := "(?:" + valuesExpression
+	for _, match := range patterns.assigned.FindAllStringSubmatch(code, -1) {
+		whole += "|" + regexp.QuoteMeta(match[1])
 	}
+	whole += ")"
+	v.all = v.all || by >= byLibrary && readsEveryKey(code, whole) ||
+		by == byTopChart && (patterns.entered.MatchString(code) || readsComputedKey(code, whole))
 }
 
-// readsEveryKey reports whether a map, which the pattern whole matches, is printed, ranged over or read by a computed name.
+// readsEveryKey reports whether a map, which the pattern whole matches, is printed or ranged over.
 func readsEveryKey(code, whole string) bool {
-	const printer = `(?:[tT]o(?:Yaml|YamlPretty|Json|PrettyJson|RawJson|Toml|String)|keys|values|omit|pick|range(?:[$\w\s,]+:=)?)`
-	return regexp.MustCompile(printer + `(?:[\s(]|deepCopy|merge\w*|dict)+` + whole + `[^.\w]|` +
-		whole + `[\s)]*\|\s*` + printer + `|(?:index|get|hasKey)\s+` + whole + `\s+[^"\s]|\{\{-?\s*` + whole + `\s*-?\}\}|` +
-		`(?:dig|pluck)\s+[^"\s][^}]*` + whole + `[^.\w]`).MatchString(code)
+	const reader = `(?:[tT]o(?:Yaml|YamlPretty|Json|PrettyJson|RawJson|Toml|String)|keys|values|omit|pick|range(?:[$\w\s,]+:=)?)`
+	return regexp.MustCompile(reader + `(?:[\s(]|deepCopy|merge\w*|dict)+` + whole + `[^.\w]|` +
+		whole + `[\s)]*\|\s*` + reader + `|\{\{-?\s*` + whole + `\s*-?\}\}`).MatchString(code)
+}
+
+func readsComputedKey(code, whole string) bool {
+	return regexp.MustCompile(`(?:index|get|hasKey)\s+` + whole + `\s+[^"\s]|(?:dig|pluck)\s+[^"\s][^}]*` + whole + `[^.\w]`).MatchString(code)
 }
