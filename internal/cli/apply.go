@@ -53,7 +53,9 @@ Helm chart first, and -f names a values file.`,
 		if err != nil {
 			return err
 		}
+		awaitCommit := findCommit(cmd, request, input)
 		if remote.given() {
+			request.Commit = awaitCommit()
 			return a.applyRemotely(ctx, remote, input, output, request)
 		}
 		cluster, loaded, err := a.connectAndLoad(ctx, input)
@@ -62,6 +64,7 @@ Helm chart first, and -f names a values file.`,
 		}
 		// The command keeps its own request until it exits. A copy lets the decoded objects leave memory early in the run.
 		request := request
+		request.Commit = awaitCommit()
 		request.Input = loaded
 		return a.runChange(output, func(progress op.Progress) (*rollout.Result, error) {
 			result, err := request.Run(ctx, cluster, progress)
