@@ -145,8 +145,7 @@ func readStore(ctx context.Context, cluster *kube.Cluster, store Ref) ([]*listed
 	}
 	heads, err := record.Heads(ctx, cluster, store.Namespace, store.Name)
 	for _, h := range heads {
-		revision := Revision{Number: h.Number, Status: string(h.Status), Updated: h.Updated, Description: h.Description}
-		add(h.Namespace, h.Release, head{Revision: revision, landfall: h})
+		add(h.Namespace, h.Release, head{Revision: revisionOfHead(h), landfall: h})
 	}
 	return found, err
 }

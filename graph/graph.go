@@ -2,7 +2,8 @@
 // what they refer to, and the health of each. It reads Helm's releases, Landfall's, and single objects.
 //
 // It only reads, and only as the cluster's user: what that user may not list is [health.Unknown]. It makes one list
-// for each kind and namespace, however many objects there are. Nothing that it returns holds a Secret's value.
+// for each kind and namespace, however many objects there are. Nothing that it returns holds a Secret's value,
+// unless [ReadOptions] ask for that.
 package graph
 
 import (
@@ -42,6 +43,8 @@ type Info struct {
 	// Driver is set for Helm's releases.
 	Driver helm.Driver `json:"driver,omitempty"`
 	Revision
+	// LastFailure is set if the last deploy of a Landfall release failed, whether or not it was rolled back.
+	LastFailure *Failure `json:"lastFailure,omitempty"`
 }
 
 // Ref returns the reference that means this release and no other.
@@ -52,12 +55,20 @@ func (i Info) Ref() Ref {
 // Revision is one entry in a release's history.
 type Revision struct {
 	Number int `json:"revision,omitempty"`
-	// Status is the tool's own word, such as "deployed" or "healthy", or else "unreadable".
+	// Status is how its deploy ended, and not the present health. It is the tool's own word, such as "deployed" or
+	// "healthy", or else "unreadable".
 	Status      string    `json:"status,omitempty"`
 	Updated     time.Time `json:"updated,omitzero"`
 	Description string    `json:"description,omitempty"`
-	// Chart is set for Helm's releases.
+	// Chart is zero for plain manifests.
 	Chart helm.Chart `json:"chart,omitzero"`
+
+	// Only Landfall records the remaining fields, which are as in [release.Revision].
+	User    string   `json:"user,omitempty"`
+	Message string   `json:"message,omitempty"`
+	Commit  string   `json:"commit,omitempty"`
+	Images  []string `json:"images,omitempty"`
+	Digest  string   `json:"digest,omitempty"`
 }
 
 // Origin says why an object is in a graph.

@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/release"
@@ -14,6 +15,9 @@ import (
 type HistoryEntry struct {
 	Revision
 	Objects int `json:"objects"`
+	// Cause and Problems are as in [Failure].
+	Cause    string           `json:"cause,omitempty"`
+	Problems []health.Problem `json:"problems,omitempty"`
 }
 
 // Find completes a reference with the tool and driver of the release that it means. It fails as [Release] does,
@@ -39,8 +43,11 @@ func History(ctx context.Context, cluster *kube.Cluster, ref Ref) ([]HistoryEntr
 	revisions, err := release.History(ctx, cluster.InNamespace(l.Namespace), l.Name)
 	var entries []HistoryEntry
 	for _, r := range revisions {
-		revision := Revision{Number: r.Revision, Status: r.Status, Updated: r.Updated, Description: r.Description}
-		entries = append(entries, HistoryEntry{revision, r.Objects})
+		revision := Revision{
+			Number: r.Revision, Status: r.Status, Updated: r.Updated, Description: r.Description, Chart: r.Chart,
+			User: r.User, Message: r.Message, Commit: r.Commit, Images: r.Images, Digest: r.Digest,
+		}
+		entries = append(entries, HistoryEntry{Revision: revision, Objects: r.Objects, Cause: r.Cause, Problems: r.Problems})
 	}
 	return entries, err
 }
@@ -59,7 +66,7 @@ func helmHistory(ctx context.Context, cluster *kube.Cluster, l *listedRelease) (
 				return err
 			default:
 				objects, _ := loaded.Objects() // a graph reports the documents that cannot be read
-				entries[i] = HistoryEntry{revisionOf(loaded), len(objects)}
+				entries[i] = HistoryEntry{Revision: revisionOf(loaded), Objects: len(objects)}
 			}
 			return nil
 		})

@@ -10,9 +10,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/engine/record"
-	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -25,10 +25,18 @@ type inventory struct {
 	members []member
 	hooks   []helm.Hook
 	crds    []manifest.ID
-	// hookObjects are read for the Secrets among them, and for the hooks that failed.
+	// unserved were in the input, and never written since the cluster lacked their kinds. A graph leaves them out.
+	unserved    []member
 	hookObjects []member
-	// concealValues is set for Helm's releases.
+	// failedHooks made the revision fail, and failedHookObjects are those of their objects that the record can name.
+	failedHooks       []helm.Hook
+	failedHookObjects []member
+	// values and concealValues are set for a chart, except in a listing. Notes can hold secrets too.
+	values        func() map[string]any
 	concealValues func(*manifest.Redactor)
+	notes         string
+	// recordedProblems are those that the revision's run ended with.
+	recordedProblems []health.Problem
 	// target is the namespace that Helm marks the objects with.
 	target          string
 	installed       time.Time
@@ -55,6 +63,8 @@ type member struct {
 	autoscaled bool
 	// completed is set for a Job that the apply saw complete.
 	completed bool
+	// generatesName is set for a hook whose name is only a prefix.
+	generatesName bool
 }
 
 // loader reads records. It is safe for concurrent use.
@@ -102,8 +112,9 @@ func (r *loader) current(ctx context.Context, l *listedRelease) (*inventory, err
 		inv.Info = l.info(l.newest().Revision)
 		inv.Status, inv.newestUnreadable = statusUnreadable, true
 		inv.warnings = append(causes, inv.warnings...)
+		return inv, nil
 	}
-	return inv, nil
+	return inv, r.addFailure(ctx, inv, l)
 }
 
 func (r *loader) revision(ctx context.Context, l *listedRelease, h head) (*inventory, error) {
@@ -111,57 +122,4 @@ func (r *loader) revision(ctx context.Context, l *listedRelease, h head) (*inven
 		return r.helmRevision(ctx, l, h.helm)
 	}
 	return r.landfallRevision(ctx, l, h.landfall)
-}
-
-func (r *loader) landfallRevision(ctx context.Context, l *listedRelease, h record.Head) (*inventory, error) {
-	var revision *record.Revision
-	var err error
-	if r.withValues {
-		revision, err = record.LoadWithValues(ctx, r.cluster, h)
-	}
-	if !r.withValues || errors.Is(err, kube.ErrForbidden) {
-		revision, err = record.Load(ctx, r.cluster, h)
-	}
-	if err != nil {
-		return nil, err
-	}
-	status := revision.Status
-	inv := &inventory{
-		Info: l.info(Revision{
-			Number: revision.Number, Status: string(status), Updated: revision.Updated, Description: revision.Description,
-		}),
-		pending: status == record.Pending,
-		failed:  !status.Good() && status != record.Pending,
-	}
-	inv.members = make([]member, 0, len(revision.Objects)+len(revision.Leftovers))
-	for i, entries := range [][]record.Entry{revision.Objects, revision.Leftovers} {
-		for _, entry := range entries {
-			inv.members = append(inv.members, member{
-				id: entry.ID, apiVersion: entry.APIVersion, leftover: i > 0,
-				autoscaled: entry.Autoscaled, completed: entry.Job == record.JobCompleted,
-			})
-		}
-	}
-	r.addContent(inv, revision.Objects)
-	return inv, nil
-}
-
-// addContent decodes the Secrets first, since their values must be known to be hidden.
-func (r *loader) addContent(inv *inventory, objects []record.Entry) {
-	decoder := contentDecoder{shared: &contentBudget{}}
-	if r.forVerdict {
-		decoder.shared = &r.listed
-	}
-	for _, ofSecrets := range []bool{true, false} {
-		for i, entry := range objects {
-			if (entry.ID.GroupKind() == kinds.Secret) == ofSecrets {
-				inv.members[i].content = decoder.decode(entry.Manifest)
-			}
-		}
-	}
-	inv.tooLarge = decoder.skipped > 0
-	if inv.tooLarge {
-		inv.warnings = append(inv.warnings, fmt.Sprintf(
-			"revision %d is too large to decode whole: %d of its objects are judged without their manifests", inv.Number, decoder.skipped))
-	}
 }

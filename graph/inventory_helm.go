@@ -28,16 +28,15 @@ func (r *loader) helmRevision(ctx context.Context, l *listedRelease, h helm.Head
 		return nil, err
 	}
 	inv := &inventory{
-		Info: l.info(revisionOf(release)), hooks: release.Hooks, concealValues: release.Conceal,
+		Info: l.info(revisionOf(release)), hooks: release.Hooks,
 		target: release.TargetNamespace, installed: release.Installed,
 		pending: release.Status.Pending(), failed: release.Status == helm.Failed,
 	}
 	objects, objectsErr := release.Objects()
 	var crds []manifest.Object
 	var crdsErr error
-	if r.forVerdict {
-		inv.concealValues = nil // it would keep the whole record in memory
-	} else {
+	if !r.forVerdict { // In a listing, these would keep every record in memory.
+		inv.values, inv.concealValues, inv.notes = release.Values, release.Conceal, release.Notes()
 		crds, crdsErr = release.CRDs()
 	}
 	hooks, _ := release.HookObjects() // A hook that cannot be read is still named in release.Hooks.
@@ -49,6 +48,7 @@ func (r *loader) helmRevision(ctx context.Context, l *listedRelease, h helm.Head
 	inv.incomplete = hidesHealth(objects, objectsErr)
 	inv.members = r.place(ctx, objects, release.TargetNamespace)
 	inv.hookObjects = r.place(ctx, hooks, release.TargetNamespace)
+	inv.addFailedHelmHooks()
 	for _, crd := range crds {
 		if id := crd.ID(); id.GroupKind() == kinds.CustomResourceDefinition {
 			inv.crds = append(inv.crds, manifest.ID{Group: id.Group, Kind: id.Kind, Name: id.Name})
@@ -96,16 +96,13 @@ func (r *loader) isNamespaced(ctx context.Context, kind schema.GroupKind) bool {
 	return namespaced
 }
 
-// addUnfinished adds what a Helm revision that did not finish leaves running: the objects of the revision that is
-// still deployed, and the hooks that failed.
+// addUnfinished adds what a revision that did not finish leaves running: the hooks that failed, and for Helm the objects
+// of the revision that is still deployed.
 func (r *loader) addUnfinished(ctx context.Context, inv *inventory, l *listedRelease, earlier []head) error {
-	if l.Tool != Helm || !inv.failed && !inv.pending {
+	if !inv.failed && !inv.pending {
 		return nil
 	}
-	left := slices.DeleteFunc(slices.Clone(inv.hookObjects), func(m member) bool {
-		isMember := func(hook helm.Hook) bool { return hook.Kind == m.id.Kind && hook.Name == m.id.Name }
-		return !slices.ContainsFunc(inv.failedHooks(), isMember)
-	})
+	left := slices.Clone(inv.failedHookObjects)
 	for _, h := range slices.Backward(earlier) {
 		if h.helm.Status != helm.Deployed {
 			continue
@@ -125,11 +122,14 @@ func (r *loader) addUnfinished(ctx context.Context, inv *inventory, l *listedRel
 	return nil
 }
 
-// failedHooks returns the hooks that made the revision fail. A test hook never does. A revision that did not fail has
+// addFailedHelmHooks finds the hooks that made the revision fail. A test hook never does. A revision that did not fail has
 // none, although a rollback copies the phases of old hooks into its record.
-func (inv *inventory) failedHooks() []helm.Hook {
-	return slices.DeleteFunc(slices.Clone(inv.hooks), func(hook helm.Hook) bool {
+func (inv *inventory) addFailedHelmHooks() {
+	inv.failedHooks = slices.DeleteFunc(slices.Clone(inv.hooks), func(hook helm.Hook) bool {
 		onlyTests := !slices.ContainsFunc(hook.Events, func(event string) bool { return !strings.HasPrefix(event, "test") })
 		return !inv.failed || hook.Phase != "Failed" || onlyTests
+	})
+	inv.failedHookObjects = slices.DeleteFunc(slices.Clone(inv.hookObjects), func(m member) bool {
+		return !slices.ContainsFunc(inv.failedHooks, func(hook helm.Hook) bool { return hook.Kind == m.id.Kind && hook.Name == m.id.Name })
 	})
 }

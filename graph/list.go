@@ -75,6 +75,7 @@ func loadAll(ctx context.Context, cluster *kube.Cluster, found []*listedRelease)
 			inventories[i], err = records.current(ctx, l)
 			if errors.Is(err, kube.ErrForbidden) {
 				inventories[i] = &inventory{Info: l.info(l.newest().Revision), newestUnreadable: true, warnings: []string{err.Error()}}
+				inventories[i].LastFailure = l.lastFailure()
 				return nil
 			}
 			return err

@@ -111,7 +111,7 @@ func (r *reporter) redactorFor(inv *inventory) *manifest.Redactor {
 }
 
 func (inv *inventory) conceal(redactor *manifest.Redactor) {
-	for _, m := range slices.Concat(inv.members, inv.hookObjects) {
+	for _, m := range slices.Concat(inv.members, inv.hookObjects, inv.unserved) {
 		redactor.Add(m.content)
 	}
 	if inv.concealValues != nil {

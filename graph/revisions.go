@@ -1,11 +1,15 @@
 package graph
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -13,6 +17,22 @@ import (
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
+
+// Comparison is how two revisions of a release differ.
+type Comparison struct {
+	From    Revision     `json:"from"`
+	To      Revision     `json:"to"`
+	Objects []ObjectDiff `json:"objects"`
+	Hooks   []ObjectDiff `json:"hooks"`
+	Values  []ValueDiff  `json:"values"`
+	// Warnings say what could not be read.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Differs reports whether the revisions differ in their objects, hooks, values or chart. Who made them does not count.
+func (c *Comparison) Differs() bool {
+	return len(c.Objects)+len(c.Hooks)+len(c.Values) > 0 || c.From.Chart != c.To.Chart
+}
 
 // ObjectDiff is how one object differs between two revisions.
 type ObjectDiff struct {
@@ -22,40 +42,43 @@ type ObjectDiff struct {
 	Diff string `json:"diff"`
 }
 
+// ValueDiff names one of the values given for a chart that differs. A list counts as one value.
+type ValueDiff struct {
+	// Key is as --set takes it, such as image.tag.
+	Key  string     `json:"key"`
+	Type ChangeType `json:"type"`
+}
+
 // Diff returns the objects that differ between two revisions of a release. Revision 0 is the newest.
 func Diff(ctx context.Context, cluster *kube.Cluster, ref Ref, from, to int) ([]ObjectDiff, error) {
+	comparison, err := Compare(ctx, cluster, ref, from, to)
+	if err != nil {
+		return nil, err
+	}
+	return comparison.Objects, nil
+}
+
+// Compare is [Diff] with the hooks, the chart and the keys of its values. It reads only the two records.
+func Compare(ctx context.Context, cluster *kube.Cluster, ref Ref, from, to int) (*Comparison, error) {
 	revisions, redactor, err := readRevisions(ctx, cluster, ref, from, to)
 	if err != nil {
 		return nil, err
 	}
-	var order []manifest.ID
-	pairs := map[manifest.ID]*[2]*unstructured.Unstructured{}
-	for side, objects := range slices.Backward(revisions) {
-		for _, object := range objects {
-			id := manifest.IDOf(object)
-			if pairs[id] == nil {
-				order = append(order, id)
-				pairs[id] = &[2]*unstructured.Unstructured{}
-			}
-			pairs[id][side] = object
-		}
+	before, after := revisions[0], revisions[1]
+	c := &Comparison{
+		From: before.Revision, To: after.Revision, Warnings: slices.Concat(before.warnings, after.warnings),
+		Values: diffValues([]ValueDiff{}, "", before.givenValues(), after.givenValues()),
 	}
-	diffs := []ObjectDiff{}
-	for _, id := range order {
-		before, after := pairs[id][0], pairs[id][1]
-		if reflect.DeepEqual(before, after) {
-			continue
-		}
-		objectdiff.ConcealCopies(redactor.Text, before)
-		objectdiff.ConcealCopies(redactor.Text, after)
-		text, err := objectdiff.Unified(before, after, revisionLabel(from), revisionLabel(to))
-		if err != nil {
-			return nil, fmt.Errorf("compare %s: %w", id.Short(), err)
-		}
-		text = cmp.Or(text, " only redacted values differ\n")
-		diffs = append(diffs, ObjectDiff{Object: id, Type: changeType(before != nil, after != nil), Diff: text})
+	labels := [2]string{revisionLabel(from), revisionLabel(to)}
+	c.Objects, err = diffMembers(redactor, labels, before.manifest(), after.manifest())
+	if err != nil {
+		return nil, err
 	}
-	return diffs, nil
+	c.Hooks, err = diffMembers(redactor, labels, before.hookObjects, after.hookObjects)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 func revisionLabel(number int) string {
@@ -65,48 +88,67 @@ func revisionLabel(number int) string {
 	return fmt.Sprint("revision ", number)
 }
 
-// readRevisions returns each revision's objects as they are, and a redactor for the Secrets of them all.
-func readRevisions(
-	ctx context.Context, cluster *kube.Cluster, ref Ref, numbers ...int,
-) ([][]*unstructured.Unstructured, *manifest.Redactor, error) {
-	l, err := find(ctx, cluster, ref)
-	if err != nil {
-		return nil, nil, err
+func diffMembers(redactor *manifest.Redactor, labels [2]string, sides ...[]member) ([]ObjectDiff, error) {
+	// Hooks may share an ID, and are then paired in their order.
+	type occurrence struct {
+		id    manifest.ID
+		count int
 	}
-	var redactor manifest.Redactor
-	records := &loader{cluster: cluster, withValues: true}
-	revisions := make([][]*unstructured.Unstructured, len(numbers))
-	for i, number := range numbers {
-		at := slices.IndexFunc(l.heads, func(h head) bool { return h.Number == number || number == 0 && h.Number == l.newest().Number })
-		if at < 0 {
-			return nil, nil, notFound(fmt.Sprintf("the %s %q has no revision %d", l.kind(), l.Name, number))
-		}
-		inv, err := records.revision(ctx, l, l.heads[at])
-		if err != nil {
-			return nil, nil, err
-		}
-		if inv.tooLarge {
-			return nil, nil, fmt.Errorf("revision %d of the %s %q is too large to compare", inv.Number, l.kind(), l.Name)
-		}
-		inv.conceal(&redactor)
-		for _, m := range inv.members {
-			if !m.leftover {
-				revisions[i] = append(revisions[i], m.recorded())
+	var order []occurrence
+	pairs := map[occurrence]*[2]*unstructured.Unstructured{}
+	for side, members := range slices.Backward(sides) {
+		counts := map[manifest.ID]int{}
+		for _, m := range members {
+			counts[m.id]++
+			key := occurrence{m.id, counts[m.id]}
+			if pairs[key] == nil {
+				order = append(order, key)
+				pairs[key] = &[2]*unstructured.Unstructured{}
 			}
+			pairs[key][side] = m.recorded()
 		}
 	}
-	return revisions, &redactor, nil
+	diffs := []ObjectDiff{}
+	for _, key := range order {
+		before, after := pairs[key][0], pairs[key][1]
+		if reflect.DeepEqual(before, after) {
+			continue
+		}
+		objectdiff.ConcealCopies(redactor.Text, before)
+		objectdiff.ConcealCopies(redactor.Text, after)
+		text, err := objectdiff.Unified(before, after, labels[0], labels[1])
+		if err != nil {
+			return nil, fmt.Errorf("compare %s: %w", key.id.Short(), err)
+		}
+		text = cmp.Or(text, " only redacted values differ\n")
+		diffs = append(diffs, ObjectDiff{Object: key.id, Type: changeType(before != nil, after != nil), Diff: text})
+	}
+	return diffs, nil
 }
 
-// recorded returns a copy of the member as it is sent, or only its identity if the record holds no more.
-func (m *member) recorded() *unstructured.Unstructured {
-	object := &unstructured.Unstructured{}
-	if m.content != nil {
-		object = manifest.Object{Unstructured: m.content}.Clean().Unstructured
+// diffValues appends the keys under a prefix that differ, in order.
+func diffValues(diffs []ValueDiff, prefix string, before, after map[string]any) []ValueDiff {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		path := prefix + strings.ReplaceAll(key, ".", `\.`)
+		earlier, was := before[key]
+		later, is := after[key]
+		earlierMap, wasMap := earlier.(map[string]any)
+		laterMap, isMap := later.(map[string]any)
+		switch {
+		case (wasMap || !was) && (isMap || !is) && len(earlierMap)+len(laterMap) > 0:
+			diffs = diffValues(diffs, path+".", earlierMap, laterMap)
+		case was != is || !isSameJSON(earlier, later):
+			diffs = append(diffs, ValueDiff{Key: path, Type: changeType(was, is)})
+		}
 	}
-	object.SetAPIVersion(m.apiVersion)
-	object.SetKind(m.id.Kind)
-	object.SetNamespace(m.id.Namespace)
-	object.SetName(m.id.Name)
-	return object
+	return diffs
+}
+
+// isSameJSON takes the 3 of --set, which is an integer, for the 3 of a file, which is a float.
+func isSameJSON(a, b any) bool {
+	left, _ := json.Marshal(a) // What was decoded from JSON encodes.
+	right, _ := json.Marshal(b)
+	return bytes.Equal(left, right)
 }

@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -33,8 +34,12 @@ func loadRelease(ctx context.Context, cluster *kube.Cluster, ref Ref, options Op
 		return nil, err
 	}
 	if l.isRemoved() {
-		return nil, notFound(fmt.Sprintf("the %s %q in namespace %q was %s; only its history is left",
-			l.kind(), l.Name, l.Namespace, l.newest().Status))
+		message := fmt.Sprintf("the %s %q in namespace %q was %s; only its history is left", l.kind(), l.Name, l.Namespace, l.newest().Status)
+		if failure := l.lastFailure(); failure != nil {
+			message += fmt.Sprintf("; its last deploy (revision %d) failed and was rolled back", failure.Number)
+			message = strings.TrimSuffix(message+": "+failure.Cause, ": ")
+		}
+		return nil, notFound(message)
 	}
 	return (&loader{cluster: cluster, withValues: options.Drift}).current(ctx, l)
 }

@@ -22,7 +22,7 @@ func (d *drawing) verdict() rollout.Verdict {
 	}
 	worsen(rollout.Unknown, d.inventory.newestUnreadable || d.inventory.incomplete)
 	worsen(rollout.Progressing, d.inventory.pending)
-	worsen(rollout.Failed, len(d.inventory.failedHooks()) > 0)
+	worsen(rollout.Failed, len(d.inventory.failedHooks) > 0)
 	for _, n := range d.nodes {
 		if n.counts {
 			worsen(rollout.Unknown, n.Health == health.Unknown && (decidesHealth(n.ID.GroupKind()) || d.inventory.Tool == ""))
@@ -57,7 +57,7 @@ func (inv *inventory) findings() []health.Finding {
 		problem := health.Problem{Severity: severity, Reason: reason, Message: message, Hint: hint}
 		findings = append(findings, health.Finding{Problem: problem})
 	}
-	for _, hook := range inv.failedHooks() {
+	for _, hook := range inv.failedHooks {
 		message := fmt.Sprintf("its %s hook %s/%s failed", strings.Join(hook.Events, ", "), strings.ToLower(hook.Kind), hook.Name)
 		report(health.SeverityError, "HookFailed", message)
 	}

@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/kube"
@@ -19,26 +23,51 @@ type Revision struct {
 	Updated     time.Time `json:"updated"`
 	Description string    `json:"description"`
 	Objects     int       `json:"objects"`
+	// User is who made the revision, as the cluster knows them. A rollback has its own user and message, and its target's
+	// commit, chart, images and digest.
+	User    string `json:"user,omitempty"`
+	Message string `json:"message,omitempty"`
+	Commit  string `json:"commit,omitempty"`
+	// Chart is zero for plain manifests.
+	Chart  helm.Chart `json:"chart,omitzero"`
+	Images []string   `json:"images,omitempty"`
+	// Digest identifies the input: a chart with its values, or the manifests.
+	Digest string `json:"digest,omitempty"`
+	// Cause says in one line why the revision failed, and Problems are the evidence, with the log lines.
+	Cause    string           `json:"cause,omitempty"`
+	Problems []health.Problem `json:"problems,omitempty"`
 }
 
+const parallelRevisions = 4
+
 // History returns the kept revisions of a release in the cluster's default namespace, oldest first.
+// It makes one list, and fetches only the revisions that failed.
 func History(ctx context.Context, cluster *kube.Cluster, name string) ([]Revision, error) {
 	heads, err := headsOf(ctx, cluster, name)
 	if err != nil {
 		return nil, err
 	}
 	revisions := make([]Revision, len(heads))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelRevisions)
 	for i, head := range heads {
+		origin := head.Origin
 		revision := Revision{
-			Revision: head.Number, Status: string(head.Status), Updated: head.Updated,
-			Description: head.Description, Objects: head.ObjectCount,
+			Revision: head.Number, Status: string(record.StatusAt(heads, i)), Updated: head.Updated,
+			Description: head.Description, Objects: head.ObjectCount, Cause: head.Cause,
+			User: origin.User, Message: origin.Message, Commit: origin.Commit, Chart: origin.Chart, Images: origin.Images, Digest: origin.Digest,
 		}
 		if head.Err != nil {
 			revision.Status, revision.Description = "unreadable", head.Err.Error()
-		} else if head.Status == record.Pending && i < len(heads)-1 {
-			revision.Status = string(record.Interrupted)
 		}
 		revisions[i] = revision
+		group.Go(func() (err error) {
+			revisions[i].Problems, err = record.Evidence(ctx, cluster, head)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, fmt.Errorf("read the record of %s: %w", name, err)
 	}
 	return revisions, nil
 }

@@ -11,20 +11,26 @@ import (
 
 func newDiff(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "diff (-f FILE | -k DIR | --chart CHART)",
-		Short:   "Show what an apply would change",
-		Long:    "Diff asks the server, by a dry run, what apply would do with the same flags. It exits 1 if that is anything at all.",
-		Example: "  landfall diff -f k8s/ --release shop\n  landfall diff --chart ./chart --release shop -f prod.yaml",
-		Args:    cobra.NoArgs,
+		Use:   "diff (-f FILE | -k DIR | --chart CHART | --from REVISION)",
+		Short: "Show what an apply would change",
+		Long: `Diff asks the server, by a dry run, what apply would do with the same flags. It exits 1 if that is anything at all.
+With --from it compares two stored revisions of a release.`,
+		Example: "  landfall diff -f k8s/ --release shop\n  landfall diff --chart ./chart --release shop -f prod.yaml\n" +
+			"  landfall diff --release shop --from 3",
+		Args: cobra.NoArgs,
 	}
 	var request op.Diff
 	input := addChartInputFlags(cmd)
+	revisions := addRevisionFlags(cmd)
 	output := addOutputFlag(cmd)
 	addReleaseNameFlag(cmd, &request.Release)
 	addTimeoutFlag(cmd, &request.Timeout, timeoutUsage)
 	cmd.Flags().AddFlagSet(request.ReleaseFlags("diff"))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if revisions.given(cmd) {
+			return a.diffRevisions(cmd, revisions, request.Release, output)
+		}
 		err := cmp.Or(
 			checkReleaseFlag(cmd, request.Release),
 			input.checkChartRelease(request.Release),

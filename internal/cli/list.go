@@ -15,7 +15,7 @@ func newList(a *app) *cobra.Command {
 		Example: "  landfall list -n shop\n  landfall list -A -o json",
 		Args:    cobra.NoArgs,
 	}
-	output := addOutputFlag(cmd)
+	output := addOutputFlag(cmd, "wide")
 	everywhere := cmd.Flags().BoolP("all-namespaces", "A", false, "list the releases of every namespace")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cluster, err := a.connect(cmd.Context())
@@ -41,7 +41,7 @@ func newList(a *app) *cobra.Command {
 			a.err.Line(none)
 			return nil
 		}
-		return terminal.PrintReleases(a.out, listing.Releases, *everywhere, cluster.Now())
+		return terminal.PrintReleases(a.out, listing.Releases, *everywhere, output.format == "wide", cluster.Now())
 	}
 	return cmd
 }

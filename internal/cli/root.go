@@ -70,6 +70,7 @@ func newRoot(a *app) *cobra.Command {
 		newList(a),
 		newStatus(a),
 		newHistory(a),
+		newGet(a),
 		newValidate(a),
 		newRender(a),
 		newTest(a),

@@ -11,7 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podlogs"
 	"github.com/landfall-dev/landfall/internal/k8s/podoutput"
@@ -33,6 +35,40 @@ type concealer struct {
 	blind bool
 	// known holds the names of the Secrets that have been seen. It is nil if they may not be read.
 	known *sync.Map
+	// credentials knows those among the values of the release's chart. It is nil outside a release.
+	credentials *manifest.Redactor
+}
+
+// Text returns a text without the values that the concealer knows.
+func (c concealer) Text(text string) string {
+	text = c.Redactor.Text(text)
+	if c.credentials != nil {
+		text = c.credentials.Text(text)
+	}
+	return text
+}
+
+// credentialsOf returns a redactor for the values of a release's chart that look like credentials, or nil. A chart may
+// render them outside a Secret.
+func (v *visit) credentialsOf(g *graph.Graph) (*manifest.Redactor, error) {
+	if g.Chart.Name == "" {
+		return nil, nil
+	}
+	return readRecords(v, g, "credentials", func(ctx context.Context, caller *access.Caller) (*manifest.Redactor, error) {
+		var redactor manifest.Redactor
+		numbers := []int{g.Number}
+		if g.LastFailure != nil && g.LastFailure.Number != g.Number {
+			numbers = append(numbers, g.LastFailure.Number)
+		}
+		for _, number := range numbers {
+			stored, err := graph.Read(ctx, caller.Cluster, g.Ref(), graph.ReadOptions{Revision: number, ShowSecrets: true})
+			if err != nil {
+				return nil, fmt.Errorf("read the values that must be hidden: %w", err)
+			}
+			redactor.Add(helmvalues.Credentials(stored.Values))
+		}
+		return &redactor, nil
+	})
 }
 
 // forPod returns the concealer for one pod's output. It is blind only if the pod uses a Secret whose values are unknown.

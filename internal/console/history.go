@@ -17,19 +17,23 @@ type historyView struct {
 	heading
 	Revisions []revisionView // newest first
 	From, To  int
-	Diffs     []diffView
-	ErrorText string
+	// Comparison is nil if there is none to show. Diffs are those of its objects, and then of its hooks.
+	Comparison *graph.Comparison
+	Diffs      []diffView
+	ErrorText  string
 }
 
 type revisionView struct {
 	graph.HistoryEntry
 	DiffURL, RollbackURL string
+	Logs                 []string
 }
 
 type diffView struct {
 	graph.ObjectDiff
 	Lines  []diffLine
 	Folded bool
+	IsHook bool
 }
 
 type diffLine struct{ Class, Text string }
@@ -50,6 +54,9 @@ func historyPage(v *visit) (*page, error) {
 	view := historyView{heading: heading{Graph: g, Tab: "history"}}
 	for i, entry := range slices.Backward(entries) {
 		revision := revisionView{HistoryEntry: entry}
+		for _, problem := range entry.Problems {
+			revision.Logs = append(revision.Logs, v.concealProblem(problem, g.Namespace).Logs...)
+		}
 		number := strconv.Itoa(entry.Number)
 		if i > 0 {
 			revision.DiffURL = v.here("from", strconv.Itoa(entries[i-1].Number), "to", number)
@@ -63,11 +70,14 @@ func historyPage(v *visit) (*page, error) {
 		view.From = v.number("from", view.Revisions[1].Number)
 		view.To = v.number("to", view.Revisions[0].Number)
 		name := fmt.Sprint("diff ", view.From, view.To)
-		diffs, err := readRecords(v, g, name, func(ctx context.Context, caller *access.Caller) ([]graph.ObjectDiff, error) {
-			return graph.Diff(ctx, caller.Cluster, g.Ref(), view.From, view.To)
+		view.Comparison, err = readRecords(v, g, name, func(ctx context.Context, caller *access.Caller) (*graph.Comparison, error) {
+			return graph.Compare(ctx, caller.Cluster, g.Ref(), view.From, view.To)
 		})
 		if err == nil {
-			view.Diffs, err = v.showDiffs(diffs)
+			view.Diffs, err = v.showDiffs(slices.Concat(view.Comparison.Objects, view.Comparison.Hooks))
+		}
+		for i := range view.Diffs {
+			view.Diffs[i].IsHook = i >= len(view.Comparison.Objects)
 		}
 		if err != nil {
 			view.ErrorText = err.Error()

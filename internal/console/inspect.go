@@ -105,6 +105,10 @@ func (v *visit) fill(p *panel, g *graph.Graph, pods []graph.Node) error {
 	if err != nil {
 		return err
 	}
+	hide.credentials, err = v.credentialsOf(g)
+	if err != nil {
+		return err
+	}
 	p.Drift, err = v.showDrift(g, p.ID)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/app/phrase"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -45,6 +46,7 @@ func releasesPage(v *visit) (*page, error) {
 		view.Namespaces = append(view.Namespaces, release.Namespace)
 		text := strings.Join([]string{
 			release.Release, release.Namespace, release.Chart.Name, string(release.Tool), string(release.Verdict), release.Cause,
+			phrase.LastDeploy(release.Info),
 		}, " ")
 		if hasWords(text, view.Search) && (view.Namespace == "" || view.Namespace == release.Namespace) {
 			view.Releases = append(view.Releases, release)

@@ -14,6 +14,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/landfall-dev/landfall/internal/app/phrase"
 	"github.com/landfall-dev/landfall/internal/console/diagram"
 )
 
@@ -21,6 +22,8 @@ func parseTemplates() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"ago": ago, "clip": clip, "squeeze": squeeze, "count": count, "tone": tone, "sentence": sentence, "anchor": diagram.Anchor,
 		"link": link, "releaseURL": releaseURL, "objectURL": objectURL,
+		"result": phrase.Result, "failure": phrase.Failure, "lastDeploy": phrase.LastDeploy,
+		"commit": phrase.Commit, "digest": phrase.Digest, "user": phrase.User,
 	}).ParseFS(files, "templates/*.html"))
 }
 

@@ -1,17 +1,12 @@
 package terminal
 
 import (
-	"strings"
-
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/release"
 )
 
 // PrintChanges prints the diff of each object that would change.
 func PrintChanges(s *Stream, changes []release.Change) {
-	lineStyles := map[byte]ansi.Style{'+': good, '-': bad, '@': accent}
 	for _, change := range changes {
 		where := ""
 		if change.ID.Namespace != "" {
@@ -25,14 +20,7 @@ func PrintChanges(s *Stream, changes []release.Change) {
 		if change.Diff == "" && change.Hook == "" {
 			s.Line("  only in who manages its fields, or in redacted values")
 		}
-		lines := strings.Split(strings.TrimSuffix(change.Diff, "\n"), "\n")
-		for _, line := range lines[min(2, len(lines)):] { // the first two lines are the "---" and "+++" headers
-			if style, ok := lineStyles[(line + " ")[0]]; ok {
-				s.Printf("%s\n", s.paint(style, line))
-			} else {
-				s.Line(line)
-			}
-		}
+		printUnified(s, change.Diff)
 		s.Printf("\n")
 	}
 }

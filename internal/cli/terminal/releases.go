@@ -1,18 +1,34 @@
 package terminal
 
 import (
+	"fmt"
+	"path"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/internal/app/phrase"
 )
 
-// PrintReleases prints a table of releases. now is the time that their ages are counted to.
-func PrintReleases(s *Stream, releases []graph.Summary, withNamespace bool, now time.Time) error {
-	rows := [][]string{{"NAMESPACE", "NAME", "TOOL", "REVISION", "STATUS", "UPDATED", "CHART", "HEALTH", "CAUSE"}}
+// These are how many characters a table that is not wide gives to a name and to a message.
+const (
+	longestName    = 24
+	longestMessage = 40
+)
+
+// PrintReleases prints a table of releases, and then a line for each whose last deploy failed. now is the time that
+// their ages are counted to.
+func PrintReleases(s *Stream, releases []graph.Summary, withNamespace, wide bool, now time.Time) error {
+	rows := [][]string{{
+		"NAMESPACE", "NAME", "TOOL", "REVISION", "LAST DEPLOY", "UPDATED", "CHART", "BY", "COMMIT", "HEALTH NOW", "CAUSE",
+		"INPUT", "IMAGES", "MESSAGE",
+	}}
+	var failures []string
 	for _, r := range releases {
 		if !withNamespace {
 			r.Namespace = ""
@@ -21,23 +37,87 @@ func PrintReleases(s *Stream, releases []graph.Summary, withNamespace bool, now 
 		if !r.Updated.IsZero() {
 			updated = duration.HumanDuration(max(0, now.Sub(r.Updated))) + " ago"
 		}
+		cells := originCellsOf(r.Revision, wide)
+		if !wide {
+			cells.images, cells.message = "", ""
+		}
 		rows = append(rows, []string{
-			r.Namespace, r.Release, string(r.Tool), strconv.Itoa(r.Number), r.Status, updated, chartName(r.Chart), string(r.Verdict), r.Cause,
+			r.Namespace, r.Release, string(r.Tool), strconv.Itoa(r.Number), phrase.LastDeploy(r.Info), updated, chartName(r.Chart),
+			cells.user, cells.commit, string(r.Verdict), r.Cause, cells.digest, cells.images, cells.message,
 		})
+		if r.LastFailure != nil {
+			failures = append(failures, s.paint(caution, "! "+path.Join(r.Namespace, r.Release))+": "+Sanitize(phrase.Failure(r.LastFailure)))
+		}
 	}
-	return s.table(withoutEmptyColumns(rows))
+	err := s.table(withoutEmptyColumns(rows))
+	if len(failures) > 0 {
+		s.Printf("\n%s\n", strings.Join(failures, "\n"))
+	}
+	return err
 }
 
-// PrintHistory prints a table of a release's revisions.
-func PrintHistory(s *Stream, revisions []graph.HistoryEntry) error {
-	rows := [][]string{{"REVISION", "UPDATED", "STATUS", "CHART", "APP VERSION", "OBJECTS", "DESCRIPTION"}}
+// PrintHistory prints a table of a release's revisions, and then the cause and the evidence of each that failed.
+// lastFailure may be nil.
+func PrintHistory(s *Stream, revisions []graph.HistoryEntry, lastFailure *graph.Failure, wide bool) error {
+	rows := [][]string{{"REVISION", "UPDATED", "STATUS", "CHART", "APP VERSION", "OBJECTS", "BY", "COMMIT", "INPUT", "IMAGES", "DESCRIPTION"}}
+	// Where the images are known, they say more than an app version and a count do, and there is no room for all three.
+	hasImages := slices.ContainsFunc(revisions, func(r graph.HistoryEntry) bool { return len(r.Images) > 0 })
+	var earlier []string
 	for _, r := range revisions {
-		updated := r.Updated.Local().Format(time.DateTime)
+		cells, objects := originCellsOf(r.Revision, wide), strconv.Itoa(r.Objects)
+		if hasImages && !wide {
+			r.Chart.AppVersion, objects, cells.images = "", "", imagesInShort(r.Images, earlier)
+		}
+		earlier = r.Images
 		rows = append(rows, []string{
-			strconv.Itoa(r.Number), updated, r.Status, chartName(r.Chart), r.Chart.AppVersion, strconv.Itoa(r.Objects), r.Description,
+			strconv.Itoa(r.Number), r.Updated.Local().Format(time.DateTime), r.Status, chartName(r.Chart), r.Chart.AppVersion, objects,
+			cells.user, cells.commit, cells.digest, cells.images, r.Description + labelled(": ", cells.message),
 		})
 	}
-	return s.table(withoutEmptyColumns(rows))
+	err := s.table(withoutEmptyColumns(rows))
+	for _, r := range revisions {
+		switch {
+		case lastFailure != nil && lastFailure.Number == r.Number:
+			s.Printf("\n%s %s\n", s.paint(caution, "!"), Sanitize(phrase.Failure(lastFailure)))
+		case r.Cause != "":
+			s.Printf("\n%s %s\n", s.paint(caution, "!"), Sanitize(phrase.Result(r.Revision)+": "+r.Cause))
+		}
+		printRecorded(s, r.Cause, r.Problems)
+	}
+	return err
+}
+
+// originCells are a revision's origin in a table.
+type originCells struct{ user, commit, digest, images, message string }
+
+func originCellsOf(r graph.Revision, wide bool) originCells {
+	if wide {
+		return originCells{r.User, r.Commit, phrase.Digest(r.Digest), strings.Join(r.Images, ","), r.Message}
+	}
+	subject, _, _ := strings.Cut(strings.TrimSpace(r.Message), "\n")
+	return originCells{
+		user: clipped(phrase.User(r.User), longestName), commit: clipped(phrase.Commit(r.Commit), longestName),
+		message: clipped(strings.TrimSpace(subject), longestMessage),
+	}
+}
+
+func clipped(text string, longest int) string { return ansi.Truncate(Sanitize(text), longest, "…") }
+
+// imagesInShort names one image without its registry, and counts the rest. It prefers one that the earlier revision lacked.
+func imagesInShort(images, earlier []string) string {
+	if len(images) == 0 {
+		return ""
+	}
+	at := max(0, slices.IndexFunc(images, func(image string) bool { return !slices.Contains(earlier, image) }))
+	name := Sanitize(phrase.Digest(path.Base(images[at])))
+	// The tag is at the end, and is what changes.
+	if excess := ansi.StringWidth(name) - longestName; excess > 0 {
+		name = ansi.TruncateLeft(name, excess+1, "…")
+	}
+	if len(images) > 1 {
+		name += fmt.Sprintf(" +%d", len(images)-1)
+	}
+	return name
 }
 
 // withoutEmptyColumns drops the columns that have only their heading.

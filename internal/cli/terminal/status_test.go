@@ -1,11 +1,13 @@
 package terminal
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/google/go-cmp/cmp"
@@ -40,7 +42,7 @@ func sampleGraph(deployments int) *graph.Graph {
 }
 
 func TestStatusTreeFoldsReplicas(t *testing.T) {
-	want := `✗ shop: failed (Helm release in shop; revision 2, deployed)
+	want := `✗ shop: failed now (Helm release in shop; revision 2 was deployed)
 
 ✓ deployment/app1
 ├─ ✗ pod/app1-0  OOMKilled
@@ -72,10 +74,13 @@ func TestStatusTreeFitsATerminal(t *testing.T) {
 func TestStatusSanitizesTheClustersText(t *testing.T) {
 	const text = "a\x1b[2J\u202e\"]\nclick n0 \"javascript:x\" <img src=x> `**b**` %%{init}%% #quot;"
 	revision := graph.Revision{Status: text, Chart: helm.Chart{Name: text, Version: text, AppVersion: text}}
+	revision.User, revision.Message, revision.Commit, revision.Digest, revision.Images = text, text, text, text, []string{text}
+	recorded := []health.Problem{{Pod: text, Message: "other " + text, Logs: []string{text}}}
+	failure := &graph.Failure{Revision: revision, Cause: text, Problems: recorded, Rollback: &graph.Rollback{Status: text, Cause: text}}
 	id := manifest.ID{Kind: text, Namespace: text + "2", Name: text}
 	g := &graph.Graph{
 		Verdict: rollout.Failed, Stale: text, Warnings: []string{text},
-		Info:     graph.Info{Release: text, Namespace: text, Revision: revision},
+		Info:     graph.Info{Release: text, Namespace: text, Revision: revision, LastFailure: failure},
 		Hooks:    []helm.Hook{{Kind: text, Name: text, Events: []string{text}, Phase: text}},
 		Objects:  []graph.Node{{ID: id, Kind: text, Origin: graph.FromManifest, Health: health.Failed, Message: text, Reason: text}},
 		Edges:    []graph.Edge{{From: id, To: id, Type: graph.Uses}},
@@ -84,6 +89,18 @@ func TestStatusSanitizesTheClustersText(t *testing.T) {
 	}
 	var changes strings.Builder
 	printStatusChanges(&Stream{Writer: &changes}, sampleGraph(1), g)
+	for _, wide := range []bool{false, true} {
+		s := &Stream{Writer: &changes}
+		history := []graph.HistoryEntry{{Revision: revision, Cause: text, Problems: recorded}}
+		err := errors.Join(PrintHistory(s, history, nil, wide), PrintHistory(s, history, failure, wide),
+			PrintReleases(s, []graph.Summary{{Info: g.Info}}, true, wide, time.Now()))
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	PrintComparison(&Stream{Writer: &changes}, &graph.Comparison{
+		From: revision, Values: []graph.ValueDiff{{Key: text}}, Hooks: []graph.ObjectDiff{{Object: id, Diff: "+\x1b[2J\n \u202e"}},
+	})
 	shown := strings.Join(StatusLines(&Stream{}, g, false, true), "\n") + changes.String()
 	if strings.ContainsAny(shown, "\x1b\u202e") || strings.Contains(shown, "\nclick") {
 		t.Errorf("the cluster's text steers the terminal: %q", shown)
@@ -100,7 +117,8 @@ func TestStatusWatchPrintsOnlyWhatChanged(t *testing.T) {
 	after.Objects[1].Health, after.Objects[1].Reason = health.Healthy, ""
 	var out strings.Builder
 	printStatusChanges(&Stream{Writer: &out}, sampleGraph(1), after)
-	want := "- pod/app0-7 is no longer in the graph\n✓ pod/app0-0  ready\n✗ shop: failed (Helm release in shop; revision 3, deployed)\n"
+	want := "- pod/app0-7 is no longer in the graph\n✓ pod/app0-0  ready\n" +
+		"✗ shop: failed now (Helm release in shop; revision 3 was deployed)\n"
 	if diff := cmp.Diff(want, out.String()); diff != "" {
 		t.Error(diff)
 	}

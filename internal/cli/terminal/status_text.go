@@ -11,7 +11,7 @@ import (
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/health"
-	"github.com/landfall-dev/landfall/helm"
+	"github.com/landfall-dev/landfall/internal/app/phrase"
 )
 
 // longestValue is how many characters of a drifted value are shown. The JSON output has the whole value.
@@ -19,18 +19,12 @@ const longestValue = 100
 
 // StatusLines returns the report, safe to print. A live screen has the problems first, since its end may be cut off.
 func StatusLines(s *Stream, g *graph.Graph, all, live bool) []string {
-	head := []string{statusHeadline(s, g)}
-	if g.Chart.Name != "" {
-		chart := "  chart " + chartName(g.Chart)
-		if g.Chart.AppVersion != "" {
-			chart += ", app version " + g.Chart.AppVersion
-		}
-		head = append(head, s.paint(faint, chart))
-	}
+	head := append([]string{statusHeadline(s, g)}, originLines(s, g.Revision, all)...)
 	var text strings.Builder
 	for _, problem := range g.Problems {
 		printProblem(&Stream{Writer: &text, colour: s.colour}, g, problem)
 	}
+	printLastFailure(&Stream{Writer: &text, colour: s.colour}, g, all)
 	problems := strings.Split(text.String(), "\n")
 	problems = problems[:len(problems)-1]
 	var details []string
@@ -76,7 +70,7 @@ func statusHeadline(s *Stream, g *graph.Graph) string {
 	line := s.paint(stateStyle(state), fmt.Sprintf("%s %s: %s", stateMark(state), graphName(g), g.Verdict))
 	if g.Release != "" {
 		tool := map[graph.Tool]string{graph.Helm: "Helm", graph.Landfall: "Landfall"}[g.Tool]
-		line += Sanitize(fmt.Sprintf(" (%s release in %s; revision %d, %s)", tool, g.Namespace, g.Number, g.Status))
+		line += s.paint(stateStyle(state), " now") + Sanitize(fmt.Sprintf(" (%s release in %s; %s)", tool, g.Namespace, phrase.Result(g.Revision)))
 	}
 	if g.Stale != "" {
 		line += s.paint(caution, " out of date: "+g.Stale)
@@ -92,6 +86,9 @@ func graphName(g *graph.Graph) string {
 }
 
 func printProblem(s *Stream, g *graph.Graph, problem health.Problem) {
+	if problem.Reason == "RevisionFailed" && g.LastFailure != nil {
+		return // printLastFailure says more.
+	}
 	name := g.Release
 	if problem.Object.Name != "" {
 		name = qualifiedName(problem.Object, g.Namespace)
@@ -105,7 +102,7 @@ func printProblem(s *Stream, g *graph.Graph, problem health.Problem) {
 	printEvidence(s, problem)
 }
 
-// hookStates maps the phases of a Helm hook that has run to states of health.
+// hookStates maps the phases of a hook that has run to states of health.
 var hookStates = map[string]health.State{"Succeeded": health.Healthy, "Failed": health.Failed, "Running": health.Progressing}
 
 func hookLines(s *Stream, g *graph.Graph) []string {
@@ -148,9 +145,4 @@ func driftLines(s *Stream, drift []graph.Drift, namespace string) []string {
 		lines = append(lines, fmt.Sprintf("  %s %s: %s", s.paint(caution, qualifiedName(field.Object, namespace)), Sanitize(field.Path), what))
 	}
 	return lines
-}
-
-// chartName returns a chart's name and version as Helm prints them, or "" if there is no chart.
-func chartName(chart helm.Chart) string {
-	return strings.Trim(chart.Name+"-"+chart.Version, "-")
 }

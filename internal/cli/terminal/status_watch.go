@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"encoding/json"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -44,6 +45,9 @@ func printStatusChanges(s *Stream, before, after *graph.Graph) {
 	}
 	for _, problem := range onlyIn(after.Problems, before.Problems, func(p health.Problem) string { return p.Object.String() + p.Message }) {
 		printProblem(s, after, problem)
+	}
+	if !reflect.DeepEqual(before.LastFailure, after.LastFailure) {
+		printLastFailure(s, after, false)
 	}
 	driftBefore := driftLines(s, before.Drift, before.Namespace)
 	for _, line := range onlyIn(driftLines(s, after.Drift, after.Namespace), driftBefore, strings.TrimSpace) {
