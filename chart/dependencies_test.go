@@ -104,7 +104,8 @@ func TestWhereADependencyComesFrom(t *testing.T) {
 func TestAnArchiveTakesNoDependencyFromThisMachine(t *testing.T) {
 	t.Parallel()
 	w := newWorkstation(t)
-	packed := tree{"Chart.yaml": chartYAML("app", "1.0.0") + "dependencies: [{name: lib, repository: 'file://" + w.path("lib") + "'}]"}.archive()
+	dependencies := "dependencies: [{name: lib, repository: 'file://" + w.path("lib") + "'}]"
+	packed := tree{"Chart.yaml": chartYAML("app", "1.0.0") + dependencies}.archive()
 	tree{"app.tgz": string(packed), "lib/Chart.yaml": chartYAML("lib", "1.0.0")}.writeTo(t, w.home)
 	w.refuses(w.path("app.tgz"), Source{}, "only a chart in a folder can use file://")
 

@@ -100,21 +100,20 @@ func (w workstation) finds(reference string, source Source, want string) *helmch
 }
 
 // fails checks the error's text, and that it has none of the tests' passwords, which all have "sesame" in them.
-func (w workstation) fails(reference string, source Source, want string) error {
+func (w workstation) fails(reference string, source Source, want string) (isInputError bool) {
 	w.t.Helper()
 	_, err := w.find(reference, source)
 	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "sesame") {
 		w.t.Errorf("%s %+v: got %v, want %q", reference, source, err, want)
 	}
-	return err
+	return errors.Is(err, kube.ErrInvalid)
 }
 
 // refuses is fails for a mistake of the user's.
 func (w workstation) refuses(reference string, source Source, want string) {
 	w.t.Helper()
-	err := w.fails(reference, source, want)
-	if !errors.Is(err, kube.ErrInvalid) {
-		w.t.Errorf("%s: %v is not an input error", reference, err)
+	if !w.fails(reference, source, want) {
+		w.t.Errorf("%s: %q is not an input error", reference, want)
 	}
 }
 
@@ -130,7 +129,7 @@ func TestPackagingKeepsTheDigest(t *testing.T) {
 	t.Parallel()
 	w := newWorkstation(t)
 	files := tree{
-		"Chart.yaml":             "# A comment.\n" + chartYAML("shop", "1.0.0") + "dependencies: [{name: db, version: 2.x, import-values: [a]}]\n",
+		"Chart.yaml":             "# Note\n" + chartYAML("shop", "1.0.0") + "dependencies: [{name: db, version: 2.x, import-values: [a]}]\n",
 		"Chart.lock":             "dependencies: [{name: db, version: 2.0.0}]\ngenerated: 2020-01-01T00:00:00.5+01:00\n",
 		"values.yaml":            "\uFEFFa: 1\r\n",
 		"values.schema.json":     "{}",
