@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -78,9 +79,10 @@ func (input *inputFlags) checkChartRelease(release string) error {
 	return nil
 }
 
-func (input *inputFlags) loadChart(ctx context.Context) (*chart.Chart, error) {
+func (input *inputFlags) loadChart(ctx context.Context, stdin io.Reader) (*chart.Chart, error) {
 	options := input.chart.options
 	options.Files = input.files
+	options.Stdin = stdin
 	return chart.Load(ctx, input.chart.reference, options)
 }
 

@@ -48,7 +48,7 @@ func (a *app) load(ctx context.Context, input *inputFlags) (op.Input, error) {
 		objects, err := a.read(ctx, input)
 		return op.Input{Objects: objects}, err
 	}
-	loaded, err := input.loadChart(ctx)
+	loaded, err := input.loadChart(ctx, a.in)
 	if err != nil {
 		return op.Input{}, err
 	}
