@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/base/interrupt"
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -37,7 +38,7 @@ func newValidate(a *app) *cobra.Command {
 		}
 		rendering, err := a.renderOffline(cmd.Context(), input, request)
 		if err == nil {
-			err = validate(cmd.Context(), rendering.Objects)
+			err = interrupt.Do(cmd.Context(), rendering.Validate)
 		}
 		document := validation{Objects: []*unstructured.Unstructured{}}
 		switch {

@@ -3,10 +3,11 @@ package op
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/landfall-dev/landfall/helm"
-	"github.com/landfall-dev/landfall/internal/base/interrupt"
 	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/internal/k8s/objectdiff"
@@ -44,9 +45,7 @@ func (r Render) Run(ctx context.Context, cluster *kube.Cluster) (*Rendering, err
 // RunOffline renders a chart as for a first install into the namespace, in which lookup finds nothing.
 func (r Render) RunOffline(ctx context.Context, namespace string) (*Rendering, error) {
 	return r.render(func(name string) (*helm.Rendered, error) {
-		return interrupt.Run(ctx, func() (*helm.Rendered, error) {
-			return r.Chart.Render(ctx, nil, helm.RenderOptions{Name: name, Namespace: namespace})
-		})
+		return r.Chart.Render(ctx, nil, helm.RenderOptions{Name: name, Namespace: namespace})
 	})
 }
 
@@ -59,6 +58,39 @@ func (r Render) render(renderChart func(release string) (*helm.Rendered, error))
 		return nil, err
 	}
 	return &Rendering{Objects: slices.Concat(rendered.CRDs, rendered.Objects), Warnings: rendered.Warnings, values: r.Chart.Values()}, nil
+}
+
+// Validate is [manifest.Validate], and also refuses an object that a chart has rendered twice. Its errors quote none of the
+// chart's values.
+func (r *Rendering) Validate() error {
+	inputErrors, _ := errors.AsType[manifest.Errors](manifest.Validate(r.Objects))
+	var redactor manifest.Redactor
+	redactor.Add(helmvalues.All(r.values))
+	for _, inputError := range inputErrors {
+		// The path of the field is left whole, although a value may happen to be one of its words.
+		field, rest, _ := strings.Cut(inputError.Message, " ")
+		inputError.Message = field + " " + redactor.Text(rest)
+	}
+	firstFiles := map[manifest.ID]string{}
+	for _, object := range r.Objects {
+		first, isRepeated := firstFiles[object.ID()]
+		switch {
+		case isHook(object):
+		case isRepeated:
+			inputErrors = append(inputErrors, object.ErrorAt("", "is given twice; the first is in "+first))
+		default:
+			firstFiles[object.ID()] = object.File
+		}
+	}
+	if len(inputErrors) > 0 {
+		return inputErrors
+	}
+	return nil
+}
+
+func isHook(object manifest.Object) bool {
+	annotations := object.GetAnnotations()
+	return cmp.Or(annotations["helm.sh/hook"], annotations["argocd.argoproj.io/hook"], annotations["landfall.dev/hook"]) != ""
 }
 
 // Conceal takes out of the objects the values of Secrets, their copies, and the chart's values that look like credentials.
