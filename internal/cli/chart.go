@@ -25,7 +25,8 @@ type chartFlags struct {
 // addChartInputFlags is addInputFlags for a command that also takes a chart.
 func addChartInputFlags(cmd *cobra.Command) *inputFlags {
 	input := addInputFlags(cmd)
-	cmd.Flags().StringVar(&input.chart.reference, "chart", "", "a Helm `CHART`: a folder, an archive, a URL, oci://…, REPO/NAME, or a name in --repo")
+	cmd.Flags().StringVar(&input.chart.reference, "chart", "",
+		"a Helm `CHART`: a folder, an archive, a URL, oci://…, REPO/NAME, or a name in --repo")
 	refuseRepeats(cmd, "chart")
 	files := cmd.Flags().Lookup("filename")
 	files.Usage += "; with --chart, a values file"
