@@ -52,7 +52,7 @@ func TestHooksReadAsHooks(t *testing.T) {
 		t.Parallel()
 		s := newShell(t)
 		s.sandbox.NeedKubelet(t)
-		s.expect(1, "no release", "test shop")
+		s.expect(1, "no Landfall release", "test shop")
 		s.expect(0, `\(2 created\)`, "apply "+release, "check=true")
 		s.expect(0, `test hook pod/check created\n✓ shop [^\n]*passed its tests[^\n]*\(1 hook ran\)`, "test shop")
 		s.expect(0, "healthy", "apply "+release, "check=expr 40 + 2; exit 1")

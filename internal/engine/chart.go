@@ -56,25 +56,29 @@ func (r *run) lockAndBundleChart(ctx context.Context, chart helm.Renderer) error
 	return r.bundleChart(ctx, chart)
 }
 
-// RenderChart renders a chart as [ApplyChart] would with the same options, and writes nothing.
-func RenderChart(ctx context.Context, cluster *kube.Cluster, chart helm.Renderer, options plan.Options) (*helm.Rendered, error) {
+// RenderChart renders a chart as [ApplyChart] would with the same options, and writes nothing. It also returns the values,
+// which may be partly an earlier revision's or Helm's, so that the caller can hide them.
+func RenderChart(
+	ctx context.Context, cluster *kube.Cluster, chart helm.Renderer, options plan.Options,
+) (*helm.Rendered, map[string]any, error) {
 	options.DryRun = true
 	r, err := open(ctx, cluster, options)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer r.Close()
 	ctx, cancel := r.UntilTimeout(ctx)
 	defer cancel()
 	input, err := r.chartInput(ctx, chart)
 	if err != nil {
-		return nil, r.RedactError(err)
+		return nil, nil, r.RedactError(err)
 	}
 	if input.stored != nil {
-		return renderedFrom(input.stored)
+		rendered, err := renderedFrom(input.stored)
+		return rendered, input.options.Values, err
 	}
 	rendered, err := r.render(ctx, input)
-	return rendered, r.RedactError(err)
+	return rendered, input.options.Values, r.RedactError(err)
 }
 
 // chartInput is a chart with all that the record adds to it.

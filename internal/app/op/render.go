@@ -9,6 +9,7 @@ import (
 
 	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/engine"
+	"github.com/landfall-dev/landfall/internal/engine/bundle"
 	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/internal/k8s/objectdiff"
 	"github.com/landfall-dev/landfall/kube"
@@ -31,66 +32,65 @@ type Rendering struct {
 	// Objects of a chart begin with those of crds/, and include the hooks.
 	Objects  []manifest.Object
 	Warnings []string
-	// values are those that the chart was given.
+
+	isChart bool
+	// values are those that the chart was rendered with, without its defaults.
 	values map[string]any
 }
 
 // Run renders a chart as an apply with the same options would.
 func (r Render) Run(ctx context.Context, cluster *kube.Cluster) (*Rendering, error) {
-	return r.render(func(name string) (*helm.Rendered, error) {
-		return engine.RenderChart(ctx, cluster, r.Chart, r.forEngine(name))
-	})
+	if r.Chart == nil {
+		return &Rendering{Objects: r.Objects}, nil
+	}
+	rendered, values, err := engine.RenderChart(ctx, cluster, r.Chart, r.forEngine(cmp.Or(r.Release, placeholderRelease)))
+	if err != nil {
+		return nil, err
+	}
+	return renderingOf(rendered, values), nil
 }
 
 // RunOffline renders a chart as for a first install into the namespace, in which lookup finds nothing.
 func (r Render) RunOffline(ctx context.Context, namespace string) (*Rendering, error) {
-	return r.render(func(name string) (*helm.Rendered, error) {
-		return r.Chart.Render(ctx, nil, helm.RenderOptions{Name: name, Namespace: namespace})
-	})
-}
-
-func (r Render) render(renderChart func(release string) (*helm.Rendered, error)) (*Rendering, error) {
 	if r.Chart == nil {
 		return &Rendering{Objects: r.Objects}, nil
 	}
-	rendered, err := renderChart(cmp.Or(r.Release, placeholderRelease))
+	rendered, err := r.Chart.Render(ctx, nil, helm.RenderOptions{Name: cmp.Or(r.Release, placeholderRelease), Namespace: namespace})
 	if err != nil {
 		return nil, err
 	}
-	return &Rendering{Objects: slices.Concat(rendered.CRDs, rendered.Objects), Warnings: rendered.Warnings, values: r.Chart.Values()}, nil
+	return renderingOf(rendered, r.Chart.Values()), nil
 }
 
-// Validate is [manifest.Validate], and also refuses an object that a chart has rendered twice. Its errors quote none of the
-// chart's values.
+// renderingOf leaves out a CRD of crds/ that the templates have too, as an apply does.
+func renderingOf(rendered *helm.Rendered, values map[string]any) *Rendering {
+	templated := map[manifest.ID]bool{}
+	for _, object := range rendered.Objects {
+		templated[object.ID()] = true
+	}
+	crds := slices.DeleteFunc(rendered.CRDs, func(crd manifest.Object) bool { return templated[crd.ID()] })
+	return &Rendering{Objects: slices.Concat(crds, rendered.Objects), Warnings: rendered.Warnings, isChart: true, values: values}
+}
+
+// Validate is [manifest.Validate], and also checks the annotations of hooks and waves, and that only hooks share a name.
+// Its errors quote none of a chart's values.
 func (r *Rendering) Validate() error {
 	inputErrors, _ := errors.AsType[manifest.Errors](manifest.Validate(r.Objects))
+	inputErrors = append(inputErrors, bundle.CheckRoles(r.Objects, r.isChart)...)
+	if len(inputErrors) == 0 {
+		return nil
+	}
 	var redactor manifest.Redactor
 	redactor.Add(helmvalues.All(r.values))
 	for _, inputError := range inputErrors {
 		// The path of the field is left whole, although a value may happen to be one of its words.
-		field, rest, _ := strings.Cut(inputError.Message, " ")
-		inputError.Message = field + " " + redactor.Text(rest)
-	}
-	firstFiles := map[manifest.ID]string{}
-	for _, object := range r.Objects {
-		first, isRepeated := firstFiles[object.ID()]
-		switch {
-		case isHook(object):
-		case isRepeated:
-			inputErrors = append(inputErrors, object.ErrorAt("", "is given twice; the first is in "+first))
-		default:
-			firstFiles[object.ID()] = object.File
+		if rest, namesField := strings.CutPrefix(inputError.Message, inputError.Field); namesField {
+			inputError.Message = inputError.Field + redactor.Text(rest)
+		} else {
+			inputError.Message = redactor.Text(inputError.Message)
 		}
 	}
-	if len(inputErrors) > 0 {
-		return inputErrors
-	}
-	return nil
-}
-
-func isHook(object manifest.Object) bool {
-	annotations := object.GetAnnotations()
-	return cmp.Or(annotations["helm.sh/hook"], annotations["argocd.argoproj.io/hook"], annotations["landfall.dev/hook"]) != ""
+	return inputErrors
 }
 
 // Conceal takes out of the objects the values of Secrets, their copies, and the chart's values that look like credentials.

@@ -153,7 +153,7 @@ func printFailure(s *Stream, verdict rollout.Verdict, objects []rollout.ObjectRe
 				continue
 			}
 			explained[problem.Object] = true
-			what := nameOf(problem.Object, hooks[problem.Object].Hook)
+			what := nameOf(problem.Object, hooks[problem.Object])
 			if problem.Object.Name == "" {
 				what = "the run"
 			}
@@ -182,12 +182,12 @@ func printFailure(s *Stream, verdict rollout.Verdict, objects []rollout.ObjectRe
 	}
 }
 
-// failedHooks returns the hooks that did not succeed. One that did may have the name of an object that then failed.
-func failedHooks(objects []rollout.ObjectResult) map[manifest.ID]rollout.ObjectResult {
-	hooks := map[manifest.ID]rollout.ObjectResult{}
+// failedHooks returns the event of each hook that did not succeed. One that did may share its name with a failed object.
+func failedHooks(objects []rollout.ObjectResult) map[manifest.ID]string {
+	hooks := map[manifest.ID]string{}
 	for _, object := range objects {
 		if object.Hook != "" && object.Health != health.Healthy {
-			hooks[object.ID] = object
+			hooks[object.ID] = object.Hook
 		}
 	}
 	return hooks

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
@@ -141,14 +140,14 @@ func (r *Run) withLastingHints(result *rollout.Result, isRolledBack bool) *rollo
 	lasting.Problems = slices.Clone(result.Problems)
 	hooks := failedHooks(result.Objects)
 	for i, problem := range result.Problems {
-		hook := hooks[problem.Object]
-		isGone := isRolledBack && result.Release != "" || r.removedHooks[problem.Object] || hook.Health == health.Missing
+		event := hooks[problem.Object]
+		isGone := isRolledBack && result.Release != "" || r.removedHooks[problem.Object]
 		if !isGone || !strings.HasPrefix(problem.Hint, "More: ") || !strings.Contains(problem.Hint, problem.Object.Short()) {
 			continue
 		}
 		lasting.Problems[i].Hint = ""
 		// A test and a delete add no revision.
-		if result.Release != "" && hook.Hook != testHook && !isDeleteHook(hook.Hook) {
+		if result.Release != "" && event != testHook && !isDeleteHook(event) {
 			lasting.Problems[i].Hint = fmt.Sprintf("More: landfall history %s -n %s", result.Release, r.options.Namespace)
 		}
 	}

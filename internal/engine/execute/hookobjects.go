@@ -195,7 +195,11 @@ func (e *Executor) cleanUpHooks(ctx context.Context, succeeded []*hook, failed *
 	switch {
 	case failed == nil:
 	case failed.Hook.DeleteOnFailure:
-		warnOf(failed, e.deleteHook(ctx, failed))
+		err := e.deleteHook(ctx, failed)
+		if err == nil {
+			e.Report(rollout.Event{Type: rollout.EventAction, Object: failed.ID, Action: rollout.Deleted, Hook: string(failed.event)})
+		}
+		warnOf(failed, err)
 	case failed.Is(kinds.Job):
 		warnOf(failed, e.suspendHook(ctx, failed))
 	}
