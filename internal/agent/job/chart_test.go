@@ -123,7 +123,9 @@ spec:
 `)
 	spec.Rerun = true
 	id := s.submit(service, spec).ID
-	s.follow(service, id, func(event rollout.Event) bool { return event.Action == rollout.Created && event.Object.Name == "migrate" })
+	s.follow(service, id, func(event rollout.Event) bool {
+		return event.Action == rollout.Created && event.Object.Name == "migrate"
+	})
 	stop()
 	jobs := s.sandbox.Client().BatchV1().Jobs(s.namespace)
 	hook := sandboxtest.Must(jobs.Get(t.Context(), "migrate", metav1.GetOptions{}))(t)

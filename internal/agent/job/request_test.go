@@ -163,6 +163,7 @@ func TestTheJSONOfAJobDoesNotChange(t *testing.T) {
 
 func TestABadJobIsRefusedByItsJSONKeys(t *testing.T) {
 	const apply, undo = `"type":"apply","manifests":[{"content":""}]`, `"type":"rollback","target":"deploy/web"`
+	const notForATarget = "the rollback of a target takes no recreate, adopt, restartOnConfigChange, concurrency or noHooks"
 	for body, want := range map[string]string{
 		apply + `,"surge":true`:                      "a job of type apply takes no surge",
 		apply + `,"history":1`:                       "deleteData and history need a release",
@@ -171,7 +172,8 @@ func TestABadJobIsRefusedByItsJSONKeys(t *testing.T) {
 		apply + `,"maxRestarts":-1`:                  "revision, concurrency, history, maxRestarts and gracePeriod cannot be negative",
 		undo + `,"preflight":true`:                   "a job of type rollback takes no preflight",
 		undo + `,"deleteData":true`:                  "deleteData and history need a release",
-		undo + `,"adopt":true`:                       "the rollback of a target takes no recreate, adopt, restartOnConfigChange, concurrency or noHooks",
+		undo + `,"adopt":true`:                       notForATarget,
+		undo + `,"noHooks":true`:                     notForATarget,
 		undo + `,"message":"why"`:                    "message needs a release",
 		undo + `,"rerun":true`:                       "a job of type rollback takes no rerun",
 		undo + `,"chart":{}`:                         "a job of type rollback takes no chart",
