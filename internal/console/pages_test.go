@@ -2,10 +2,15 @@ package console
 
 import (
 	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/test/env/agenttest"
+	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
 func TestOnlyAFinishedRevisionIsOfferedForARollback(t *testing.T) {
@@ -62,5 +67,45 @@ func TestAJobShowsItsProgressAndCanBeStopped(t *testing.T) {
 	c.await("/jobs", "succeeded")
 	if first := c.send(job, nil).text; !strings.Contains(first, "deployment/web configured") {
 		t.Errorf("the first drawing of an ended job lacks its progress:\n%s", first)
+	}
+}
+
+func TestPagesSayWhoDeployedWhat(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	chart := filepath.Dir(f.file("Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}"))
+	agenttest.Check(t, os.Mkdir(filepath.Join(chart, "templates"), 0o700))
+	agenttest.Check(t, os.WriteFile(filepath.Join(chart, "templates", "app.yaml"), []byte(`
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: conf}
+data: {url: "db://{{ .Values.password }}", size: "{{ .Values.size }}"}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: "web-{{ .Values.size }}"}
+spec: {nodeSelector: {place: nowhere}, containers: [{name: app, image: "lab/app:v1"}]}
+`), 0o600))
+	apply := []string{"apply", "--release", "shop", "--chart", chart, "--set", "password=" + password, "--message", markup, "--commit", markup}
+	f.run(sandboxtest.Binary(t), append(apply, "--set", "size=1", "--wait=false")...)
+	failing := append(apply, "--set", "size=2", "--timeout", "3s", "-n", f.namespace, "--kubeconfig", f.cluster.Kubeconfig())
+	if output, err := exec.CommandContext(t.Context(), sandboxtest.Binary(t), failing...).CombinedOutput(); err == nil {
+		t.Fatalf("a pod with no node became healthy:\n%s", output)
+	}
+	f.run(sandboxtest.Binary(t), "rollback", "shop", "--wait=false", "--message", markup)
+
+	c := f.agent(f.cluster.Kubeconfig()).signedIn(f.token(f.user("get list watch", "*")))
+	page := "/releases/" + f.namespace + "/shop"
+	for path, proofs := range map[string][]string{
+		"/":  {", rolled back<small>pod/web-2"},
+		page: {"and was rolled back to revision 1: pod/web-2", "Revision 3 was applied without waiting", "lab/app:v1", "commit &lt;img"},
+		page + "?object=/ConfigMap/" + f.namespace + "/conf": {"db://[redacted]"},
+		page + "/history": {"apply: &lt;img", "<code>size</code> changed", "db://[redacted]"},
+	} {
+		for _, proof := range proofs {
+			if text := c.await(path, proof); strings.Contains(text, password) || strings.Contains(text, "<img src=x") {
+				t.Errorf("%s shows a value, or a user's markup:\n%s", path, text)
+			}
+		}
 	}
 }
