@@ -79,7 +79,8 @@ func (inv *inventory) addHooks(revision *record.Revision) {
 			// Hooks of different events may share a name.
 			if run.Hook == entry.ID && entry.Hook.RunsAt(run.Event) {
 				hook.Name, hook.Phase, hook.Started = run.Name, hookPhases[run.State], run.Began
-				if run.State == record.HookFailed && run.Event != record.Test && run.Event != record.OnFailure && inv.failed {
+				isOfDeploy := run.Event != record.Test && run.Event != record.OnFailure && !run.IsOfDeletion()
+				if run.State == record.HookFailed && isOfDeploy && inv.failed {
 					inv.failedHooks = append(inv.failedHooks, hook)
 					inv.failedHookObjects = append(inv.failedHookObjects, member{id: run.ID(), apiVersion: entry.APIVersion})
 				}

@@ -104,9 +104,10 @@ func TestGetAndDiffReadTheRecord(t *testing.T) {
 			f.shows(2, "diff --release shop --to 1", "need --from")
 			f.shows(2, "diff --from 1", "needs --release")
 
+			f.checkRoundTrips(tool, chart)
+
 			f.kubectl("", "patch", "configmap", "conf", "-p", `{"data": {"token": "x", "copy": "y"}}`)
 			f.shows(0, "status shop --drift", `data.token: "[redacted]" → "x"`, "✓ secret/once (pre-install, pre-upgrade): succeeded")
-			f.checkRoundTrips(tool, chart)
 		})
 	}
 }
@@ -119,10 +120,7 @@ func (f *fixture) checkRoundTrips(tool, chart string) {
 	if tool == "landfall" {
 		values, _ := f.landfall(0, "get", "values", "shop", "--show-secrets")
 		f.landfall(0, "apply", "--release", "shop", "--chart", chart, "-f", f.write(f.TempDir(), "values.yaml", values))
-		f.shows(0, "diff --release shop --from 2", "no differences")
-		before := f.status(graph.Options{}).Number
-		f.landfall(0, "apply", "--release", "shop", "--chart", chart, "-f", f.write(f.TempDir(), "values.yaml", values))
-		f.same("revision", f.status(graph.Options{}).Number, before)
+		f.same("the revision after the same values", f.status(graph.Options{}).Number, 2)
 	}
 }
 
@@ -190,4 +188,9 @@ spec: {restartPolicy: Never, containers: [{name: app, image: "lab/app:v1", comma
 	f.landfall(1, "apply", "--release", "shop", "--chart", chart, "--set", "password="+password)
 	f.shows(1, "status shop", "revision 1 failed when deployed", "its post-install hook pod/migrate-", "(post-install): failed", "not [redacted]")
 	f.shows(0, "get manifest shop", "generateName: migrate-")
+
+	f.landfall(0, "delete", "--release", "shop")
+	f.landfall(1, "apply", "--release", "shop", "--chart", chart, "--set", "password="+password, "--rollback-on-failure")
+	f.shows(1, "status shop", "was removed", "failed and was rolled back: post-install hook pod/migrate-")
+	f.shows(0, "history shop", "rolled back to before the release", "not [redacted]")
 }

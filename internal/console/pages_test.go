@@ -1,6 +1,7 @@
 package console
 
 import (
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -73,6 +74,7 @@ func TestAJobShowsItsProgressAndCanBeStopped(t *testing.T) {
 func TestPagesSayWhoDeployedWhat(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
+	f.cluster.NeedKubelet(t)
 	chart := filepath.Dir(f.file("Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}"))
 	agenttest.Check(t, os.Mkdir(filepath.Join(chart, "templates"), 0o700))
 	agenttest.Check(t, os.WriteFile(filepath.Join(chart, "templates", "app.yaml"), []byte(`
@@ -84,13 +86,16 @@ data: {url: "db://{{ .Values.password }}", size: "{{ .Values.size }}"}
 apiVersion: v1
 kind: Pod
 metadata: {name: "web-{{ .Values.size }}"}
-spec: {nodeSelector: {place: nowhere}, containers: [{name: app, image: "lab/app:v1"}]}
+spec:
+  restartPolicy: Never
+  containers: [{name: app, image: "lab/app:v1", command: [sh, -c, "echo not {{ .Values.password }}; exit {{ sub .Values.size 1 }}"]}]
+  readinessGates: [{conditionType: example.com/never}]
 `), 0o600))
 	apply := []string{"apply", "--release", "shop", "--chart", chart, "--set", "password=" + password, "--message", markup, "--commit", markup}
 	f.run(sandboxtest.Binary(t), append(apply, "--set", "size=1", "--wait=false")...)
-	failing := append(apply, "--set", "size=2", "--timeout", "3s", "-n", f.namespace, "--kubeconfig", f.cluster.Kubeconfig())
+	failing := append(apply, "--set", "size=2", "-n", f.namespace, "--kubeconfig", f.cluster.Kubeconfig())
 	if output, err := exec.CommandContext(t.Context(), sandboxtest.Binary(t), failing...).CombinedOutput(); err == nil {
-		t.Fatalf("a pod with no node became healthy:\n%s", output)
+		t.Fatalf("a pod that fails became healthy:\n%s", output)
 	}
 	f.run(sandboxtest.Binary(t), "rollback", "shop", "--wait=false", "--message", markup)
 
@@ -98,14 +103,18 @@ spec: {nodeSelector: {place: nowhere}, containers: [{name: app, image: "lab/app:
 	page := "/releases/" + f.namespace + "/shop"
 	for path, proofs := range map[string][]string{
 		"/":  {", rolled back<small>pod/web-2"},
-		page: {"and was rolled back to revision 1: pod/web-2", "Revision 3 was applied without waiting", "lab/app:v1", "commit &lt;img"},
+		page: {"and was rolled back to revision 1: pod/web-2", "Revision 3 was applied without waiting", "lab/app:v1", "commit <img"},
 		page + "?object=/ConfigMap/" + f.namespace + "/conf": {"db://[redacted]"},
-		page + "/history": {"apply: &lt;img", "<code>size</code> changed", "db://[redacted]"},
+		page + "/history": {"apply: <img", "not [redacted]\n</pre></details>", "<code>size</code> changed", "db://[redacted]"},
 	} {
 		for _, proof := range proofs {
-			if text := c.await(path, proof); strings.Contains(text, password) || strings.Contains(text, "<img src=x") {
-				t.Errorf("%s shows a value, or a user's markup:\n%s", path, text)
-			}
+			c.await(path, proof)
+		}
+		response := c.begin(path, nil)
+		source := string(sandboxtest.Must(io.ReadAll(response.Body))(t))
+		agenttest.Check(t, response.Body.Close())
+		if strings.Contains(source, password) || strings.Contains(source, "<img src=x") {
+			t.Errorf("%s shows a value, or a user's markup:\n%s", path, source)
 		}
 	}
 }
