@@ -173,9 +173,9 @@ func TestWhatTemplatesSeeOfTheCluster(t *testing.T) {
 	const secret = `(lookup "v1" "Secret" .Release.Namespace "db")`
 
 	for notes, want := range map[string]string{
-		`{{ range list "v1" "v1/Basket" "v0" }}{{ $.Capabilities.APIVersions.Has (print "render.example.com/" .) }} {{ end }}`: "true true false ",
-		`{{ lookup "render.example.com/v1" "Basket" "" "" }} {{ lookup "v1" "NoSuchKind" "" "" }}`:                             "map[] map[]",
-		`{{ $_ := unset ` + secret + ` "data" }}{{ ` + secret + `.data.password | b64dec }}`:                                   hidden,
+		`{{ range list "v1" "v1/Basket" "v0" }}{{ $.Capabilities.APIVersions.Has (print "render.example.com/" .) }}{{ end }}`: "truetruefalse",
+		`{{ lookup "render.example.com/v1" "Basket" "" "" }} {{ lookup "v1" "NoSuchKind" "" "" }}`:                            "map[] map[]",
+		`{{ $_ := unset ` + secret + ` "data" }}{{ ` + secret + `.data.password | b64dec }}`:                                  hidden,
 	} {
 		if got, err := notesIn(t.Context(), t, admin, notes); err != nil || got != want {
 			t.Errorf("%s gave %q, %v; want %q", notes, got, err, want)

@@ -82,9 +82,9 @@ var helmWarnings = sync.OnceValue(func() map[*regexp.Regexp]string {
 		regexp.MustCompile(`overwrite table with non table for [^.]+\.(\S+) `):  "$1 is not given as a map, but its default is one",
 		regexp.MustCompile(`skipping globals because`):                          "global is not a map, so no subchart gets it",
 		regexp.MustCompile(`map onto non-map for "(\S+)"|key (\S+) is table\.`): "global.$1$2 is a map in only one of a chart and its subchart",
-		regexp.MustCompile(`non-bool value path=(\S+) chart=(\S+)`):             "$1 is not true or false, so it does not switch the subchart $2",
-		regexp.MustCompile(`non-bool value tag=(\S+) chart=(\S+)`):              "tags.$1 is not true or false, so it does not switch the subchart $2",
-		regexp.MustCompile(`ImportValues missing table`):                        "import-values in Chart.yaml names a map that the subchart lacks",
+		regexp.MustCompile(`non-bool value path=(\S+) chart=(\S+)`):             "$1 is not true or false, so the subchart $2 ignores it",
+		regexp.MustCompile(`non-bool value tag=(\S+) chart=(\S+)`):              "tags.$1 is not true or false, so the subchart $2 ignores it",
+		regexp.MustCompile(`ImportValues missing table`):                        "import-values names a map that the subchart lacks",
 	}
 })
 

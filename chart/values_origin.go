@@ -193,6 +193,11 @@ func keyName(value any, path []string) string {
 	var name strings.Builder
 	for i, key := range path {
 		_, isList := value.([]any)
+		value = innerValues(value)[key]
+		// In {password:text}, which lacks a space, the key holds the value.
+		if before, _, hasColon := strings.Cut(key, ":"); hasColon && value == nil {
+			key = before + ":…"
+		}
 		switch {
 		case isList:
 			name.WriteString("[" + key + "]")
@@ -203,7 +208,6 @@ func keyName(value any, path []string) string {
 		default:
 			name.WriteString(key)
 		}
-		value = innerValues(value)[key]
 	}
 	return name.String()
 }

@@ -56,7 +56,8 @@ func TestValuesErrors(t *testing.T) {
 		want   string
 	}{
 		{files("missing.yaml"), "missing.yaml: cannot be read: no such file or directory"},
-		{files(server.URL + "/page?token=" + hidden), server.URL + "/page: the server sent a web page, not values; use the address of the raw file"},
+		{files(server.URL + "/page?token=" + hidden),
+			server.URL + "/page: the server sent a web page, not values; use the address of the raw file"},
 		{files(server.URL + "/large"), server.URL + "/large: cannot be read: it is larger than the limit of 4 MiB"},
 		{onStdin(strings.Repeat("#", 4<<20+1)), "stdin: cannot be read: it is larger than the limit of 4 MiB"},
 		{onStdin("a: 1\n---\nb: *" + hidden), "stdin:3: invalid syntax: an alias names no anchor of this document; " +
@@ -79,6 +80,7 @@ func TestValuesErrors(t *testing.T) {
 		{onStdin("image:\n  tag: 1.10\n  repositry: a"), "stdin:3: image.repositry is not a key that the schema allows; " +
 			"did you mean \"repository\"?\nstdin:2: image.tag must be a string, not a number; write it in quotes, or use --set-string"},
 		{onStdin("image:\n  repository: null"), "stdin:2: image.repository is required"},
+		{onStdin("image: {tag:" + hidden + "}"), `stdin:1: image["tag:…"] is not a key that the schema allows`},
 		{onStdin("mode: " + hidden), `stdin:1: mode must be one of ["live","test"]`},
 		{onStdin("port: 70000"), "stdin:1: port must be at most 65535"},
 		{onStdin("port: []"), "stdin:1: port must be a whole number or a string"},
@@ -174,7 +176,7 @@ sessions: {enabled: ` + hidden + `}`)
 	want := []string{
 		"deep.a is given as a map, but its default is not one",
 		"global.mixed is a map in only one of a chart and its subchart",
-		"sessions.enabled is not true or false, so it does not switch the subchart sessions",
+		"sessions.enabled is not true or false, so the subchart sessions ignores it",
 		"shop/templates/loose.yaml: ConfigMap repeated: data.twice is repeated; the last value counts (line 11 of the template's output)",
 		`stdin:1: replcas is not a value of the chart shop; did you mean "replicas"?`,
 	}
