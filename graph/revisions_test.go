@@ -186,7 +186,8 @@ metadata: {generateName: migrate-, annotations: {helm.sh/hook: post-install}}
 spec: {restartPolicy: Never, containers: [{name: app, image: "lab/app:v1", command: [sh, -c, "echo not {{ .Values.password }}; exit 3"]}]}
 `)
 	f.landfall(1, "apply", "--release", "shop", "--chart", chart, "--set", "password="+password)
-	f.shows(1, "status shop", "revision 1 failed when deployed", "its post-install hook pod/migrate-", "(post-install): failed", "not [redacted]")
+	f.shows(1, "status shop", "revision 1 failed when deployed", "its post-install hook pod/migrate-",
+		"(post-install): failed", "not [redacted]")
 	f.shows(0, "get manifest shop", "generateName: migrate-")
 
 	f.landfall(0, "delete", "--release", "shop")

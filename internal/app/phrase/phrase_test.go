@@ -26,7 +26,8 @@ func TestAFailureSaysWhetherItsRollbackWorked(t *testing.T) {
 	} {
 		revision := graph.Revision{Number: 5, Status: "timeout"}
 		info := graph.Info{Revision: revision, LastFailure: &graph.Failure{Revision: revision, Cause: "no node", Rollback: c.rollback}}
-		if sentence, cell := Failure(info.LastFailure), LastDeploy(info); sentence != "the last deploy (revision 5) "+c.sentence || cell != c.cell {
+		sentence, cell := Failure(info.LastFailure), LastDeploy(info)
+		if sentence != "the last deploy (revision 5) "+c.sentence || cell != c.cell {
 			t.Errorf("got %q and %q, want %q and %q", sentence, cell, c.sentence, c.cell)
 		}
 	}

@@ -70,7 +70,8 @@ func statusHeadline(s *Stream, g *graph.Graph) string {
 	line := s.paint(stateStyle(state), fmt.Sprintf("%s %s: %s", stateMark(state), graphName(g), g.Verdict))
 	if g.Release != "" {
 		tool := map[graph.Tool]string{graph.Helm: "Helm", graph.Landfall: "Landfall"}[g.Tool]
-		line += s.paint(stateStyle(state), " now") + Sanitize(fmt.Sprintf(" (%s release in %s; %s)", tool, g.Namespace, phrase.Result(g.Revision)))
+		line += s.paint(stateStyle(state), " now")
+		line += Sanitize(fmt.Sprintf(" (%s release in %s; %s)", tool, g.Namespace, phrase.Result(g.Revision)))
 	}
 	if g.Stale != "" {
 		line += s.paint(caution, " out of date: "+g.Stale)

@@ -97,7 +97,9 @@ func withoutFilters(ctx context.Context, root string) (settings []string, ok boo
 
 // git runs Git so that it writes nothing, fetches nothing, and starts no monitor or hook that the config names.
 func git(ctx context.Context, root string, args ...string) (string, error) {
-	safely := []string{"--no-pager", "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=", "-c", "core.hooksPath=" + os.DevNull}
+	safely := []string{
+		"--no-pager", "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=", "-c", "core.hooksPath=" + os.DevNull,
+	}
 	cmd := exec.CommandContext(ctx, "git", append(safely, args...)...)
 	cmd.Dir, cmd.WaitDelay = root, gitLimit
 	// In one of Git's own hooks, variables such as GIT_DIR name a repository that need not be this one.
