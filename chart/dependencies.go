@@ -100,15 +100,29 @@ func (f *finder) require(c *helmchart.Chart, position int, inFolder bool) (neede
 		needed.version, needed.repository = locked.Version, locked.Repository
 	}
 	switch {
-	case findSubchart(c, needed.name, needed.version) != nil:
+	// Helm deploys what charts/ has, whatever its version. Rendering warns if that is not the one that is asked for.
+	case findSubchart(c, needed.name, needed.version) != nil, namesake != nil && !servesAnother(c, position, namesake):
 		return needed, false, nil
 	case c.Lock != nil && locked == nil && !isLocal:
 		return needed, false, badSource("Chart.lock is out of date with Chart.yaml; run `helm dependency update`")
-	case namesake != nil && !servesAnother(c, position, namesake):
-		return needed, false, badSource("charts/ has version %s, and the chart needs %s; run `helm dependency build`, or delete that copy",
-			namesake.Metadata.Version, needed.version)
 	}
 	return needed, true, nil
+}
+
+// staleSubcharts describes each copy in charts/ whose version Chart.yaml or Chart.lock rules out.
+func staleSubcharts(c *helmchart.Chart) (warnings []string) {
+	for i, dependency := range c.Metadata.Dependencies {
+		wanted := dependency.Version
+		locked := lockedAs(c.Lock, i, requirement{dependency.Name, wanted, dependency.Repository})
+		if locked != nil && dependency.Repository != "" && !strings.HasPrefix(dependency.Repository, "file://") {
+			wanted = locked.Version
+		}
+		if namesake := findSubchart(c, dependency.Name, ""); namesake != nil && findSubchart(c, dependency.Name, wanted) == nil {
+			const format = "charts/ has %s %s, which is used although the chart asks for %s; 'helm dependency build' would replace it"
+			warnings = append(warnings, fmt.Sprintf(format, dependency.Name, namesake.Metadata.Version, wanted))
+		}
+	}
+	return warnings
 }
 
 // servesAnother reports whether a subchart is there for another dependency, as when two aliases have different versions.

@@ -59,20 +59,20 @@ func TestWhereADependencyComesFrom(t *testing.T) {
 	}
 	lock := "dependencies: [{name: shop, version: 1.0.0, repository: '" + url + "'}]"
 	for title, c := range map[string]struct {
-		files       tree
-		want, fault string
+		files                tree
+		want, fault, warning string
 	}{
 		"a copy in the range": {want: "[shop 1.5.0]", files: tree{
 			"Chart.yaml": needs("{name: shop, version: ^1, repository: URL}"), "charts/shop/Chart.yaml": chartYAML("shop", "1.5.0")}},
-		"a copy out of the range": {fault: "charts/ has version 0.5.0, and the chart needs ^1", files: tree{
+		"a copy out of the range": {want: "[shop 0.5.0]", warning: "asks for ^1", files: tree{
 			"Chart.yaml": needs("{name: shop, version: ^1, repository: URL}"), "charts/shop/Chart.yaml": chartYAML("shop", "0.5.0")}},
-		"a copy that the lock contradicts": {fault: "charts/ has version 1.5.0, and the chart needs 1.0.0", files: tree{"Chart.lock": lock,
+		"a copy that the lock contradicts": {want: "[shop 1.5.0]", warning: "asks for 1.0.0", files: tree{"Chart.lock": lock,
 			"Chart.yaml": needs("{name: shop, version: ^1, repository: URL}"), "charts/shop/Chart.yaml": chartYAML("shop", "1.5.0")}},
 		"a copy and a stale lock": {want: "[shop 2.0.0]", files: tree{"Chart.lock": lock,
 			"Chart.yaml": needs("{name: shop, version: ^2, repository: URL}"), "charts/shop/Chart.yaml": chartYAML("shop", "2.0.0")}},
 		"a copy for another alias": {want: "[shop 2.0.0] [shop 1.0.0]", files: tree{"charts/shop/Chart.yaml": chartYAML("shop", "2.0.0"),
 			"Chart.yaml": needs("{name: shop, version: ^1, repository: URL}, {name: shop, alias: b, version: ^2, repository: URL}")}},
-		"a copy with no repository": {want: "[shop 2.0.0]", files: tree{
+		"a copy with no repository": {want: "[shop 2.0.0]", warning: "asks for 1.0.0", files: tree{
 			"Chart.yaml": needs("{name: shop, version: 1.0.0}"), "charts/shop/Chart.yaml": chartYAML("shop", "2.0.0")}},
 		"nowhere":          {fault: "gives no repository", files: tree{"Chart.yaml": needs("{name: shop}")}},
 		"an unknown alias": {fault: `no repository "team"`, files: tree{"Chart.yaml": needs("{name: shop, repository: '@team'}")}},
@@ -94,8 +94,11 @@ func TestWhereADependencyComesFrom(t *testing.T) {
 			folder := c.files.writeTo(t, w.path("app"))
 			if c.fault != "" {
 				w.refuses(folder, Source{}, c.fault)
-			} else {
-				w.finds(folder, Source{}, "app 1.0.0 "+c.want)
+				return
+			}
+			warnings := staleSubcharts(w.finds(folder, Source{}, "app 1.0.0 "+c.want))
+			if len(warnings) > 0 != (c.warning != "") || !strings.Contains(fmt.Sprint(warnings), c.warning) {
+				t.Errorf("warnings %q, want %q", warnings, c.warning)
 			}
 		})
 	}

@@ -57,6 +57,9 @@ func (r *rendering) run(ctx context.Context, options helm.RenderOptions) (err er
 	if r.tree.Metadata.Deprecated {
 		r.warn("the chart " + r.tree.Name() + " is deprecated")
 	}
+	for _, warning := range staleSubcharts(r.source.chart) {
+		r.warn(warning)
+	}
 	awaitCapabilities := r.startCapabilities(ctx)
 	if err := r.coalesce(); err != nil {
 		return err
