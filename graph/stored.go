@@ -96,7 +96,7 @@ func readRevisions(ctx context.Context, cluster *kube.Cluster, ref Ref, numbers 
 	if err != nil {
 		return nil, nil, err
 	}
-	var redactor manifest.Redactor
+	redactor := manifest.Redactor{SpareWords: true}
 	records := &loader{cluster: cluster, withValues: true}
 	revisions := make([]*inventory, len(numbers))
 	for i, number := range numbers {

@@ -71,6 +71,10 @@ func RedactObject(u *unstructured.Unstructured) *unstructured.Unstructured {
 // Redactor removes the values of the Secrets it was given from free text. It keeps hashes, not the values.
 // The zero value is ready to use, and it is safe for concurrent use.
 type Redactor struct {
+	// SpareWords leaves a setting inside a file if it is one lower-case word and its key is not a credential's, as in
+	// "severity: warning". It is for whole manifests, which would be unreadable without such words. Set it before Add.
+	SpareWords bool
+
 	mu    sync.RWMutex
 	index textIndex
 }
@@ -140,7 +144,10 @@ func (r *Redactor) addPlain(value string) {
 	r.addLines(value)
 	r.addPasswords(value)
 	r.addEncoded(value)
-	for setting := range settingsOf(value) {
+	for setting, found := range settingsOf(value) {
+		if r.SpareWords && plainWord.MatchString(setting) && !found.isCredential {
+			continue
+		}
 		r.addEscaped(setting)
 		r.addPasswords(setting)
 		r.addEncoded(setting)

@@ -40,11 +40,19 @@ var (
 
 	credentialKey = regexp.MustCompile(`(?i)pass|pwd?\b|pin\b|secret|token|key\b|credential|auth\b`)
 	switchValue   = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|null|none|enabled|disabled)$`)
+	plainWord     = regexp.MustCompile(`^["']?[a-z]{1,12}["']?$`)
 	ordinaryValue = regexp.MustCompile(`^(.{0,3}|\pL+|[\d.]+)$`)
 )
 
-// settings gathers the values inside a text, each with the least nesting at which it was read.
-type settings map[string]int
+// settings gathers the values inside a text.
+type settings map[string]setting
+
+type setting struct {
+	// nesting is the least at which the value was read.
+	nesting int
+	// isCredential is set if the value is a plain word, and some key of it looks like a credential's.
+	isCredential bool
+}
 
 // settingsOf returns the values in a text that is an env, properties, INI, TOML, YAML, JSON or XML file,
 // or a connection string.
@@ -151,10 +159,16 @@ func (s settings) add(key, value string, nesting int) {
 			s.add("password", password, maxNesting)
 		}
 	}
-	if before, known := s[value]; known && before <= nesting || !isWorthHiding(key, value) {
+	if !isWorthHiding(key, value) {
 		return
 	}
-	s[value] = nesting
+	before, known := s[value]
+	isCredential := before.isCredential || plainWord.MatchString(value) && credentialKey.MatchString(key)
+	if known && before.nesting <= nesting {
+		s[value] = setting{before.nesting, isCredential}
+		return
+	}
+	s[value] = setting{nesting, isCredential}
 	s.read(value, nesting+1)
 }
 

@@ -96,3 +96,14 @@ func TestRedactorRemovesAnyValueOfAnEnvFile(t *testing.T) {
 		}
 	}
 }
+
+func TestRedactorCanSpareThePlainWordsOfAFile(t *testing.T) {
+	t.Parallel()
+	redactor := manifest.Redactor{SpareWords: true}
+	redactor.Add(secretWith("stringData", "group_by: [namespace]\nuser: swordfish\npassword: swordfish\nurl: hunter2x\n"))
+	redactor.Add(secretWith("stringData", "wholeword"))
+	const want = "namespace [redacted] [redacted] [redacted]"
+	if got := redactor.Text("namespace swordfish hunter2x wholeword"); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -95,7 +95,7 @@ func (r *Rendering) Validate() error {
 
 // Conceal takes out of the objects the values of Secrets, their copies, and the chart's values that look like credentials.
 func (r *Rendering) Conceal() {
-	var redactor manifest.Redactor
+	redactor := manifest.Redactor{SpareWords: true}
 	redactor.Add(helmvalues.Credentials(r.values))
 	for _, object := range r.Objects {
 		redactor.Add(object.Unstructured)

@@ -74,7 +74,7 @@ func (e *Executor) finish(ctx context.Context, verdict *rollout.Result, err erro
 	outcome.Result.Revision = number
 	outcome.Good = status.Good() && saveErr == nil
 	if outcome.Good && e.draft != nil && revision.Description == record.ApplyDescription {
-		outcome.Result.Notes = e.Redact(e.draft.Notes)
+		outcome.Result.Notes = e.notes()
 	}
 	return outcome, cmp.Or(err, saveErr)
 }

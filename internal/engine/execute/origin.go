@@ -12,7 +12,10 @@ import (
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/base/filter"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/write"
+	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -38,7 +41,8 @@ func (e *Executor) lookUpUser(ctx context.Context) {
 	})
 	createsObjects := slices.ContainsFunc(e.tasks.All, func(t *write.Task) bool { return t.IsPending() && t.Live == nil })
 	latest := e.history.Latest
-	if e.plan.Revision != nil && (createsObjects || latest == nil || latest.Origin.Digest != e.plan.Content.Origin.Digest) {
+	hasNewInput := latest != nil && latest.Origin.Digest != "" && latest.Origin.Digest != e.plan.Content.Origin.Digest
+	if e.plan.Revision != nil && (createsObjects || e.plan.Content.IsNew || hasNewInput) {
 		go e.user()
 	}
 }
@@ -71,4 +75,29 @@ func (e *Executor) cause() string {
 		}
 	}
 	return line
+}
+
+// notes returns the revision's notes without its secrets. The session's redactor would also take out the plain words of
+// every configuration file that a Secret holds, which are all over a chart's notes.
+func (e *Executor) notes() string {
+	if e.draft.Notes == "" {
+		return ""
+	}
+	redactor := manifest.Redactor{SpareWords: true}
+	values, err := helmvalues.Decode(e.draft.Values)
+	if err != nil {
+		return ""
+	}
+	redactor.Add(helmvalues.Credentials(values))
+	for _, entry := range slices.Concat(e.draft.Objects, e.draft.Hooks) {
+		if entry.ID.GroupKind() != kinds.Secret {
+			continue
+		}
+		secret, err := plan.Decode(entry.Manifest)
+		if err != nil {
+			return ""
+		}
+		redactor.Add(secret)
+	}
+	return redactor.Text(e.draft.Notes)
 }
