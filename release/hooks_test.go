@@ -283,10 +283,12 @@ func TestOtherToolsAnnotationsCountInPlainManifestsOnlyIfAsked(t *testing.T) {
 
 	options := release.Options{Name: "shop", Hooks: true}
 	generated := strings.Replace(annotated(argo+"hook: PostSync", configMap("post-", "")), "name:", "generateName:", 1)
-	result = f.apply(options, skipped, preSync, generated, annotated(argo+"sync-options: Prune=false", configMap("precious", "")), stays)
-	name := result.Objects[len(result.Objects)-1].Name
-	f.wantHooks(result.Objects, "pre-install pre healthy", "post-install "+name+" healthy")
-	f.get("cm/" + name)
+	result = f.apply(options, skipped, preSync, generated, generated, annotated(argo+"sync-options: Prune=false", configMap("precious", "")), stays)
+	first, second := result.Objects[len(result.Objects)-2].Name, result.Objects[len(result.Objects)-1].Name
+	f.wantHooks(result.Objects, "pre-install pre healthy", "post-install "+first+" healthy", "post-install "+second+" healthy")
+	if f.get("cm/"+first).GetUID() == f.get("cm/"+second).GetUID() {
+		t.Errorf("two hooks with one generateName made only %s", first)
+	}
 	f.wantGone("cm/skipped", "cm/pre", "cm/post-")
 	f.wantActions(f.apply(options, stays).Objects, actions{"configmap/stays": unchanged, "configmap/precious": kept})
 }

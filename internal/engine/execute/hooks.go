@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/gate"
 	"github.com/landfall-dev/landfall/internal/engine/observe"
 	"github.com/landfall-dev/landfall/internal/engine/ownership"
@@ -34,6 +34,8 @@ type hook struct {
 	entryID        manifest.ID
 	manifest       []byte
 	shared, adopts bool
+	// namesakes counts the earlier hooks of the event with the same ID, as two with one generateName have.
+	namesakes int
 	// result is zero until the hook has started.
 	result rollout.ObjectResult
 }
@@ -43,6 +45,7 @@ func (e *Executor) newHooks(planned plan.Hooks) []*hook {
 	for i, w := range planned.Writes {
 		hooks[i] = &hook{
 			Task: write.NewTask(w.Write), event: planned.Event, entryID: w.ID, manifest: w.Manifest, shared: w.Shared, adopts: w.Adopts,
+			namesakes: len(filter.Keep(hooks[:i], func(earlier *hook) bool { return earlier.entryID == w.ID })),
 		}
 	}
 	return hooks
@@ -125,12 +128,18 @@ func (e *Executor) runHook(ctx context.Context, waiting *session.Session, h *hoo
 // hookRun returns the hook's run, which is new and has no state unless an earlier run began it.
 // The pointer holds until the next call.
 func (e *Executor) hookRun(h *hook) *record.HookRun {
-	i := slices.IndexFunc(e.hookRuns, func(run record.HookRun) bool { return run.Event == h.event && run.Hook == h.entryID })
-	if i < 0 {
-		i = len(e.hookRuns)
-		e.hookRuns = append(e.hookRuns, record.HookRun{Event: h.event, Hook: h.entryID, Name: h.newName()})
+	passed := 0
+	for i, run := range e.hookRuns {
+		if run.Event != h.event || run.Hook != h.entryID {
+			continue
+		}
+		if passed == h.namesakes {
+			return &e.hookRuns[i]
+		}
+		passed++
 	}
-	return &e.hookRuns[i]
+	e.hookRuns = append(e.hookRuns, record.HookRun{Event: h.event, Hook: h.entryID, Name: h.newName()})
+	return &e.hookRuns[len(e.hookRuns)-1]
 }
 
 // newName generates a name as the server would. The record needs to have it before the object exists.
