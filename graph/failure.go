@@ -40,7 +40,10 @@ func LastFailure(history []HistoryEntry) *Failure {
 	if !found {
 		return nil
 	}
-	failure := &Failure{Revision: history[at].Revision, Cause: history[at].Cause, Problems: history[at].Problems}
+	failure := &Failure{Revision: history[at].Revision, Cause: history[at].Cause}
+	if problems := history[at].Problems; problems != nil {
+		failure.Problems = *problems
+	}
 	failure.Status = string(record.StatusAt(heads, at))
 	if last := len(history) - 1; last != at {
 		latest := history[last]

@@ -12,6 +12,7 @@ import (
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -64,11 +65,11 @@ type Revision struct {
 	Chart helm.Chart `json:"chart,omitzero"`
 
 	// Only Landfall records the remaining fields, which are as in [release.Revision].
-	User    string   `json:"user,omitempty"`
-	Message string   `json:"message,omitempty"`
-	Commit  string   `json:"commit,omitempty"`
-	Images  []string `json:"images,omitempty"`
-	Digest  string   `json:"digest,omitempty"`
+	User    string         `json:"user,omitempty"`
+	Message string         `json:"message,omitempty"`
+	Commit  string         `json:"commit,omitempty"`
+	Images  release.Images `json:"images,omitempty"`
+	Digest  string         `json:"digest,omitempty"`
 }
 
 // Origin says why an object is in a graph.

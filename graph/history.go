@@ -15,9 +15,9 @@ import (
 type HistoryEntry struct {
 	Revision
 	Objects int `json:"objects"`
-	// Cause and Problems are as in [Failure].
-	Cause    string           `json:"cause,omitempty"`
-	Problems []health.Problem `json:"problems,omitempty"`
+	// Cause and Problems are as in [release.Revision].
+	Cause    string            `json:"cause,omitempty"`
+	Problems *[]health.Problem `json:"problems,omitempty"`
 }
 
 // Find completes a reference with the tool and driver of the release that it means. It fails as [Release] does,

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/engine/record"
@@ -12,12 +13,14 @@ import (
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/release"
 )
 
 func revisionOfHead(h record.Head) Revision {
 	return Revision{
 		Number: h.Number, Status: string(h.Status), Updated: h.Updated, Description: h.Description, Chart: h.Origin.Chart,
-		User: h.Origin.User, Message: h.Origin.Message, Commit: h.Origin.Commit, Images: h.Origin.Images, Digest: h.Origin.Digest,
+		User: h.Origin.User, Message: h.Origin.Message, Commit: h.Origin.Commit, Digest: h.Origin.Digest,
+		Images: release.Images(strings.Join(h.Origin.Images, " ")),
 	}
 }
 

@@ -3,6 +3,7 @@ package release
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -30,12 +31,13 @@ type Revision struct {
 	Commit  string `json:"commit,omitempty"`
 	// Chart is zero for plain manifests.
 	Chart  helm.Chart `json:"chart,omitzero"`
-	Images []string   `json:"images,omitempty"`
+	Images Images     `json:"images,omitempty"`
 	// Digest identifies the input: a chart with its values, or the manifests.
 	Digest string `json:"digest,omitempty"`
 	// Cause says in one line why the revision failed, and Problems are the evidence, with the log lines.
-	Cause    string           `json:"cause,omitempty"`
-	Problems []health.Problem `json:"problems,omitempty"`
+	// They are nil if there is none, and a pointer so that revisions can be compared with ==.
+	Cause    string            `json:"cause,omitempty"`
+	Problems *[]health.Problem `json:"problems,omitempty"`
 }
 
 const parallelRevisions = 4
@@ -55,14 +57,18 @@ func History(ctx context.Context, cluster *kube.Cluster, name string) ([]Revisio
 		revision := Revision{
 			Revision: head.Number, Status: string(record.StatusAt(heads, i)), Updated: head.Updated,
 			Description: head.Description, Objects: head.ObjectCount, Cause: head.Cause,
-			User: origin.User, Message: origin.Message, Commit: origin.Commit, Chart: origin.Chart, Images: origin.Images, Digest: origin.Digest,
+			User: origin.User, Message: origin.Message, Commit: origin.Commit, Chart: origin.Chart, Digest: origin.Digest,
+			Images: Images(strings.Join(origin.Images, " ")),
 		}
 		if head.Err != nil {
 			revision.Status, revision.Description = "unreadable", head.Err.Error()
 		}
 		revisions[i] = revision
-		group.Go(func() (err error) {
-			revisions[i].Problems, err = record.Evidence(ctx, cluster, head)
+		group.Go(func() error {
+			problems, err := record.Evidence(ctx, cluster, head)
+			if len(problems) > 0 {
+				revisions[i].Problems = &problems
+			}
 			return err
 		})
 	}

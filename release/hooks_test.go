@@ -68,7 +68,8 @@ func (f *fixture) endJob(name string, phase corev1.PodPhase) {
 	var pods []*corev1.Pod
 	f.eventually("the pod of "+name, func() bool {
 		var err error
-		pods, err = kube.List[corev1.Pod](f.Context(), f.admin, f.namespace, kube.Selector{Labels: "job-name=" + name, Fields: "status.phase=Pending"})
+		selector := kube.Selector{Labels: "job-name=" + name, Fields: "status.phase=Pending"}
+		pods, err = kube.List[corev1.Pod](f.Context(), f.admin, f.namespace, selector)
 		return err == nil && len(pods) > 0
 	})
 	f.kubectl("", "patch", "pod", pods[0].Name, "--subresource=status", "-p", fmt.Sprintf(`{"status": {"phase": %q}}`, phase))
@@ -283,7 +284,8 @@ func TestOtherToolsAnnotationsCountInPlainManifestsOnlyIfAsked(t *testing.T) {
 
 	options := release.Options{Name: "shop", Hooks: true}
 	generated := strings.Replace(annotated(argo+"hook: PostSync", configMap("post-", "")), "name:", "generateName:", 1)
-	result = f.apply(options, skipped, preSync, generated, generated, annotated(argo+"sync-options: Prune=false", configMap("precious", "")), stays)
+	precious := annotated(argo+"sync-options: Prune=false", configMap("precious", ""))
+	result = f.apply(options, skipped, preSync, generated, generated, precious, stays)
 	first, second := result.Objects[len(result.Objects)-2].Name, result.Objects[len(result.Objects)-1].Name
 	f.wantHooks(result.Objects, "pre-install pre healthy", "post-install "+first+" healthy", "post-install "+second+" healthy")
 	if f.get("cm/"+first).GetUID() == f.get("cm/"+second).GetUID() {

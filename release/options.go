@@ -49,7 +49,7 @@ type Options struct {
 	NoHooks bool
 	// Force renders a chart anew, and runs the hooks, although the input has not changed.
 	Force bool
-	// ReuseValues lays a chart's given values over those of the latest revision.
+	// ReuseValues lays a chart's given values over those of the last good revision.
 	ReuseValues bool
 	// KeepObjects makes [Delete] remove only the record. A release that was adopted from Helm goes back to Helm.
 	KeepObjects bool

@@ -15,6 +15,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent/job"
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
+	"github.com/landfall-dev/landfall/release"
 )
 
 const apiRoot = "/api/v1"
@@ -28,6 +29,7 @@ func (a *Agent) newAPI() http.Handler {
 	config.CreateHooks = nil
 	config.Transformers = []huma.Transformer{asProblem}
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[release.Images](), reflect.TypeFor[[]string]())
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
 		"token": {Type: "http", Scheme: "bearer", Description: "A Kubernetes token."},
 	}

@@ -31,7 +31,7 @@ their copies, and values that look like credentials are hidden, unless --show-se
 	flags := cmd.Flags()
 	offline := flags.Bool("offline", false, "ask no cluster: render a chart as for a first install, in which lookup finds nothing")
 	showSecrets := flags.Bool("show-secrets", false, "print the values of Secrets and credentials")
-	flags.BoolVar(&request.ReuseValues, "reuse-values", false, "lay the given values over those of the release's latest revision")
+	flags.BoolVar(&request.ReuseValues, "reuse-values", false, "lay the given values over those of the release's last good revision")
 	flags.BoolVar(&request.Adopt, "adopt", false, "render the chart as an upgrade of the Helm release of that name")
 	flags.BoolVar(&request.Rerun, "force", false, "render the chart anew, although the input has not changed")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/manifest"
@@ -54,7 +56,7 @@ func historyPage(v *visit) (*page, error) {
 	view := historyView{heading: heading{Graph: g, Tab: "history"}}
 	for i, entry := range slices.Backward(entries) {
 		revision := revisionView{HistoryEntry: entry}
-		for _, problem := range entry.Problems {
+		for _, problem := range *cmp.Or(entry.Problems, new([]health.Problem)) {
 			revision.Logs = append(revision.Logs, v.concealProblem(problem, g.Namespace).Logs...)
 		}
 		number := strconv.Itoa(entry.Number)

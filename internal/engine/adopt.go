@@ -184,6 +184,7 @@ func (r *run) setHelmAside(ctx context.Context) error {
 	if err := helmrecord.SetAside(ctx, r.Session); err != nil {
 		return fmt.Errorf("the release is adopted, but 'helm uninstall' would still delete it until this command is run again: %w", err)
 	}
-	r.Infof(manifest.ID{}, "Helm's record is set aside; 'landfall delete --release %s --keep-objects' would give the release back", r.Owner.Name)
+	const format = "Helm's record is set aside; 'landfall delete --release %s --keep-objects' would give the release back"
+	r.Infof(manifest.ID{}, format, r.Owner.Name)
 	return nil
 }

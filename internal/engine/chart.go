@@ -96,7 +96,8 @@ func (r *run) bundleChart(ctx context.Context, chart helm.Renderer) error {
 	}
 	if stored := input.stored; stored != nil {
 		if stored != r.in.History.Latest || !stored.Status.Good() {
-			r.Infof(manifest.ID{}, "the chart and values are those of revision %d, so its objects are used; --force would render anew", stored.Number)
+			const format = "the chart and values are those of revision %d, so its objects are used; --force would render anew"
+			r.Infof(manifest.ID{}, format, stored.Number)
 		}
 		return r.useRevision(ctx, stored)
 	}

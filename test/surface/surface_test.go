@@ -17,7 +17,7 @@ const (
 
 var (
 	update         = flag.Bool("update", false, "rewrite the checked-in files")
-	publicPackages = []string{"drain", "feed", "graph", "health", "helm", "kube", "manifest", "podio", "release", "rollout"}
+	publicPackages = []string{"chart", "drain", "feed", "graph", "health", "helm", "kube", "manifest", "podio", "release", "rollout"}
 )
 
 func compare(t *testing.T, name, current string) {

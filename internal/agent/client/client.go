@@ -73,7 +73,17 @@ func New(address, token string, roots []byte) (*Client, error) {
 }
 
 // Submit returns once the agent has stored the job. A refusal is a *job.Failure.
-func (c *Client) Submit(ctx context.Context, spec job.Spec) (accepted job.Job, err error) {
+func (c *Client) Submit(ctx context.Context, spec job.Spec) (job.Job, error) {
+	accepted, err := c.submit(ctx, spec)
+	// The command finds the commit by itself, so an agent that is too old to record one must not make it fail.
+	if refused, ok := errors.AsType[*job.Failure](err); ok && strings.Contains(refused.Message, "commit: unexpected property") {
+		spec.Commit = ""
+		return c.submit(ctx, spec)
+	}
+	return accepted, err
+}
+
+func (c *Client) submit(ctx context.Context, spec job.Spec) (accepted job.Job, err error) {
 	body, err := json.Marshal(spec)
 	if err != nil {
 		return accepted, err

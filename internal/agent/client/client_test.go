@@ -3,8 +3,10 @@ package client
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/landfall-dev/landfall/internal/agent/job"
@@ -42,5 +44,25 @@ func TestATokenGoesInClearOnlyToLoopback(t *testing.T) {
 		if _, err := New(address, "token", nil); (err == nil) != allowed {
 			t.Errorf("%q: got %v", address, err)
 		}
+	}
+}
+
+func TestAnAgentThatKnowsNoCommitGetsTheJobWithoutIt(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), "commit") {
+			http.Error(w, `{"detail": "commit: unexpected property", "reason": "invalid"}`, http.StatusUnprocessableEntity)
+			return
+		}
+		_, _ = io.WriteString(w, `{"id": "accepted"}`)
+	}))
+	t.Cleanup(server.Close)
+	c, err := New(server.URL, "token", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var spec job.Spec
+	spec.Commit = "abc"
+	if accepted, err := c.Submit(t.Context(), spec); err != nil || accepted.ID != "accepted" {
+		t.Errorf("got %+v, %v", accepted, err)
 	}
 }

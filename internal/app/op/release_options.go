@@ -47,7 +47,7 @@ func (o *ReleaseOptions) ReleaseFlags(operation string) *pflag.FlagSet {
 	flags.BoolVar(&o.Hooks, "hooks", false, "honour Helm's and Argo CD's hook and wave annotations in plain manifests")
 	flags.BoolVar(&o.NoHooks, "no-hooks", false, "run no hook")
 	flags.BoolVar(&o.Rerun, "force", false, "render the chart anew and run the hooks, although the input has not changed")
-	flags.BoolVar(&o.ReuseValues, "reuse-values", false, "lay the given values over those of the release's latest revision")
+	flags.BoolVar(&o.ReuseValues, "reuse-values", false, "lay the given values over those of the release's last good revision")
 	flags.StringVar(&o.Message, "message", "", "a `TEXT` to keep with the revision")
 	flags.StringVar(&o.Commit, "commit", "", "the commit `ID` to keep with the revision; by default the checkout's, or else the CI's")
 	// With a history of zero, a release keeps as many revisions as it was last told to, or else the default.

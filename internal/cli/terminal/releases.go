@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/app/phrase"
 )
 
@@ -61,14 +63,14 @@ func PrintReleases(s *Stream, releases []graph.Summary, withNamespace, wide bool
 func PrintHistory(s *Stream, revisions []graph.HistoryEntry, lastFailure *graph.Failure, wide bool) error {
 	rows := [][]string{{"REVISION", "UPDATED", "STATUS", "CHART", "APP VERSION", "OBJECTS", "BY", "COMMIT", "INPUT", "IMAGES", "DESCRIPTION"}}
 	// Where the images are known, they say more than an app version and a count do, and there is no room for all three.
-	hasImages := slices.ContainsFunc(revisions, func(r graph.HistoryEntry) bool { return len(r.Images) > 0 })
+	hasImages := slices.ContainsFunc(revisions, func(r graph.HistoryEntry) bool { return r.Images != "" })
 	var earlier []string
 	for _, r := range revisions {
 		cells, objects := originCellsOf(r.Revision, wide), strconv.Itoa(r.Objects)
 		if hasImages && !wide {
-			r.Chart.AppVersion, objects, cells.images = "", "", imagesInShort(r.Images, earlier)
+			r.Chart.AppVersion, objects, cells.images = "", "", imagesInShort(r.Images.List(), earlier)
 		}
-		earlier = r.Images
+		earlier = r.Images.List()
 		rows = append(rows, []string{
 			strconv.Itoa(r.Number), r.Updated.Local().Format(time.DateTime), r.Status, chartName(r.Chart), r.Chart.AppVersion, objects,
 			cells.user, cells.commit, cells.digest, cells.images, r.Description + labelled(": ", cells.message),
@@ -82,7 +84,7 @@ func PrintHistory(s *Stream, revisions []graph.HistoryEntry, lastFailure *graph.
 		case r.Cause != "":
 			s.Printf("\n%s %s\n", s.paint(caution, "!"), Sanitize(phrase.Result(r.Revision)+": "+r.Cause))
 		}
-		printRecorded(s, r.Cause, r.Problems)
+		printRecorded(s, r.Cause, *cmp.Or(r.Problems, new([]health.Problem)))
 	}
 	return err
 }
@@ -92,7 +94,7 @@ type originCells struct{ user, commit, digest, images, message string }
 
 func originCellsOf(r graph.Revision, wide bool) originCells {
 	if wide {
-		return originCells{r.User, r.Commit, phrase.Digest(r.Digest), strings.Join(r.Images, ","), r.Message}
+		return originCells{r.User, r.Commit, phrase.Digest(r.Digest), strings.Join(r.Images.List(), ","), r.Message}
 	}
 	subject, _, _ := strings.Cut(strings.TrimSpace(r.Message), "\n")
 	return originCells{

@@ -32,9 +32,9 @@ func originLines(s *Stream, r graph.Revision, all bool) []string {
 	add(strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), ", "))
 	add(labelled("message: ", r.Message))
 	var images []string
-	for i, image := range r.Images {
+	for i, image := range r.Images.List() {
 		if i == mostImages && !all {
-			images = append(images, fmt.Sprintf("and %d more", len(r.Images)-i))
+			images = append(images, fmt.Sprintf("and %d more", len(r.Images.List())-i))
 			break
 		}
 		images = append(images, phrase.Digest(image))

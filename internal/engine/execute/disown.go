@@ -33,7 +33,8 @@ func (e *Executor) disown(ctx context.Context) error {
 	if err := helmRecord.Restore(ctx, e.Session); err != nil {
 		return err
 	}
-	e.Infof(manifest.ID{}, "%s is Helm's again; its record is as Helm left it, so run 'helm upgrade' with today's chart and values", e.Owner.Name)
+	const format = "%s is Helm's again; its record is as Helm left it, so run 'helm upgrade' with today's chart and values"
+	e.Infof(manifest.ID{}, format, e.Owner.Name)
 	return nil
 }
 

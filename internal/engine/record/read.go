@@ -63,7 +63,9 @@ func load(ctx context.Context, cluster *kube.Cluster, head Head, used *usage) (*
 		b, err := readBody(ctx, cluster, current, head.Namespace, secret.Data[dataKey], used)
 		switch {
 		case err == nil:
-			return &Revision{Head: current, Objects: b.Objects, Leftovers: b.Leftovers, Hooks: b.Hooks, Unserved: b.Unserved, Details: b.Details}, nil
+			return &Revision{
+				Head: current, Objects: b.Objects, Leftovers: b.Leftovers, Hooks: b.Hooks, Unserved: b.Unserved, Details: b.Details,
+			}, nil
 		case !errors.Is(err, kube.ErrNotFound):
 			return nil, err
 		}
