@@ -76,23 +76,23 @@ func TestStatusSanitizesTheClustersText(t *testing.T) {
 	const text = "a\x1b[2J\u202e\"]\nclick n0 \"javascript:x\" <img src=x> `**b**` %%{init}%% #quot;"
 	revision := graph.Revision{Status: text, Chart: helm.Chart{Name: text, Version: text, AppVersion: text}}
 	revision.User, revision.Message, revision.Commit, revision.Digest, revision.Images = text, text, text, text, release.Images(text)
-	recorded := []health.Problem{{Pod: text, Message: "other " + text, Logs: release.Images(text)}}
+	recorded := []health.Problem{{Pod: text, Message: "other " + text, Logs: []string{text}}}
 	failure := &graph.Failure{Revision: revision, Cause: text, Problems: recorded, Rollback: &graph.Rollback{Status: text, Cause: text}}
 	id := manifest.ID{Kind: text, Namespace: text + "2", Name: text}
 	g := &graph.Graph{
-		Verdict: rollout.Failed, Stale: text, Warnings: release.Images(text),
+		Verdict: rollout.Failed, Stale: text, Warnings: []string{text},
 		Info:     graph.Info{Release: text, Namespace: text, Revision: revision, LastFailure: failure},
-		Hooks:    []helm.Hook{{Kind: text, Name: text, Events: release.Images(text), Phase: text}},
+		Hooks:    []helm.Hook{{Kind: text, Name: text, Events: []string{text}, Phase: text}},
 		Objects:  []graph.Node{{ID: id, Kind: text, Origin: graph.FromManifest, Health: health.Failed, Message: text, Reason: text}},
 		Edges:    []graph.Edge{{From: id, To: id, Type: graph.Uses}},
-		Problems: []health.Problem{{Object: id, Pod: text, Message: text, Logs: release.Images(text), Events: release.Images(text), Hint: text}},
+		Problems: []health.Problem{{Object: id, Pod: text, Message: text, Logs: []string{text}, Events: release.Images(text), Hint: text}},
 		Drift:    []graph.Drift{{Object: id, Path: text, Manifest: []byte(text), Live: []byte(text), By: text}},
 	}
 	var changes strings.Builder
 	printStatusChanges(&Stream{Writer: &changes}, sampleGraph(1), g)
 	for _, wide := range []bool{false, true} {
 		s := &Stream{Writer: &changes}
-		history := []graph.HistoryEntry{{Revision: revision, Cause: text, Problems: recorded}}
+		history := []graph.HistoryEntry{{Revision: revision, Cause: text, Problems: &recorded}}
 		err := errors.Join(PrintHistory(s, history, nil, wide), PrintHistory(s, history, failure, wide),
 			PrintReleases(s, []graph.Summary{{Info: g.Info}}, true, wide, time.Now()))
 		if err != nil {
