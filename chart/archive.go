@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
@@ -23,7 +24,14 @@ func pack(c *helmchart.Chart) ([]byte, error) {
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
 	writer := tar.NewWriter(zipper)
-	for _, file := range contentOf(c, "chart/") {
+	files := contentOf(c, "chart/")
+	// The lock is no part of the digest, but a warning about a stale subchart comes from it.
+	for _, file := range c.Raw {
+		if file.Name == "Chart.lock" {
+			files = append(files, common.File{Name: "chart/" + file.Name, Data: file.Data})
+		}
+	}
+	for _, file := range files {
 		err := writer.WriteHeader(&tar.Header{Name: file.Name, Mode: 0o644, Size: int64(len(file.Data))})
 		if err != nil {
 			return nil, err

@@ -91,7 +91,7 @@ func (r *rendering) run(ctx context.Context, options helm.RenderOptions) (err er
 	if err != nil {
 		return r.templateError(err)
 	}
-	return r.readOutputs(ctx, outputs)
+	return r.readOutputs(ctx, outputs, options.Namespace)
 }
 
 func (r *rendering) warn(warning string) {

@@ -12,7 +12,6 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/manifest"
@@ -119,11 +118,8 @@ func (r *rendering) withoutValues(message string) string {
 	var redactor manifest.Redactor
 	redactor.Add(all)
 	redactor.Add(helmvalues.Credentials(r.given))
-	for _, found := range r.lookups {
-		redactor.Add(&unstructured.Unstructured{Object: found})
-		for _, item := range innerValues(found["items"]) {
-			redactor.Add(&unstructured.Unstructured{Object: innerValues(item)})
-		}
+	for _, found := range r.lookups.objects() {
+		redactor.Add(found)
 	}
 	return redactor.Text(message)
 }

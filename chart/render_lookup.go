@@ -20,6 +20,17 @@ type lookupKey struct {
 // lookups are the answers that one rendering has had. Charts ask for the same Secret many times.
 type lookups map[lookupKey]map[string]any
 
+// objects returns all that was found, with the items of the lists.
+func (l lookups) objects() (objects []*unstructured.Unstructured) {
+	for _, found := range l {
+		objects = append(objects, &unstructured.Unstructured{Object: found})
+		for _, item := range innerValues(found["items"]) {
+			objects = append(objects, &unstructured.Unstructured{Object: innerValues(item)})
+		}
+	}
+	return objects
+}
+
 // lookupError is the cluster's refusal or silence, which is no mistake in the chart.
 type lookupError struct{ error }
 

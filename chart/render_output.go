@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,8 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 
+	"github.com/landfall-dev/landfall/internal/engine/ownership"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -63,8 +66,7 @@ type outputDocument struct {
 
 // readOutputs takes the notes and the objects out of what the templates wrote. Each document is parsed alone, since
 // hooks may share a name.
-func (r *rendering) readOutputs(ctx context.Context, outputs map[string]string) error {
-	r.result.Notes = outputs[r.tree.Name()+"/templates/NOTES.txt"]
+func (r *rendering) readOutputs(ctx context.Context, outputs map[string]string, namespace string) error {
 	sources := map[string][]byte{}
 	eachChart(r.tree, func(c *helmchart.Chart) {
 		for _, file := range c.Templates {
@@ -88,7 +90,49 @@ func (r *rendering) readOutputs(ctx context.Context, outputs map[string]string) 
 	if len(errs) > 0 {
 		return errs
 	}
+	r.dropRepeats(namespace)
+	r.result.Notes = r.withoutOthersSecrets(outputs[r.tree.Name()+"/templates/NOTES.txt"], namespace)
 	return nil
+}
+
+// idIn returns an object's ID, with the release's namespace if it names none.
+func idIn(namespace string, object manifest.Identifiable) manifest.ID {
+	id := manifest.IDOf(object)
+	id.Namespace = cmp.Or(id.Namespace, namespace)
+	return id
+}
+
+// dropRepeats keeps the last of the objects with one name, since Helm applies each in turn. Hooks may share a name.
+func (r *rendering) dropRepeats(namespace string) {
+	seen := map[manifest.ID]bool{}
+	var kept []manifest.Object
+	for _, object := range slices.Backward(r.result.Objects) {
+		id := idIn(namespace, object)
+		switch {
+		case ownership.IsHook(object):
+		case seen[id]:
+			r.warn(object.ErrorAt("", "the chart renders it again later, and only the last one is used").Error())
+			continue
+		default:
+			seen[id] = true
+		}
+		kept = append(kept, object)
+	}
+	slices.Reverse(kept)
+	r.result.Objects = kept
+}
+
+// withoutOthersSecrets takes out of the notes what lookup has read from Secrets that the chart does not itself make.
+// Whoever shows the notes later knows only the chart's own.
+func (r *rendering) withoutOthersSecrets(notes, namespace string) string {
+	redactor := manifest.Redactor{SpareWords: true}
+	for _, found := range r.lookups.objects() {
+		isOwn := func(object manifest.Object) bool { return idIn(namespace, object) == manifest.IDOf(found) }
+		if found.GetKind() == kinds.Secret.Kind && !slices.ContainsFunc(r.result.Objects, isOwn) {
+			redactor.Add(found)
+		}
+	}
+	return redactor.Text(notes)
 }
 
 func splitOutput(template, output string, source *templateLines) []outputDocument {

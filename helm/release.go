@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -98,11 +99,11 @@ func newRelease(head Head, r *record) *Release {
 }
 
 // Values returns those that were given to Helm, without the chart's defaults. They often hold credentials.
-// Every number is a float64, as it is when Helm reuses them.
+// A number is a float64, unless it is so large that the manifest shows it to have been an integer.
 func (r *Release) Values() map[string]any {
 	var values map[string]any
 	_ = json.Unmarshal(r.record().Config, &values) // A release without values has no such field.
-	return values
+	return helmvalues.WithIntegers(values, r.record().Manifest+r.record().hookManifests())
 }
 
 // Notes returns the text that the chart's NOTES.txt gave. It can hold secrets.

@@ -7,11 +7,13 @@ import (
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/landfall-dev/landfall/manifest"
 )
 
 var (
-	credentialKey = regexp.MustCompile(`(?i)passw|passphrase|pass$|pwd$|secret|token|credential|dsn$|` +
-		`(api|access|private|license|encryption|signing)[-_]?key`)
+	credentialKey = regexp.MustCompile(`(?i)passw|passphrase|pass$|pwd?$|secret|token|credential|dsn$|^(auth|pin)$|` +
+		`(api|access|private|license|encryption|signing|master|shared|client|auth|app|fernet|hmac|jwt)[-_]?key`)
 	// Every value below a key that matches credentialsKey is a credential, whatever its own key is.
 	credentialsKey = regexp.MustCompile(`(?i)^(secrets|credentials|passwords|tokens|api[-_]?keys)$|` +
 		`secret[-_]?(env|data|values)$|env[-_]?secrets$`)
@@ -65,4 +67,12 @@ func asSecret(values map[string]any, matches func(keys []string, value string) b
 	}
 	visit([]string{""}, values)
 	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": found}}
+}
+
+// Redactor returns one for a chart's whole manifest or notes, which knows the credentials among the values.
+// The caller adds the Secrets.
+func Redactor(values map[string]any) *manifest.Redactor {
+	redactor := &manifest.Redactor{SpareWords: true}
+	redactor.Add(Credentials(values))
+	return redactor
 }

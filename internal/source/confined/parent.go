@@ -85,6 +85,7 @@ func converse(ctx context.Context, to *json.Encoder, from *json.Decoder, o order
 			return nil, err
 		}
 		if m.Report != nil {
+			m.Report.clip()
 			return m.Report, nil
 		}
 		if m.Question == nil {
