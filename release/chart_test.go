@@ -194,7 +194,7 @@ func TestANamespaceIsCreatedOnlyForAChartThatRenders(t *testing.T) {
 func TestAHelmReleaseIsAdoptedAndGivenBack(t *testing.T) {
 	f := newFixture(t)
 	dir := f.chartDir(drawing)
-	f.helm("install", "shop", dir, "--set", "size=3,user=shop")
+	f.helm("install", "shop", dir, "--set", "size=30000000,user=shop")
 	password := f.field("secret/db", "data", "password")
 	template := f.field("deploy/web", "spec", "template")
 	f.refuseChart(shop, "shop is a Helm release; --adopt", dir)
@@ -214,13 +214,15 @@ func TestAHelmReleaseIsAdoptedAndGivenBack(t *testing.T) {
 	result := f.applyChart(adopt, dir)
 	f.wantHooks(result.Objects, "pre-upgrade upgraded healthy")
 	f.wantHistory("2 failed", "3 removed", "4 healthy")
-	f.wantField("cm/facts", "map[revision:4 size:3 upgrade:true]", "data")
+	f.wantField("cm/facts", "map[revision:4 size:30000000 upgrade:true]", "data")
 	f.wantField("secret/db", password, "data", "password")
 	f.wantField("deploy/web", template, "spec", "template")
 	if len(result.Warnings) > 0 {
 		t.Errorf("warnings: %v", result.Warnings)
 	}
-	if again := f.applyChart(adopt, dir); again.Revision != result.Revision {
+	f.remove("cm/facts")
+	repaired := f.applyChart(adopt, dir)
+	if again := f.applyChart(adopt, dir); again.Revision != repaired.Revision {
 		t.Errorf("the same command made revision %d", again.Revision)
 	}
 	if output, err := f.tryHelm("uninstall", "shop"); err == nil {
@@ -236,7 +238,69 @@ func TestAHelmReleaseIsAdoptedAndGivenBack(t *testing.T) {
 	f.wantField("cm/facts", "map[revision:2 size:5 upgrade:true]", "data")
 	f.wantField("cm/facts", "<nil>", "metadata", "annotations", "landfall.dev/release")
 	f.helm("uninstall", "shop")
-	f.wantGone("deploy/web", "secret/db", "secret/landfall.shop.v5")
+	f.wantGone("deploy/web", "secret/db", "secret/landfall.shop.v6")
+}
+
+func TestAnAdoptionKeepsAChecksumThatTheInstallDrewApart(t *testing.T) {
+	f := newFixture(t)
+	const password = `{{ define "password" }}{{ dig "data" "p" (randAlphaNum 9 | b64enc) (lookup "v1" "Secret" "NS" "db") }}{{ end }}`
+	web := workload("Deployment", "web", 0, "a", ", envFrom: [{secretRef: {name: db}}]")
+	dir := f.chartDir(password + `{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {p: '{{ include "password" . }}'}}` + "\n---\n" +
+		strings.Replace(web, "metadata: {labels:", `metadata: {annotations: {sum: '{{ include "password" . | sha256sum }}'}, labels:`, 1))
+	f.helm("install", "shop", dir)
+	template := f.field("deploy/web", "spec", "template")
+	f.applyChart(release.Options{Adopt: true}, dir)
+	f.wantField("deploy/web", template, "spec", "template")
+}
+
+func TestAFailedAdoptionCanBeLeftToHelm(t *testing.T) {
+	t.Parallel()
+	for _, keepObjects := range []bool{false, true} {
+		t.Run(fmt.Sprint("keep objects ", keepObjects), func(t *testing.T) {
+			f := newFixture(t)
+			conf := configMap("conf", "a: '{{ .Values.a }}'")
+			dir := f.chartDir(conf)
+			f.helm("install", "shop", dir, "--set", "a=one")
+			failing := f.chartDir(f.text(
+				conf, annotated("helm.sh/hook: post-upgrade", parked("check", "")), hook("before-delete", configMap("wipe", "")),
+			))
+			_, err := f.during("job/check created", func(func()) { f.endJob("check", corev1.PodFailed) },
+				func(ctx context.Context, options release.Options) (*rollout.Result, error) {
+					options.Adopt = true
+					return release.ApplyChart(ctx, f.cluster, f.load(failing), options)
+				})
+			f.must(err)
+			_, err = release.Delete(t.Context(), f.cluster, release.Options{Name: "shop", KeepObjects: keepObjects})
+			f.must(err)
+			f.wantGone("cm/wipe")
+			f.helm("upgrade", "shop", dir, "--set", "a=two")
+		})
+	}
+}
+
+func TestTheRetryOfAFailedUpgradeWarnsOfItsRandomValueToo(t *testing.T) {
+	f := newFixture(t)
+	dir := f.chartDir(drawing + "\n---\n" + annotated("helm.sh/hook: pre-upgrade", parked("migrate", "")))
+	f.applyChart(shop, dir, "size=1")
+	_, err := f.during("job/migrate created", func(func()) { f.endJob("migrate", corev1.PodFailed) },
+		func(ctx context.Context, options release.Options) (*rollout.Result, error) {
+			return release.ApplyChart(ctx, f.cluster, f.load(dir, "size=2"), options)
+		})
+	f.must(err)
+	retried := f.applyChart(release.Options{NoHooks: true}, dir, "size=2")
+	f.wantText(fmt.Sprint(retried.Warnings), `new random value for key "password"`)
+}
+
+func TestNotesHideWhatLookupReadAndARepeatedObjectIsOnlyAWarning(t *testing.T) {
+	f := newFixture(t)
+	f.kubectl(secret("outside", "p: from-elsewhere"), "create", "-f", "-")
+	const notes = `log in with {{ (lookup "v1" "Secret" "NS" "outside").data.p | b64dec }}`
+	dir := f.chartDir(f.text(configMap("twice", "a: first"), in("NS", configMap("twice", "a: last"))), "templates/NOTES.txt", notes)
+	result := f.applyChart(shop, dir)
+	f.wantText(result.Notes, "log in with "+manifest.Redacted)
+	f.wantText(f.latest().Notes, "log in with "+manifest.Redacted)
+	f.wantText(fmt.Sprint(result.Warnings), "ConfigMap twice", "only the last one is used")
+	f.wantField("cm/twice", "last", "data", "a")
 }
 
 func TestDeletingAnAdoptedReleaseFreesItsNameForHelm(t *testing.T) {

@@ -257,6 +257,8 @@ func TestAHookNeverDeletesWhatIsNotAHook(t *testing.T) {
 	f.refuse(shop, []string{`"befor" is no kind of hook`, `"soon" is not an integer`},
 		hook("befor", configMap("a", "")), annotated("landfall.dev/wave: soon", stays))
 	f.wantGone("cm/stays")
+	mistyped := f.apply(release.Options{DryRun: true}, annotated("landfall.dev/hooks: before", stays))
+	f.wantText(fmt.Sprint(mistyped.Warnings), "did you mean landfall.dev/hook?")
 
 	options := release.Options{Name: "shop", Hooks: true, Force: true, Policy: noWait}
 	const policy = "helm.sh/hook: 'pre-install,pre-upgrade', helm.sh/hook-delete-policy: 'before-hook-creation,hook-succeeded'"
@@ -378,4 +380,14 @@ func TestTheNewerFormatIsWrittenOnlyWhereTheOlderWouldMislead(t *testing.T) {
 		f.apply(shop, stays, test.document)
 		f.wantField(fmt.Sprintf("secret/landfall.shop.v%d", i+1), test.format, "metadata", "annotations", "landfall.dev/format")
 	}
+}
+
+func TestAPodThatServesIsAHookOnlyOnceItHasEnded(t *testing.T) {
+	f := newFixture(t)
+	f.sandbox.NeedKubelet(t)
+	const pod = `{apiVersion: v1, kind: Pod, metadata: {name: probe}, spec: {restartPolicy: Never,
+  containers: [{name: app, image: "lab/app:v1", ports: [{containerPort: 80}], command: [sh, -c, "sleep 3; echo no way; exit 1"]}]}}`
+	result := f.fail(shop, stays, hook("after", pod))
+	f.wantHooks(result.Objects, "after probe failed")
+	f.wantText(fmt.Sprint(result.Problems), "no way")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -82,74 +81,6 @@ func (r *run) withHelmsValues(given map[string]any) map[string]any {
 	const format = "adopting revision %d of the Helm release (%s %s), with its values; 'landfall get values %s' will show them"
 	r.Infof(manifest.ID{}, format, release.Revision, release.Chart.Name, release.Chart.Version, release.Name)
 	return helmvalues.Merge(release.Values(), given)
-}
-
-// keepHelmsRandomValues gives each field that the chart draws at random the value that Helm drew, if the chart's version and
-// the values are Helm's. A new password or checksum would restart pods, or lock the application out of its database.
-func (r *run) keepHelmsRandomValues(ctx context.Context, input chartInput, rendered *helm.Rendered) error {
-	release := r.fromHelm
-	if release == nil || r.in.Options.Force || release.Chart != input.chart.Metadata() {
-		return nil
-	}
-	if digestOf(input.chart, helmvalues.Merge(nil, release.Values())) != r.in.Origin.Digest {
-		return nil
-	}
-	again, err := input.chart.Render(ctx, r.Cluster, input.options)
-	if err != nil {
-		return err
-	}
-	// A document of Helm's that cannot be read only leaves its object as the chart renders it now.
-	objects, _ := release.Objects()
-	hooks, _ := release.HookObjects()
-	second, helms := contentByID(again.Objects), contentByID(slices.Concat(hooks, objects))
-	for _, object := range rendered.Objects {
-		id := object.ID()
-		if second[id] != nil && helms[id] != nil {
-			keepDrawn(object.Object, second[id], helms[id])
-		}
-	}
-	return nil
-}
-
-// contentByID leaves out the names that several objects share, since it could not be told which is which.
-func contentByID(objects []manifest.Object) map[manifest.ID]map[string]any {
-	contents := make(map[manifest.ID]map[string]any, len(objects))
-	for _, object := range objects {
-		if _, seen := contents[object.ID()]; seen {
-			contents[object.ID()] = nil
-		} else {
-			contents[object.ID()] = object.Object
-		}
-	}
-	return contents
-}
-
-// keepDrawn returns first with earlier's value in each place where first and second differ. It changes first.
-func keepDrawn(first, second, earlier any) any {
-	switch first := first.(type) {
-	case map[string]any:
-		second, _ := second.(map[string]any)
-		earlier, _ := earlier.(map[string]any)
-		for key := range first {
-			if second[key] != nil && earlier[key] != nil {
-				first[key] = keepDrawn(first[key], second[key], earlier[key])
-			}
-		}
-		return first
-	case []any:
-		second, _ := second.([]any)
-		earlier, _ := earlier.([]any)
-		if len(second) == len(first) && len(earlier) == len(first) {
-			for i := range first {
-				first[i] = keepDrawn(first[i], second[i], earlier[i])
-			}
-		}
-		return first
-	}
-	if reflect.DeepEqual(first, second) {
-		return first
-	}
-	return earlier
 }
 
 // warnOfHelmLeftovers names what Helm's upgrade would have deleted. Landfall deletes only what it has itself recorded.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -99,7 +98,11 @@ func (r *run) bundleChart(ctx context.Context, chart helm.Renderer) error {
 			const format = "the chart and values are those of revision %d, so its objects are used; --force would render anew"
 			r.Infof(manifest.ID{}, format, stored.Number)
 		}
-		return r.useRevision(ctx, stored)
+		if err := r.useRevision(ctx, stored); err != nil || stored.Status.Good() {
+			return err
+		}
+		// That revision may have failed before it wrote the values that it drew.
+		return r.warnOfRandomSecrets(ctx, input)
 	}
 	rendered, err := r.render(ctx, input)
 	if err != nil {
@@ -136,6 +139,10 @@ func (r *run) chartInput(ctx context.Context, chart helm.Renderer) (chartInput, 
 	}
 	r.Conceal(helmvalues.Credentials(values))
 	r.in.Origin = record.Origin{Chart: chart.Metadata(), Digest: digestOf(chart, values), FromHelm: r.fromHelm != nil}
+	// A repair of the revision that adopted a release is still that adoption, so that its command goes on changing nothing.
+	if deployed, found := r.in.History.Deployed(); found && deployed.Origin.Digest == r.in.Origin.Digest {
+		r.in.Origin.FromHelm = r.in.Origin.FromHelm || deployed.Origin.FromHelm
+	}
 	input := chartInput{chart: chart, options: helm.RenderOptions{
 		Name: r.Owner.Name, Namespace: r.Cluster.Namespace(), Revision: r.in.History.NextNumber(), IsUpgrade: !r.in.IsInstall(), Values: values,
 	}}
@@ -145,10 +152,8 @@ func (r *run) chartInput(ctx context.Context, chart helm.Renderer) (chartInput, 
 	return input, err
 }
 
-// digestOf takes a number to be the same whether a file or a flag gave it.
 func digestOf(chart helm.Renderer, values map[string]any) string {
-	text, _ := json.Marshal(values) // Values that JSON cannot hold are refused when they are encoded for the record.
-	return bundle.Digest(chart.Digest(), string(text))
+	return bundle.Digest(chart.Digest(), helmvalues.Canonical(values))
 }
 
 // revisionWithDigest returns the latest revision or else the deployed one, if it has the digest and all of its objects.

@@ -29,7 +29,10 @@ func planDelete(ctx context.Context, r *run) (plan.Plan, error) {
 		return plan.Plan{}, err
 	}
 	var err error
-	if !r.in.Options.NoHooks && !r.in.Options.KeepObjects {
+	// After an adoption that failed, the objects go back to Helm. Hooks that prepare their end would harm them.
+	_, deployed := r.in.History.Deployed()
+	staysWithHelm := r.in.History.Latest.Origin.FromHelm && !deployed
+	if !r.in.Options.NoHooks && !r.in.Options.KeepObjects && !staysWithHelm {
 		r.in.Hooks, err = bundle.HooksOf(ctx, r.Session, r.in.History.Latest, record.PreDelete, record.PostDelete)
 	}
 	return plan.Delete(r.in), err

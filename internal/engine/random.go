@@ -14,7 +14,6 @@ import (
 	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/observe"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
-	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/engine/session"
 	"github.com/landfall-dev/landfall/internal/k8s/apierror"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
@@ -53,18 +52,17 @@ func (r *run) warnOfRandomSecrets(ctx context.Context, input chartInput) error {
 	return nil
 }
 
-// changingSecrets returns the Secrets that are not as the latest revision has them, with those of the hooks that may run.
+// changingSecrets returns the Secrets that the latest revision has not written as they are now, with those of the hooks that may run.
 func (r *run) changingSecrets() (secrets []*plan.Object) {
 	for i := range r.in.Bundle {
 		object := &r.in.Bundle[i]
-		if last := r.in.History.Entry(object.ID); object.Is(kinds.Secret) && (last == nil || !bytes.Equal(last.Manifest, object.Manifest)) {
+		last := r.in.History.Entry(object.ID)
+		isWritten := last != nil && last.Fields != "" && bytes.Equal(last.Manifest, object.Manifest)
+		if object.Is(kinds.Secret) && !isWritten {
 			secrets = append(secrets, object)
 		}
 	}
-	events := []record.HookEvent{record.Before, record.Sync, record.After, record.PreUpgrade, record.PostUpgrade}
-	if r.in.IsInstall() {
-		events = []record.HookEvent{record.Before, record.Sync, record.After, record.PreInstall, record.PostInstall}
-	}
+	events := r.in.Events()
 	for i := range r.in.Hooks {
 		if hook := &r.in.Hooks[i]; hook.Is(kinds.Secret) && !r.in.Options.NoHooks && slices.ContainsFunc(events, hook.Hook.RunsAt) {
 			secrets = append(secrets, hook)

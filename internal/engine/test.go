@@ -14,6 +14,9 @@ func Test(ctx context.Context, r *run) (_ plan.Plan, err error) {
 	if err := r.openRelease(ctx); err != nil {
 		return plan.Plan{}, err
 	}
+	if latest := r.in.History.Latest; !latest.Status.Good() {
+		r.Warnf(manifest.ID{}, "these are the tests of revision %d, whose status is %s, so it may not be what runs", latest.Number, latest.Status)
+	}
 	r.in.Hooks, err = bundle.HooksOf(ctx, r.Session, r.in.History.Latest, record.Test)
 	if err == nil && len(r.in.Hooks) == 0 {
 		r.Warnf(manifest.ID{}, "%s has no test hooks, so nothing was tested", r.Owner.Name)

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/landfall-dev/landfall/internal/base/spelling"
 	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/manifest"
@@ -67,8 +68,9 @@ type roleReader struct {
 func readRole(source manifest.Object, foreign bool) (_ role, warnings []string, _ manifest.Errors) {
 	r := roleReader{source: source, annotations: annotationsOf(source)}
 	if !foreign {
-		maps.DeleteFunc(r.annotations, func(key, _ string) bool { return !strings.HasPrefix(key, "landfall.dev/") })
+		maps.DeleteFunc(r.annotations, func(key, _ string) bool { return !strings.HasPrefix(key, "landfall.") })
 	}
+	r.warnOfSlips()
 	var found role
 	found.Wave = r.integer(argoWaveAnnotation)
 	if r.has(waveAnnotation) {
@@ -117,6 +119,19 @@ func foreignAnnotation(source manifest.Object) (key string, found bool) {
 		}
 	}
 	return "", false
+}
+
+// warnOfSlips finds a key that was meant to be one of Landfall's. The migration would otherwise run as an ordinary Job.
+func (r *roleReader) warnOfSlips() {
+	known := []string{ownership.HookAnnotation, waveAnnotation}
+	for _, key := range slices.Sorted(maps.Keys(r.annotations)) {
+		if !strings.HasPrefix(key, "landfall.") || slices.Contains(known, key) {
+			continue
+		}
+		if meant := spelling.Slip(key, known); meant != "" {
+			r.warnings = append(r.warnings, fmt.Sprintf("the annotation %s means nothing; did you mean %s?", key, meant))
+		}
+	}
 }
 
 func (r *roleReader) has(key string) bool {

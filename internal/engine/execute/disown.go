@@ -23,9 +23,11 @@ func (e *Executor) disown(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// An adoption that has not ended well has set no record aside, and the objects are Helm's all the same.
+	toHelm := len(helmRecord) > 0 || e.history.Latest.Origin.FromHelm
 	err = session.Each(ctx, e.Session, kept, func(ctx context.Context, left *prune.Leftover) error {
 		// Helm does not mark what a chart's crds/ folder has.
-		return e.writer.Disown(ctx, left.ID, left.Lookup, len(helmRecord) > 0 && left.Keep != record.ChartCRD)
+		return e.writer.Disown(ctx, left.ID, left.Lookup, toHelm && left.Keep != record.ChartCRD)
 	})
 	if err != nil || len(helmRecord) == 0 {
 		return err

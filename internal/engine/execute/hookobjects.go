@@ -1,7 +1,6 @@
 package execute
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,7 +97,7 @@ func (e *Executor) checkHooks(ctx context.Context) error {
 // isNeverDeleted reports whether a hook is written in place, whatever its policy, because more than a hook would be lost.
 func (h *hook) isNeverDeleted() bool {
 	if h.HasFixedPods() {
-		return h.shared
+		return false
 	}
 	holdsData := kinds.HoldsData(h.ID.GroupKind()) || h.Live != nil && plan.DeletesClaims(h.ID.GroupKind(), h.Live)
 	return h.shared || holdsData || h.Live != nil && ownership.IsKept(h.Live)
@@ -115,6 +114,9 @@ func (e *Executor) isOurHook(live *plan.Live) bool {
 
 // checkHookOwner refuses to replace an object that only happens to have the hook's name.
 func (e *Executor) checkHookOwner(h *hook) error {
+	if h.shared && h.HasFixedPods() {
+		return h.Errorf("", "", "the release has an ordinary object of this name too; rename the hook")
+	}
 	if h.Live.IsGone() || h.adopts || h.isNeverDeleted() || e.isOurHook(h.Live) {
 		return nil
 	}
@@ -127,14 +129,17 @@ func (e *Executor) checkHookOwner(h *hook) error {
 
 // clearHook deletes what an earlier run left. A Job or Pod goes whatever its policy, or the hook could not run again.
 func (e *Executor) clearHook(ctx context.Context, h *hook) error {
-	if h.shared && h.HasFixedPods() {
-		return h.Errorf("", "", "the release has an ordinary object of this name too; rename the hook")
+	if err := e.checkHookOwner(h); err != nil {
+		return err
 	}
-	if err := cmp.Or(e.checkHookOwner(h), e.saveIntent(ctx)); err != nil {
+	if err := e.saveIntent(ctx); err != nil {
 		return err
 	}
 	if h.Live == nil || h.isNeverDeleted() || !h.Hook.DeleteBefore && !h.HasFixedPods() {
 		return nil
+	}
+	if h.HasFixedPods() && isRunning(h.Live) {
+		e.Warnf(h.ID, "stopping the one that an earlier run left, which has not ended")
 	}
 	return e.writer.MakeRoom(ctx, h.Task)
 }
@@ -166,9 +171,11 @@ func (e *Executor) putHook(ctx context.Context, h *hook) error {
 }
 
 // cleanUpAfterFailure follows the policies of a hook that did not succeed, and of those before it.
-func (e *Executor) cleanUpAfterFailure(ctx context.Context, failed *hook, verdict rollout.Verdict, succeeded []*hook) {
+func (e *Executor) cleanUpAfterFailure(ctx context.Context, failed *hook, verdict *rollout.Result, succeeded []*hook) {
 	// A hook that is only slow is left running with all that it needs, for the next run to wait for.
-	if verdict == rollout.Timeout && !failed.Hook.DeleteOnFailure {
+	hasCrashed := slices.ContainsFunc(verdict.Problems, func(problem health.Problem) bool { return problem.ExitCode != nil })
+	if verdict.Verdict == rollout.Timeout && !hasCrashed && !failed.Hook.DeleteOnFailure {
+		e.Warnf(failed.ID, "it is left running, and the same input again would wait for it; to stop it, delete it")
 		return
 	}
 	failed.result.Health = health.Failed
@@ -220,8 +227,8 @@ func (e *Executor) deleteHook(ctx context.Context, h *hook) (err error) {
 	})
 }
 
-// suspendHook stops a Job that failed because it could not start. Otherwise it would run once its image or Secret
-// appears, when nobody is watching and the release may have been rolled back.
+// suspendHook stops a Job that failed because it could not start, or kept crashing until the timeout. Otherwise it would
+// try again when nobody is watching and the release may have been rolled back.
 func (e *Executor) suspendHook(ctx context.Context, h *hook) error {
 	live, err := observe.Get(ctx, e.Session, &h.Object)
 	if err != nil || live.IsGone() || live.UID != h.UID || jobend.HasEnded(live.Raw) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -73,7 +74,7 @@ func (e *Executor) runHooks(ctx context.Context, hooks []*hook, timeout time.Dur
 		}
 		if isBad(verdict) {
 			verdict.Objects = nil
-			e.cleanUpAfterFailure(ctx, h, verdict.Verdict, hooks[:i])
+			e.cleanUpAfterFailure(ctx, h, verdict, hooks[:i])
 			return verdict, nil
 		}
 	}
@@ -138,7 +139,7 @@ func (e *Executor) hookRun(h *hook) *record.HookRun {
 		}
 		passed++
 	}
-	e.hookRuns = append(e.hookRuns, record.HookRun{Event: h.event, Hook: h.entryID, Name: h.newName()})
+	e.hookRuns = append(e.hookRuns, record.HookRun{Event: h.event, Digest: e.plan.Content.Origin.Digest, Hook: h.entryID, Name: h.newName()})
 	return &e.hookRuns[len(e.hookRuns)-1]
 }
 
@@ -158,10 +159,12 @@ func (e *Executor) learnHookEnd(ctx context.Context, h *hook, run *record.HookRu
 		return nil
 	}
 	end, err := observe.HookEnd(ctx, e.Cluster, *run)
+	ttl := time.Duration(h.Get("spec.ttlSecondsAfterFinished").Int()) * time.Second
+	mayHaveExpired := plan.HasTTL(h.Manifest) && e.Cluster.Now().Sub(run.Began) >= ttl
 	switch {
 	case end == jobend.Completed:
 		run.State = record.HookSucceeded
-	case end == jobend.Unknown && run.UID != "" && plan.HasTTL(h.Manifest):
+	case end == jobend.Unknown && run.UID != "" && mayHaveExpired:
 		// To run a migration twice is worse than not to know how it ended.
 		e.Warnf(h.ID, "its TTL removed it before any run saw how it ended, and it is not run again; --force would run it")
 		run.State = record.HookSucceeded
@@ -211,8 +214,13 @@ func (e *Executor) isLeftByEarlierRun(h *hook, run *record.HookRun) bool {
 		return false
 	}
 	// Without a record of it, only one that is still running is known to be this run's and not an earlier deploy's.
-	isRunning := !jobend.HasEnded(h.Live.Raw) && !h.Live.Get("spec.suspend").Bool() && h.Live.Get("spec.restartPolicy").Str != "Always"
-	return run.State == record.HookStarted || isRunning
+	return run.State == record.HookStarted || isRunning(h.Live)
+}
+
+// isRunning reports whether a Job or Pod is on its way to an end.
+func isRunning(live *plan.Live) bool {
+	neverEnds := live.Get("spec.suspend").Bool() || live.Get("spec.restartPolicy").Str == string(corev1.RestartPolicyAlways)
+	return !live.IsGone() && !jobend.HasEnded(live.Raw) && !neverEnds
 }
 
 // awaitEarlierHooks waits for the hooks that a run with another input left running. How they end is of no account here.

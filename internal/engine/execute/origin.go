@@ -83,12 +83,11 @@ func (e *Executor) notes() string {
 	if e.draft.Notes == "" {
 		return ""
 	}
-	redactor := manifest.Redactor{SpareWords: true}
 	values, err := helmvalues.Decode(e.draft.Values)
 	if err != nil {
 		return ""
 	}
-	redactor.Add(helmvalues.Credentials(values))
+	redactor := helmvalues.Redactor(values)
 	for _, entry := range slices.Concat(e.draft.Objects, e.draft.Hooks) {
 		if entry.ID.GroupKind() != kinds.Secret {
 			continue

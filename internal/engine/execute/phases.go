@@ -12,11 +12,13 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/write"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
 // phase is a planned phase whose steps are ready to run.
 type phase struct {
+	title     string
 	steps     []step
 	hooks     []*hook
 	gate      gate.Gate
@@ -30,7 +32,7 @@ type step struct {
 }
 
 func (e *Executor) newPhase(planned plan.Phase) phase {
-	p := phase{gate: planned.Gate, judgesAll: planned.JudgesAll, hooks: e.newHooks(planned.Hooks)}
+	p := phase{title: planned.Title, gate: planned.Gate, judgesAll: planned.JudgesAll, hooks: e.newHooks(planned.Hooks)}
 	e.hooks = append(e.hooks, p.hooks...)
 	for _, plannedStep := range planned.Steps {
 		p.steps = append(p.steps, e.newStep(plannedStep))
@@ -76,6 +78,9 @@ func (e *Executor) runPhases(ctx context.Context) (verdict *rollout.Result, err 
 	verdict = &rollout.Result{Verdict: rollout.Healthy, Problems: []health.Problem{}}
 	for i, phase := range e.phases {
 		e.current = i
+		if phase.title != "" && slices.ContainsFunc(e.tasks.All, func(t *write.Task) bool { return t.Phase == i && t.IsPending() }) {
+			e.Infof(manifest.ID{}, "%s", phase.title)
+		}
 		for _, step := range phase.steps {
 			if err := step.run(timed); err != nil {
 				return e.verdictOnError(ctx, verdict, step, err)

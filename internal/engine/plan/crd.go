@@ -81,14 +81,15 @@ func covers(wanted, live gjson.Result) bool {
 func (p *planner) withoutSharedCRDs(objects []Object) []Object {
 	isShared := func(object Object) bool {
 		live := p.Live.Objects[object.ID]
-		if object.Keep != record.ChartCRD || live.IsGone() || p.Options.Adopt {
+		// The option that moves a release from Helm says nothing of other releases.
+		if object.Keep != record.ChartCRD || live.IsGone() || p.Options.Adopt && !p.Origin.FromHelm {
 			return false
 		}
 		owner := ownership.Of(live)
-		if owner == p.Owner || owner == (ownership.Owner{}) {
+		if owner == p.Owner || owner == p.Owner.AsHelm() || owner == (ownership.Owner{}) {
 			return false
 		}
-		p.warnf(object.ID, "left as it is, since it belongs to %s; --adopt would take it over", owner)
+		p.warnf(object.ID, "left as it is, since it belongs to %s", owner)
 		return true
 	}
 	return filter.Keep(objects, func(object Object) bool { return !isShared(object) })

@@ -34,14 +34,23 @@ func (in Input) IsInstall() bool {
 }
 
 // eventsAround returns the events of Helm that come before and after the waves.
-func (p *planner) eventsAround() (pre, post record.HookEvent) {
+func (in Input) eventsAround() (pre, post record.HookEvent) {
 	switch {
-	case p.isRollback():
+	case in.Target != nil:
 		return record.PreRollback, record.PostRollback
-	case p.IsInstall():
+	case in.IsInstall():
 		return record.PreInstall, record.PostInstall
 	}
 	return record.PreUpgrade, record.PostUpgrade
+}
+
+// Events lists those that an apply or a rollback passes if all goes well.
+func (in Input) Events() []record.HookEvent {
+	pre, post := in.eventsAround()
+	if in.Target != nil {
+		return []record.HookEvent{pre, post}
+	}
+	return []record.HookEvent{pre, record.Before, record.Sync, post, record.After}
 }
 
 // repeatsInput reports whether the latest revision was made from the same input, and in a rollback for the same target.
@@ -110,27 +119,49 @@ func compareHooks(a, b HookWrite) int {
 	)
 }
 
-// resumedRuns returns how far the hooks had come, if the latest run had the same input and was stopped before their verdict.
+// resumedRuns returns how far the hooks had come, if a run with the same input was stopped before their verdict.
 func (p *planner) resumedRuns() []record.HookRun {
-	if p.Options.Force || !p.repeatsInput() {
+	latest := p.History.Latest
+	if latest == nil || p.Options.Force {
 		return nil
 	}
-	latest := p.History.Latest
-	runs := filter.Keep(latest.HookRuns, func(run record.HookRun) bool { return !run.IsOfDeletion() && run.Event != record.OnFailure })
+	runs := filter.Keep(latest.HookRuns, func(run record.HookRun) bool {
+		return run.Digest == p.Origin.Digest && slices.Contains(p.Events(), run.Event)
+	})
 	if !wasCutOff(latest) && !slices.ContainsFunc(runs, isStarted) {
 		return nil
 	}
 	return unlessFailed(runs)
 }
 
-// awaitEarlierHooks keeps a run with another input from cutting a hook in half, or running beside it. A hook that
-// outlasted its run's timeout is not waited for, or one that hangs would hold up the fix and the rollback.
-func (p *planner) awaitEarlierHooks() []Step {
-	latest := p.History.Latest
-	if latest == nil || !wasCutOff(latest) || p.resumedRuns() != nil || !slices.ContainsFunc(latest.HookRuns, isStarted) {
+// unfinishedRuns returns, in a rollback, the runs of the apply's event that has a hook still running. The rollback's revision
+// keeps them, so that the next apply of that input waits for the hook and does not start it again.
+func (p *planner) unfinishedRuns() []record.HookRun {
+	if !p.isRollback() {
 		return nil
 	}
-	return []Step{AwaitHooks(filter.Keep(latest.HookRuns, isStarted))}
+	runs := p.History.Latest.HookRuns
+	return filter.Keep(runs, func(run record.HookRun) bool {
+		isUnfinished := slices.ContainsFunc(runs, func(other record.HookRun) bool { return other.Event == run.Event && isStarted(other) })
+		return isUnfinished && !slices.Contains(p.Events(), run.Event) && !run.IsOfDeletion()
+	})
+}
+
+// awaitEarlierHooks keeps a run from cutting in half a hook that it does not take over, or from running beside it. A hook
+// that outlasted its run's timeout is not waited for, or one that hangs would hold up the fix and the rollback.
+func (p *planner) awaitEarlierHooks(resumed []record.HookRun) []Step {
+	latest := p.History.Latest
+	if latest == nil || !wasCutOff(latest) {
+		return nil
+	}
+	// A run with another digest has come down through a rollback, after its timeout.
+	others := filter.Keep(latest.HookRuns, func(run record.HookRun) bool {
+		return isStarted(run) && run.Digest == latest.Origin.Digest && !slices.Contains(resumed, run)
+	})
+	if len(others) == 0 {
+		return nil
+	}
+	return []Step{AwaitHooks(others)}
 }
 
 func wasCutOff(revision *record.Revision) bool {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,6 +44,25 @@ func (w *world) stopped(status record.Status, second record.HookState) {
 		{Event: record.PreInstall, Name: "second", State: second},
 	}
 	w.apply(conf)
+}
+
+func TestARollbackKeepsTheRunOfAHookThatTimedOut(t *testing.T) {
+	w := newWorld(t)
+	w.release(record.Healthy, conf)
+	w.release(record.Timeout, confTwo)
+	running := record.HookRun{Event: record.Before, Digest: "new", Name: "migrate", State: record.HookStarted}
+	w.in.History.Latest.HookRuns = []record.HookRun{{Event: record.PreUpgrade, Digest: "new", State: record.HookSucceeded}, running}
+	w.rollBack(&record.Checkpoint{Failed: 2}, conf)
+	kept := w.plan().HookRuns
+	w.release(record.Healthy, conf)
+	w.in.History.Latest.HookRuns = kept
+	w.in.Target = nil
+	for digest, want := range map[string][]record.HookRun{"new": {running}, "other": nil} {
+		w.in.Origin.Digest = digest
+		if got := w.plan().HookRuns; !slices.Equal(got, want) {
+			t.Errorf("the input %q goes on from %+v", digest, got)
+		}
+	}
 }
 
 func TestWhereHooksAndWavesGo(t *testing.T) {
@@ -156,6 +176,13 @@ func TestWhereHooksAndWavesGo(t *testing.T) {
 		},
 		"another input waits for the hook of a killed run": {
 			func(w *world) { w.stopped(record.Pending, record.HookStarted); w.in.Origin.Digest = "new" },
+			[]string{"await second", "conf unchanged", applied},
+		},
+		"an apply waits for the hook of a killed rollback to the same input": {
+			func(w *world) {
+				w.stopped(record.Pending, record.HookStarted)
+				w.in.History.Latest.HookRuns[1].Event = record.PreRollback
+			},
 			[]string{"await second", "conf unchanged", applied},
 		},
 		"another input does not wait for a hook that timed out": {

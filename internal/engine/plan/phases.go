@@ -21,7 +21,7 @@ func Make(in Input) (Plan, error) {
 	}
 	plan := Plan{
 		Phases:         p.phases(batch.Writes),
-		HookRuns:       p.resumedRuns(),
+		HookRuns:       slices.Concat(p.unfinishedRuns(), p.resumedRuns()),
 		Content:        p.content(),
 		LacksNamespace: in.LacksNamespace,
 		Preflight:      !in.Options.SkipPreflight || in.Options.DryRun,
@@ -62,7 +62,7 @@ func (p *planner) phases(writes []Write) []Phase {
 	if !p.isRollback() {
 		before, sync, after = p.hooksAt(record.Before), p.hooksAt(record.Sync), p.hooksAt(record.After)
 	}
-	first := Phase{Steps: p.awaitEarlierHooks(), Hooks: p.hooksAt(pre)}
+	first := Phase{Steps: p.awaitEarlierHooks(p.resumedRuns()), Hooks: p.hooksAt(pre)}
 	second := Phase{Hooks: before}
 	rest := writes
 	if len(first.Hooks.Writes) > 0 || len(before.Writes) > 0 || len(wavesOf(writes, sync)) > 1 {
@@ -131,10 +131,11 @@ func Delete(in Input) Plan {
 	prune := Prune{Action: rollout.Deleted, Foreground: !in.Options.Policy.NoWait, OwnNamespace: true}
 	forget := Forget{Remains: Revision{Description: record.DeleteDescription, Limit: in.Options.History}}
 	// The record stays until the objects are gone, so that a deletion that is cut off can be run again.
+	resumed := unlessFailed(filter.Keep(in.History.Latest.HookRuns, record.HookRun.IsOfDeletion))
 	phases := []Phase{{Steps: []Step{Disown{}}}}
 	if !in.Options.KeepObjects {
 		phases = []Phase{
-			{Hooks: p.dueHooks(record.PreDelete)},
+			{Steps: p.awaitEarlierHooks(resumed), Hooks: p.dueHooks(record.PreDelete)},
 			{Steps: []Step{prune}, Gate: gate.Gone{}},
 			{Hooks: p.dueHooks(record.PostDelete)},
 		}
@@ -144,7 +145,7 @@ func Delete(in Input) Plan {
 	return Plan{
 		Leftovers: p.leftovers(),
 		Phases:    numbered(append(phases, Phase{Steps: []Step{forget}, Gate: gate.Gone{}})),
-		HookRuns:  unlessFailed(filter.Keep(in.History.Latest.HookRuns, record.HookRun.IsOfDeletion)),
+		HookRuns:  resumed,
 		Content:   Content{Origin: record.Origin{Message: in.Options.Message}},
 	}
 }

@@ -49,6 +49,8 @@ type Plan struct {
 
 // Phase is a list of steps, then hooks, and then the gate that must pass before the next phase starts.
 type Phase struct {
+	// Title is shown as the phase starts, if it is set and the phase has something to write.
+	Title string
 	Steps []Step
 	Hooks Hooks
 	// Gate may be nil. What the steps did is then judged by the next phase that has one.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -28,6 +29,9 @@ func (p *planner) waves(writes []Write, sync Hooks) []Phase {
 			Hooks:     Hooks{Event: sync.Event, Writes: filter.Keep(sync.Writes, func(w HookWrite) bool { return w.Wave == number })},
 			Gate:      gate.Healthy{ReplaceStuckPods: p.isRollback(), Required: !isLast},
 			JudgesAll: isLast && i > 0,
+		}
+		if len(numbers) > 1 {
+			phases[i].Title = fmt.Sprint("wave ", number)
 		}
 	}
 	return phases

@@ -56,6 +56,8 @@ func (h *Hook) RunsAt(event HookEvent) bool { return h != nil && slices.Contains
 // HookRun is how far one hook has come. A run that takes over from one that was cut off goes on from there.
 type HookRun struct {
 	Event HookEvent `json:"event"`
+	// Digest is that of the input which the hook ran for. A rollback keeps the unfinished runs of the input that it undoes.
+	Digest string `json:"digest,omitempty"`
 	// Hook is the ID of the hook's entry, and Name that of its object. They differ in a generated name.
 	Hook  manifest.ID `json:"hook"`
 	Name  string      `json:"name"`

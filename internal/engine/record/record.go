@@ -88,11 +88,13 @@ type Revision struct {
 	Details
 }
 
-// leastFormat is 1 unless a reader of that format would skip a hook, ignore a wave, or delete what must be kept.
+// leastFormat is 1 unless a reader of that format would skip a hook, ignore a wave, delete what must be kept, or leave
+// behind the record of an adopted Helm release.
 func (r *Revision) leastFormat() int {
 	isSpecial := func(entry Entry) bool { return entry.Wave != 0 || entry.Keep != "" }
 	isNeeded := func(entry Entry) bool { return !slices.Equal(entry.Hook.Events, []HookEvent{Test}) }
-	if slices.ContainsFunc(r.Hooks, isNeeded) || slices.ContainsFunc(r.Objects, isSpecial) || slices.ContainsFunc(r.Leftovers, isSpecial) {
+	hasSpecial := slices.ContainsFunc(r.Objects, isSpecial) || slices.ContainsFunc(r.Leftovers, isSpecial)
+	if hasSpecial || slices.ContainsFunc(r.Hooks, isNeeded) || r.Origin.FromHelm {
 		return Format
 	}
 	return 1
