@@ -80,13 +80,9 @@ func (inv *inventory) addHooks(revision *record.Revision) {
 		}
 		for _, run := range revision.HookRuns {
 			// Hooks of different events may share a name.
-			if run.Hook == entry.ID && entry.Hook.RunsAt(run.Event) {
+			isOfRevision := run.Digest == revision.Origin.Digest || run.IsOfDeletion()
+			if run.Hook == entry.ID && entry.Hook.RunsAt(run.Event) && isOfRevision {
 				hook.Name, hook.Phase, hook.Started = run.Name, hookPhases[run.State], run.Began
-				isOfDeploy := run.Event != record.Test && run.Event != record.OnFailure && !run.IsOfDeletion()
-				if run.State == record.HookFailed && isOfDeploy && inv.failed {
-					inv.failedHooks = append(inv.failedHooks, hook)
-					inv.failedHookObjects = append(inv.failedHookObjects, member{id: run.ID(), apiVersion: entry.APIVersion})
-				}
 			}
 		}
 		if hook.Phase == hookPhases[record.HookStarted] && !inv.pending {

@@ -1,10 +1,8 @@
 package graph
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
@@ -13,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/internal/k8s/objectdiff"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -139,16 +138,9 @@ func diffValues(diffs []ValueDiff, prefix string, before, after map[string]any) 
 		switch {
 		case (wasMap || !was) && (isMap || !is) && len(earlierMap)+len(laterMap) > 0:
 			diffs = diffValues(diffs, path+".", earlierMap, laterMap)
-		case was != is || !isSameJSON(earlier, later):
+		case was != is || helmvalues.Canonical(earlier) != helmvalues.Canonical(later):
 			diffs = append(diffs, ValueDiff{Key: path, Type: changeType(was, is)})
 		}
 	}
 	return diffs
-}
-
-// isSameJSON takes the 3 of --set, which is an integer, for the 3 of a file, which is a float.
-func isSameJSON(a, b any) bool {
-	left, _ := json.Marshal(a) // What was decoded from JSON encodes.
-	right, _ := json.Marshal(b)
-	return bytes.Equal(left, right)
 }

@@ -176,7 +176,7 @@ spec:
 	f.shows(0, "history shop", "revision 2 failed when deployed: job/migrate", "no way")
 }
 
-func TestAFailedHookFailsALandfallRelease(t *testing.T) {
+func TestAFailedHookIsTheDeploysResultAndNotThePresentHealth(t *testing.T) {
 	f := newFixture(t)
 	f.sandbox.NeedKubelet(t)
 	chart := f.chart(configMap("conf") + `---
@@ -186,7 +186,7 @@ metadata: {generateName: migrate-, annotations: {helm.sh/hook: post-install}}
 spec: {restartPolicy: Never, containers: [{name: app, image: "lab/app:v1", command: [sh, -c, "echo not {{ .Values.password }}; exit 3"]}]}
 `)
 	f.landfall(1, "apply", "--release", "shop", "--chart", chart, "--set", "password="+password)
-	f.shows(1, "status shop", "revision 1 failed when deployed", "its post-install hook pod/migrate-",
+	f.shows(0, "status shop", "healthy now", "revision 1 failed when deployed", "post-install hook pod/migrate-",
 		"(post-install): failed", "not [redacted]")
 	f.shows(0, "get manifest shop", "generateName: migrate-")
 

@@ -49,7 +49,7 @@ func (d *drawing) findings() []health.Finding {
 }
 
 // findings returns what is wrong with the record itself. A revision that failed is only a warning, since its objects
-// may have recovered. A failed hook is an error, because it is never run again.
+// may have recovered. A failed hook of Helm's is an error, because it is never run again.
 func (inv *inventory) findings() []health.Finding {
 	var findings []health.Finding
 	report := func(severity health.Severity, reason, message string) {

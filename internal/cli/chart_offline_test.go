@@ -108,7 +108,7 @@ func TestValidateChecksWhatAChartRenders(t *testing.T) {
 	})
 	s.expect(0, "4 objects, no errors", "validate --chart", twins)
 	s.expect(0, "^---\n# Source: small/crds/a.yaml\n", "render --offline --chart", twins)
-	s.expect(2, "small/templates/b.yaml:2: ConfigMap a: is given twice; the first is in small/templates/a.yaml", "validate --chart",
+	s.expect(0, "1 object, no errors", "validate --chart",
 		s.writeChart(map[string]string{"templates/a.yaml": object, "templates/b.yaml": object}))
 	s.expect(2, `"befor" is no kind of hook`, "validate -f",
 		s.write("{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {landfall.dev/hook: befor}}}"))

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -56,6 +57,10 @@ func newGetPart(a *app, part, short string, printPart printStored) *cobra.Comman
 		stored, err := graph.Read(cmd.Context(), cluster, choice.ref(args[0]), options)
 		if err != nil {
 			return withChoices(err)
+		}
+		if options.Revision == 0 && !slices.Contains([]string{"healthy", "applied", string(helm.Deployed)}, stored.Status) {
+			const format = "this is the latest revision, %d, whose status is %s; --revision chooses one from 'landfall history %s'"
+			a.err.Warning(fmt.Sprintf(format, stored.Number, stored.Status, stored.Release))
 		}
 		return printPart(a, stored, options, output.isJSON())
 	}

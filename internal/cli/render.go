@@ -28,6 +28,7 @@ their copies, and values that look like credentials are hidden, unless --show-se
 	var request op.Render
 	input := addChartInputFlags(cmd)
 	addReleaseNameFlag(cmd, &request.Release)
+	addHooksFlag(cmd, &request.Hooks)
 	flags := cmd.Flags()
 	offline := flags.Bool("offline", false, "ask no cluster: render a chart as for a first install, in which lookup finds nothing")
 	showSecrets := flags.Bool("show-secrets", false, "print the values of Secrets and credentials")
@@ -56,6 +57,10 @@ their copies, and values that look like credentials are hidden, unless --show-se
 		return terminal.PrintManifests(a.out, rendering.Objects)
 	}
 	return cmd
+}
+
+func addHooksFlag(cmd *cobra.Command, hooks *bool) {
+	cmd.Flags().BoolVar(hooks, "hooks", false, "honour Helm's and Argo CD's hook and wave annotations in plain manifests")
 }
 
 // renderOnline loads the input, renders it with the cluster's help, and prints its warnings.

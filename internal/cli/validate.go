@@ -31,6 +31,7 @@ func newValidate(a *app) *cobra.Command {
 	var request op.Render
 	input := addChartInputFlags(cmd)
 	addReleaseNameFlag(cmd, &request.Release)
+	addHooksFlag(cmd, &request.Hooks)
 	output := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := cmp.Or(checkReleaseFlag(cmd, request.Release), input.checkChartFlags(cmd, request.ReleaseOptions)); err != nil {

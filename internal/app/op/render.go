@@ -33,7 +33,8 @@ type Rendering struct {
 	Objects  []manifest.Object
 	Warnings []string
 
-	isChart bool
+	// roleErrors are those of the annotations for hooks and waves.
+	roleErrors manifest.Errors
 	// values are those that the chart was rendered with, without its defaults.
 	values map[string]any
 }
@@ -41,7 +42,7 @@ type Rendering struct {
 // Run renders a chart as an apply with the same options would.
 func (r Render) Run(ctx context.Context, cluster *kube.Cluster) (*Rendering, error) {
 	if r.Chart == nil {
-		return &Rendering{Objects: r.Objects}, nil
+		return withRoles(r.Objects, r.Hooks), nil
 	}
 	rendered, values, err := engine.RenderChart(ctx, cluster, r.Chart, r.forEngine(cmp.Or(r.Release, placeholderRelease)))
 	if err != nil {
@@ -53,7 +54,7 @@ func (r Render) Run(ctx context.Context, cluster *kube.Cluster) (*Rendering, err
 // RunOffline renders a chart as for a first install into the namespace, in which lookup finds nothing.
 func (r Render) RunOffline(ctx context.Context, namespace string) (*Rendering, error) {
 	if r.Chart == nil {
-		return &Rendering{Objects: r.Objects}, nil
+		return withRoles(r.Objects, r.Hooks), nil
 	}
 	rendered, err := r.Chart.Render(ctx, nil, helm.RenderOptions{Name: cmp.Or(r.Release, placeholderRelease), Namespace: namespace})
 	if err != nil {
@@ -69,14 +70,24 @@ func renderingOf(rendered *helm.Rendered, values map[string]any) *Rendering {
 		templated[object.ID()] = true
 	}
 	crds := slices.DeleteFunc(rendered.CRDs, func(crd manifest.Object) bool { return templated[crd.ID()] })
-	return &Rendering{Objects: slices.Concat(crds, rendered.Objects), Warnings: rendered.Warnings, isChart: true, values: values}
+	rendering := withRoles(rendered.Objects, true)
+	rendering.Objects = slices.Concat(crds, rendering.Objects)
+	rendering.Warnings = slices.Concat(rendered.Warnings, rendering.Warnings)
+	rendering.values = values
+	return rendering
 }
 
-// Validate is [manifest.Validate], and also checks the annotations of hooks and waves, and that only hooks share a name.
+// withRoles leaves out the objects that an apply would skip.
+func withRoles(objects []manifest.Object, foreign bool) *Rendering {
+	kept, warnings, inputErrors := bundle.CheckRoles(objects, foreign)
+	return &Rendering{Objects: kept, Warnings: warnings, roleErrors: inputErrors}
+}
+
+// Validate is [manifest.Validate], and also checks the annotations of hooks and waves.
 // Its errors quote none of a chart's values.
 func (r *Rendering) Validate() error {
 	inputErrors, _ := errors.AsType[manifest.Errors](manifest.Validate(r.Objects))
-	inputErrors = append(inputErrors, bundle.CheckRoles(r.Objects, r.isChart)...)
+	inputErrors = append(inputErrors, r.roleErrors...)
 	if len(inputErrors) == 0 {
 		return nil
 	}
@@ -95,8 +106,7 @@ func (r *Rendering) Validate() error {
 
 // Conceal takes out of the objects the values of Secrets, their copies, and the chart's values that look like credentials.
 func (r *Rendering) Conceal() {
-	redactor := manifest.Redactor{SpareWords: true}
-	redactor.Add(helmvalues.Credentials(r.values))
+	redactor := helmvalues.Redactor(r.values)
 	for _, object := range r.Objects {
 		redactor.Add(object.Unstructured)
 	}

@@ -31,6 +31,8 @@ type plainProgress struct {
 	notices notices
 	order   []manifest.ID
 	waits   map[manifest.ID]*wait
+	// hasNews is set if a wait that the log has shown has ended since.
+	hasNews bool
 }
 
 // wait is what the log knows of one object.
@@ -63,16 +65,24 @@ func (p *plainProgress) Show(event rollout.Event) {
 			w.since = time.Now()
 		}
 		w.latest = event
+		p.hasNews = p.hasNews || w.isOver() && w.shown != ""
 	case rollout.EventProblem:
 		event.Hook = cmp.Or(event.Hook, p.waitFor(event.Object).hook)
 		name, text := splitEvent(event)
 		p.print(append(p.notices.take(p.stream), Sanitize(name+text))...)
 	default:
+		if p.hasNews {
+			p.printNews(false)
+		}
 		p.print(p.notices.add(p.stream, event)...)
 	}
 }
 
 func (p *plainProgress) showAction(event rollout.Event) {
+	// A wait that has ended is told first, or the log would read as if the next hook or wave had not waited for it.
+	if isChange(event.Action) && p.hasNews {
+		p.printNews(false)
+	}
 	// The action's own line ends what the log has said of the object so far.
 	*p.waitFor(event.Object) = wait{hook: event.Hook, isRemoved: event.Action == rollout.Deleted || event.Action == rollout.Pruned}
 	switch {
@@ -118,6 +128,12 @@ func (p *plainProgress) round() {
 	if p.notices.areDue() {
 		p.print(p.notices.take(p.stream)...)
 	}
+	p.printNews(true)
+}
+
+// printNews says which waits have ended, and with slow also which have lasted.
+func (p *plainProgress) printNews(slow bool) {
+	p.hasNews = false
 	var news fold
 	for _, id := range p.order {
 		w := p.waits[id]
@@ -126,7 +142,7 @@ func (p *plainProgress) round() {
 		case w.isOver() && w.shown != "":
 			w.shown = ""
 			news.add(name, " "+endWord(w.latest.Health))
-		case !w.isOver() && time.Since(w.since) >= slowAfter:
+		case slow && !w.isOver() && time.Since(w.since) >= slowAfter:
 			if _, text := splitEvent(w.latest); text != w.shown {
 				w.shown, w.since = text, time.Now()
 				news.add(name, text)

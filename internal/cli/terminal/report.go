@@ -95,6 +95,8 @@ func successWord(objects []rollout.ObjectResult) string {
 		return "passed its tests"
 	case slices.ContainsFunc(objects, remains):
 		return "healthy"
+	case !slices.ContainsFunc(objects, func(o rollout.ObjectResult) bool { return o.Action != rollout.Kept }):
+		return "forgotten, and its objects left in place,"
 	default:
 		return "gone"
 	}
@@ -170,6 +172,9 @@ func printFailure(s *Stream, verdict rollout.Verdict, objects []rollout.ObjectRe
 	}
 	var unfinished fold
 	for _, object := range objects {
+		if object.Action == "" && object.Message == "not written" {
+			unfinished.add(object.ID.Short(), " not written")
+		}
 		if !explained[object.ID] && (object.Health == health.Progressing || object.Health == health.Terminating) {
 			unfinished.add(nameOf(object.ID, object.Hook), fmt.Sprintf(" still %s: %s", object.Health, object.Message))
 		}

@@ -85,7 +85,7 @@ func TestStatusSanitizesTheClustersText(t *testing.T) {
 		Hooks:    []helm.Hook{{Kind: text, Name: text, Events: []string{text}, Phase: text}},
 		Objects:  []graph.Node{{ID: id, Kind: text, Origin: graph.FromManifest, Health: health.Failed, Message: text, Reason: text}},
 		Edges:    []graph.Edge{{From: id, To: id, Type: graph.Uses}},
-		Problems: []health.Problem{{Object: id, Pod: text, Message: text, Logs: []string{text}, Events: release.Images(text), Hint: text}},
+		Problems: []health.Problem{{Object: id, Pod: text, Message: text, Logs: []string{text}, Events: []string{text}, Hint: text}},
 		Drift:    []graph.Drift{{Object: id, Path: text, Manifest: []byte(text), Live: []byte(text), By: text}},
 	}
 	var changes strings.Builder
