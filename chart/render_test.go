@@ -175,7 +175,7 @@ func TestWhatTemplatesSeeOfTheCluster(t *testing.T) {
 	for notes, want := range map[string]string{
 		`{{ range list "v1" "v1/Basket" "v0" }}{{ $.Capabilities.APIVersions.Has (print "render.example.com/" .) }}{{ end }}`: "truetruefalse",
 		`{{ lookup "render.example.com/v1" "Basket" "" "" }} {{ lookup "v1" "NoSuchKind" "" "" }}`:                            "map[] map[]",
-		`{{ $_ := unset ` + secret + ` "data" }}{{ ` + secret + `.data.password | b64dec }}`:                                  hidden,
+		`{{ $_ := unset ` + secret + ` "data" }}{{ ` + secret + `.data.password | b64dec | upper }}`:                          strings.ToUpper(hidden),
 	} {
 		if got, err := notesIn(t.Context(), t, admin, notes); err != nil || got != want {
 			t.Errorf("%s gave %q, %v; want %q", notes, got, err, want)

@@ -137,7 +137,7 @@ func (v *valueReads) addChart(c *helmchart.Chart) {
 		}
 	}
 	for _, file := range c.Files {
-		if c.IsRoot() && !strings.HasPrefix(file.Name, "crds/") && !strings.EqualFold(file.Name, "README.md") {
+		if c.IsRoot() && !strings.HasPrefix(file.Name, "crds/") && !strings.EqualFold(path.Ext(file.Name), ".md") {
 			v.add(string(file.Data), by)
 		}
 	}

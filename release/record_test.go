@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/test/env/sandboxtest"
@@ -150,7 +151,7 @@ func TestANewerOrDamagedRecordIsNeverOverwritten(t *testing.T) {
 		patch string
 		want  error
 	}{
-		"newer":          {`{"metadata":{"annotations":{"landfall.dev/format":"2"}}}`, release.ErrRecordNewer},
+		"newer":          {`{"metadata":{"annotations":{"landfall.dev/format":"3"}}}`, release.ErrRecordNewer},
 		"bad data":       {`{"data":{"record":"bm90IGd6aXA="}}`, release.ErrRecordDamaged},
 		"no data":        {`{"data":null}`, release.ErrRecordDamaged},
 		"a missing part": {`{"metadata":{"annotations":{"landfall.dev/parts":"{\"NS\":2}"}}}`, release.ErrRecordDamaged},
@@ -179,15 +180,7 @@ func TestANewerOrDamagedRecordIsNeverOverwritten(t *testing.T) {
 // The fixture is what format 1 stored. It must never be made again: every later version has to open it as it is.
 func TestTheStoredRecordOfFormat1Opens(t *testing.T) {
 	f := newFixture(t)
-	stored, err := os.ReadFile("testdata/record-format-1.json")
-	f.must(err)
-	// Its namespaces are part of the record, so another run of this test on the same cluster must have ended.
-	for _, name := range []string{"record-fixture", "record-fixture-other"} {
-		f.sandbox.Kubectl(t, "", "delete", "--ignore-not-found", "namespace", name)
-		f.removeLater("ns/" + name)
-	}
-	f.sandbox.Kubectl(t, string(stored), "create", "-f", "-")
-	f.admin = f.admin.InNamespace("record-fixture")
+	f.restoreRecord("testdata/record-format-1.json", "record-fixture")
 	f.wantHistory("1 healthy", "2 applied")
 
 	result, err := release.Rollback(t.Context(), f.admin, 1, shopFast)
@@ -198,6 +191,42 @@ func TestTheStoredRecordOfFormat1Opens(t *testing.T) {
 	f.wantField("cm/conf", "one", "data", "version")
 	f.wantText(f.sandbox.Kubectl(t, "", "get", "-n", "record-fixture-other", "secret/db", "-o", "yaml"),
 		base64.StdEncoding.EncodeToString([]byte("fixture-one")))
+}
+
+// restoreRecord creates a stored record in its two namespaces, and looks on from the first.
+func (f *fixture) restoreRecord(file, namespace string) {
+	f.Helper()
+	stored, err := os.ReadFile(file)
+	f.must(err)
+	// Its namespaces are part of the record, so another run of this test on the same cluster must have ended.
+	for _, name := range []string{namespace, namespace + "-other"} {
+		f.sandbox.Kubectl(f.T, "", "delete", "--ignore-not-found", "namespace", name)
+		f.removeLater("ns/" + name)
+	}
+	f.sandbox.Kubectl(f.T, string(stored), "create", "-f", "-")
+	f.admin = f.admin.InNamespace(namespace)
+}
+
+// This fixture must never be made again either.
+func TestTheStoredRecordOfFormat2Opens(t *testing.T) {
+	f := newFixture(t)
+	f.restoreRecord("testdata/record-format-2.json", "record-fixture-2")
+	f.wantHistory("1 healthy", "2 healthy")
+
+	result, err := release.Rollback(t.Context(), f.admin, 1, shop)
+	f.must(err)
+	f.wantHooks(result.Objects, "pre-rollback hook healthy")
+	f.wantField("cm/late", "map[size:1000000 version:one]", "data")
+	f.wantText(f.sandbox.Kubectl(t, "", "get", "-n", "record-fixture-2-other", "secret/hook", "-o", "yaml"),
+		base64.StdEncoding.EncodeToString([]byte("fixture-one")))
+	history, err := record.ReadHistory(t.Context(), f.admin, "record-fixture-2", "shop")
+	f.must(err)
+	latest := history.Latest
+	got := fmt.Sprintln(history.Heads[0].Origin.Message, latest.Origin.Commit, latest.Origin.Chart.Name, string(latest.Values), latest.Notes)
+	f.wantText(got, `first 0123abc fixture {"size":1000000,"version":"one"} version one is up`)
+	if late := latest.Objects[1]; late.ID.Name != "late" || late.Wave != 1 {
+		t.Errorf("the last object is %s, in wave %d", late.ID, late.Wave)
+	}
 }
 
 func TestHistoryIsBoundedAndKeepsTheLastGoodRevision(t *testing.T) {

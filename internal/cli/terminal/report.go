@@ -96,7 +96,7 @@ func successWord(objects []rollout.ObjectResult) string {
 	case slices.ContainsFunc(objects, remains):
 		return "healthy"
 	case !slices.ContainsFunc(objects, func(o rollout.ObjectResult) bool { return o.Action != rollout.Kept }):
-		return "forgotten, and its objects left in place,"
+		return "left in place"
 	default:
 		return "gone"
 	}

@@ -128,7 +128,7 @@ Bye`},
   3.0s  warning: secret/s0: only this one
   3.0s  secret/s1, secret/s2, secret/s3 and 26 more: already gone
 secret/s0, secret/s1, secret/s2 and 27 more kept: as asked
-✓ shop revision 2 gone after 4.1s (30 kept)`},
+✓ shop revision 2 left in place after 4.1s (30 kept)`},
 
 		"a slow rollout": {play: func(s *script) {
 			s.act("deployment/quick", "", rollout.Unchanged, health.Progressing, "0/1 ready")

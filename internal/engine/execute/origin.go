@@ -33,7 +33,8 @@ func (e *Executor) lookUpUser(ctx context.Context) {
 	e.user = sync.OnceValue(func() string {
 		ctx, cancel := context.WithTimeout(ctx, userTime)
 		defer cancel()
-		review, err := kube.Create(ctx, e.Cluster, &authenticationv1.SelfSubjectReview{}, kube.WriteOptions{})
+		// A review stores nothing. As a dry run it says so, also in an audit log.
+		review, err := kube.Create(ctx, e.Cluster, &authenticationv1.SelfSubjectReview{}, kube.WriteOptions{DryRun: true})
 		if err != nil {
 			return ""
 		}
