@@ -171,11 +171,12 @@ func TestWhatTemplatesSeeOfTheCluster(t *testing.T) {
 	}
 	admin := connect(sandbox.Config())
 	const secret = `(lookup "v1" "Secret" .Release.Namespace "db")`
+	shouted := strings.ToUpper(hidden)
 
 	for notes, want := range map[string]string{
 		`{{ range list "v1" "v1/Basket" "v0" }}{{ $.Capabilities.APIVersions.Has (print "render.example.com/" .) }}{{ end }}`: "truetruefalse",
 		`{{ lookup "render.example.com/v1" "Basket" "" "" }} {{ lookup "v1" "NoSuchKind" "" "" }}`:                            "map[] map[]",
-		`{{ $_ := unset ` + secret + ` "data" }}{{ ` + secret + `.data.password | b64dec | upper }}`:                          strings.ToUpper(hidden),
+		`{{ $_ := unset ` + secret + ` "data" }}{{ ` + secret + `.data.password | b64dec | upper }}`:                          shouted,
 	} {
 		if got, err := notesIn(t.Context(), t, admin, notes); err != nil || got != want {
 			t.Errorf("%s gave %q, %v; want %q", notes, got, err, want)
