@@ -89,8 +89,11 @@ func cutIndex(index []byte, name string) (names []string, block []byte) {
 		case len(text) == 0 || text[0] == '#':
 		case !inEntries:
 			inEntries = indent == 0 && string(text) == "entries:"
-		case indent == 0:
+		case indent == 0 && 'a' <= text[0] && text[0] <= 'z':
 			return names, block
+		case indent == 0:
+			// Only the index's next key surely ends the entries. YAML has more line breaks than a line feed, and one may stand here.
+			return nil, nil
 		case keyIndent == 0 || indent <= keyIndent && text[0] != '-':
 			key, isKey := strings.CutSuffix(string(text), ":")
 			if !isKey || indent < keyIndent || strings.ContainsAny(key, " \t\"'&*!{[<") {

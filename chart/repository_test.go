@@ -234,6 +234,8 @@ var indexLayouts = map[string]string{
 	"quoted":                 "entries:\n  a: []\n  \"shop\":\n  - {version: 1.0, urls: [a.tgz]}\n",
 	"with anchors":           "entries:\n  a:\n  - urls: &u [a.tgz]\n  shop:\n  - {version: 1.0, urls: *u}\n",
 	"with holes":             "entries:\n  shop:\n  -\n  - {version: 2.0.0}\n  - {version: 1.0, urls: [a.tgz]}",
+	"with a stray return":    "entries:\n  shop:\n  - version: 1.0\n\r    urls: [a.tgz]\n",
+	"with a Unicode break":   "entries:\n  shop:\n  - version: 1.0\n\u2028    urls: [a.tgz]\n",
 	"JSON":                   `{"entries": {"shop": [{"version": "1.0", "urls": ["a.tgz"]}]}}`,
 }
 
