@@ -39,6 +39,10 @@ type Snapshot struct {
 	PodsUnknown, EventsUnknown bool
 	// Now is the time by the cluster's clock.
 	Now time.Time
+	// Rules are the user's. One for the object's kind replaces what Landfall knows of that kind.
+	Rules *Rules
+	// Children are the workloads and pods that an operator has made for Object, if that is a custom resource.
+	Children []Snapshot
 }
 
 // Status is the judgement of one snapshot.
@@ -70,6 +74,7 @@ type Container struct {
 	// ProbeFailed is when its liveness probe last failed in this run, and ProbeGap how soon it would fail again.
 	ProbeFailed time.Time
 	ProbeGap    time.Duration
+	Ready       bool
 }
 
 // Problems returns the findings with identical ones merged, worst first.
@@ -120,12 +125,7 @@ func Judge(s Snapshot) Status {
 		return Status{State: Missing, Message: "does not exist"}
 	}
 	id := manifest.IDOf(s.Object)
-	status := Status{State: Healthy}
-	if judge := judges[id.GroupKind()]; judge != nil {
-		status = judge(s)
-	} else if IsCustom(id.GroupKind()) {
-		status = judgeCustom(s)
-	}
+	status := s.withBackends(s.withChildren(s.judgeOwnStatus(id.GroupKind())))
 	// A Job's outcome stands while its TTL removes it.
 	if s.Object.GetDeletionTimestamp() != nil && !isFinishedJob(s.Object) {
 		status = judgeTerminating(s)
@@ -138,6 +138,19 @@ func Judge(s Snapshot) Status {
 		}
 	}
 	return status
+}
+
+func (s Snapshot) judgeOwnStatus(kind schema.GroupKind) Status {
+	if status, hasRule := s.judgeByRule(kind); hasRule {
+		return status
+	}
+	switch {
+	case judges[kind] != nil:
+		return judges[kind](s)
+	case IsCustom(kind):
+		return judgeCustom(s)
+	}
+	return Status{State: Healthy}
 }
 
 // typed adapts a judge of one Go type to an object that may be unstructured.

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/jobend"
@@ -32,12 +30,12 @@ func (t *tracker) sourcesFor(id manifest.ID) []mirror.Source {
 		return []mirror.Source{{Kind: kind, Namespace: id.Namespace, MetadataOnly: true}}
 	case t.goal.condition == ForExpression:
 		return []mirror.Source{{Kind: kind, Namespace: id.Namespace}}
-	case t.rules[kind] != nil:
+	case t.rules.has(kind):
 		sources[0].MetadataOnly = false
 	case !health.HasStatus(kind) && t.goal.condition == "":
 		return nil
 	}
-	return sources
+	return append(sources, serviceSources(id)...)
 }
 
 // assess judges an object by what the mirror holds now.
@@ -78,12 +76,7 @@ func (t *tracker) assess(o *trackedObject, now time.Time) health.Status {
 	}
 	o.observed = true
 	o.noteTemplate(object)
-	var status health.Status
-	if rule := t.rules[o.ID.GroupKind()]; rule != nil {
-		status = t.assessRule(rule, object)
-	} else {
-		status = t.judge(o, object)
-	}
+	status := t.judge(o, object)
 	o.trustStatusAt = t.whenToTrust(o, object, status, now)
 	return status
 }
@@ -91,6 +84,7 @@ func (t *tracker) assess(o *trackedObject, now time.Time) health.Status {
 // judge asks package health, and adds what only the tracker knows: needs that are met by now, and a Job's deleted pod.
 func (t *tracker) judge(o *trackedObject, object mirror.Object) health.Status {
 	snapshot := t.mirror.Snapshot(object)
+	t.applyRules(&snapshot)
 	if snapshot.PodsUnknown {
 		o.warnf("may not watch the pods or ReplicaSets of namespace %s: "+
 			"workloads are judged by their counters alone, and a failure shows only at the timeout", o.ID.Namespace)
@@ -106,7 +100,7 @@ func (t *tracker) judge(o *trackedObject, object mirror.Object) health.Status {
 			snapshot.Pods = append(snapshot.Pods, crashed)
 		}
 	}
-	status := health.Judge(snapshot)
+	status := t.withLostEndpoints(o, snapshot, health.Judge(snapshot))
 	for i, finding := range slices.Backward(status.Findings) {
 		if t.met[needOf(finding)] && !finding.Final {
 			status.Findings[i] = awaitingRetry(finding)
@@ -131,7 +125,7 @@ func (t *tracker) assessUnreadable(o *trackedObject, err error) health.Status {
 	resource := t.mirror.Resource(kind, o.ID.Namespace)
 	mayHaveStatus := resource == nil || resource.HasSubresource("status") && resource.Supports("watch")
 	reportsHealth := kinds.RunsPods(kind) || health.IsCustom(kind) && mayHaveStatus
-	if reportsHealth || t.rules[kind] != nil || t.goal.condition != "" {
+	if reportsHealth || t.rules.has(kind) || t.goal.condition != "" {
 		o.watchErr = fmt.Errorf("follow %s: %w", o.ID.Short(), err)
 	} else {
 		o.unchecked = true
@@ -188,33 +182,6 @@ func (t *tracker) assessGoneJob(o *trackedObject, tombstone mirror.Object) (stat
 		return health.Status{State: health.Failed, Message: message, Findings: []health.Finding{finding}}, true
 	}
 	return health.Status{}, false
-}
-
-// assessRule judges an object by a CEL expression. One that cannot be evaluated counts as not true yet,
-// because most expressions name a status field that the controller has yet to write.
-func (t *tracker) assessRule(rule *rule, object mirror.Object) health.Status {
-	var fields map[string]any
-	var err error
-	if content, ok := object.(*unstructured.Unstructured); ok {
-		fields = content.Object
-		t.reporter.conceal(content)
-	} else {
-		fields, err = runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-	}
-	holds := false
-	if err == nil {
-		holds, err = rule.program.Eval(map[string]any{"object": fields})
-	}
-	observed, dated, _ := unstructured.NestedInt64(fields, "status", "observedGeneration")
-	switch {
-	case err != nil:
-		return health.Status{State: health.Progressing, Message: fmt.Sprintf("waiting for %s (%v)", rule.source, err)}
-	case !holds:
-		return health.Status{State: health.Progressing, Message: "waiting for " + rule.source}
-	case dated && observed < object.GetGeneration() && t.goal.condition != ForExpression:
-		return health.Status{State: health.Progressing, Message: "waiting for its controller"}
-	}
-	return health.Status{State: health.Healthy, Message: rule.source, Undated: !dated}
 }
 
 // ownFinding makes a finding that package health cannot, because no single snapshot shows it.

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/health"
 )
 
 // The defaults of a [Policy].
@@ -31,6 +33,8 @@ type Policy struct {
 	// Rules are CEL expressions over `object` that say when an object of a kind is healthy,
 	// in place of its conditions.
 	Rules map[schema.GroupKind]string
+	// HealthRules are like Rules, and can also say when an object has failed, and why.
+	HealthRules []health.Rule
 }
 
 // resolved returns the policy with its defaults filled in, and with zero meaning none.

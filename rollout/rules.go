@@ -6,40 +6,53 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/landfall-dev/landfall/internal/base/expr"
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/ping"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// rule is a CEL expression that says when an object is as it should be.
-type rule struct {
-	source  string
-	program *expr.Program
+// ruleSet holds the health rules of a policy.
+type ruleSet struct {
+	compiled *health.Rules
+	kinds    []schema.GroupKind
 }
+
+func (r ruleSet) has(kind schema.GroupKind) bool { return r.compiled.Has(kind) }
 
 // compileRules accepts any name for a kind that kubectl accepts. A kind that is not served is no error, because the
 // change may install it.
-func compileRules(ctx context.Context, cluster *kube.Cluster, sources map[schema.GroupKind]string) (map[schema.GroupKind]*rule, error) {
+func compileRules(ctx context.Context, cluster *kube.Cluster, policy Policy) (ruleSet, error) {
 	ctx, cancel := context.WithTimeout(ctx, ping.Limit)
 	defer cancel()
-	rules := map[schema.GroupKind]*rule{}
-	for kind, source := range sources {
-		program, err := expr.Compile(source, "object")
-		if err != nil {
-			return nil, fmt.Errorf("%w: the rule for %s: %w", kube.ErrInvalid, kind, err)
-		}
-		if resource, err := cluster.ResourceNamed(ctx, kind.String()); err == nil {
-			kind = resource.GroupKind()
-		}
-		if rules[kind] != nil {
-			return nil, fmt.Errorf("%w: there are two rules for %s", kube.ErrInvalid, kind)
-		}
-		rules[kind] = &rule{source, program}
+	rules := slices.Clone(policy.HealthRules)
+	for kind, healthy := range policy.Rules {
+		rules = append(rules, health.Rule{Kind: kind.String(), Healthy: healthy})
 	}
-	return rules, nil
+	var set ruleSet
+	for i, rule := range rules {
+		if resource, err := cluster.ResourceNamed(ctx, rule.Kind); err == nil {
+			rules[i].Kind = resource.GroupKind().String()
+		}
+		set.kinds = append(set.kinds, schema.ParseGroupKind(rules[i].Kind))
+	}
+	var err error
+	set.compiled, err = health.CompileRules(rules)
+	if err != nil {
+		return ruleSet{}, fmt.Errorf("%w: %w", kube.ErrInvalid, err)
+	}
+	return set, nil
+}
+
+// applyRules gives a snapshot the policy's rules. A rule's error can quote the object, so a Secret is concealed first.
+func (t *tracker) applyRules(snapshot *health.Snapshot) {
+	snapshot.Rules = t.rules.compiled
+	if content, ok := snapshot.Object.(*unstructured.Unstructured); ok {
+		t.reporter.conceal(content)
+	}
 }
 
 // warnOfUnusedRules catches a misspelt kind, whose objects would be judged by their conditions, and be healthy if they have none.
@@ -51,7 +64,7 @@ func (t *tracker) warnOfUnusedRules() {
 	for _, o := range t.objects {
 		expected = append(expected, o.ID)
 	}
-	for kind := range t.rules {
+	for _, kind := range t.rules.kinds {
 		if !slices.ContainsFunc(expected, func(id manifest.ID) bool { return id.GroupKind() == kind }) {
 			unused = append(unused, kind.String())
 		}

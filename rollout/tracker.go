@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/internal/base/filter"
@@ -31,7 +30,7 @@ type reporter interface {
 type tracker struct {
 	cluster  *kube.Cluster
 	policy   Policy
-	rules    map[schema.GroupKind]*rule
+	rules    ruleSet
 	goal     goal
 	reporter reporter
 	mirror   *mirror.Mirror
@@ -74,7 +73,7 @@ func newTracker(ctx context.Context, cluster *kube.Cluster, policy Policy, goal 
 		met:        map[need]bool{},
 	}
 	var err error
-	t.rules, err = compileRules(ctx, cluster, policy.Rules)
+	t.rules, err = compileRules(ctx, cluster, policy)
 	if err != nil {
 		return nil, err
 	}

@@ -46,8 +46,8 @@ type WaitOptions struct {
 
 // goal is a Wait's condition. It is zero for a change, which is followed until it is healthy.
 type goal struct {
-	condition Condition
-	rule      *rule
+	condition  Condition
+	expression *expression
 }
 
 func (g goal) isHealth() bool { return g.condition == "" || g.condition == ForHealthy }
@@ -90,7 +90,7 @@ func (o WaitOptions) goal() (goal, error) {
 		if err != nil {
 			return goal{}, fmt.Errorf("%w: %w", kube.ErrInvalid, err)
 		}
-		return goal{condition: ForExpression, rule: &rule{o.Expression, program}}, nil
+		return goal{condition: ForExpression, expression: &expression{o.Expression, program}}, nil
 	}
 	return goal{}, fmt.Errorf("%w: there is no condition %q to wait for", kube.ErrInvalid, o.For)
 }
@@ -119,7 +119,7 @@ func (t *tracker) assessGoal(o *trackedObject, object mirror.Object) health.Stat
 	case t.goal.condition == ForExists:
 		return health.Status{State: health.Healthy, Message: "exists"}
 	}
-	return t.assessRule(t.goal.rule, object)
+	return t.assessExpression(t.goal.expression, object)
 }
 
 func (t *tracker) assessDeletion(o *trackedObject, object mirror.Object) health.Status {

@@ -23,7 +23,7 @@ func SourcesFor(id manifest.ID) []Source {
 	if health.HasStatus(kind) && id.Namespace != "" {
 		sources = append(sources, Source{Kind: kinds.Event, Namespace: id.Namespace})
 	}
-	return sources
+	return append(sources, routingSources(id)...)
 }
 
 // EventsOf returns the events that concern an object.
@@ -47,6 +47,7 @@ func (m *Mirror) eventsOf(uid types.UID) []*corev1.Event {
 func (m *Mirror) Snapshot(object Object) health.Snapshot {
 	id := manifest.IDOf(object)
 	s := health.Snapshot{Object: object, Events: map[types.UID][]*corev1.Event{}, Now: m.cluster.Now()}
+	m.addRouting(&s)
 	s.EventsUnknown = m.Err(kinds.Event, id.Namespace) != nil
 	descendants := kinds.Descendants(id.GroupKind())
 	s.PodsUnknown = slices.ContainsFunc(descendants, func(kind schema.GroupKind) bool {
