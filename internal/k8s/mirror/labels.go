@@ -1,0 +1,74 @@
+package mirror
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
+)
+
+type label struct{ namespace, key, value string }
+
+// labelIndex holds pods by their labels, and workloads by those of their pod templates. With it, the work for one
+// Service does not grow with the pods of its namespace. Its zero value is empty.
+type labelIndex struct {
+	objects map[label]map[types.UID]Object
+}
+
+func podLabels(object Object) map[string]string {
+	switch object := object.(type) {
+	case *corev1.Pod:
+		return object.Labels
+	case *unstructured.Unstructured:
+		if path := podspec.TemplatePath(object.GroupVersionKind().GroupKind(), "metadata", "labels"); path != nil {
+			labels, _, _ := unstructured.NestedStringMap(object.Object, path...)
+			return labels
+		}
+	}
+	return nil
+}
+
+func (i *labelIndex) add(object Object) {
+	if i.objects == nil {
+		i.objects = map[label]map[types.UID]Object{}
+	}
+	for key, value := range podLabels(object) {
+		l := label{object.GetNamespace(), key, value}
+		if i.objects[l] == nil {
+			i.objects[l] = map[types.UID]Object{}
+		}
+		i.objects[l][object.GetUID()] = object
+	}
+}
+
+func (i *labelIndex) remove(object Object) {
+	for key, value := range podLabels(object) {
+		l := label{object.GetNamespace(), key, value}
+		delete(i.objects[l], object.GetUID())
+		if len(i.objects[l]) == 0 {
+			delete(i.objects, l)
+		}
+	}
+}
+
+// matching returns the objects that have all of these labels, by name. It looks only at those with the rarest one.
+func (i *labelIndex) matching(namespace string, selector map[string]string) []Object {
+	var sets []map[types.UID]Object
+	var smallest map[types.UID]Object
+	for key, value := range selector {
+		set := i.objects[label{namespace, key, value}]
+		if len(sets) == 0 || len(set) < len(smallest) {
+			smallest = set
+		}
+		sets = append(sets, set)
+	}
+	return sorted(smallest, func(object Object) bool {
+		for _, set := range sets {
+			if set[object.GetUID()] == nil {
+				return false
+			}
+		}
+		return true
+	})
+}

@@ -1,0 +1,61 @@
+package routing
+
+import (
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// Fields returns an object's content. It is nil for a nil object.
+func Fields(object runtime.Object) map[string]any {
+	switch object := object.(type) {
+	case nil:
+		return nil
+	case *unstructured.Unstructured:
+		return object.Object
+	}
+	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object) // What was decoded from JSON converts.
+	return fields
+}
+
+// SpecOf returns a Service's spec. It is empty for a nil object.
+func SpecOf(service runtime.Object) *corev1.ServiceSpec {
+	return read[corev1.ServiceSpec](Fields(service), "spec")
+}
+
+// TemplateOf returns a workload's pod template. It is nil for a nil object, and for another kind.
+func TemplateOf(workload runtime.Object) *corev1.PodTemplateSpec {
+	if workload == nil {
+		return nil
+	}
+	path := podspec.TemplatePath(workload.GetObjectKind().GroupVersionKind().GroupKind())
+	if path == nil {
+		return nil
+	}
+	return read[corev1.PodTemplateSpec](Fields(workload), path...)
+}
+
+// WorkloadOf returns the workload that made a pod, or else the pod itself. A Deployment's name is read off that of its
+// ReplicaSet, so that ReplicaSets need not be watched.
+func WorkloadOf(pod *corev1.Pod) manifest.ID {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil {
+		return manifest.ID{Kind: kinds.Pod.Kind, Namespace: pod.Namespace, Name: pod.Name}
+	}
+	group := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).Group
+	id := manifest.ID{Group: group, Kind: owner.Kind, Namespace: pod.Namespace, Name: owner.Name}
+	name, hasHash := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
+	if hasHash && id.GroupKind() == kinds.ReplicaSet {
+		id.Kind, id.Name = kinds.Deployment.Kind, name
+	}
+	return id
+}
