@@ -1,7 +1,10 @@
 package health
 
 import (
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -9,13 +12,15 @@ import (
 )
 
 // Rule says how to read the status of one kind. Its expressions are CEL over `object`, and only Healthy is required.
+// The first of Suspended, Progressing, Failed and Healthy that is true gives the state. If none is, it is progressing.
 type Rule struct {
-	// Kind is KIND.GROUP, such as "Certificate.cert-manager.io".
+	// Kind is KIND.GROUP, such as "Certificate.cert-manager.io". "*.GROUP" is every kind of a group and its subgroups.
 	Kind        string `json:"kind"`
 	Healthy     string `json:"healthy"`
 	Progressing string `json:"progressing,omitempty"`
 	Failed      string `json:"failed,omitempty"`
-	// Message gives the text that is shown with the state.
+	Suspended   string `json:"suspended,omitempty"`
+	// Message gives the text that is shown with the state. It may also give a condition, or a list to take the first of.
 	Message string `json:"message,omitempty"`
 }
 
@@ -24,48 +29,91 @@ type Rules struct {
 	byKind map[schema.GroupKind]*compiledRule
 }
 
+// compiledRule has a nil program for each expression that the rule lacks.
 type compiledRule struct {
 	Rule
-	healthy *expr.Program
+	healthy, progressing, failed, suspended, message *expr.Program
+
+	builtIn bool
 }
+
+// anyKind stands for the kind in a rule for a whole group.
+const anyKind = "*"
 
 // CompileRules checks rules, and prepares them for [Snapshot]. Two rules for one kind are an error.
 func CompileRules(rules []Rule) (*Rules, error) {
 	compiled := &Rules{byKind: map[schema.GroupKind]*compiledRule{}}
 	for _, rule := range rules {
 		kind := schema.ParseGroupKind(rule.Kind)
-		healthy, err := expr.Compile(rule.Healthy, "object")
-		if err != nil {
-			return nil, fmt.Errorf("the rule for %s: %w", kind, err)
-		}
-		if compiled.byKind[kind] != nil {
+		switch {
+		case kind.Kind == "":
+			return nil, errors.New("a rule has no kind")
+		case strings.Contains(strings.TrimPrefix(kind.String(), anyKind+"."), anyKind):
+			return nil, fmt.Errorf("the rule for %s: a * can only stand for the kind, as in *.example.com", kind)
+		case compiled.byKind[kind] != nil:
 			return nil, fmt.Errorf("there are two rules for %s", kind)
 		}
-		compiled.byKind[kind] = &compiledRule{rule, healthy}
+		one, err := compileRule(rule)
+		if err != nil {
+			return nil, err
+		}
+		compiled.byKind[kind] = one
 	}
 	return compiled, nil
 }
 
-// Has reports whether one of the rules is for a kind. Judging such an object takes more than its metadata.
-func (r *Rules) Has(kind schema.GroupKind) bool { return r != nil && r.byKind[kind] != nil }
+func compileRule(rule Rule) (*compiledRule, error) {
+	language, err := ruleLanguage()
+	if err != nil {
+		return nil, err
+	}
+	compiled := &compiledRule{Rule: rule}
+	compiled.healthy, err = language.Condition(rule.Healthy)
+	if err != nil {
+		return nil, fmt.Errorf("the rule for %s: %w", rule.Kind, err)
+	}
+	for _, part := range []struct {
+		name, source string
+		compile      func(string) (*expr.Program, error)
+		program      **expr.Program
+	}{
+		{"progressing", rule.Progressing, language.Condition, &compiled.progressing},
+		{"failed", rule.Failed, language.Condition, &compiled.failed},
+		{"suspended", rule.Suspended, language.Condition, &compiled.suspended},
+		{"message", rule.Message, language.Text, &compiled.message},
+	} {
+		if part.source == "" {
+			continue
+		}
+		*part.program, err = part.compile(part.source)
+		if err != nil {
+			return nil, fmt.Errorf("the rule for %s: %s: %w", rule.Kind, part.name, err)
+		}
+	}
+	return compiled, nil
+}
 
-// judgeByRule reports false if no rule is for the object's kind.
-func (s Snapshot) judgeByRule(kind schema.GroupKind) (Status, bool) {
-	if !s.Rules.Has(kind) {
-		return Status{}, false
+// isPlain is true of a user's rule that is one expression without methods. That sees the object just as it is.
+func (r *compiledRule) isPlain() bool {
+	usesMethod := slices.ContainsFunc(ruleMethods, func(method expr.Method) bool { return r.healthy.Uses(method.Name) })
+	return !r.builtIn && !usesMethod && r.Rule == Rule{Kind: r.Kind, Healthy: r.Healthy}
+}
+
+// Has reports whether one of the rules is for a kind. Judging such an object takes more than its metadata.
+func (r *Rules) Has(kind schema.GroupKind) bool { return r.find(kind) != nil }
+
+func (r *Rules) find(kind schema.GroupKind) *compiledRule {
+	if r == nil {
+		return nil
 	}
-	rule := s.Rules.byKind[kind]
-	fields := fieldsOf(s.Object)
-	holds, err := rule.healthy.Eval(map[string]any{"object": fields})
-	reported, _ := fields["status"].(map[string]any)
-	observed, dated := generationIn(reported)
-	switch {
-	case err != nil:
-		return progressing(fmt.Sprintf("waiting for %s (%v)", rule.Healthy, err)), true
-	case !holds:
-		return progressing("waiting for " + rule.Healthy), true
-	case dated && observed < s.Object.GetGeneration():
-		return unobserved(), true
+	return closestRule(r.byKind, kind)
+}
+
+// closestRule prefers the rule for the kind itself, and then the one for the longest part of its group.
+func closestRule[T any](rules map[schema.GroupKind]T, kind schema.GroupKind) T {
+	rule, found := rules[kind]
+	for group := kind.Group; !found && group != ""; _, group, _ = strings.Cut(group, ".") {
+		rule, found = rules[schema.GroupKind{Group: group, Kind: anyKind}]
 	}
-	return Status{State: Healthy, Message: rule.Healthy, Undated: !dated}, true
+	return rule
 }
