@@ -57,17 +57,32 @@ func (c container) crash() (Finding, bool) {
 	if last == nil || failures == 0 || last.ExitCode == 0 && mayExit {
 		return Finding{}, false
 	}
-	finding := c.explainExit(last, failures)
+	return c.crashOf(last, failures, restarted), true
+}
+
+// lastCrash is for a running container. It is nil if that has never restarted.
+func (c container) lastCrash() *Finding {
+	last := c.status.LastTerminationState.Terminated
+	if last == nil || c.status.RestartCount == 0 {
+		return nil
+	}
+	finding := c.crashOf(last, c.status.RestartCount, true)
+	finding.Key, finding.Source, finding.Container = c.key(), c.pod, c.spec.Name
+	return &finding
+}
+
+func (c container) crashOf(run *corev1.ContainerStateTerminated, failures int32, restarted bool) Finding {
+	finding := c.explainExit(run, failures)
 	finding.Failures = failures
 	finding.Restarted = restarted
-	finding.Looping = runLength(last) <= shortRun
-	finding.ExitCode = new(last.ExitCode)
-	finding.HasLog = last.Reason != "StartError"
-	finding.Started = last.FinishedAt.Add(-runLength(last))
+	finding.Looping = runLength(run) <= shortRun
+	finding.ExitCode = new(run.ExitCode)
+	finding.HasLog = run.Reason != "StartError"
+	finding.Started = run.FinishedAt.Add(-runLength(run))
 	if restarted && finding.Class == Certain {
 		finding.Class = Crashing
 	}
-	return finding, true
+	return finding
 }
 
 // mainContainersEnded reports whether the pod's work is done. The kubelet then kills its sidecars, which is no crash.

@@ -75,6 +75,8 @@ type Container struct {
 	ProbeFailed time.Time
 	ProbeGap    time.Duration
 	Ready       bool
+	// LastCrash explains its latest restart while it runs again, even if that is no longer one of the Findings.
+	LastCrash *Finding
 }
 
 // Problems returns the findings with identical ones merged, worst first.
@@ -129,6 +131,11 @@ func Judge(s Snapshot) Status {
 	// A Job's outcome stands while its TTL removes it.
 	if s.Object.GetDeletionTimestamp() != nil && !isFinishedJob(s.Object) {
 		status = judgeTerminating(s)
+	}
+	for _, container := range status.Containers {
+		if container.LastCrash != nil {
+			container.LastCrash.complete(id)
+		}
 	}
 	for i := range status.Findings {
 		finding := &status.Findings[i]

@@ -100,6 +100,7 @@ func (s Snapshot) containersOf(pod *corev1.Pod) []Container {
 		if running := c.status.State.Running; running != nil && !c.isPlainInit() {
 			container.Started = running.StartedAt.Time
 			container.Ready = c.status.Ready
+			container.LastCrash = c.lastCrash()
 			sinceStart := c.events.since(container.Started.Add(-time.Second)).withReason("Started", "Unhealthy")
 			// A simulated node starts no real container, and sends no event.
 			container.EventsBehind = !s.EventsUnknown && c.status.ContainerID != "" && len(sinceStart) == 0

@@ -3,6 +3,7 @@ package kube
 import (
 	"net"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -77,7 +78,8 @@ type clockReader struct {
 func (r *clockReader) RoundTrip(request *http.Request) (*http.Response, error) {
 	sent := time.Now()
 	response, err := r.next.RoundTrip(request)
-	if err != nil || time.Since(sent) > time.Second {
+	// The answer of a pod's or a Service's proxy has that pod's date.
+	if err != nil || time.Since(sent) > time.Second || strings.Contains(request.URL.Path, "/proxy/") {
 		return response, err
 	}
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {

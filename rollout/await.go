@@ -82,6 +82,9 @@ func (t *tracker) watchError(objects []*trackedObject) error {
 func (t *tracker) restsOnSilence(objects []*trackedObject, verdict Verdict) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.bake != nil && verdict == Healthy {
+		return true
+	}
 	return slices.ContainsFunc(objects, func(o *trackedObject) bool {
 		if verdict == Healthy {
 			return later(o.settledAt, o.trustStatusAt).After(o.added) && t.policy.Settle > 0

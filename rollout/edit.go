@@ -73,10 +73,14 @@ func (m mutation) run(ctx context.Context, cluster *kube.Cluster, options Option
 		return nil, fmt.Errorf("%w: a %s has no %s subresource", kube.ErrInvalid, m.id.Kind, m.subresource)
 	}
 	m.id = resource.ID(m.id.Namespace, m.id.Name)
+	cluster = cluster.InNamespace(m.id.Namespace) // A check's Service is looked for beside the object.
 	options.Policy.NoWait = options.Policy.NoWait || options.DryRun
 	forward := &editor{mutation: m, cluster: cluster, resource: resource, options: options}
 	if failure := forward.loadCheckpoint(edit.CheckpointFrom(ctx)); failure != nil && forward.before != nil {
 		return failure, forward.rollBack(ctx, failure)
+	}
+	if err := preflightChecks(ctx, cluster, options.Policy.Checks, m.id); err != nil {
+		return nil, err
 	}
 	result, err := forward.follow(ctx)
 	if forward.saved.Before != nil {
@@ -126,6 +130,9 @@ func (e *editor) follow(ctx context.Context) (*Result, error) {
 	if err == nil {
 		defer e.unstick(timed, f)()
 		result, err = f.Verdict(ctx)
+	}
+	if err == nil && result.Verdict == Healthy && e.options.Policy.Bakes() {
+		result, err = f.Bake(ctx)
 	}
 	if err != nil {
 		return f.Snapshot(), err

@@ -29,6 +29,8 @@ type evaluator struct {
 	objects []*objectState
 	// writing is set while the caller may still write more objects.
 	writing bool
+	// baking is set once all objects have been healthy. Nothing is starting any more that could excuse a problem.
+	baking bool
 }
 
 // evaluate updates the verdict of each object that is not concluded.
@@ -49,13 +51,13 @@ func (e *evaluator) evaluate(now time.Time) {
 		}
 		s.othersChanged = changed > count(s.changed)
 		othersStarting := starting > count(now.Before(s.startingUntil))
-		e.grantGrace(s, othersStarting, now)
+		e.grantGrace(s, othersStarting && !e.baking, now)
 		s.recovering = e.mayRecover(s, now)
 		recovering += count(s.recovering)
 	}
 	for _, s := range e.objects {
 		if !s.concluded {
-			othersRecovering := recovering > count(s.recovering)
+			othersRecovering := recovering > count(s.recovering) && !e.baking
 			e.decide(s, othersRecovering, now)
 		}
 	}
@@ -70,6 +72,7 @@ func (e *evaluator) grantGrace(s *objectState, othersStarting bool, now time.Tim
 		switch {
 		case history.qualifiesForGrace(finding, now) && dependencyMayCome:
 			startsSoFar := finding.Failures + int32(count(finding.Restarted))
+			delete(s.crashedWhenUp, finding.Key)
 			history.lastGrace = now
 			history.startsInGrace = max(history.startsInGrace, startsSoFar)
 		case finding.Reason == health.ReasonRefused && finding.Class == health.Waiting:
@@ -96,6 +99,9 @@ func (e *evaluator) exceedsPolicy(s *objectState, finding health.Finding, now ti
 	case health.Certain:
 		return !s.getsAnotherStart(finding)
 	case health.Crashing:
+		if e.baking || s.crashedWhenUp[finding.Key] {
+			return true
+		}
 		failedAfterGrace := history.failuresSince(finding, history.lastGrace) > history.startsInGrace
 		tooManyRestarts := int(finding.Failures-s.restartsBefore[finding.Key]) > e.policy.MaxRestarts
 		return failedAfterGrace && tooManyRestarts && !s.getsAnotherStart(finding)

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/landfall-dev/landfall/health"
@@ -216,16 +217,26 @@ func (e *evidence) attach(finding health.Finding) health.Problem {
 	if finding.Source == nil || finding.Container == "" {
 		return problem
 	}
+	if !e.canRedact(finding.Source) {
+		return finding.WithoutOutput().Problem
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, id := range podlogs.SecretsOf(finding.Source) {
-		secret := e.secrets[id]
-		if secret == nil || !secret.isDone() || secret.unread || secret.retry && podlogs.Requires(finding.Source, id) {
-			return finding.WithoutOutput().Problem
-		}
-	}
 	if log := e.logs[logKey(finding)]; log != nil && finding.HasLog {
 		problem.Logs = log.lines
 	}
 	return problem
+}
+
+// canRedact reports whether the values of all Secrets that a pod could print are known.
+func (e *evidence) canRedact(pod *corev1.Pod) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, id := range podlogs.SecretsOf(pod) {
+		secret := e.secrets[id]
+		if secret == nil || !secret.isDone() || secret.unread || secret.retry && podlogs.Requires(pod, id) {
+			return false
+		}
+	}
+	return true
 }

@@ -33,9 +33,8 @@ type Target struct {
 // A change with several phases repeats those steps on the same Follower.
 // It is safe for concurrent use, and must be closed.
 type Follower struct {
-	tracker  *tracker
-	stream   *stream
-	deadline time.Time
+	tracker *tracker
+	stream  *stream
 
 	// ctx bounds the judging in the background. Close ends it.
 	ctx    context.Context
@@ -43,7 +42,8 @@ type Follower struct {
 	// oneVerdict makes calls of Verdict take turns.
 	oneVerdict sync.Mutex
 
-	mu sync.Mutex
+	mu       sync.Mutex
+	deadline time.Time
 	// added holds the objects that have had no verdict since they were added, and judged those of the latest Verdict.
 	added, judged []manifest.ID
 	inVerdict     bool
@@ -51,7 +51,7 @@ type Follower struct {
 	stopJudging func()
 }
 
-// NewFollower starts the clock of Policy.Timeout. A rule that does not compile is a [kube.ErrInvalid].
+// NewFollower starts the clock of Policy.Timeout. A rule that does not compile, or a malformed check, is a [kube.ErrInvalid].
 func NewFollower(ctx context.Context, cluster *kube.Cluster, options Options) (*Follower, error) {
 	return newFollower(ctx, cluster, options.Policy, &stream{progress: options.Progress})
 }
@@ -74,7 +74,11 @@ func (f *Follower) Beside(ctx context.Context, policy Policy) (*Follower, error)
 }
 
 // Deadline is when Policy.Timeout runs out. All phases share it.
-func (f *Follower) Deadline() time.Time { return f.deadline }
+func (f *Follower) Deadline() time.Time {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.deadline
+}
 
 // Close ends the watches. No event is delivered once it has returned, but for those passed to Report.
 func (f *Follower) Close() {
@@ -87,7 +91,7 @@ func (f *Follower) Close() {
 // Call it before writing, so that nothing is missed. A kind that is not served yet is left to Add.
 func (f *Follower) Watch(ctx context.Context, ids ...manifest.ID) error {
 	f.resumeJudging()
-	ctx, cancel := context.WithDeadline(ctx, f.deadline)
+	ctx, cancel := context.WithDeadline(ctx, f.Deadline())
 	defer cancel()
 	return f.tracker.watch(ctx, ids)
 }
@@ -117,7 +121,7 @@ func (f *Follower) Verdict(ctx context.Context) (*Result, error) {
 	defer f.oneVerdict.Unlock()
 	ids := f.beginVerdict()
 	f.pauseJudging()
-	result, err := awaitResult(ctx, f.deadline, f.tracker, f.stream, ids)
+	result, err := awaitResult(ctx, f.Deadline(), f.tracker, f.stream, ids)
 	f.endVerdict(err)
 	return result, err
 }

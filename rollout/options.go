@@ -35,7 +35,14 @@ type Policy struct {
 	Rules map[schema.GroupKind]string
 	// HealthRules are like Rules, and can also say when an object has failed, and why.
 	HealthRules []health.Rule
+	// Checks must pass once the objects are healthy, and throughout Bake.
+	Checks []Check
+	// Bake is how long the objects must then stay healthy. It comes on top of Timeout. An automatic rollback has neither.
+	Bake time.Duration
 }
+
+// Bakes reports whether a healthy verdict is followed by checks or a bake.
+func (p Policy) Bakes() bool { return !p.NoWait && (len(p.Checks) > 0 || p.Bake > 0) }
 
 // resolved returns the policy with its defaults filled in, and with zero meaning none.
 func (p Policy) resolved() Policy {
@@ -43,6 +50,7 @@ func (p Policy) resolved() Policy {
 	p.Patience = max(0, cmp.Or(p.Patience, DefaultPatience))
 	p.MaxRestarts = max(0, cmp.Or(p.MaxRestarts, DefaultMaxRestarts))
 	p.Settle = max(0, cmp.Or(p.Settle, DefaultSettle))
+	p.Bake = max(0, p.Bake)
 	return p
 }
 

@@ -28,6 +28,7 @@ func (e *editor) rollBack(ctx context.Context, failure *Result) error {
 	events.report(Event{Type: EventRollback, Object: e.id, Message: "rolling back", Result: &evidence})
 
 	back := editor{cluster: e.cluster, resource: e.resource, options: e.options}
+	back.options.Policy.Checks, back.options.Policy.Bake = nil, 0
 	back.mutation = mutation{id: e.id, subresource: e.subresource, isRollback: true}
 	back.patch = func(_ context.Context, live *unstructured.Unstructured) (types.PatchType, []byte, error) {
 		changedSince, err := mergePatch(e.after, live)

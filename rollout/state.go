@@ -28,6 +28,8 @@ type objectState struct {
 	restartsBefore map[string]int32
 	// runs holds the latest run of each container.
 	runs map[string]*containerRun
+	// crashedWhenUp holds the containers that crashed after they had come up, which is not forgiven.
+	crashedWhenUp map[string]bool
 	// settledAt is when every container will have stayed up for long enough.
 	settledAt time.Time
 
@@ -99,6 +101,10 @@ func (s *objectState) isStarting() bool {
 func (e *evaluator) observe(s *objectState, status health.Status, now, clusterNow time.Time) {
 	hadSeriousProblem := s.hasSeriousProblem()
 	s.status = status
+	e.noteCrashesWhenUp(s, now)
+	if e.baking {
+		s.blockLostReadiness()
+	}
 	if s.canBeDependency && hadSeriousProblem && !s.hasSeriousProblem() {
 		s.startingUntil = now.Add(graceLinger)
 	}
@@ -147,6 +153,7 @@ func (e *evaluator) observeContainers(s *objectState, now, clusterNow time.Time)
 	if s.restartsBefore == nil {
 		s.restartsBefore = map[string]int32{}
 		s.runs = map[string]*containerRun{}
+		s.crashedWhenUp = map[string]bool{}
 	}
 	s.settledAt = time.Time{}
 	for _, container := range s.status.Containers {
@@ -168,6 +175,9 @@ func (e *evaluator) observeContainers(s *objectState, now, clusterNow time.Time)
 		if run == nil || run.restarts != container.Restarts {
 			run = e.newRun(container, !seenBefore, now, clusterNow)
 			s.runs[container.Key] = run
+		}
+		if container.Ready && run.readyAt.IsZero() {
+			run.readyAt = now
 		}
 		s.settledAt = later(s.settledAt, run.settlesAt(container, e.policy.Settle, now, clusterNow))
 	}

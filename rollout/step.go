@@ -75,7 +75,7 @@ func (t *tracker) step(awaited []*trackedObject) Verdict {
 		}
 	}
 	t.evaluator.evaluate(now)
-	verdict := Healthy
+	verdict := t.bake.verdict(now)
 	for _, o := range awaited {
 		verdict = worse(verdict, o.verdict)
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/internal/base/filter"
+	"github.com/landfall-dev/landfall/internal/k8s/check"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/internal/k8s/throttling"
 	"github.com/landfall-dev/landfall/kube"
@@ -31,6 +32,7 @@ type tracker struct {
 	cluster  *kube.Cluster
 	policy   Policy
 	rules    ruleSet
+	checks   []check.Check
 	goal     goal
 	reporter reporter
 	mirror   *mirror.Mirror
@@ -53,27 +55,36 @@ type tracker struct {
 	podsBefore map[manifest.ID]*corev1.Pod
 	// met holds the needs that are met by now, although the cluster's last complaint about them still stands.
 	met map[need]bool
+	// everChanged holds the objects that the run wrote something new to, even if they were added again since.
+	everChanged map[manifest.ID]bool
+	// bake is set while one is under way.
+	bake *bake
 }
 
 // newTracker ignores the policy's Timeout. The tracker outlives the context, and must be closed.
 func newTracker(ctx context.Context, cluster *kube.Cluster, policy Policy, goal goal, reporter reporter) (*tracker, error) {
 	policy = policy.resolved()
 	t := &tracker{
-		cluster:    cluster,
-		policy:     policy,
-		goal:       goal,
-		reporter:   reporter,
-		wake:       make(chan struct{}, 1),
-		evaluator:  evaluator{policy: policy, began: cluster.Now()},
-		byID:       map[manifest.ID]*trackedObject{},
-		byUID:      map[types.UID]*trackedObject{},
-		tombstones: map[manifest.ID]mirror.Object{},
-		retried:    map[mirror.Source]bool{},
-		podsBefore: map[manifest.ID]*corev1.Pod{},
-		met:        map[need]bool{},
+		cluster:     cluster,
+		policy:      policy,
+		goal:        goal,
+		reporter:    reporter,
+		wake:        make(chan struct{}, 1),
+		evaluator:   evaluator{policy: policy, began: cluster.Now()},
+		byID:        map[manifest.ID]*trackedObject{},
+		byUID:       map[types.UID]*trackedObject{},
+		tombstones:  map[manifest.ID]mirror.Object{},
+		retried:     map[mirror.Source]bool{},
+		podsBefore:  map[manifest.ID]*corev1.Pod{},
+		everChanged: map[manifest.ID]bool{},
+		met:         map[need]bool{},
 	}
 	var err error
 	t.rules, err = compileRules(ctx, cluster, policy)
+	if err != nil {
+		return nil, err
+	}
+	t.checks, err = parseChecks(policy.Checks)
 	if err != nil {
 		return nil, err
 	}
@@ -137,6 +148,9 @@ func (t *tracker) add(target Target) {
 		t.evaluator.objects = append(t.evaluator.objects, &o.objectState)
 	}
 	*o = t.track(target, len(sources) > 0)
+	if o.changed {
+		t.everChanged[o.ID] = true
+	}
 	if o.followed {
 		t.signal()
 	}

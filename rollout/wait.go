@@ -59,6 +59,12 @@ func Wait(ctx context.Context, cluster *kube.Cluster, ids []manifest.ID, options
 		return nil, err
 	}
 	deadline := options.Policy.deadline()
+	bakes := goal.isHealth() && options.Policy.Bakes()
+	if bakes {
+		if err := preflightChecks(ctx, cluster, options.Policy.Checks, ids...); err != nil {
+			return nil, err
+		}
+	}
 	stream := &stream{progress: options.Progress}
 	for _, secret := range options.Conceal {
 		stream.conceal(secret)
@@ -76,7 +82,11 @@ func Wait(ctx context.Context, cluster *kube.Cluster, ids []manifest.ID, options
 		}
 		tracker.add(Target{ID: id, UID: options.UIDs[id]})
 	}
-	return awaitResult(ctx, deadline, tracker, stream, ids)
+	result, err := awaitResult(ctx, deadline, tracker, stream, ids)
+	if err == nil && result.Verdict == Healthy && bakes {
+		return awaitBake(ctx, deadline.Add(tracker.policy.Bake), tracker, stream)
+	}
+	return result, err
 }
 
 func (o WaitOptions) goal() (goal, error) {

@@ -19,6 +19,9 @@ func Apply(objects []manifest.Object) Operation {
 		}
 		r.in.Bundle, r.in.Hooks = built.Objects, built.Hooks
 		r.in.Origin.Digest = built.Digest
+		if err := r.preflightChecks(ctx); err != nil {
+			return plan.Plan{}, err
+		}
 		if err := r.lockOrCreateNamespace(ctx); err != nil {
 			return plan.Plan{}, err
 		}

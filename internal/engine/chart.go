@@ -89,6 +89,14 @@ type chartInput struct {
 }
 
 func (r *run) bundleChart(ctx context.Context, chart helm.Renderer) error {
+	if err := r.useChart(ctx, chart); err != nil {
+		return err
+	}
+	return r.preflightChecks(ctx)
+}
+
+// useChart makes a chart's objects, hooks and notes those of the run.
+func (r *run) useChart(ctx context.Context, chart helm.Renderer) error {
 	input, err := r.chartInput(ctx, chart)
 	if err != nil {
 		return err

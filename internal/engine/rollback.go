@@ -59,6 +59,11 @@ func (r *run) planRollback(ctx context.Context, head record.Head, target plan.Ta
 	if err := r.useRevision(ctx, target.Revision); err != nil {
 		return plan.Plan{}, err
 	}
+	if target.Checkpoint == nil {
+		if err := r.preflightChecks(ctx); err != nil {
+			return plan.Plan{}, err
+		}
+	}
 	r.in.Origin = target.Revision.Origin
 	// The objects that later revisions adopted are put back in the same writes, so that the verdict covers them.
 	r.in.Lookups, err = observe.Leftovers(ctx, r.Session, r.in.History, plan.Leftovers(r.in))

@@ -76,7 +76,12 @@ func (p *planner) phases(writes []Write) []Phase {
 		last := &waves[len(waves)-1]
 		last.Steps = append(last.Steps, p.rollbackDeletions(writes)...)
 	}
-	return numbered(slices.Concat([]Phase{first, second}, waves, []Phase{{Hooks: p.hooksAt(post)}, {Hooks: after}}))
+	last := []Phase{{Hooks: p.hooksAt(post)}, {Hooks: after}}
+	// The checks were written for the change that failed, and its rollback must not be kept waiting.
+	if p.Options.Policy.Bakes() && !p.isAutomaticRollback() {
+		last = append(last, Phase{Gate: gate.Bake{}})
+	}
+	return numbered(slices.Concat([]Phase{first, second}, waves, last))
 }
 
 // take gives the phase a step with the writes that match, and returns the others.

@@ -1,0 +1,33 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/landfall-dev/landfall/internal/k8s/check"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// preflightChecks makes sure that the policy's checks can be run once the bundle is written.
+func (r *run) preflightChecks(ctx context.Context) error {
+	var specs []check.Spec
+	for _, c := range r.Policy.Checks {
+		specs = append(specs, check.Spec(c))
+	}
+	if len(specs) == 0 {
+		return nil
+	}
+	change := check.Change{Services: map[manifest.ID]*corev1.Service{}}
+	for _, object := range slices.Concat(r.in.Bundle, r.in.Hooks) {
+		change.Objects = append(change.Objects, object.ID)
+		// A Service that does not decode is left to the server's dry run, which names its file and line.
+		if service := new(corev1.Service); object.Is(kinds.Service) && json.Unmarshal(object.Manifest, service) == nil {
+			change.Services[object.ID] = service
+		}
+	}
+	return check.Preflight(ctx, r.Cluster, specs, change)
+}

@@ -1,0 +1,137 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// Bake follows a healthy [Follower.Verdict]. It runs Policy.Checks, and goes on judging the objects of all verdicts
+// for Policy.Bake, which is added to the [Follower.Deadline]. The first crash or failing check fails it.
+// It ends as Verdict does.
+func (f *Follower) Bake(ctx context.Context) (*Result, error) {
+	f.oneVerdict.Lock()
+	defer f.oneVerdict.Unlock()
+	f.pauseJudging()
+	f.mu.Lock()
+	f.deadline = f.deadline.Add(f.tracker.policy.Bake)
+	f.mu.Unlock()
+	return awaitBake(ctx, f.Deadline(), f.tracker, f.stream)
+}
+
+// bake is the time after the objects were healthy, in which they must stay so and the checks must pass.
+type bake struct {
+	until    time.Time
+	checkers []*checker
+}
+
+// verdict is what the bake adds to the verdict on the objects. A nil bake adds nothing.
+func (b *bake) verdict(now time.Time) Verdict {
+	if b == nil {
+		return Healthy
+	}
+	verdict := Healthy
+	if now.Before(b.until) {
+		verdict = Progressing
+	}
+	for _, c := range b.checkers {
+		verdict = worse(verdict, c.state().verdict)
+	}
+	return verdict
+}
+
+func awaitBake(ctx context.Context, deadline time.Time, t *tracker, stream *stream) (*Result, error) {
+	if t.policy.NoWait {
+		return stream.publish(t.snapshot()), nil
+	}
+	b, ids := t.beginBake(stream)
+	defer t.endBake()
+	stream.report(Event{Type: EventInfo, Message: b.describe(t.policy.Bake)})
+
+	checking, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	for _, c := range b.checkers {
+		running.Go(func() { c.run(checking) })
+	}
+	result, err := awaitResult(ctx, deadline, t, stream, ids)
+	stop()
+	running.Wait()
+	if err != nil {
+		return nil, err
+	}
+	b.explain(ctx, result)
+	return stream.publish(result), nil
+}
+
+// beginBake returns the objects that are judged in it: those that are meant to stay up.
+func (t *tracker) beginBake(stream *stream) (*bake, []manifest.ID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var all, lasting []manifest.ID
+	for _, o := range t.objects {
+		all = append(all, o.ID)
+		kind := o.ID.GroupKind()
+		isTask := kind == kinds.Job || kind == kinds.Pod && len(o.status.Containers) == 0
+		if o.followed && !isTask {
+			lasting = append(lasting, o.ID)
+		}
+	}
+	t.bake = &bake{until: time.Now().Add(t.policy.Bake)}
+	for _, c := range t.checks {
+		t.bake.checkers = append(t.bake.checkers, newChecker(c.Among(all, t.cluster.Namespace()), t, stream))
+	}
+	t.evaluator.baking = true
+	return t.bake, lasting
+}
+
+func (t *tracker) endBake() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.bake = nil
+	t.evaluator.baking = false
+}
+
+func (b *bake) describe(length time.Duration) string {
+	checks := fmt.Sprintf("%d checks", len(b.checkers))
+	if len(b.checkers) == 1 {
+		checks = "1 check"
+	}
+	switch {
+	case length == 0:
+		return "running " + checks
+	case len(b.checkers) == 0:
+		return fmt.Sprintf("baking for %s", length)
+	}
+	return fmt.Sprintf("baking for %s, with %s", length, checks)
+}
+
+// explain puts the checks that decided a verdict at the head of its problems.
+func (b *bake) explain(ctx context.Context, result *Result) {
+	var problems []health.Problem
+	for _, c := range b.checkers {
+		switch state := c.state(); {
+		case result.Verdict == Healthy:
+			c.stream.report(Event{Type: EventInfo, Message: fmt.Sprintf("check %s passed: %s", c, state.passed)})
+		case state.verdict == Failed, state.verdict == Progressing && result.Verdict == Timeout:
+			problems = append(problems, c.problem(ctx, state.worst, true))
+		}
+	}
+	result.Problems = append(problems, result.Problems...)
+	for i, object := range result.Objects {
+		if slices.ContainsFunc(problems, func(problem health.Problem) bool { return problem.Object == object.ID }) {
+			result.Objects[i].Health, result.Objects[i].Message = health.Failed, "its check does not pass"
+		}
+	}
+	if result.Verdict == Timeout && !slices.ContainsFunc(result.Problems, isError) {
+		const message = "time ran out before the bake was over"
+		result.Problems = append(result.Problems, ownFinding(manifest.ID{}, health.Waiting, "Timeout", message, "").Problem)
+	}
+}
+
+func isError(problem health.Problem) bool { return problem.Severity == health.SeverityError }

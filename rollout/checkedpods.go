@@ -1,0 +1,125 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/landfall-dev/landfall/internal/base/filter"
+	"github.com/landfall-dev/landfall/internal/k8s/check"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// checkedPod is a pod that a check asks. It is zero for a query.
+type checkedPod struct {
+	check.Endpoint
+	// workload is the run's object that the pod belongs to, and otherwise the Service.
+	workload manifest.ID
+}
+
+func (p checkedPod) uid() types.UID {
+	if p.Pod == nil {
+		return ""
+	}
+	return p.Pod.UID
+}
+
+// currentPods returns the workload of each pod of a current revision: for the workloads that the run changed, and for all.
+func (t *tracker) currentPods() (ofChanged, ofAll map[types.NamespacedName]manifest.ID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	ofChanged, ofAll = map[types.NamespacedName]manifest.ID{}, map[types.NamespacedName]manifest.ID{}
+	for _, o := range t.objects {
+		for _, container := range o.status.Containers {
+			pod := types.NamespacedName{Namespace: o.ID.Namespace, Name: container.Pod}
+			ofAll[pod] = o.ID
+			if t.everChanged[o.ID] {
+				ofChanged[pod] = o.ID
+			}
+		}
+	}
+	return ofChanged, ofAll
+}
+
+// newPodNames is what $pods stands for. A run that changed no workload, but perhaps their configuration, has all pods judged.
+func (t *tracker) newPodNames() []string {
+	pods, ofAll := t.currentPods()
+	if len(pods) == 0 {
+		pods = ofAll
+	}
+	var names []string
+	for pod := range maps.Keys(pods) {
+		names = append(names, pod.Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+// podsToCheck returns the new pods behind a check's Service. If none is new, it returns the run's pods behind it, and
+// failing that all of them. The error says why there are none.
+func (t *tracker) podsToCheck(ctx context.Context, c check.Check) ([]checkedPod, error) {
+	endpoints, err := t.endpoints(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if len(endpoints) == 0 {
+		return nil, fmt.Errorf("no ready pod is behind %s", c.Service.Short())
+	}
+	ofChanged, ofAll := t.currentPods()
+	var pods []checkedPod
+	for _, endpoint := range endpoints {
+		pods = append(pods, checkedPod{endpoint, c.Service})
+	}
+	for _, workloads := range []map[types.NamespacedName]manifest.ID{ofChanged, ofAll} {
+		ours := filter.Keep(pods, func(pod checkedPod) bool { return workloads[nameOf(pod.Pod)] != manifest.ID{} })
+		for i, pod := range ours {
+			ours[i].workload = workloads[nameOf(pod.Pod)]
+		}
+		if len(ours) > 0 {
+			return ours, nil
+		}
+	}
+	return pods, nil
+}
+
+func nameOf(pod *corev1.Pod) types.NamespacedName {
+	return types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
+}
+
+func (t *tracker) endpoints(ctx context.Context, c check.Check) ([]check.Endpoint, error) {
+	namespace := c.Service.Namespace
+	err := t.mirror.Watch(ctx, mirror.Source{Kind: kinds.Service, Namespace: namespace}, mirror.Source{Kind: kinds.Pod, Namespace: namespace})
+	if err != nil {
+		return nil, err
+	}
+	if err := t.mirror.Err(kinds.Pod, namespace); err != nil {
+		return nil, err
+	}
+	object, err := t.mirror.Get(c.Service)
+	if err != nil {
+		return nil, err
+	}
+	content, exists := object.(*unstructured.Unstructured)
+	if !exists {
+		return nil, fmt.Errorf("%s does not exist in namespace %s", c.Service.Short(), namespace)
+	}
+	var service corev1.Service
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content.Object, &service); err != nil {
+		return nil, err
+	}
+	var pods []*corev1.Pod
+	for _, listed := range t.mirror.List(kinds.Pod, namespace) {
+		if pod, ok := listed.(*corev1.Pod); ok {
+			pods = append(pods, pod)
+		}
+	}
+	return c.Endpoints(&service, pods)
+}

@@ -1,0 +1,93 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/check"
+	"github.com/landfall-dev/landfall/internal/k8s/podoutput"
+	"github.com/landfall-dev/landfall/manifest"
+)
+
+// longestQuote bounds the start of a body in a report, in characters.
+const longestQuote = 300
+
+// problem explains an answer that was not good. With final, it has the pod's last log lines too.
+func (c *checker) problem(ctx context.Context, a attempt, final bool) health.Problem {
+	finding := ownFinding(a.to.workload, health.Blocked, checkReasons[a.Outcome], "", c.hint(a))
+	message := fmt.Sprintf("check %s %s", c, a.Summary)
+	text := a.Text
+	if pod := a.to.Pod; pod != nil {
+		finding.Source, finding.Pod, finding.Container, finding.Count = pod, pod.Name, servingContainer(a.to.Endpoint), a.alike
+		finding.HasLog = final
+		message += fmt.Sprintf(" (pod %s; %d of %d pods)", pod.Name, a.alike, a.asked)
+		c.tracker.evidence.await(ctx, []health.Finding{finding})
+		if !c.tracker.evidence.canRedact(pod) {
+			text = withoutOutput(a.Answer)
+		}
+	}
+	// The text is cut only after it is redacted, since half a Secret would not be recognised.
+	text = strings.Join(strings.Fields(c.stream.redactor.Text(text)), " ")
+	if characters := []rune(text); len(characters) > longestQuote {
+		text = string(characters[:longestQuote]) + "…"
+	}
+	finding.Message = message
+	if text != "" {
+		finding.Message += ": " + text
+	}
+	return c.tracker.evidence.attach(finding)
+}
+
+// eventOf reports a problem that may still pass. That of a query has no object to be shown with.
+func eventOf(problem health.Problem) Event {
+	if problem.Object == (manifest.ID{}) {
+		return Event{Type: EventInfo, Message: problem.Message}
+	}
+	return Event{Type: EventProblem, Object: problem.Object, Problem: &problem}
+}
+
+var checkReasons = map[check.Outcome]string{
+	check.Bad: "CheckFailed", check.Invalid: "CheckFailed", check.Lost: "CheckUnanswered", check.NoData: "CheckNoData",
+}
+
+// withoutOutput is an answer's text for a pod whose Secrets are not known. The API server says why it got no answer,
+// and puts whatever the pod sent in quotes.
+func withoutOutput(answer check.Answer) string {
+	if answer.Outcome == check.Bad {
+		return podoutput.Withheld
+	}
+	if cause, _, quotes := strings.Cut(answer.Text, `"`); quotes {
+		return cause + podoutput.Withheld
+	}
+	return answer.Text
+}
+
+func (c *checker) hint(a attempt) string {
+	switch {
+	case a.Outcome == check.NoData:
+		return "Check the query's metric and labels, and that Prometheus scrapes the new pods."
+	case a.Outcome == check.Lost && a.to.Pod != nil:
+		return fmt.Sprintf("Check that the app listens on port %d of the pod's address, and that the API server may reach it.", a.to.Port)
+	case a.Outcome == check.Lost:
+		return fmt.Sprintf("More: kubectl describe %s -n %s", c.Service.Short(), c.Service.Namespace)
+	case a.to.workload == c.Service:
+		return fmt.Sprintf("More: landfall logs pod/%s -n %s", a.to.Pod.Name, a.to.Pod.Namespace)
+	case a.to.Pod != nil:
+		return fmt.Sprintf("More: landfall logs %s -n %s", a.to.workload.Short(), a.to.Pod.Namespace)
+	}
+	return ""
+}
+
+// servingContainer names the container that declares an endpoint's port, or else the first.
+func servingContainer(endpoint check.Endpoint) string {
+	containers := slices.Concat(endpoint.Pod.Spec.Containers, endpoint.Pod.Spec.InitContainers)
+	i := slices.IndexFunc(containers, func(container corev1.Container) bool {
+		return slices.ContainsFunc(container.Ports, func(port corev1.ContainerPort) bool { return port.ContainerPort == endpoint.Port })
+	})
+	return containers[max(i, 0)].Name
+}

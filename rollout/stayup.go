@@ -1,0 +1,59 @@
+package rollout
+
+import (
+	"slices"
+	"time"
+
+	"github.com/landfall-dev/landfall/health"
+)
+
+// Policy.MaxRestarts forgives failed starts. A container that has come up and then crashes did not fail to start, so its
+// first crash is certain. That holds throughout a bake, and while a container waits out a long Policy.Settle.
+
+// noteCrashesWhenUp compares an object's new status with the runs that were seen before it.
+func (e *evaluator) noteCrashesWhenUp(s *objectState, now time.Time) {
+	for _, container := range s.status.Containers {
+		run := s.runs[container.Key]
+		isCrash := func(finding health.Finding) bool { return finding.Key == container.Key && finding.Failures > 0 }
+		i := slices.IndexFunc(s.status.Findings, isCrash)
+		failures := container.Restarts
+		if i >= 0 {
+			failures = s.status.Findings[i].Failures
+		}
+		if run != nil && !run.ended && failures > run.restarts {
+			run.ended = true
+			if e.baking || e.wasUpAndSettling(s, container, run, now) {
+				s.crashedWhenUp[container.Key] = true
+			}
+		}
+		// The kubelet restarts a container at once after its first crash, and a long run that ends so is no finding.
+		if s.crashedWhenUp[container.Key] && i < 0 && container.LastCrash != nil {
+			s.status.Findings = append(s.status.Findings, *container.LastCrash)
+		}
+	}
+}
+
+// wasUpAndSettling takes a container for up once it has been ready for as long as the default policy asks.
+// A user who raises Policy.MaxRestarts wants more crashes forgiven, and not fewer.
+func (e *evaluator) wasUpAndSettling(s *objectState, container health.Container, run *containerRun, now time.Time) bool {
+	if history := s.problems[container.Key]; history != nil && history.predatesRun {
+		return false
+	}
+	wasUp := !run.readyAt.IsZero() && now.Sub(run.readyAt) >= DefaultSettle
+	settling := !run.hasSettleTime || now.Before(run.settledAt)
+	return wasUp && settling && e.policy.Settle > DefaultSettle && e.policy.MaxRestarts <= DefaultMaxRestarts
+}
+
+// blockLostReadiness makes a container that was ready, and is no longer, a problem that Policy.Patience ends.
+// It would otherwise count as still starting, and only the timeout would end the bake.
+func (s *objectState) blockLostReadiness() {
+	for i, finding := range s.status.Findings {
+		wasReady := func(container health.Container) bool {
+			run := s.runs[container.Key]
+			return container.Pod == finding.Pod && container.Name == finding.Container && run != nil && !run.readyAt.IsZero()
+		}
+		if finding.Class == health.Waiting && isError(finding.Problem) && slices.ContainsFunc(s.status.Containers, wasReady) {
+			s.status.Findings[i].Class = health.Blocked
+		}
+	}
+}
