@@ -19,6 +19,7 @@ const usage = `Usage:
   sandbox up    [flags]              start a cluster and leave it up
   sandbox down  [--dir DIR]          stop that cluster
   sandbox kubeconfig [--dir DIR]     print the path of that cluster's kubeconfig
+  sandbox prometheus [--dir DIR]     start Prometheus in that cluster
   sandbox serve [flags]              run a cluster until interrupted
   sandbox run   [flags] -- COMMAND   run a command beside a new cluster, and exit with its code
   sandbox test  [flags] -- ARGS      run go test, beside a new cluster unless the tier is short
@@ -96,6 +97,8 @@ func dispatch(ctx context.Context, args []string) (code int, err error) {
 			fmt.Println(cluster.Kubeconfig())
 		}
 		return 0, err
+	case verb == "prometheus" && len(operands) == 0:
+		return 0, prometheus(ctx, options.Dir)
 	case verb == "serve" && len(operands) == 0:
 		return 0, serve(ctx, options)
 	case verb == "run" && len(operands) > 0:

@@ -30,8 +30,21 @@ func up(ctx context.Context, dir string, flags []string) error {
 	fmt.Printf("%s. To use it:\n\n  export KUBECONFIG=%q %s=%q\n  export PATH=%q:\"$PATH\"\n\n",
 		describe(cluster), cluster.Kubeconfig(), sandbox.DirVariable, cluster.Dir(), filepath.Dir(cluster.KubectlPath()))
 	if cluster.HasKubelet() {
-		fmt.Printf("The node has the images lab/app:v1, :v2 and :v3, and pulls others only from %s.\n", cluster.Registry())
+		fmt.Printf("The node has the images lab/app and lab/web, each as :v1, :v2 and :v3, and pulls others only from %s.\n", cluster.Registry())
 	}
+	return nil
+}
+
+func prometheus(ctx context.Context, dir string) error {
+	cluster, err := sandbox.Attach(dir)
+	if err != nil {
+		return err
+	}
+	if err := cluster.StartPrometheus(ctx); err != nil {
+		return err
+	}
+	fmt.Printf("Prometheus is up at %s. To query it:\n\n  kubectl get --raw '%s/api/v1/query?query=up'\n",
+		sandbox.PrometheusURL, sandbox.PrometheusPath)
 	return nil
 }
 

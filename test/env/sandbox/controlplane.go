@@ -19,6 +19,7 @@ const (
 	serviceRange = "10.96.0.0/16"
 	apiServiceIP = "10.96.0.1"
 	nodeIP       = "10.244.0.1"
+	nodeName     = "node-1"
 	// componentKubeconfig reaches the API server from wherever the control plane runs.
 	componentKubeconfig = "components.kubeconfig"
 )
@@ -54,7 +55,10 @@ func loopbackControlPlane(s *state) (*controlPlane, error) {
 	s.Server = fmt.Sprintf("https://127.0.0.1:%d", ports[0])
 	return &controlPlane{
 		state: s, apiPort: ports[0], etcdPort: ports[1], etcdPeerPort: ports[2],
-		apiFlags: []string{"--bind-address=127.0.0.1", "--egress-selector-config-file=" + s.path("egress.yaml")},
+		apiFlags: []string{
+			"--bind-address=127.0.0.1", "--egress-selector-config-file=" + s.path("egress.yaml"),
+			"--endpoint-reconciler-type=none", // it does not listen on the address that it advertises
+		},
 	}, s.write(map[string]string{"egress.yaml": egressToNowhere})
 }
 
@@ -144,8 +148,7 @@ func (c *controlPlane) startAPIServer(ctx context.Context) (err error) {
 	c.apiServer, err = c.spawn("apiserver", c.command(c.program("kube-apiserver"), append([]string{
 		fmt.Sprintf("--etcd-servers=http://127.0.0.1:%d", c.etcdPort),
 		"--secure-port=" + strconv.Itoa(c.apiPort),
-		"--advertise-address=" + nodeIP, // only written down: nothing connects to it
-		"--endpoint-reconciler-type=none",
+		"--advertise-address=" + nodeIP,
 		"--tls-cert-file=" + c.path("serving.crt"),
 		"--tls-private-key-file=" + c.path("serving.key"),
 		"--token-auth-file=" + c.path("tokens.csv"),

@@ -15,7 +15,8 @@ import (
 
 func (s *state) createCredentials() error {
 	chain, servingKey, err := cert.GenerateSelfSignedCertKey("127.0.0.1",
-		[]net.IP{net.ParseIP(apiServiceIP)}, []string{"localhost", "kubernetes.default.svc"})
+		[]net.IP{net.ParseIP(apiServiceIP)},
+		[]string{"localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"})
 	if err != nil {
 		return err
 	}

@@ -156,17 +156,18 @@ func runCluster(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// There is no kube-proxy: pods reach the API server because it listens on its Service's own address and port.
-	s.Server = "https://127.0.0.1:443"
-	plane := &controlPlane{state: &s, apiPort: 443, etcdPort: 2379, etcdPeerPort: 2380, apiFlags: []string{"--bind-address=0.0.0.0"}}
+	imported := make(chan error, 1)
+	go func() { imported <- s.importImages(ctx, containerd, image) }()
+	s.Server = "https://127.0.0.1:6443"
+	plane := &controlPlane{state: &s, apiPort: 6443, etcdPort: 2379, etcdPeerPort: 2380, apiFlags: []string{"--bind-address=0.0.0.0"}}
 	if err := plane.start(ctx); err != nil {
 		return err
 	}
-	relay.ServeTCP(outsideAPI, "127.0.0.1:443", 0)
-	if err := s.importImage(ctx, containerd, image); err != nil {
+	relay.ServeTCP(outsideAPI, "127.0.0.1:6443", 0)
+	if err := <-imported; err != nil {
 		return err
 	}
-	if err := s.startKubelet(ctx, plane.api); err != nil {
+	if err := s.startNode(ctx, plane.api); err != nil {
 		return err
 	}
 	if err := s.write(map[string]string{readyFile: ""}); err != nil {
@@ -214,22 +215,4 @@ func (s *state) prepareMounts() error {
 		}
 	}
 	return err
-}
-
-// prepareNetwork adds no route but the pods' own, so every other address is unreachable at once.
-func (s *state) prepareNetwork() error {
-	for _, step := range []string{
-		"link set lo up",
-		"addr add " + apiServiceIP + "/32 dev lo",
-		"link add cni0 type bridge",
-		// Left to itself a bridge takes a port's address, and pods lose it when that pod goes.
-		"link set cni0 address 02:00:0a:f4:00:01",
-		"addr add " + nodeIP + "/20 dev cni0",
-		"link set cni0 up",
-	} {
-		if out, err := s.command(s.busybox(), strings.Fields("ip "+step)...).CombinedOutput(); err != nil {
-			return fmt.Errorf("ip %s: %w: %s", step, err, out)
-		}
-	}
-	return nil
 }

@@ -10,18 +10,16 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/landfall-dev/landfall/test/env/toolbox"
 )
 
-const (
-	nodeName   = "node-1"
-	pauseImage = "lab/pause:v1"
-)
+const pauseImage = "lab/pause:v1"
 
 const cniConfig = `{"cniVersion": "0.4.0", "name": "sandbox", "plugins": [{
-  "type": "bridge", "bridge": "cni0", "isDefaultGateway": true,
+  "type": "bridge", "bridge": "cni0", "isDefaultGateway": true, "hairpinMode": true,
   "ipam": {"type": "host-local", "subnet": "10.244.0.0/20"}}]}
 `
 
@@ -50,7 +48,8 @@ volumePluginDir: /run/volume-plugins
 failSwapOn: false
 makeIPTablesUtilChains: false
 resolvConf: ""
-clusterDNS: [127.0.0.1] # nothing answers there, but without it each pod gets a stream of warnings
+clusterDNS: [` + nodeIP + `]
+clusterDomain: cluster.local
 evictionHard: {memory.available: 1Mi}
 imageGCHighThresholdPercent: 100
 maxPods: 250
@@ -93,10 +92,17 @@ func (s *state) startContainerd() (*process, error) {
 	return s.spawn("containerd", s.runtimeCommand("containerd", "--config", s.path("containerd.toml")))
 }
 
-// importImage puts the image on the node under its Docker Hub names, which no registry here serves.
-func (s *state) importImage(ctx context.Context, containerd *process, image v1.Image) error {
-	images := map[name.Reference]v1.Image{}
+// importImages puts the images on the node under their Docker Hub names, which no registry here serves.
+func (s *state) importImages(ctx context.Context, containerd *process, busybox v1.Image) error {
+	tagged, err := webImages(busybox, s.Programs.TestApp)
+	if err != nil {
+		return err
+	}
 	for _, tag := range append([]string{pauseImage}, appImages...) {
+		tagged[tag] = busybox
+	}
+	images := map[name.Reference]v1.Image{}
+	for tag, image := range tagged {
 		reference, err := name.NewTag(tag)
 		if err != nil {
 			return err
@@ -115,20 +121,50 @@ func (s *state) importImage(ctx context.Context, containerd *process, image v1.I
 	return nil
 }
 
-func (s *state) startKubelet(ctx context.Context, api kubernetes.Interface) error {
+// startNode returns once pods can be scheduled, and Services can be reached by address and by name.
+func (s *state) startNode(ctx context.Context, api kubernetes.Interface) error {
+	kubelet, err := s.startKubelet()
+	if err != nil {
+		return err
+	}
+	dns, err := s.startDNS()
+	if err != nil {
+		return err
+	}
+	// kube-proxy waits a second or more before it looks again for a Node that it did not find.
+	err = kubelet.await(ctx, func(ctx context.Context) error {
+		_, err := api.CoreV1().Nodes().Get(ctx, nodeName, metav1.GetOptions{})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	proxy, err := s.startProxy()
+	if err != nil {
+		return err
+	}
+	if err := kubelet.await(ctx, func(ctx context.Context) error { return schedulable(ctx, api, nodeName) }); err != nil {
+		return err
+	}
+	if err := proxy.await(ctx, routesServices); err != nil {
+		return err
+	}
+	if err := dns.await(ctx, resolvesServices); err != nil {
+		return err
+	}
+	return serveTargets(api)
+}
+
+func (s *state) startKubelet() (*process, error) {
 	config := fmt.Sprintf(kubeletConfig, cgroupName(s.Dir), s.path("pod-logs"))
 	if s.Version != "1.30" { // which lacks the setting
 		config += "failCgroupV1: false\n"
 	}
 	if err := s.write(map[string]string{"kubelet.yaml": config}); err != nil {
-		return err
+		return nil, err
 	}
-	kubelet, err := s.spawn("kubelet", s.command(s.program("kubelet"),
+	return s.spawn("kubelet", s.command(s.program("kubelet"),
 		"--config="+s.path("kubelet.yaml"), "--kubeconfig="+s.path(componentKubeconfig),
 		"--root-dir="+s.path("kubelet"), "--cert-dir="+s.path("kubelet", "pki"),
 		"--hostname-override="+nodeName, "--node-ip="+nodeIP))
-	if err != nil {
-		return err
-	}
-	return kubelet.await(ctx, func(ctx context.Context) error { return schedulable(ctx, api, nodeName) })
 }

@@ -11,10 +11,15 @@ import (
 // programs holds the paths of the cluster's programs. They are installed before the cluster is cut off from the network.
 type programs struct {
 	Kubernetes string // a directory
-	Runtime    string // a directory of unpacked packages; empty without a kubelet
 	Etcd       string
 	Kwok       string
 	KwokStages []string
+
+	// The rest are empty without a kubelet.
+	Runtime   string // a directory of unpacked packages
+	Netfilter string // the same
+	CoreDNS   string
+	TestApp   string
 }
 
 func findPrograms(ctx context.Context, version string, kubelet bool) (programs, error) {
@@ -38,6 +43,18 @@ func findPrograms(ctx context.Context, version string, kubelet bool) (programs, 
 	if kubelet {
 		group.Go(func() (err error) {
 			p.Runtime, err = toolbox.Runtime(ctx)
+			return err
+		})
+		group.Go(func() (err error) {
+			p.Netfilter, err = toolbox.Netfilter(ctx)
+			return err
+		})
+		group.Go(func() (err error) {
+			p.CoreDNS, err = toolbox.Path(ctx, "coredns")
+			return err
+		})
+		group.Go(func() (err error) {
+			p.TestApp, err = toolbox.Path(ctx, "testapp")
 			return err
 		})
 	}

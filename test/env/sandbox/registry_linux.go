@@ -3,6 +3,7 @@ package sandbox
 import (
 	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"context"
 	"io"
 	"log"
@@ -46,7 +47,7 @@ func busyboxImage(busybox string) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files)), nil })
+	layer, err := layerOf(files)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +59,47 @@ func busyboxImage(busybox string) (v1.Image, error) {
 		return nil, err
 	}
 	return mutate.AppendLayers(image, layer)
+}
+
+// webImages returns the test app's images by name. They have busybox too, and differ only in the variable VERSION.
+func webImages(busybox v1.Image, testApp string) (map[string]v1.Image, error) {
+	program, err := os.ReadFile(testApp)
+	if err != nil {
+		return nil, err
+	}
+	var files bytes.Buffer
+	archive := tar.NewWriter(&files)
+	if err := archive.WriteHeader(&tar.Header{Name: "bin/web", Mode: 0o755, Size: int64(len(program))}); err != nil {
+		return nil, err
+	}
+	if _, err := archive.Write(program); err != nil {
+		return nil, err
+	}
+	if err := archive.Close(); err != nil {
+		return nil, err
+	}
+	layer, err := layerOf(files.Bytes())
+	if err != nil {
+		return nil, err
+	}
+	base, err := mutate.AppendLayers(busybox, layer)
+	if err != nil {
+		return nil, err
+	}
+	images := map[string]v1.Image{}
+	for _, version := range []string{"v1", "v2", "v3"} {
+		images["lab/web:"+version], err = mutate.Config(base, v1.Config{Env: []string{"PATH=/bin", "VERSION=" + version}, Cmd: []string{"web"}})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return images, nil
+}
+
+// layerOf does not compress the archive: every start would pay for that, and the layer never leaves the machine.
+func layerOf(archive []byte) (v1.Layer, error) {
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive)), nil }
+	return tarball.LayerFromOpener(open, tarball.WithCompressionLevel(gzip.NoCompression), tarball.WithCompressedCaching)
 }
 
 func busyboxFiles(busybox string) ([]byte, error) {

@@ -120,7 +120,7 @@ func fromModule(ctx context.Context, name, ldflags string, programs map[string]s
 func buildKubernetes(ctx context.Context) (string, error) {
 	names := []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"}
 	if runtime.GOOS == "linux" {
-		names = append(names, "kubelet")
+		names = append(names, "kubelet", "kube-proxy")
 	}
 	programs := map[string]string{}
 	for _, name := range names {

@@ -38,7 +38,7 @@ func KubernetesVersion(version string) (string, error) {
 		strings.Join(slices.Sorted(maps.Keys(packagedKubernetes)), ", "), builtKubernetes)
 }
 
-// Kubernetes returns the directory that holds kubectl, the control plane's programs and, on Linux, the kubelet.
+// Kubernetes returns the directory that holds kubectl, the control plane's programs and, on Linux, the node's.
 func Kubernetes(ctx context.Context, version string) (string, error) {
 	version, err := KubernetesVersion(version)
 	if err != nil {
@@ -73,6 +73,12 @@ func Path(ctx context.Context, name string) (string, error) {
 		dir, err = fromModule(ctx, "kwok", "", map[string]string{name: "sigs.k8s.io/kwok/cmd/kwok"})
 	case "gotestsum":
 		dir, err = fromModule(ctx, "gotestsum", "", map[string]string{name: "gotest.tools/gotestsum"})
+	case "coredns":
+		dir, err = coreDNS(ctx)
+	case "prometheus":
+		dir, err = prometheus(ctx)
+	case "testapp":
+		dir, err = testApp(ctx)
 	case "golangci-lint":
 		dir, err = linter(ctx)
 	case "helm3":
@@ -86,7 +92,8 @@ func Path(ctx context.Context, name string) (string, error) {
 	case "npm":
 		return npm(ctx)
 	default:
-		return "", fmt.Errorf("no tool %q: choose chromium, etcd, golangci-lint, gotestsum, helm3, helm4, kcat, kubectl, kwok or npm", name)
+		return "", fmt.Errorf("no tool %q: choose chromium, coredns, etcd, golangci-lint, gotestsum, helm3, helm4, kcat, kubectl, kwok, "+
+			"npm, prometheus or testapp", name)
 	}
 	if err != nil {
 		return "", err
