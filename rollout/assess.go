@@ -35,7 +35,7 @@ func (t *tracker) sourcesFor(id manifest.ID) []mirror.Source {
 	case !health.HasStatus(kind) && t.goal.condition == "":
 		return nil
 	}
-	return append(sources, serviceSources(id)...)
+	return sources
 }
 
 // assess judges an object by what the mirror holds now.
@@ -100,7 +100,7 @@ func (t *tracker) judge(o *trackedObject, object mirror.Object) health.Status {
 			snapshot.Pods = append(snapshot.Pods, crashed)
 		}
 	}
-	status := t.withLostEndpoints(o, snapshot, health.Judge(snapshot))
+	status := health.Judge(withoutRouting(snapshot))
 	for i, finding := range slices.Backward(status.Findings) {
 		if t.met[needOf(finding)] && !finding.Final {
 			status.Findings[i] = awaitingRetry(finding)

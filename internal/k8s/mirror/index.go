@@ -32,6 +32,7 @@ func (m *Mirror) index(object Object) {
 		return
 	}
 	m.byUID[object.GetUID()] = object
+	m.labeled.add(object)
 	for _, owner := range object.GetOwnerReferences() {
 		m.children.add(owner.UID, object)
 	}
@@ -43,6 +44,7 @@ func (m *Mirror) unindex(object Object) {
 		return
 	}
 	delete(m.byUID, object.GetUID())
+	m.labeled.remove(object)
 	for _, owner := range object.GetOwnerReferences() {
 		m.children.remove(owner.UID, object)
 	}

@@ -63,6 +63,7 @@ type Mirror struct {
 	byUID    map[types.UID]Object
 	children index // by owner
 	events   index // by the object that they concern
+	labeled  labelIndex
 }
 
 type scope struct {

@@ -23,7 +23,7 @@ func SourcesFor(id manifest.ID) []Source {
 	if health.HasStatus(kind) && id.Namespace != "" {
 		sources = append(sources, Source{Kind: kinds.Event, Namespace: id.Namespace})
 	}
-	return append(sources, routingSources(id)...)
+	return sources
 }
 
 // EventsOf returns the events that concern an object.
