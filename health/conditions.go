@@ -3,28 +3,24 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// goodConditions are in order of preference: the first that an object has says whether it is healthy.
-var goodConditions = []string{
-	"Ready", "Available", "Healthy", "Succeeded", "Complete", "Programmed", "Established", "Reconciled", "Synced", "Accepted",
-}
-
-var (
-	failedPhases  = []string{"failed", "error", "degraded"}
-	pendingPhases = []string{"pending", "progressing", "creating", "provisioning", "initializing", "updating", "upgrading"}
-)
-
 type condition struct {
 	kind, status, reason, message string
+	// severity is Knative's and Cluster API's way to say that a condition is only informational.
+	severity string
 	// generation is 0 if the condition does not say which one it describes.
 	generation int64
+	// changed is zero if the condition does not say when it last changed.
+	changed time.Time
 }
 
 func (c condition) isTrue() bool  { return c.status == "True" }
@@ -45,129 +41,77 @@ func fieldsOf(object Object) map[string]any {
 	return fields
 }
 
+// conditionsOf returns an object's conditions by type.
 func conditionsOf(fields map[string]any) map[string]condition {
-	list, _, _ := unstructured.NestedFieldNoCopy(fields, "status", "conditions")
-	items, _ := list.([]any)
+	reported, _ := fields["status"].(map[string]any)
 	conditions := map[string]condition{}
-	for _, item := range items {
-		entry, _ := item.(map[string]any)
-		text := func(name string) string { value, _ := entry[name].(string); return value }
-		generation, _ := generationIn(entry)
-		status := text("status")
-		if truth, err := strconv.ParseBool(fmt.Sprint(entry["status"])); err == nil {
-			status = map[bool]string{true: "True", false: "False"}[truth]
-		}
-		conditions[text("type")] = condition{text("type"), status, text("reason"), text("message"), generation}
+	for _, c := range conditionsIn(reported) {
+		conditions[c.kind] = c
 	}
 	return conditions
 }
 
+// conditionsIn returns the conditions of a status, or of a part of one, in their order. A few controllers keep them
+// in a map by type.
+func conditionsIn(holder map[string]any) []condition {
+	var conditions []condition
+	list, _ := holder["conditions"].([]any)
+	for _, item := range list {
+		entry, _ := item.(map[string]any)
+		conditions = append(conditions, parseCondition(textIn(entry, "type"), entry))
+	}
+	byType, _ := holder["conditions"].(map[string]any)
+	for _, kind := range slices.Sorted(maps.Keys(byType)) {
+		if entry, ok := byType[kind].(map[string]any); ok {
+			conditions = append(conditions, parseCondition(cmp.Or(textIn(entry, "type"), kind), entry))
+		}
+	}
+	return conditions
+}
+
+func parseCondition(kind string, entry map[string]any) condition {
+	c := condition{
+		kind: kind, status: textIn(entry, "status", "state", "phase"), reason: textIn(entry, "reason"),
+		message: textIn(entry, "message"), severity: textIn(entry, "severity"),
+	}
+	if truth, err := strconv.ParseBool(cmp.Or(c.status, fmt.Sprint(entry["status"]))); err == nil {
+		c.status = map[bool]string{true: "True", false: "False"}[truth]
+	}
+	c.generation, _ = generationIn(entry)
+	c.changed, _ = time.Parse(time.RFC3339, textIn(entry, "lastTransitionTime", "lastUpdateTime"))
+	return c
+}
+
 // generationIn reads observedGeneration, which some controllers write as a string.
 func generationIn(fields map[string]any) (int64, bool) {
-	generation, err := strconv.ParseInt(fmt.Sprint(fields["observedGeneration"]), 10, 64)
-	return generation, err == nil
+	return integerIn(fields, "observedGeneration")
 }
 
-func judgeCustom(s Snapshot) Status {
-	fields := fieldsOf(s.Object)
-	for _, name := range []string{"suspend", "paused"} {
-		if on, _, _ := unstructured.NestedBool(fields, "spec", name); on {
-			return Status{State: Suspended, Message: "spec." + name + " is set: its controller leaves it alone"}
+// integerIn returns the first of the named fields that holds a number, or a string of one.
+func integerIn(fields map[string]any, names ...string) (int64, bool) {
+	for _, name := range names {
+		switch value := fields[name].(type) {
+		case int64:
+			return value, true
+		case int:
+			return int64(value), true
+		case float64:
+			return int64(value), true
+		case string:
+			if number, err := strconv.ParseInt(value, 10, 64); err == nil {
+				return number, true
+			}
 		}
 	}
-	reported, _ := fields["status"].(map[string]any)
-	observed, dated := generationIn(reported)
-	status, basis := judgeConditions(conditionsOf(fields), reported)
-	generation := s.Object.GetGeneration()
-	statusIsOld := dated && observed < generation && basis.generation < generation
-	conditionIsOld := basis.generation != 0 && basis.generation < generation
-	// Some controllers leave a good condition alone until it changes, and update only status.observedGeneration.
-	// That is not accepted for Ready.
-	conditionStillHolds := dated && status.State == Healthy && basis.kind != "Ready"
-	if statusIsOld || conditionIsOld && !conditionStillHolds {
-		return unobserved()
-	}
-	status.Undated = !dated && basis.generation == 0
-	for i := range status.Findings {
-		status.Findings[i].Events = events(s.Events[s.Object.GetUID()]).evidence(status.Findings[i])
-	}
-	return status
+	return 0, false
 }
 
-// judgeConditions also returns the condition that decided.
-func judgeConditions(conditions map[string]condition, reported map[string]any) (Status, condition) {
-	var good condition
-	if i := slices.IndexFunc(goodConditions, func(kind string) bool { return conditions[kind].kind != "" }); i >= 0 {
-		good = conditions[goodConditions[i]]
-	}
-	stalled, reconciling := conditions["Stalled"], conditions["Reconciling"]
-	failed, degraded := conditions["Failed"], conditions["Degraded"]
-	switch {
-	case stalled.isTrue():
-		return progressing("stalled", stalled.finding(Certain)), stalled
-	case reconciling.isTrue() && !good.isFalse():
-		return progressing(cmp.Or(reconciling.message, "reconciling")), reconciling
-	case good.isTrue():
-		status := Status{State: Healthy, Message: strings.ToLower(good.kind)}
-		if degraded.isTrue() {
-			status.Findings = []Finding{newWarning("Degraded", "it is degraded", degraded.message)}
-		}
-		return status, good
-	case failed.isTrue():
-		return progressing("failed", failed.finding(Certain)), failed
-	case good.kind == "Succeeded" && good.isFalse():
-		return progressing("failed", good.finding(Certain)), good
-	case good.kind != "":
-		return progressing("not "+strings.ToLower(good.kind), good.finding(Waiting)), good
-	case degraded.isTrue():
-		return progressing("degraded", degraded.finding(Waiting)), degraded
-	}
-	return judgePhase(reported), condition{}
-}
-
-func judgePhase(reported map[string]any) Status {
-	phase, _ := reported["phase"].(string)
-	message, _ := reported["message"].(string)
-	switch lower := strings.ToLower(phase); {
-	case slices.Contains(failedPhases, lower):
-		finding := newFinding(Blocked, "Phase"+phase, "its phase is "+phase, message)
-		finding.Dependent = true
-		return progressing(lower, finding)
-	case slices.Contains(pendingPhases, lower):
-		return progressing(lower)
-	default:
-		return Status{State: Healthy, Message: lower, Presumed: phase == ""}
-	}
-}
-
-// judgeAutoscaler only ever warns: an autoscaler has no metrics for its first minute, and its target serves without it.
-func judgeAutoscaler(s Snapshot) Status {
-	conditions := conditionsOf(fieldsOf(s.Object))
-	for _, kind := range []string{"AbleToScale", "ScalingActive"} {
-		if c := conditions[kind]; c.isFalse() && c.reason != "ScalingDisabled" {
-			return Status{State: Healthy, Message: "not scaling", Findings: []Finding{newWarning(c.reason, "it is not scaling", c.message)}}
+// textIn returns the first of the named fields that holds some text.
+func textIn(fields map[string]any, names ...string) string {
+	for _, name := range names {
+		if text, _ := fields[name].(string); strings.TrimSpace(text) != "" {
+			return strings.TrimSpace(text)
 		}
 	}
-	return Status{State: Healthy}
-}
-
-func judgeAPIService(s Snapshot) Status {
-	switch available := conditionsOf(fieldsOf(s.Object))["Available"]; {
-	case available.isTrue():
-		return Status{State: Healthy, Message: "available"}
-	case available.isFalse():
-		return progressing("not available", available.finding(Waiting).withHint("Check the Service that it names, and the pods behind it."))
-	}
-	return unobserved()
-}
-
-func judgeDefinition(s Snapshot) Status {
-	conditions := conditionsOf(fieldsOf(s.Object))
-	switch names := conditions["NamesAccepted"]; {
-	case names.isFalse():
-		return progressing("name conflict", names.finding(Blocked).withHint("Another CRD of this group has one of its names; change spec.names."))
-	case conditions["Established"].isTrue():
-		return Status{State: Healthy, Message: "established"}
-	}
-	return progressing("not established")
+	return ""
 }

@@ -1,0 +1,68 @@
+package health
+
+import (
+	"cmp"
+	"slices"
+)
+
+// mostWarnings keeps a status with a long list of failed items from filling the screen.
+const mostWarnings = 3
+
+// judgeCustom judges a custom resource by the conventions that controllers share. It knows no kind by name.
+func judgeCustom(s Snapshot) Status {
+	fields := fieldsOf(s.Object)
+	spec, _ := fields["spec"].(map[string]any)
+	for _, name := range []string{"suspend", "suspended", "paused", "pause"} {
+		if on, _ := spec[name].(bool); on {
+			return Status{State: Suspended, Message: "spec." + name + " is set: its controller leaves it alone"}
+		}
+	}
+	reported, _ := fields["status"].(map[string]any)
+	generation := s.Object.GetGeneration()
+	conditions := newConditionSet(reported, "", generation)
+	parts := partsOf(reported)
+	signs := slices.Concat(
+		conditions.signs(),
+		nestedSigns(parts, generation),
+		fieldSigns(spec, reported, parts, conditions.lead),
+		replicaSigns(spec, reported, parts, conditions.lead),
+	)
+	basis, warnings := decidingSign(signs, isScaledToZero(spec, reported))
+	if basis.level == levelPaused {
+		// What is paused and yet in order is healthy, with a warning.
+		signs = slices.DeleteFunc(signs, func(s sign) bool { return s.level == levelPaused })
+		if rest, more := decidingSign(signs, false); rest.level == levelGood {
+			basis, warnings = rest, append(more, basis.warning())
+		}
+	}
+
+	observed, dated := generationIn(reported)
+	// A generation that the object has not reached is a hash that happens to be all digits, or came with a restored backup.
+	dated = dated && (observed <= generation || generation == 0)
+	described := cmp.Or(basis.generation, conditions.lead.generation)
+	if basis.level == levelGood && conditions.lead.kind == "" {
+		// A condition for a step that is done only once is not written again, so the newest dates the status.
+		for _, s := range signs {
+			described = max(described, s.generation)
+		}
+	}
+	statusIsOld := dated && observed < generation && described < generation
+	// Some controllers leave a good condition alone until it changes, and update only status.observedGeneration.
+	// That is not accepted for Ready.
+	stillHolds := dated && basis.level == levelGood && conditions.lead.kind != "Ready"
+	if statusIsOld || isBehind(described, generation) && !stillHolds {
+		return unobserved()
+	}
+	status := basis.status()
+	if status.State == Healthy {
+		status.Findings = warnings[:min(len(warnings), mostWarnings)]
+	}
+	status.Undated = !dated && described == 0
+	for i := range status.Findings {
+		status.Findings[i].Events = events(s.Events[s.Object.GetUID()]).evidence(status.Findings[i])
+	}
+	return status
+}
+
+// isBehind reports whether a generation that a condition names is an earlier one than the object's.
+func isBehind(described, generation int64) bool { return described != 0 && described < generation }
