@@ -39,6 +39,8 @@ type node struct {
 	findings []health.Finding
 	// counts is set if its health bears on the verdict, and its findings are reported.
 	counts bool
+	// hasRule is set if a user's rule judged it.
+	hasRule bool
 }
 
 func draw(v *view, inv *inventory) *drawing {
@@ -157,8 +159,9 @@ func (d *drawing) judge(n *node) {
 	if snapshot.EventsUnknown && kinds.RunsPods(n.ID.GroupKind()) {
 		d.warnf("may not list the events %s: failing probes and missing volumes cannot be seen", where(n.Namespace))
 	}
-	status := health.Judge(snapshot)
+	status := d.statusOf(n, snapshot)
 	n.Health, n.Message = status.State, status.Message
+	n.Presumed = status.Presumed && status.State == health.Healthy && health.IsCustom(n.ID.GroupKind())
 	n.findings = health.Group(status.Findings)
 }
 
@@ -199,5 +202,6 @@ func (n *node) rollUp() {
 	}
 	if n.Health == health.Failed || n.Health == health.Progressing && parent.Health == health.Healthy {
 		parent.Health, parent.Message = n.Health, fmt.Sprintf("%s: %s", n.ID.Short(), n.Health)
+		parent.Presumed = false
 	}
 }

@@ -23,6 +23,8 @@ type Graph struct {
 	// Info is zero for a single object.
 	Info
 	Hooks []helm.Hook `json:"hooks,omitempty"`
+	// HealthRules are those that the revision keeps. For a single custom resource they are its release's.
+	HealthRules []health.Rule `json:"healthRules,omitempty"`
 	// Objects are the manifest's in its order, then their descendants, then the outsiders.
 	Objects []Node `json:"objects"`
 	Edges   []Edge `json:"edges"`
@@ -99,6 +101,8 @@ type Node struct {
 	// Optional is set for an outsider that nothing needs, so that its being missing is no problem.
 	Optional bool `json:"optional,omitempty"`
 	Drifted  bool `json:"drifted,omitempty"`
+	// Presumed is set for a custom resource that is called healthy only because its status says nothing that can be read.
+	Presumed bool `json:"presumed,omitempty"`
 }
 
 // EdgeType says how one object relates to another.
@@ -131,4 +135,6 @@ type Edge struct {
 type Options struct {
 	// Drift also compares a release's objects with its manifest, which takes their whole content.
 	Drift bool
+	// Rules are laid over the health rules that the revision keeps. They must name their kinds as KIND.GROUP.
+	Rules *health.Rules
 }

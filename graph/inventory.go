@@ -37,6 +37,9 @@ type inventory struct {
 	notes         string
 	// recordedProblems are those that the revision's run ended with.
 	recordedProblems []health.Problem
+	// keptRules are the revision's health rules, and givenRules the viewer's, which are laid over them.
+	keptRules  keptRules
+	givenRules *health.Rules
 	// target is the namespace that Helm marks the objects with.
 	target          string
 	installed       time.Time

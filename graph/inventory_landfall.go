@@ -43,6 +43,7 @@ func (r *loader) landfallRevision(ctx context.Context, l *listedRelease, h recor
 		failed:  !status.Good() && status != record.Pending,
 		members: slices.Concat(membersOf(revision.Objects, false), membersOf(revision.Leftovers, true)),
 	}
+	inv.keptRules.all = revision.HealthRules
 	inv.addHooks(revision)
 	if !r.forVerdict {
 		inv.unserved, inv.notes, inv.recordedProblems = membersOf(revision.Unserved, false), revision.Notes, revision.Problems

@@ -90,13 +90,16 @@ func (r *reporter) report(ctx context.Context, d *drawing) *Graph {
 	for i, n := range d.nodes {
 		g.Objects[i] = n.Node
 		g.Objects[i].Reason = n.reason()
-		// Only an operator writes free text into a status message.
-		if health.IsCustom(n.ID.GroupKind()) {
+		// Only an operator or a rule writes free text into a status message.
+		if health.IsCustom(n.ID.GroupKind()) || n.hasRule {
 			g.Objects[i].Message = r.redactorFor(d.inventory).Text(n.Message)
 		}
 		if n.member != nil && n.member.leftover {
 			g.Objects[i].Message = strings.TrimPrefix(g.Objects[i].Message+"; not in this revision's manifest", "; ")
 		}
+	}
+	if kept := &d.inventory.keptRules; len(kept.all) > 0 {
+		g.HealthRules = kept.redacted(r.redactorFor(d.inventory))
 	}
 	g.Drift, g.Warnings = d.drift, d.warnings
 	return g

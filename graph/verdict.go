@@ -25,7 +25,7 @@ func (d *drawing) verdict() rollout.Verdict {
 	worsen(rollout.Failed, len(d.inventory.failedHooks) > 0)
 	for _, n := range d.nodes {
 		if n.counts {
-			worsen(rollout.Unknown, n.Health == health.Unknown && (decidesHealth(n.ID.GroupKind()) || d.inventory.Tool == ""))
+			worsen(rollout.Unknown, n.Health == health.Unknown && (decidesHealth(n.ID.GroupKind()) || n.hasRule || d.inventory.Tool == ""))
 			worsen(rollout.Progressing, n.Health == health.Progressing || n.Health == health.Terminating && n.Origin == FromManifest)
 			worsen(rollout.Failed, n.Health == health.Failed || n.Health == health.Missing)
 		}

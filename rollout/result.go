@@ -59,6 +59,8 @@ type ObjectResult struct {
 	Action     Action       `json:"action,omitempty"`
 	Health     health.State `json:"health"`
 	Message    string       `json:"message,omitempty"`
+	// Presumed is set for a custom resource that is called healthy only because its status says nothing that can be read.
+	Presumed bool `json:"presumed,omitempty"`
 	// Hook is set for a hook that ran, or in a dry run would. It names the event, such as "pre-upgrade" or "before".
 	// The action is then Created, or Configured if the object was there and is of a kind that is not deleted first.
 	Hook string `json:"hook,omitempty"`

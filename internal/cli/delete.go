@@ -51,7 +51,7 @@ func newDelete(a *app) *cobra.Command {
 		"what becomes of dependents: foreground, background or orphan (default foreground for a workload)")
 	cmd.Flags().Int64Var(&flags.gracePeriod, "grace-period", -1, "`seconds` for a pod to shut down; -1 for its own")
 	cmd.Flags().Bool("ignore-not-found", true, "accepted for kubectl's sake; what is gone already is never an error")
-	for _, name := range []string{"patience", "settle", "max-restarts", "healthy-when", "ignore-not-found"} {
+	for _, name := range []string{"patience", "settle", "max-restarts", "healthy-when", "health-rules", "ignore-not-found"} {
 		_ = cmd.Flags().MarkHidden(name)
 	}
 	cmd.Flags().StringVar(&flags.release, "release", "", "the `NAME` of a release to delete, with its record")

@@ -79,7 +79,8 @@ func addTimeoutFlag(cmd *cobra.Command, timeout *op.Duration, usage string) {
 type followFlags struct {
 	options *op.ChangeOptions
 	// rules are the values of --healthy-when, which parse puts into the options.
-	rules []string
+	rules     []string
+	ruleFiles *ruleFilesFlag
 }
 
 func addFollowFlags(cmd *cobra.Command, options *op.ChangeOptions) *followFlags {
@@ -87,12 +88,17 @@ func addFollowFlags(cmd *cobra.Command, options *op.ChangeOptions) *followFlags 
 	addTimeoutFlag(cmd, &options.Timeout, timeoutUsage)
 	cmd.Flags().AddFlagSet(options.FollowFlags())
 	cmd.Flags().StringArrayVar(&f.rules, "healthy-when", nil, "judge a kind by a CEL rule, as `KIND.GROUP=EXPR` over object (repeatable)")
+	f.ruleFiles = addRuleFilesFlag(cmd)
 	cmd.Flags().BoolP("quiet", "q", false, "print only warnings, failures and the last line")
 	return f
 }
 
 // parse checks the flags, and completes the options. Call it before the options are used.
-func (f *followFlags) parse() error {
+func (f *followFlags) parse() (err error) {
+	f.options.HealthRules, err = f.ruleFiles.read()
+	if err != nil {
+		return err
+	}
 	if err := validateRequest(f.options); err != nil {
 		return err
 	}

@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
+	"github.com/landfall-dev/landfall/internal/k8s/ruleset"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -15,7 +17,10 @@ import (
 type statusFlags struct {
 	choice            *releaseFlags
 	output            *outputFlag
+	ruleFiles         *ruleFilesFlag
 	watch, drift, all bool
+	// rules are those of the files, once the cluster has resolved their kinds.
+	rules *health.Rules
 }
 
 func newStatus(a *app) *cobra.Command {
@@ -26,7 +31,7 @@ func newStatus(a *app) *cobra.Command {
 			"  landfall status deployment/web --watch\n  landfall status shop -o mermaid",
 		Args: cobra.RangeArgs(1, 2),
 	}
-	flags := &statusFlags{choice: addReleaseFlags(cmd), output: addOutputFlag(cmd, "mermaid")}
+	flags := &statusFlags{choice: addReleaseFlags(cmd), output: addOutputFlag(cmd, "mermaid"), ruleFiles: addRuleFilesFlag(cmd)}
 	cmd.Flags().BoolVarP(&flags.watch, "watch", "w", false, "keep showing it as it changes")
 	cmd.Flags().BoolVar(&flags.drift, "drift", false, "show where live objects differ from the release's manifest, and who changed them")
 	cmd.Flags().BoolVar(&flags.all, "all", false, "show every object, and fold nothing")
@@ -40,11 +45,19 @@ func newStatus(a *app) *cobra.Command {
 		case len(args) == 2 && strings.Contains(args[0], "/"):
 			return usageErrorf("status shows one release or one object")
 		}
+		rules, err := flags.ruleFiles.read()
+		if err != nil {
+			return err
+		}
 		cluster, err := a.connect(cmd.Context())
 		if err != nil {
 			return err
 		}
 		defer cluster.Close()
+		flags.rules, err = health.CompileRules(ruleset.Resolve(cmd.Context(), cluster, rules))
+		if err != nil {
+			return usageErrorf("--health-rules: %v", err)
+		}
 		return withChoices(a.runStatus(cmd.Context(), cluster, args, isObject, flags))
 	}
 	return cmd
@@ -53,7 +66,7 @@ func newStatus(a *app) *cobra.Command {
 func (a *app) runStatus(ctx context.Context, cluster *kube.Cluster, args []string, isObject bool, flags *statusFlags) error {
 	if !isObject {
 		ref := flags.choice.ref(args[0])
-		options := graph.Options{Drift: flags.drift}
+		options := graph.Options{Drift: flags.drift, Rules: flags.rules}
 		if flags.watch {
 			return graph.WatchRelease(ctx, cluster, ref, options, terminal.FollowStatus(a.out, a.err, flags.output.isJSON(), flags.all))
 		}
@@ -68,9 +81,9 @@ func (a *app) runStatus(ctx context.Context, cluster *kube.Cluster, args []strin
 		return err
 	}
 	if flags.watch {
-		return graph.WatchObject(ctx, cluster, id, terminal.FollowStatus(a.out, a.err, flags.output.isJSON(), flags.all))
+		return graph.WatchObjectWithRules(ctx, cluster, id, flags.rules, terminal.FollowStatus(a.out, a.err, flags.output.isJSON(), flags.all))
 	}
-	g, err := graph.Object(ctx, cluster, id)
+	g, err := graph.ObjectWithRules(ctx, cluster, id, flags.rules)
 	if err != nil {
 		return err
 	}

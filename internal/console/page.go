@@ -13,6 +13,7 @@ import (
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/k8s/ruleset"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -27,6 +28,8 @@ type visit struct {
 	caller  *access.Caller
 	session session
 	viewer  *viewer
+	// rules are the health rules of the graph that is being drawn.
+	rules ruleset.Index
 }
 
 // loader makes a page. A stream calls it again whenever something that it observed has changed.

@@ -53,10 +53,10 @@ func (v *visit) concealProblem(problem health.Problem, namespace string) health.
 	return problem
 }
 
-// concealMessage takes the namespace's Secrets out of what an operator wrote. The message about a built-in kind is
+// concealMessage takes the namespace's Secrets out of what an operator or a rule wrote. Any other message is
 // left to the library, since a Secret that holds "3" must not spoil "3/3 ready".
 func (v *visit) concealMessage(about manifest.ID, namespace, message string) string {
-	if message == "" || about.Kind == "" || !health.IsCustom(about.GroupKind()) {
+	if message == "" || about.Kind == "" || !health.IsCustom(about.GroupKind()) && !v.rules.Has(about.GroupKind()) {
 		return message
 	}
 	hide, err := v.concealerFor(cmp.Or(about.Namespace, namespace))

@@ -12,6 +12,7 @@ import (
 	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/console/diagram"
+	"github.com/landfall-dev/landfall/internal/k8s/ruleset"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -120,6 +121,7 @@ func (v *visit) resourceOf(id manifest.ID) (*kube.Resource, error) {
 func (v *visit) drawGraph(top heading) graphView {
 	top.Graph = new(*top.Graph) // copy it before changing it, since other viewers share the graph
 	top.Objects = slices.Clone(top.Objects)
+	v.rules = ruleset.NewIndex(top.HealthRules)
 	for i, n := range top.Objects {
 		top.Objects[i].Message = v.concealMessage(n.ID, top.Namespace, n.Message)
 	}

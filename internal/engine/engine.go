@@ -108,11 +108,19 @@ func newRun(s *session.Session, options plan.Options) *run {
 
 // plan returns an executor for the operation's plan.
 func (r *run) plan(ctx context.Context, operation Operation) (*execute.Executor, error) {
-	ctx, cancel := r.UntilTimeout(ctx)
+	timed, cancel := r.UntilTimeout(ctx)
 	defer cancel()
-	p, err := operation(ctx, r)
+	p, err := operation(timed, r)
 	if err != nil {
 		return nil, err
+	}
+	if target := r.in.Target; target != nil {
+		if err := r.AddKeptRules(ctx, target.Revision.HealthRules); err != nil {
+			return nil, err
+		}
+	}
+	if p.Revision != nil {
+		p.Content.Details.HealthRules = r.Rules
 	}
 	r.in = r.in.ForLatePlanning()
 	return execute.New(r.Session, p, r.in.History, r), nil

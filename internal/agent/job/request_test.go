@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/landfall-dev/landfall/chart"
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/source/confined"
@@ -47,6 +48,8 @@ func (f *filler) fill(value reflect.Value) {
 		*target = objects[0]
 	case *manifest.ID:
 		*target = manifest.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"}
+	case *health.Rule:
+		*target = health.Rule{Kind: "A.b.c", Healthy: "object.a", Progressing: "object.b", Failed: "object.c", Message: "object.d"}
 	case *time.Time:
 		*target = time.Unix(1, 0)
 	case *op.Duration:

@@ -2,10 +2,12 @@ package op
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -26,6 +28,7 @@ type FollowOptions struct {
 	Settle            Duration          `json:"settle,omitempty"`
 	MaxRestarts       *int              `json:"maxRestarts,omitempty"`
 	HealthyWhen       map[string]string `json:"healthyWhen,omitempty" doc:"CEL rules by KIND.GROUP."`
+	HealthRules       []health.Rule     `json:"healthRules,omitempty" doc:"The rules of a file for --health-rules."`
 }
 
 // ErrNegative is a negative value for an option that counts something.
@@ -34,8 +37,8 @@ var ErrNegative = &OptionError{
 	ForFlags: "--patience, --settle and --max-restarts cannot be negative",
 }
 
-// FollowFlags returns the flags of the options. The CLI adds two itself: --rollback-on-failure, whose help depends on the
-// command, and --healthy-when, which has a syntax of its own.
+// FollowFlags returns the flags of the options. The CLI adds three itself: --rollback-on-failure, whose help depends on the
+// command, --healthy-when, which has a syntax of its own, and --health-rules, which names a file.
 func (o *FollowOptions) FollowFlags() *pflag.FlagSet {
 	flags := newFlagSet()
 	o.Wait = flags.Bool("wait", true, "follow the change to its verdict")
@@ -53,7 +56,7 @@ func (o FollowOptions) Waits() bool { return !isFalse(o.Wait) }
 // Policy checks the options, and returns them in the library's form.
 func (o FollowOptions) Policy(timeout Duration) (rollout.Policy, error) {
 	const needsTimeout = "--timeout must be more than 0; to not wait at all, use --wait=false"
-	policy := rollout.Policy{NoWait: !o.Waits(), Rules: map[schema.GroupKind]string{}}
+	policy := rollout.Policy{NoWait: !o.Waits(), Rules: map[schema.GroupKind]string{}, HealthRules: o.HealthRules}
 	var err error
 	policy.Timeout, err = timeout.library("timeout", needsTimeout)
 	if err != nil {
@@ -90,7 +93,28 @@ type ChangeOptions struct {
 
 // Validate checks the options that every change has.
 func (o ChangeOptions) Validate() error {
+	if err := checkRules(o.HealthRules); err != nil {
+		return &OptionError{ForJSON: "healthRules: " + err.Error(), ForFlags: "--health-rules: " + err.Error()}
+	}
 	_, err := o.Policy(o.Timeout)
+	return err
+}
+
+// These are the limits of one file of rules. They keep the time to compile a job's rules short.
+const (
+	mostRules     = 1000
+	mostRuleBytes = 1 << 20
+)
+
+func checkRules(rules []health.Rule) error {
+	size := 0
+	for _, rule := range rules {
+		size += len(rule.Kind) + len(rule.Healthy) + len(rule.Progressing) + len(rule.Failed) + len(rule.Suspended) + len(rule.Message)
+	}
+	if len(rules) > mostRules || size > mostRuleBytes {
+		return fmt.Errorf("there are more than %d rules, or 1 MiB of them", mostRules)
+	}
+	_, err := health.CompileRules(rules)
 	return err
 }
 

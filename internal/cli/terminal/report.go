@@ -19,6 +19,7 @@ func printVerdict(s *Stream, result *rollout.Result, took string) {
 	case result.Verdict == rollout.Healthy && len(result.Objects) == 0:
 		s.Printf("%s nothing to do\n", s.paint(good, "✓"))
 	case result.Verdict == rollout.Healthy:
+		counts += presumedSuffix(s, result.Objects)
 		s.Printf("%s %s%s after %s%s\n", s.paint(good, "✓"), releasePrefix(result), successWord(result.Objects), took, counts)
 	case result.Verdict == rollout.Unknown:
 		s.Printf("%s %sdone in %s%s; health was not checked\n", s.paint(accent, "•"), releasePrefix(result), took, counts)
@@ -228,7 +229,7 @@ func printRollback(s *Stream, result *rollout.Result, took string) {
 	}
 	switch rollback.Verdict {
 	case rollout.Healthy:
-		s.Printf("%s %s; healthy after %s\n", s.paint(good, "↩"), Sanitize(what), took)
+		s.Printf("%s %s; healthy after %s%s\n", s.paint(good, "↩"), Sanitize(what), took, presumedSuffix(s, rollback.Objects))
 	case rollout.Unknown:
 		s.Printf("%s %s; health was not checked\n", s.paint(accent, "↩"), Sanitize(what))
 	default:

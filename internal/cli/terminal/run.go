@@ -128,8 +128,12 @@ func (r *Run) FinishPreview(plan *release.Plan) {
 func (r *Run) printResult(s *Stream, result *rollout.Result, isRolledBack bool) {
 	r.printActions(s, result.Objects, result.DryRun)
 	printVerdict(s, r.withLastingHints(result, isRolledBack), Elapsed(r.began))
-	if result.Notes != "" && !r.options.Quiet {
+	if strings.TrimSpace(result.Notes) != "" && !r.options.Quiet {
 		printNotes(s, result.Notes)
+		// Long notes push the verdict out of sight, so this is said again.
+		if presumed := presumedInResult(result.Objects); presumed != "" {
+			s.Printf("\n%s\n", s.paint(caution, "! "+presumed))
+		}
 	}
 }
 

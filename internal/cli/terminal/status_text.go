@@ -19,7 +19,7 @@ const longestValue = 100
 
 // StatusLines returns the report, safe to print. A live screen has the problems first, since its end may be cut off.
 func StatusLines(s *Stream, g *graph.Graph, all, live bool) []string {
-	head := append([]string{statusHeadline(s, g)}, originLines(s, g.Revision, all)...)
+	head := slices.Concat([]string{statusHeadline(s, g)}, originLines(s, g.Revision, all), keptRulesLines(s, g))
 	var text strings.Builder
 	for _, problem := range g.Problems {
 		printProblem(&Stream{Writer: &text, colour: s.colour}, g, problem)
@@ -35,6 +35,9 @@ func StatusLines(s *Stream, g *graph.Graph, all, live bool) []string {
 		details = slices.Concat(details, []string{"", s.paint(strong, "Drift:")}, driftLines(s, g.Drift, g.Namespace))
 	} else if g.Drift != nil {
 		details = append(details, "", "No drift.")
+	}
+	if presumed := presumedInGraph(g); presumed != "" {
+		details = append(details, "", s.paint(caution, "! "+presumed))
 	}
 	if live {
 		for _, warning := range g.Warnings {

@@ -224,6 +224,7 @@ func nodeNotes(n graph.Node) string {
 	note(string(n.Health), n.Health == health.Missing || n.Health == health.Unknown)
 	note(n.Message, n.Health != health.Missing && (n.Kind != kinds.Pod.Kind || n.Reason == ""))
 	note(n.Reason, n.Health != health.Missing)
+	note("presumed healthy", n.Presumed)
 	note("optional", n.Optional && n.Health == health.Missing)
 	note("external", n.Origin == graph.Referenced && n.Health != health.Missing)
 	note("drifted", n.Drifted)

@@ -83,6 +83,9 @@ func single(parent string, t *tree, options Options) slot {
 }
 
 func detailOf(n graph.Node) string {
+	if n.Presumed && n.Reason == "" {
+		return "presumed healthy"
+	}
 	if strings.EqualFold(n.Reason, stateOf(n)) {
 		return n.Message
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/gate"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/write"
+	"github.com/landfall-dev/landfall/internal/k8s/ruleset"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -111,7 +112,8 @@ func isBad(verdict *rollout.Result) bool {
 // watchRuledKinds tells the follower of the objects that a health rule is for. Otherwise it would warn at the first gate
 // that the rule for a later wave is not used.
 func (e *Executor) watchRuledKinds(ctx context.Context) error {
-	ruled := filter.Keep(e.tasks.All, func(t *write.Task) bool { return t.Phase > 0 && e.Policy.Rules[t.ID.GroupKind()] != "" })
+	rules := ruleset.NewIndex(e.Rules)
+	ruled := filter.Keep(e.tasks.All, func(t *write.Task) bool { return t.Phase > 0 && rules.Has(t.ID.GroupKind()) })
 	if len(ruled) == 0 {
 		return nil
 	}

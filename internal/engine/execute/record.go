@@ -13,6 +13,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/engine/write"
+	"github.com/landfall-dev/landfall/internal/k8s/ruleset"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -88,7 +89,7 @@ func (e *Executor) fill(revision *record.Revision, planned plan.Revision) {
 func (e *Executor) saveVerdict(
 	ctx context.Context, planned plan.Revision, status record.Status, checkpoint *record.Checkpoint,
 ) (int, error) {
-	if e.changesNothing() {
+	if e.changesNothing() && !e.changesRules() {
 		return e.history.Latest.Number, e.amendLatest(ctx, planned, status)
 	}
 	if err := e.save(ctx, planned, status, checkpoint); err != nil {
@@ -110,10 +111,22 @@ func (e *Executor) changesNothing() bool {
 	})
 }
 
+// changesRules reports whether the run judges one of its objects by another rule than the latest revision did. That makes
+// a revision, so that a rollback can restore the rule. A shared file's rules for other kinds make none.
+func (e *Executor) changesRules() bool {
+	before, now := ruleset.NewIndex(e.history.Latest.HealthRules), ruleset.NewIndex(e.plan.Content.Details.HealthRules)
+	return slices.ContainsFunc(e.tasks.All, func(t *write.Task) bool {
+		old, _ := before.For(t.ID.GroupKind())
+		current, _ := now.For(t.ID.GroupKind())
+		return old != current
+	})
+}
+
 // amendLatest notes in place what a run that changed nothing has learnt. A revision that was good stays good.
 func (e *Executor) amendLatest(ctx context.Context, planned plan.Revision, status record.Status) error {
 	latest, heads := e.history.Latest, e.history.Heads
 	amended := record.Revision{Head: latest.Head, Hooks: latest.Hooks, Details: latest.Details}
+	amended.HealthRules = e.plan.Content.Details.HealthRules
 	// The release is wanted again, so a deletion that was cut off is forgotten.
 	amended.HookRuns = filter.Keep(latest.HookRuns, func(run record.HookRun) bool { return !run.IsOfDeletion() })
 	if status == record.Healthy {
@@ -121,7 +134,7 @@ func (e *Executor) amendLatest(ctx context.Context, planned plan.Revision, statu
 	}
 	e.fill(&amended, planned)
 	sameHead := amended.Status == latest.Status && amended.History == record.Limit(heads) && slices.Equal(amended.EndedJobs, latest.EndedJobs)
-	sameHead = sameHead && len(amended.HookRuns) == len(latest.HookRuns)
+	sameHead = sameHead && len(amended.HookRuns) == len(latest.HookRuns) && slices.Equal(amended.HealthRules, latest.HealthRules)
 	if sameHead && sameEntries(amended.Objects, latest.Objects) && sameEntries(amended.Leftovers, latest.Leftovers) {
 		return nil
 	}

@@ -3,12 +3,8 @@ package gate
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/internal/engine/session"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
@@ -54,11 +50,7 @@ func (g Healthy) Wait(ctx context.Context, s *session.Session, phase Changes) (*
 }
 
 func (g Healthy) waitAnyway(ctx context.Context, s *session.Session, phase Changes) (*rollout.Result, error) {
-	rules := maps.Clone(s.Policy.Rules)
-	maps.DeleteFunc(rules, func(kind schema.GroupKind, _ string) bool {
-		return !slices.ContainsFunc(phase.Applied, func(id manifest.ID) bool { return id.GroupKind() == kind })
-	})
-	waiting, err := s.Beside(ctx, s.TimeLeft(), rules)
+	waiting, err := s.Beside(ctx, s.TimeLeft(), s.Rules)
 	if err != nil {
 		return nil, err
 	}

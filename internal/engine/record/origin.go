@@ -55,4 +55,6 @@ type Details struct {
 	Notes string `json:"notes,omitempty"`
 	// Problems are the cause of a failure, with the log lines, as the run reported them.
 	Problems []health.Problem `json:"problems,omitempty"`
+	// HealthRules are the user's rules that the revision was judged by, sorted by kind.
+	HealthRules []health.Rule `json:"healthRules,omitempty"`
 }

@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/engine/inputerror"
 	"github.com/landfall-dev/landfall/internal/engine/lease"
 	"github.com/landfall-dev/landfall/internal/engine/ownership"
+	"github.com/landfall-dev/landfall/internal/k8s/ruleset"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -34,6 +35,8 @@ type Session struct {
 	Config
 	// Follower judges the health of the objects that the run hands to it.
 	Follower *rollout.Follower
+	// Rules are all the health rules that the follower judges by, with their kinds resolved.
+	Rules []health.Rule
 	// Began is the start of the run, by the cluster's clock.
 	Began time.Time
 
@@ -47,6 +50,7 @@ type Session struct {
 // Open starts the clock of the policy's timeout.
 func Open(ctx context.Context, config Config) (*Session, error) {
 	s := &Session{Config: config, Began: config.Cluster.Now()}
+	s.Rules = ruleset.Join(ctx, config.Cluster, config.Policy.HealthRules, config.Policy.Rules)
 	options := rollout.Options{Policy: config.Policy}
 	if config.Progress != nil {
 		options.Progress = s.deliver
@@ -61,11 +65,12 @@ func Open(ctx context.Context, config Config) (*Session, error) {
 
 // Beside opens a session under the same lock and with the same stream of events. Its follower waits for verdicts whatever
 // the policy says, and judges only what it is given. The session must be closed.
-func (s *Session) Beside(ctx context.Context, timeout time.Duration, rules map[schema.GroupKind]string) (*Session, error) {
-	beside := &Session{Config: s.Config, Began: s.Began, lock: s.lock, sharesLock: true}
+func (s *Session) Beside(ctx context.Context, timeout time.Duration, rules []health.Rule) (*Session, error) {
+	beside := &Session{Config: s.Config, Rules: rules, Began: s.Began, lock: s.lock, sharesLock: true}
 	beside.Policy.NoWait = false
 	beside.Policy.Timeout = max(timeout, time.Nanosecond) // Zero would mean the default.
-	beside.Policy.Rules = rules
+	beside.Policy.Rules = nil
+	beside.Policy.HealthRules = rules
 	var err error
 	beside.Follower, err = s.Follower.Beside(ctx, beside.Policy)
 	return beside, err
