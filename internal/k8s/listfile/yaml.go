@@ -1,4 +1,4 @@
-package rulefile
+package listfile
 
 import (
 	"cmp"
