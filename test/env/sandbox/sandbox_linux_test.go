@@ -38,6 +38,7 @@ func TestKilledOwnerLeavesNothingBehind(t *testing.T) {
 	needPrivateCluster(t)
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "cluster")
+	before := networkSettings()
 	owner := exec.Command(os.Args[0])
 	owner.Env = append(os.Environ(), ownerVariable+"="+dir)
 	_, err := owner.StdinPipe()
@@ -73,6 +74,12 @@ func TestKilledOwnerLeavesNothingBehind(t *testing.T) {
 	}
 	if mounts, _ := os.ReadFile("/proc/self/mounts"); strings.Contains(string(mounts), dir) {
 		t.Error("the cluster's mounts show on the machine")
+	}
+	for setting, now := range networkSettings() {
+		// A setting is missing until its kernel module is loaded.
+		if old := before[setting]; old != "" && old != now {
+			t.Errorf("the machine's %s changed from %q to %q", setting, old, now)
+		}
 	}
 
 	must(t, owner.Process.Kill())
@@ -131,6 +138,19 @@ func needPrivateCluster(t *testing.T) {
 	if testing.Short() || os.Getenv(TierVariable) == "api" {
 		t.Skip("needs a private cluster: make test runs it")
 	}
+}
+
+// networkSettings returns the machine's values of the settings that the sandbox or a default kube-proxy writes.
+func networkSettings() map[string]string {
+	values := map[string]string{}
+	for _, setting := range []string{
+		"ipv4/ip_forward", "ipv4/icmp_ratemask", "ipv4/conf/all/send_redirects",
+		"netfilter/nf_conntrack_max", "netfilter/nf_conntrack_buckets", "netfilter/nf_conntrack_tcp_timeout_established",
+	} {
+		value, _ := os.ReadFile("/proc/sys/net/" + setting)
+		values[setting] = string(value)
+	}
+	return values
 }
 
 func processesNaming(dir string) (n int) {

@@ -39,6 +39,7 @@ func TestServicesRouteByName(t *testing.T) {
 	outcome(t, c, client)
 	for _, row := range []struct{ what, namespace, pod, command, want string }{
 		{"another namespace's Service", client.Namespace, "app", "wget -qO- web." + namespace, "v2 web"},
+		// The bare name would be the pod's own host name.
 		{"a pod's own Service", namespace, "web", "wget -qO- web." + namespace, "v2 web"},
 		{"a Service without endpoints", namespace, "web", "wget -qO- empty", "Connection refused"},
 		{"the API server", namespace, "web", "wget -qO- kubernetes.default:443", "400 Bad Request"},
@@ -110,5 +111,29 @@ func TestPrometheusSeesTheErrorRate(t *testing.T) {
 	got := c.Query(t, fmt.Sprintf(`sum(http_requests_total{%s, code="500"}) / sum(http_requests_total{%[1]s})`, own))
 	if !slices.Equal(got, []float64{0.2}) {
 		t.Errorf("the error rate is %v, want 0.2", got)
+	}
+}
+
+func TestTheTestAppEndsAsTold(t *testing.T) {
+	t.Parallel()
+	c := Shared(t)
+	c.NeedKubelet(t)
+	pod := createPod(t, c, "lab/web:v1", func(spec *corev1.PodSpec) {
+		spec.RestartPolicy = corev1.RestartPolicyNever
+		// The shell waits for the server to listen, since a signal before that would find no handler.
+		const script = `web & until wget -qO- 127.0.0.1:8080/ready 2>/dev/null; do sleep 0.1; done; kill $!; wait $!; echo "terminated: $?"
+CRASH_AFTER=0 web 2>&1; echo "crashed: $?"`
+		spec.Containers[0].Command = []string{"sh", "-c", script}
+	})
+	var log string
+	Eventually(t, "the script to end", func() bool {
+		text, _ := c.Client().CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{}).DoRaw(t.Context())
+		log = string(text)
+		return strings.Contains(log, "crashed:")
+	})
+	for _, want := range []string{"terminated: 0\n", "FATAL: told to crash\ncrashed: 1\n"} {
+		if !strings.Contains(log, want) {
+			t.Errorf("no %q in:\n%s", want, log)
+		}
 	}
 }
