@@ -50,7 +50,7 @@ func (e *evaluator) evaluate(now time.Time) {
 			continue
 		}
 		s.othersChanged = changed > count(s.changed)
-		othersStarting := starting > count(now.Before(s.startingUntil))
+		othersStarting := starting > count(now.Before(s.startingUntil)) || now.Before(s.childStartingUntil)
 		e.grantGrace(s, othersStarting && !e.baking, now)
 		s.recovering = e.mayRecover(s, now)
 		recovering += count(s.recovering)

@@ -18,6 +18,8 @@ type objectState struct {
 	unchecked bool
 	// trustStatusAt is when a status that may be from before the change starts to count.
 	trustStatusAt time.Time
+	// childStartingUntil is the time until which a custom resource's problems get grace, because one of its own children is starting.
+	childStartingUntil time.Time
 	// concluded is set once the object has had its verdict. It then keeps its state, and is not judged again.
 	concluded bool
 

@@ -53,6 +53,8 @@ type tracker struct {
 	retried map[mirror.Source]bool
 	// podsBefore holds bare Pods as they were before the write.
 	podsBefore map[manifest.ID]*corev1.Pod
+	// censuses hold what was around each custom resource before the write.
+	censuses map[manifest.ID]*census
 	// met holds the needs that are met by now, although the cluster's last complaint about them still stands.
 	met map[need]bool
 	// everChanged holds the objects that the run wrote something new to, even if they were added again since.
@@ -77,6 +79,7 @@ func newTracker(ctx context.Context, cluster *kube.Cluster, policy Policy, goal 
 		retried:     map[mirror.Source]bool{},
 		podsBefore:  map[manifest.ID]*corev1.Pod{},
 		everChanged: map[manifest.ID]bool{},
+		censuses:    map[manifest.ID]*census{},
 		met:         map[need]bool{},
 	}
 	var err error
@@ -110,6 +113,7 @@ func (t *tracker) watch(ctx context.Context, ids []manifest.ID) error {
 	}
 	t.mu.Unlock()
 	defer t.notePods(ids)
+	defer t.takeCensus(ids)
 	if err := t.mirror.Watch(ctx, sources...); err != nil {
 		return fmt.Errorf("list the objects to follow: %w", err)
 	}
