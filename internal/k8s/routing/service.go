@@ -21,6 +21,12 @@ const (
 	ReasonMissingBackend    = "MissingBackend"
 )
 
+// IsReason reports whether a problem's reason is one of those above.
+func IsReason(reason string) bool {
+	all := []string{ReasonNoEndpoints, ReasonUnknownTargetPort, ReasonUndeclaredPort, ReasonNoPods, ReasonMissingBackend}
+	return slices.Contains(all, reason)
+}
+
 // Selector is nil if a Service's endpoints do not come from pods.
 func Selector(spec *corev1.ServiceSpec) map[string]string {
 	if len(spec.Selector) == 0 || spec.Type == corev1.ServiceTypeExternalName {
