@@ -62,37 +62,49 @@ func (r *ruleRun) judgePlain() Status {
 }
 
 func (r *ruleRun) judge() Status {
-	if r.rule.suspended == nil || r.holds("suspended", r.rule.suspended) {
-		for _, name := range []string{"suspend", "paused"} {
-			if on, _, _ := unstructured.NestedBool(r.view.fields, "spec", name); on {
-				return Status{State: Suspended, Message: "spec." + name + " is set: its controller leaves it alone"}
-			}
-		}
-		if r.rule.suspended != nil {
-			return Status{State: Suspended, Message: cmp.Or(r.ownMessage().text(), "it is paused")}
-		}
+	if message := r.suspension(); message != "" {
+		return Status{State: Suspended, Message: message}
 	}
-	if r.view.behind && !r.view.observed && !r.view.blank {
+	healthy, err := r.eval(r.rule.healthy, r.view.fields)
+	switch final := r.finalCondition(); {
+	case r.view.behind && !r.view.observed && !r.view.blank:
 		return unobserved()
-	}
-	switch {
+	// These conditions mean the same for every kind, so the built-in rules need not each repeat them.
+	case r.rule.builtIn && (final.kind == "Stalled" || final.kind != "" && !healthy):
+		return progressing("failed", r.failure())
 	case r.holds("progressing", r.rule.progressing):
 		return r.waiting("progressing")
 	case r.holds("failed", r.rule.failed):
 		return progressing("failed", r.failure())
-	}
-	healthy, err := r.eval(r.rule.healthy, r.view.fields)
-	switch {
 	case !healthy && r.rule.builtIn:
 		return r.waiting("not ready")
 	case !healthy:
 		return r.waiting(r.waitingFor(err))
-	case r.view.behind && !(r.view.blank && r.rule.builtIn), r.view.outdated && !r.holds("healthy", r.rule.healthy):
+	case r.rule.builtIn && r.view.blank:
+		return Status{State: Healthy}
+	case r.view.behind, r.view.outdated && !r.holds("healthy", r.rule.healthy):
 		return unobserved()
 	case r.rule.builtIn:
 		return Status{State: Healthy, Message: "ready"}
 	}
 	return Status{State: Healthy, Message: cmp.Or(r.ownMessage().text(), r.source())}
+}
+
+// suspension says why an object is suspended, if it is. The usual fields count unless a user's rule has its own expression.
+func (r *ruleRun) suspension() string {
+	for _, name := range []string{"suspend", "paused"} {
+		on, _, _ := unstructured.NestedBool(r.view.fields, "spec", name)
+		if on && (r.rule.builtIn || r.rule.suspended == nil) {
+			return "spec." + name + " is set: its controller leaves it alone"
+		}
+	}
+	if !r.holds("suspended", r.rule.suspended) {
+		return ""
+	}
+	if message := r.ownMessage().text(); message != "" {
+		return "paused: " + message
+	}
+	return "paused"
 }
 
 // withoutStatus revises what a built-in rule says of an object that no controller has reported on.

@@ -49,31 +49,39 @@ func redacted(fields map[string]any) map[string]any {
 	return manifest.RedactObject(&unstructured.Unstructured{Object: fields}).Object
 }
 
-// ownMessage is the first result of the rule's message that says something. An error leaves it empty.
+// ownMessage is the first result of the rule's message that says something, or else a false condition that does not.
+// An error leaves it empty.
 func (r *ruleRun) ownMessage() ruleMessage {
 	if r.rule.message == nil {
 		return ruleMessage{}
 	}
 	results, _ := r.rule.message.Texts(map[string]any{"object": redacted(r.view.current)})
+	var bare ruleMessage
 	for _, fields := range results {
-		if message := newRuleMessage(fields); message.text() != "" {
+		switch message := newRuleMessage(fields); {
+		case message.text() != "":
 			return message
+		case message.status == "False":
+			bare = cmp.Or(bare, message)
 		}
 	}
-	return ruleMessage{}
+	return bare
 }
 
 // explanation says why an object is not healthy. Where the rule does not, it looks where controllers usually do.
 func (r *ruleRun) explanation() ruleMessage {
-	if own := r.ownMessage(); own.text() != "" {
+	if own := r.ownMessage(); own != (ruleMessage{}) {
 		return own
-	}
-	if final := r.finalCondition(); final.kind != "" {
-		return final
 	}
 	object := redacted(r.view.current)
 	ready := newRuleMessage(conditionFields(object, "Ready"))
-	if ready.status == "False" || ready.status == "Unknown" && ready.text() != "" {
+	// Ready comes first, because Flux's Stalled only says that the retries are used up.
+	switch final := r.finalCondition(); {
+	case ready.status != "True" && ready.text() != "":
+		return ready
+	case final.kind != "":
+		return final
+	case ready.status == "False":
 		return ready
 	}
 	reported, _ := object["status"].(map[string]any)

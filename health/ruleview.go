@@ -70,7 +70,8 @@ func (v *ruleView) currentCondition(entry map[string]any) map[string]any {
 	v.observed = v.observed || dated && generation >= v.generation
 	if dated && generation < v.generation || !dated && v.behind {
 		v.outdated = true
-		return map[string]any{"type": entry["type"], "status": "Unknown", "reason": "", "message": ""}
+		entry = maps.Clone(entry)
+		maps.Copy(entry, map[string]any{"status": "Unknown", "reason": "", "message": ""})
 	}
 	return entry
 }

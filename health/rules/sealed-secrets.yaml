@@ -1,7 +1,7 @@
-# Sealed Secrets: pkg/apis/sealedsecrets/v1alpha1/types.go and pkg/controller/controller.go in bitnami-labs/sealed-secrets.
+# Sealed Secrets. The condition is the one that pkg/controller writes, in github.com/bitnami-labs/sealed-secrets.
 rules:
   # The controller can be told to write no status.
   - kind: SealedSecret.bitnami.com
-    healthy: object.isTrue('Synced') || !has(object.status.conditions) || !has(object.status)
+    healthy: object.condition('Synced').status in ['', 'True']
     failed: object.isFalse('Synced')
     message: object.condition('Synced')
