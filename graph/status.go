@@ -49,7 +49,7 @@ func objectInventory(ctx context.Context, cluster *kube.Cluster, id manifest.ID)
 	if err != nil {
 		return nil, err
 	}
-	return &inventory{members: []member{{id: resource.ID(id.Namespace, id.Name)}}}, nil
+	return inventoryOf(ctx, cluster, resource, id), nil
 }
 
 func drawOnce(ctx context.Context, cluster *kube.Cluster, inv *inventory, options Options) (*Graph, error) {
@@ -59,6 +59,7 @@ func drawOnce(ctx context.Context, cluster *kube.Cluster, inv *inventory, option
 }
 
 func (r *reporter) graph(ctx context.Context, v *view, inv *inventory, options Options) (*Graph, error) {
+	inv.givenRules = options.Rules
 	var d *drawing
 	err := v.settle(ctx, func() {
 		d = draw(v, inv)

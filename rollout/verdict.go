@@ -137,7 +137,7 @@ func (t *tracker) result(verdict Verdict) *Result {
 		state, message := t.shownHealth(o)
 		object := ObjectResult{
 			ID: o.ID, APIVersion: o.APIVersion, Kind: o.ID.Kind, Namespace: o.ID.Namespace, Name: o.ID.Name,
-			Action: o.Action, Health: state, Message: message,
+			Action: o.Action, Health: state, Message: message, Presumed: o.isPresumed(),
 		}
 		if resource := t.mirror.Resource(o.ID.GroupKind(), o.ID.Namespace); object.APIVersion == "" && resource != nil {
 			object.APIVersion = resource.GroupVersion().String()
