@@ -52,10 +52,13 @@ func conditionsOf(fields map[string]any) map[string]condition {
 }
 
 // conditionsIn returns the conditions of a status, or of a part of one, in their order. A few controllers keep them
-// in a map by type.
+// in a map by type, or have only one.
 func conditionsIn(holder map[string]any) []condition {
 	var conditions []condition
 	list, _ := holder["conditions"].([]any)
+	if single, ok := holder["condition"].(map[string]any); ok && len(list) == 0 {
+		list = []any{single}
+	}
 	for _, item := range list {
 		entry, _ := item.(map[string]any)
 		conditions = append(conditions, parseCondition(textIn(entry, "type"), entry))

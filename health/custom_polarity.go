@@ -32,7 +32,7 @@ func (set conditionSet) read(c condition) sign {
 		return sign{level: levelWarning} // What is paused, as in "UpgradesPaused", is only a part.
 	case polarity == toneUnready || polarity >= toneFailure:
 		s = set.readProblem(c, word, polarity)
-	case !c.isTrue() && reasonTone(c) >= toneFailure:
+	case (!c.isTrue() || polarity == toneNone) && reasonTone(c) >= toneFailure:
 		// Whatever the type means, the reason is plain. Progressing is false with such a reason when a rollout is given up.
 		s = sign{level: levelError, weight: weakIf(c.kind != "Progressing")}
 	}

@@ -21,6 +21,7 @@ var counters = []struct {
 	{"members", "members", "desiredMembers", "members", "updatedMembers", "unavailableMembers",
 		[]string{"availableMembers", "readyMembers"}},
 	{"nodes", "", "expectedNodes", "nodes", "updatedNodes", "unavailableNodes", []string{"availableNodes", "readyNodes"}},
+	{"members", "size", "size", "size", "", "", []string{"ready"}},
 }
 
 // replicaSigns compares the counts of a workload, and of its parts. A count that is short only ever waits.

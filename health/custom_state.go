@@ -11,7 +11,7 @@ var (
 	// wholeNames before one of those say that the field is still about the whole resource, as in "overallStatus".
 	wholeNames = newWordSet("current overall printable display summary lifecycle health cluster")
 	// verdictNames hold such a word only as a whole name.
-	verdictNames = newWordSet("result outcome compliant compliance stage")
+	verdictNames = newWordSet("result outcome compliant compliance stage condition")
 )
 
 const stoppedAsAsked = "not running, as its spec asks"

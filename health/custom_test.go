@@ -96,6 +96,8 @@ func TestCustomConditions(t *testing.T) {
 			"Progressing=True; lastTransitionTime: T-60", "Available=True; lastTransitionTime: T-30"),
 		with("an error of an earlier generation", "healthy", "Ready=True; observedGeneration: 2", "Error=True; observedGeneration: 1"),
 		with("a step that is done once", "healthy", "Configured=True; observedGeneration: 1", "Deployed=True; observedGeneration: 2"),
+		with("an unknown type with a plain reason", "failed; blocked: .*", "Sunk=True; reason: HullError"),
+		given("a single condition", "progressing; waiting: .*", madeUp("", "condition: {type: Ready, status: 'False'}")),
 		given("conditions by type", "failed; blocked: .*", madeUp("", "conditions: {ready: {status: 'False', reason: Failed}}")),
 	})
 }
@@ -141,6 +143,7 @@ func TestCustomFields(t *testing.T) {
 		with("progressing", "state: Failing over"),
 		with("healthy", "state: Completed without errors"),
 		with("progressing; waiting: .*", "state: Stopped"),
+		with("progressing; waiting: .*", "state: Unprovisioned"),
 		with("progressing; waiting: its health is red", "phase: Ready, health: red"),
 		with("failed; blocked: .*", "phase: Ready, store: {health: HEALTH_ERR}"),
 		with("healthy; waiting: its health is yellow", "health: yellow"),
@@ -176,6 +179,7 @@ func TestCustomReplicas(t *testing.T) {
 		{"replicas: 3", "replicas: 1, readyReplicas: 1, " + listed("Ready=True"), Healthy, "ready"},
 		{"", "desiredNumberScheduled: 2, numberReady: 1", Progressing, "1 of 2 pods ready"},
 		{"", "racks: {a: {members: 3, readyMembers: 1}}", Progressing, "racks[a]: 1 of 3 members ready"},
+		{"", "size: 3, ready: 1", Progressing, "1 of 3 members ready"},
 		{"", "ready: 1/3", Progressing, "1 of 3 ready"},
 		{"replicas: 0", listed("Available=False"), Healthy, "scaled to zero"},
 		{"replicas: 0", listed("Ready=False; reason: SecretNotFound"), Progressing, "not ready"},

@@ -79,6 +79,9 @@ func (p phrase) toneAt(i int) tone {
 			plain = row.tone
 		}
 	}
+	if root, found := strings.CutPrefix(p[i], "un"); found && plain == toneNone && (goodWords[root] || milestoneWords[root]) {
+		plain = toneUnready
+	}
 	before := p[max(0, i-3):i]
 	switch {
 	case plain == toneGood && before.last() == "partially":

@@ -26,7 +26,7 @@ var (
 	// finishingWords end the activity that stands before them, as in "ProvisioningSucceeded".
 	finishingWords = newWordSet(`succeeded success successful successfully complete completed done finished ready ok healthy`)
 	// milestoneWords are good as a state. As a condition they are only the first of several steps.
-	milestoneWords = newWordSet(`created initialized initialised launched registered started bootstrapped generated`)
+	milestoneWords = newWordSet(`created initialized initialised launched registered scheduled started bootstrapped generated`)
 	busyWords      = newWordSet(`pending progressing progress inprogress reconciling creating provisioning initializing initialising
 		init updating upgrading installing deploying starting restarting scaling resizing waiting wait awaiting queued scheduling
 		preparing configuring applying syncing synchronizing issuing building bootstrapping restoring recovering migrating rolling
@@ -36,17 +36,20 @@ var (
 	unreadyWords = newWordSet(`notready unready unavailable unhealthy degraded unreachable unresponsive unschedulable unsynced
 		outofsync outdated stale unresolved unbound disconnected offline down red missing notfound unknown incomplete partial
 		partially insufficient blocked orphan orphaned lost timeout timedout recoverable backoff mismatch noncompliant
-		inconclusive unstable unmet unsatisfied stuck violation violations violated`)
+		inconclusive unstable unmet unsatisfied stuck violation violations violated conflict conflicts
+		inconsistent impaired abnormal evicted`)
 	// circumstanceWords are those of unreadyWords that a resource may well live with, as in "OptionalSecretMissing".
 	circumstanceWords = newWordSet(`missing notfound outdated stale mismatch unknown blocked`)
 	failureWords      = newWordSet(`failed fail fails failing failure failures error errors errored err fatal faulted broken crashed
 		crash crashing crashloop stalled terminal irrecoverable unrecoverable aborted abort cancelled canceled exceeded exhausted
-		expired revoked denied forbidden unauthorized unable cannot unsuccessful critical corrupt corrupted exception`)
+		expired revoked denied forbidden unauthorized unable cannot unsuccessful critical corrupt corrupted exception
+		irreconcilable unauthenticated faulty dead killed`)
 	// rejectionWords say that the spec is wrong, which no amount of waiting mends.
-	rejectionWords = newWordSet(`invalid rejected rejection misconfigured misconfiguration malformed unsupported conflicted bad incorrect illegal`)
-	warningWords   = newWordSet(`warning warnings warn yellow amber orange`)
-	pausedWords    = newWordSet(`paused suspended hibernated hibernating`)
-	stoppedWords   = newWordSet(`stopped halted shutdown off terminated`)
+	rejectionWords = newWordSet(`invalid rejected rejection misconfigured misconfiguration malformed unsupported conflicted
+		bad incorrect illegal`)
+	warningWords = newWordSet(`warning warnings warn yellow amber orange`)
+	pausedWords  = newWordSet(`paused suspended hibernated hibernating`)
+	stoppedWords = newWordSet(`stopped halted shutdown off terminated`)
 	// unusedWords say that a feature is off, and optionalWords do so after a negation, as in "NotRequired".
 	unusedWords   = newWordSet(`disabled inactive skipped unmanaged unused removed ignored optional excluded`)
 	optionalWords = newWordSet(`applicable required requested needed enabled configured managed specified defined used supported`)
