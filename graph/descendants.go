@@ -8,10 +8,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/operand"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -32,6 +34,9 @@ func (d *drawing) addDescendants(parent *node) {
 	for _, n := range added {
 		n.counts = parent.counts && !n.isReplica() || n.failsUnseen()
 	}
+	if health.IsCustom(kind) {
+		d.leaveToOwner(parent, added)
+	}
 	switch kind {
 	case kinds.CronJob:
 		countLastRun(added)
@@ -41,6 +46,26 @@ func (d *drawing) addDescendants(parent *node) {
 		}
 	case kinds.StatefulSet:
 		d.addClaims(parent)
+	}
+}
+
+// leaveToOwner keeps the children that a custom resource's own judgement has covered from counting again. That judgement
+// knows which of them matter: an old revision or a failed backup does not. Their problems are reported under their own names.
+func (d *drawing) leaveToOwner(owner *node, children []*node) {
+	for i, finding := range owner.findings {
+		if child := finding.Child; child.Name != "" {
+			owner.findings[i].Object = child
+			owner.findings[i].Message = strings.TrimPrefix(finding.Message, child.Short()+": ")
+		}
+	}
+	covered := map[types.UID]bool{}
+	for _, child := range d.view.on(judged).Snapshot(owner.object).Children {
+		// A suspended resource is not judged by its children, and yet one that crashes must show, as under a paused Deployment.
+		covered[child.Object.GetUID()] = !child.PodsUnknown && (owner.Health != health.Suspended || operand.IsTask(child.Object))
+	}
+	for _, n := range children {
+		runsOthersPods := kinds.RunsPods(n.ID.GroupKind()) && !operand.IsMadeFor(n.object, owner.object)
+		n.counts = n.counts && !covered[n.object.GetUID()] && !runsOthersPods
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -29,6 +30,8 @@ type Finding struct {
 	Cause string
 	// Source is the pod that has the problem, if there is one.
 	Source *corev1.Pod
+	// Child is the workload or pod that has the problem, if an operator has made that for the object.
+	Child manifest.ID
 	// Since is the earliest that the problem can have begun, by the cluster's clock, if that is known.
 	Since time.Time
 	// Failures counts the container's failed starts.
@@ -100,6 +103,9 @@ func (f *Finding) complete(object manifest.ID) {
 		}
 	}
 	f.Cause = strings.Join([]string{f.Reason, f.Container, f.detail, explanation}, "\x00")
+	if f.Child.Name != "" && f.Child.GroupKind() != kinds.Pod {
+		f.Cause += "\x00" + f.Child.String() // Each workload counts its own pods.
+	}
 	if f.Hint == "" && f.HasLog {
 		f.Hint = fmt.Sprintf("More: landfall logs %s -n %s", object.Short(), object.Namespace)
 		if len(f.Source.Spec.Containers)+len(f.Source.Spec.InitContainers) > 1 {

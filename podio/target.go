@@ -19,16 +19,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/operand"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-const (
-	defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
-	// A pod is at most this far below its workload; the limit also ends a cycle of owners.
-	deepestOwner = 4
-)
+const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 
 // target is a pod, or an object that has pods.
 type target struct {
@@ -59,10 +57,16 @@ func resolve(ctx context.Context, cluster *kube.Cluster, id manifest.ID) (*targe
 	if err != nil {
 		return nil, err
 	}
-	if t.selector.Labels == "" {
-		return nil, fmt.Errorf("%w: %s has no pods; name a pod or a workload", kube.ErrInvalid, id.Short())
+	if t.selector.Labels != "" {
+		return t, nil
 	}
-	return t, nil
+	// An operator's pods need no selector: they are those of the namespace that the resource owns.
+	if health.IsCustom(id.GroupKind()) && resource.Namespaced {
+		if pods, err := t.pods(ctx); err != nil || len(pods) > 0 || operand.AreExpected(object) {
+			return t, err
+		}
+	}
+	return nil, fmt.Errorf("%w: %s has no pods; name a pod or a workload", kube.ErrInvalid, id.Short())
 }
 
 func (t *target) is(kind schema.GroupKind) bool { return t.id.GroupKind() == kind }
@@ -110,7 +114,7 @@ func (t *target) pods(ctx context.Context) ([]*corev1.Pod, error) {
 func (t *target) own(ctx context.Context, selected []*corev1.Pod) ([]*corev1.Pod, error) {
 	var own []*corev1.Pod
 	for _, pod := range selected {
-		owned, err := t.owns(ctx, pod, deepestOwner)
+		owned, err := t.owns(ctx, pod, operand.Deepest)
 		if err != nil {
 			return nil, err
 		}
@@ -122,13 +126,23 @@ func (t *target) own(ctx context.Context, selected []*corev1.Pod) ([]*corev1.Pod
 	return own, nil
 }
 
-// owns reports whether the target controls an object, directly or through at most depth owners.
+// owns reports whether an object was made for the target, directly or through at most depth owners.
+// The limit also ends a cycle of owners.
 func (t *target) owns(ctx context.Context, object metav1.Object, depth int) (bool, error) {
-	reference := metav1.GetControllerOfNoCopy(object)
-	if reference == nil || depth == 0 || t.id.Group == "" && !t.is(kinds.ReplicationController) {
+	isUncontrolled := metav1.GetControllerOfNoCopy(object) == nil && !health.IsCustom(t.id.GroupKind())
+	if isUncontrolled || depth == 0 || t.id.Group == "" && !t.is(kinds.ReplicationController) {
 		return false, nil
 	}
-	if below, known := t.below[reference.UID]; known || reference.Kind == t.id.Kind {
+	for _, reference := range operand.Owners(object) {
+		if below, err := t.isAtOrAbove(ctx, reference, depth); below || err != nil {
+			return below, err
+		}
+	}
+	return false, nil
+}
+
+func (t *target) isAtOrAbove(ctx context.Context, reference metav1.OwnerReference, depth int) (bool, error) {
+	if below, known := t.below[reference.UID]; known || reference.Kind == t.id.Kind && !health.IsCustom(t.id.GroupKind()) {
 		return below, nil
 	}
 	var owner *metav1.PartialObjectMetadata
@@ -139,9 +153,10 @@ func (t *target) owns(ctx context.Context, object metav1.Object, depth int) (boo
 	below := false
 	switch {
 	case errors.Is(err, kube.ErrForbidden):
-		// A role made for kubectl exec may not read ReplicaSets or Jobs. They are named after their owner.
+		// A role made for kubectl exec may not read ReplicaSets or Jobs. They are named after their owner,
+		// which is proof enough only beside the labels.
 		suffix, named := strings.CutPrefix(reference.Name, t.id.Name+"-")
-		below = named && !strings.Contains(suffix, "-")
+		below = t.selector.Labels != "" && named && !strings.Contains(suffix, "-")
 	case errors.Is(err, kube.ErrNotFound), errors.Is(err, kube.ErrUnknownKind):
 	case err != nil:
 		return false, err

@@ -35,7 +35,7 @@ func (t *tracker) sourcesFor(id manifest.ID) []mirror.Source {
 	case !health.HasStatus(kind) && t.goal.condition == "":
 		return nil
 	}
-	return sources
+	return append(sources, t.childSources(id)...)
 }
 
 // assess judges an object by what the mirror holds now.
@@ -49,6 +49,7 @@ func (t *tracker) assess(o *trackedObject, now time.Time) health.Status {
 			return t.assessUnreadable(o, err)
 		}
 		if errors.Is(err, mirror.ErrNotListed) {
+			t.mirror.Start(source) // A cluster-scoped resource needs more watches when the run reaches another namespace.
 			return health.Status{State: health.Unknown, Message: "not seen yet"}
 		}
 	}
@@ -76,13 +77,14 @@ func (t *tracker) assess(o *trackedObject, now time.Time) health.Status {
 	}
 	o.observed = true
 	o.noteTemplate(object)
-	status := t.judge(o, object)
+	status := t.judge(o, object, now)
 	o.trustStatusAt = t.whenToTrust(o, object, status, now)
 	return status
 }
 
-// judge asks package health, and adds what only the tracker knows: needs that are met by now, and a Job's deleted pod.
-func (t *tracker) judge(o *trackedObject, object mirror.Object) health.Status {
+// judge asks package health, and adds what only the tracker knows: needs that are met by now, a Job's deleted pod,
+// and which of a custom resource's children are from before its change.
+func (t *tracker) judge(o *trackedObject, object mirror.Object, now time.Time) health.Status {
 	snapshot := t.mirror.Snapshot(object)
 	t.applyRules(&snapshot)
 	if snapshot.PodsUnknown {
@@ -91,6 +93,9 @@ func (t *tracker) judge(o *trackedObject, object mirror.Object) health.Status {
 	}
 	if snapshot.EventsUnknown && (kinds.RunsPods(o.ID.GroupKind()) || o.ID.GroupKind() == kinds.PersistentVolumeClaim) {
 		o.warnf("may not watch the events of namespace %s: failing probes and missing volumes cannot be seen", o.ID.Namespace)
+	}
+	if health.IsCustom(o.ID.GroupKind()) {
+		t.observeChildren(o, &snapshot, now)
 	}
 	if crashed := o.crashedPod; crashed != nil {
 		// A pod that is being deleted no longer shows its crash, so the copy from before takes its place.
@@ -101,6 +106,7 @@ func (t *tracker) judge(o *trackedObject, object mirror.Object) health.Status {
 		}
 	}
 	status := health.Judge(withoutRouting(snapshot))
+	t.excuseOldProblems(o, status.Findings, now)
 	for i, finding := range slices.Backward(status.Findings) {
 		if t.met[needOf(finding)] && !finding.Final {
 			status.Findings[i] = awaitingRetry(finding)
@@ -164,7 +170,7 @@ func (t *tracker) assessGoneJob(o *trackedObject, tombstone mirror.Object) (stat
 	uid := o.UID
 	if tombstone != nil {
 		uid = tombstone.GetUID()
-		if status := t.judge(o, tombstone); status.State == health.Healthy || hasEndedInFailure(status) {
+		if status := t.judge(o, tombstone, time.Now()); status.State == health.Healthy || hasEndedInFailure(status) {
 			return status, true
 		}
 	}

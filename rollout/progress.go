@@ -78,7 +78,7 @@ func (t *tracker) shownHealth(o *trackedObject) (health.State, string) {
 	case o.verdict == Failed && state != health.Missing:
 		state = health.Failed
 	case o.verdict == Healthy:
-	case o.statusMayBeStale && health.IsCustom(o.ID.GroupKind()):
+	case o.statusMayBeStale && health.IsCustom(o.ID.GroupKind()) && !o.children.reacted:
 		state, message = health.Progressing, "waiting for its controller"
 	case state == health.Healthy:
 		state, message = health.Progressing, message+", settling"

@@ -2,10 +2,13 @@ package rollout
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/podlogs"
 )
 
@@ -35,7 +38,7 @@ func (t *tracker) askSlowNodes(ctx context.Context, objects []*trackedObject) bo
 				continue
 			}
 			asked[container.Name] = true
-			namespace := o.ID.Namespace
+			namespace := t.namespaceOf(container, o.ID.Namespace)
 			requests = append(requests, func() error {
 				if podlogs.HasRestarted(ctx, t.cluster, namespace, container) {
 					t.mu.Lock()
@@ -55,4 +58,13 @@ func (t *tracker) askSlowNodes(ctx context.Context, objects []*trackedObject) bo
 	}
 	_ = asking.Wait() // If a node does not answer, the watches alone decide.
 	return len(requests) > 0
+}
+
+// namespaceOf returns the namespace of a container's pod, which a cluster-scoped resource does not share.
+func (t *tracker) namespaceOf(container health.Container, ofObject string) string {
+	uid, _, _ := strings.Cut(container.Key, "/")
+	if pod := t.mirror.ByUID(types.UID(uid)); pod != nil {
+		return pod.GetNamespace()
+	}
+	return ofObject
 }

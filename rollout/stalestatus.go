@@ -1,7 +1,9 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -9,10 +11,15 @@ import (
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/operand"
 )
 
-// podLag is how long a failed Job waits for the watch of pods to deliver the pod that explains the failure.
-const podLag = time.Second
+const (
+	// podLag is how long a failed Job waits for the watch of pods to deliver the pod that explains the failure.
+	podLag = time.Second
+	// operatorPause is how long an operator must leave healthy children alone to count as done, unless Policy.Settle is less.
+	operatorPause = 5 * time.Second
+)
 
 // whenToTrust returns the time before which the status of a changed object does not count, because it may be
 // out of date or incomplete. It is zero if the status counts at once.
@@ -20,9 +27,9 @@ func (t *tracker) whenToTrust(o *trackedObject, object mirror.Object, status hea
 	kind := o.ID.GroupKind()
 	var delay time.Duration
 	switch {
-	case !o.changed:
 	case health.IsCustom(kind):
-		return t.whenToTrustCustom(o, object, status)
+		return later(t.whenToTrustCustom(o, object, status), t.whenToTrustChildren(o, object, status, now))
+	case !o.changed:
 	case kind == kinds.Job:
 		if hasEndedInFailure(status) && status.Findings[0].Source == nil {
 			delay = podLag
@@ -44,7 +51,7 @@ func (t *tracker) whenToTrust(o *trackedObject, object mirror.Object, status hea
 func (t *tracker) whenToTrustCustom(o *trackedObject, object mirror.Object, status health.Status) time.Time {
 	content, ok := object.(*unstructured.Unstructured)
 	resource := t.mirror.Resource(o.ID.GroupKind(), o.ID.Namespace)
-	if !ok || resource == nil || !resource.HasSubresource("status") {
+	if !o.changed || !ok || resource == nil || !resource.HasSubresource("status") {
 		return time.Time{}
 	}
 	reported := fmt.Sprint(content.Object["status"])
@@ -52,10 +59,49 @@ func (t *tracker) whenToTrustCustom(o *trackedObject, object mirror.Object, stat
 		o.firstStatus = &reported
 	}
 	mayBeOld := o.Action == Configured && reported == *o.firstStatus
-	if status.Undated && (status.Presumed || mayBeOld) {
-		return o.added.Add(t.policy.Settle)
+	switch {
+	case !status.Undated || !status.Presumed && !mayBeOld:
+		return time.Time{}
+	case slices.ContainsFunc(status.Findings, isOwnProblem):
+		// An operator may clear its old failure only once the new pods are up.
+		if c := o.children; len(c.shape) > 0 && !c.reacted {
+			return o.added.Add(t.reactionTime())
+		}
+		return later(o.added, later(o.children.movedAt, o.children.workingAt)).Add(t.policy.Settle)
+	case slices.ContainsFunc(status.Findings, isSerious):
+		return time.Time{} // A pod's problem counts whatever the status is about to say.
 	}
-	return time.Time{}
+	return o.added.Add(t.policy.Settle)
+}
+
+// whenToTrustChildren keeps a custom resource from passing on the pods from before its change. Its operator may not have
+// reacted yet, or may be between two pods, whatever the status says. Nothing announces that, so only a pause shows that it is done.
+func (t *tracker) whenToTrustChildren(o *trackedObject, object mirror.Object, status health.Status, now time.Time) time.Time {
+	c := &o.children
+	if status.State != health.Healthy {
+		c.healthySince = time.Time{}
+		return time.Time{}
+	}
+	c.firstHealthy, c.healthySince = cmp.Or(c.firstHealthy, now), cmp.Or(c.healthySince, now)
+	until := t.mirror.DiscoveringUntil()
+	hasPods := !c.movedAt.IsZero() || operand.AreExpected(object) && t.mirror.Err(kinds.Pod, t.namespacesBelow(o.ID)[0]) == nil
+	if c.before == nil || !hasPods || !c.reacted && c.before.generations[object.GetUID()] == object.GetGeneration() {
+		return until
+	}
+	quiet := later(c.healthySince, c.movedAt).Add(min(t.policy.Settle, operatorPause))
+	if status.Undated && !c.reacted {
+		quiet = later(quiet, o.added.Add(t.reactionTime()))
+	}
+	// The children of some resources never stop coming and going.
+	if limit := c.firstHealthy.Add(max(t.policy.Settle, graceLimit)); quiet.After(limit) {
+		quiet = limit
+	}
+	return later(until, quiet)
+}
+
+// reactionTime is how long an operator that does not date its status gets to touch a resource's children.
+func (t *tracker) reactionTime() time.Duration {
+	return max(t.policy.Settle, 3*min(t.policy.Settle, operatorPause))
 }
 
 func hasEndedInFailure(status health.Status) bool {

@@ -36,6 +36,7 @@ type trackedObject struct {
 	watchErr error
 	// firstStatus is a custom resource's status as it was when the change arrived.
 	firstStatus *string
+	children    childState
 	// template is a workload's pod template as the change left it.
 	template any
 	// crashedPod is a Job's last pod to fail, as it was before the Job's controller deleted it.
@@ -51,6 +52,9 @@ func (t *tracker) track(target Target, followed bool) trackedObject {
 	o := trackedObject{Target: target, followed: followed, added: time.Now(), dirty: true}
 	o.changed = target.Action == Created || target.Action == Configured || target.Action == Recreated
 	o.canBeDependency = kinds.RunsPods(kind) || health.IsCustom(kind)
+	if o.changed {
+		o.children.before = t.censuses[target.ID]
+	}
 	o.verdict = Progressing
 	o.status.State = health.Unknown
 	if !followed && !t.policy.NoWait {

@@ -31,6 +31,8 @@ type Source struct {
 	KeepManagedFields bool
 	// Version is the preferred one if empty.
 	Version string
+	// withOwners has the mirror seek the owners of the namespace's pods and workloads: see [ChildSources].
+	withOwners bool
 }
 
 // Change is one step of the view. With a nil Object, it is the state of Source that changed:
@@ -64,6 +66,8 @@ type Mirror struct {
 	children index // by owner
 	events   index // by the object that they concern
 	labeled  labelIndex
+	// seeksOwners holds the namespaces of [ChildSources].
+	seeksOwners map[string]bool
 }
 
 type scope struct {
@@ -76,12 +80,13 @@ type scope struct {
 // It may read the mirror and call Start, but not Watch or Close.
 func New(ctx context.Context, cluster *kube.Cluster, onChange func(Change)) *Mirror {
 	m := &Mirror{
-		cluster:  cluster,
-		onChange: onChange,
-		watches:  map[scope]*watch{},
-		byUID:    map[types.UID]Object{},
-		children: index{},
-		events:   index{},
+		cluster:     cluster,
+		onChange:    onChange,
+		watches:     map[scope]*watch{},
+		byUID:       map[types.UID]Object{},
+		children:    index{},
+		events:      index{},
+		seeksOwners: map[string]bool{},
 	}
 	m.ctx, m.stop = context.WithCancel(ctx)
 	return m
@@ -149,17 +154,26 @@ func (m *Mirror) start(sources []Source) []*watch {
 		}
 		w := m.covering(source.Kind, source.Namespace)
 		if w == nil || w.ended {
-			previous := m.watches[scope{source.Kind, source.Namespace}]
-			w = &watch{Source: source, mirror: m, objects: map[name]Object{}, answered: make(chan struct{}), err: ErrNotListed}
-			if previous != nil {
-				w.objects = previous.objects
-			}
-			m.watches[scope{source.Kind, source.Namespace}] = w
-			m.running.Go(w.run)
+			w = m.startWatch(source)
+		}
+		w.discovered = time.Time{}
+		if source.withOwners {
+			m.seekOwnersIn(source.Namespace)
 		}
 		watches = append(watches, w)
 	}
 	return watches
+}
+
+// startWatch replaces the watch of a kind and namespace, if there was one. The caller holds the lock.
+func (m *Mirror) startWatch(source Source) *watch {
+	w := &watch{Source: source, mirror: m, objects: map[name]Object{}, answered: make(chan struct{}), err: ErrNotListed}
+	if previous := m.watches[scope{source.Kind, source.Namespace}]; previous != nil {
+		w.objects = previous.objects
+	}
+	m.watches[scope{source.Kind, source.Namespace}] = w
+	m.running.Go(w.run)
+	return w
 }
 
 // covering returns the watch of a kind in this namespace, or else a running one for all namespaces, or nil.
@@ -190,7 +204,9 @@ func (m *Mirror) Stale() error {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	for _, w := range m.watches {
-		if !w.ended && w.outage != nil && (w.resumed.IsZero() || time.Since(w.resumed) < catchUp) {
+		// Nothing rests on an owner's kind that has never listed.
+		unused := !w.discovered.IsZero() && w.err != nil
+		if !w.ended && !unused && w.outage != nil && (w.resumed.IsZero() || time.Since(w.resumed) < catchUp) {
 			return w.outage
 		}
 	}

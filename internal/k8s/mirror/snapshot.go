@@ -48,6 +48,9 @@ func (m *Mirror) Snapshot(object Object) health.Snapshot {
 	id := manifest.IDOf(object)
 	s := health.Snapshot{Object: object, Events: map[types.UID][]*corev1.Event{}, Now: m.cluster.Now()}
 	m.addRouting(&s)
+	if health.IsCustom(id.GroupKind()) {
+		s.Children = m.childrenOf(object, nil)
+	}
 	s.EventsUnknown = m.Err(kinds.Event, id.Namespace) != nil
 	descendants := kinds.Descendants(id.GroupKind())
 	s.PodsUnknown = slices.ContainsFunc(descendants, func(kind schema.GroupKind) bool {

@@ -44,6 +44,8 @@ type watch struct {
 	objects map[name]Object
 	err     error
 	ended   bool
+	// discovered is when the mirror started the watch by itself, for an owner. It is zero if someone has asked for the source.
+	discovered time.Time
 	// outage is the error that last broke the connection, and resumed is when the watch came back after it.
 	outage  error
 	resumed time.Time
@@ -188,6 +190,7 @@ func (w *watch) store(object Object, deleted bool) {
 		if !deleted {
 			w.objects[key] = object
 			m.index(object)
+			m.seekOwners(object)
 		}
 	})
 }
