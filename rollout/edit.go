@@ -65,6 +65,9 @@ func (m mutation) run(ctx context.Context, cluster *kube.Cluster, options Option
 	if options.RollbackOnFailure && options.Policy.NoWait {
 		return nil, fmt.Errorf("%w: a change that is not waited for cannot be rolled back on failure", kube.ErrInvalid)
 	}
+	if policy := options.Policy; policy.NoWait && (len(policy.Checks) > 0 || policy.Bake > 0) {
+		return nil, fmt.Errorf("%w: a change that is not waited for cannot be checked or baked", kube.ErrInvalid)
+	}
 	resource, err := cluster.Resource(ctx, m.id.GroupKind().WithVersion(""))
 	if err != nil {
 		return nil, err

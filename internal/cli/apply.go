@@ -28,7 +28,7 @@ Helm chart first, and -f names a values file.`,
 	}
 	var request op.Apply
 	input := addChartInputFlags(cmd)
-	follow := addFollowFlags(cmd, &request.ChangeOptions)
+	follow := addFollowFlags(cmd, &request.ChangeOptions).withChecks(cmd)
 	output := addOutputFlag(cmd)
 	remote := addRemoteFlags(cmd)
 	addReleaseNameFlag(cmd, &request.Release)

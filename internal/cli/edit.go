@@ -18,7 +18,7 @@ type editFlags struct {
 func addEditFlags(cmd *cobra.Command, edit *op.Edit) *editFlags {
 	cmd.Flags().BoolVar(&edit.RollbackOnFailure, "rollback-on-failure", false, "take the change back if it fails or times out")
 	addDryRunFlag(cmd, &edit.DryRun, "have the server check the change, and store nothing")
-	return &editFlags{edit: edit, follow: addFollowFlags(cmd, &edit.ChangeOptions), output: addOutputFlag(cmd)}
+	return &editFlags{edit: edit, follow: addFollowFlags(cmd, &edit.ChangeOptions).withChecks(cmd), output: addOutputFlag(cmd)}
 }
 
 // parse checks the flags, and completes the edit's options.

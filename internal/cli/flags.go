@@ -81,6 +81,7 @@ type followFlags struct {
 	// rules are the values of --healthy-when, which parse puts into the options.
 	rules     []string
 	ruleFiles *ruleFilesFlag
+	checks    checkFlags
 }
 
 func addFollowFlags(cmd *cobra.Command, options *op.ChangeOptions) *followFlags {
@@ -96,6 +97,10 @@ func addFollowFlags(cmd *cobra.Command, options *op.ChangeOptions) *followFlags 
 // parse checks the flags, and completes the options. Call it before the options are used.
 func (f *followFlags) parse() (err error) {
 	f.options.HealthRules, err = f.ruleFiles.read()
+	if err != nil {
+		return err
+	}
+	f.options.Checks, err = f.checks.read()
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ func newWait(a *app) *cobra.Command {
 	}
 	var change op.ChangeOptions
 	input := addInputFlags(cmd)
-	follow := addFollowFlags(cmd, &change)
+	follow := addFollowFlags(cmd, &change).withChecks(cmd)
 	output := addOutputFlag(cmd)
 	condition := cmd.Flags().String("for", string(rollout.ForHealthy), "what to wait for: healthy, exists, deleted, or cel=EXPR over object")
 	_ = cmd.Flags().MarkHidden("wait")
@@ -44,6 +44,8 @@ func newWait(a *app) *cobra.Command {
 		switch {
 		case options.Policy.NoWait:
 			return usageErrorf("wait cannot take --wait=false")
+		case options.Policy.Bakes() && options.For != rollout.ForHealthy:
+			return usageErrorf("--check, --checks and --bake go only with --for healthy")
 		case input.given() == (len(args) > 0):
 			return usageErrorf("name the objects to wait for, as in deployment/web, or give their files with -f, but not both")
 		case input.given():

@@ -135,6 +135,9 @@ func checkOptions(options plan.Options) error {
 	case options.RollbackOnFailure:
 		return fmt.Errorf("%w: only a named release can be rolled back", kube.ErrInvalid)
 	}
+	if policy := options.Policy; policy.NoWait && (len(policy.Checks) > 0 || policy.Bake > 0) {
+		return fmt.Errorf("%w: a change that is not waited for cannot be checked or baked", kube.ErrInvalid)
+	}
 	if options.KeepObjects && options.DeleteData {
 		return fmt.Errorf("%w: a deletion cannot both keep the objects and delete their data", kube.ErrInvalid)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/source/confined"
 	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/rollout"
 	"github.com/landfall-dev/landfall/test/env/agenttest"
 	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
@@ -50,6 +51,8 @@ func (f *filler) fill(value reflect.Value) {
 		*target = manifest.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"}
 	case *health.Rule:
 		*target = health.Rule{Kind: "A.b.c", Healthy: "object.a", Progressing: "object.b", Failed: "object.c", Message: "object.d"}
+	case *rollout.Check:
+		*target = rollout.Check{Prometheus: "http://prometheus:9090", Query: "up", Min: new(0.0), Max: new(1.5)}
 	case *time.Time:
 		*target = time.Unix(1, 0)
 	case *op.Duration:

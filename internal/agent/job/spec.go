@@ -160,7 +160,10 @@ func (t Type) unwantedKey(fields reflect.Value, takesStruct bool) string {
 func (s Spec) checkLimits() error {
 	timeout, err := s.Timeout.Parse()
 	hasTimeout := s.Timeout != "" && err == nil // the request reports a malformed one
+	bake, _ := s.Bake.Parse()
 	switch {
+	case bake > LongestTimeout:
+		return invalid("bake: must be at most %s", LongestTimeout)
 	case s.Namespace != "" && len(validation.IsDNS1123Label(s.Namespace)) > 0:
 		return invalid("%q is not the name of a namespace", s.Namespace)
 	case len(s.Release) > validation.DNS1123SubdomainMaxLength || len(s.Target) > 1024:

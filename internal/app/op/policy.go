@@ -29,6 +29,8 @@ type FollowOptions struct {
 	MaxRestarts       *int              `json:"maxRestarts,omitempty"`
 	HealthyWhen       map[string]string `json:"healthyWhen,omitempty" doc:"CEL rules by KIND.GROUP."`
 	HealthRules       []health.Rule     `json:"healthRules,omitempty" doc:"The rules of a file for --health-rules."`
+	Checks            []rollout.Check   `json:"checks,omitempty" doc:"They must pass once the objects are healthy, and throughout the bake."`
+	Bake              Duration          `json:"bake,omitempty" example:"2m"`
 }
 
 // ErrNegative is a negative value for an option that counts something.
@@ -37,8 +39,8 @@ var ErrNegative = &OptionError{
 	ForFlags: "--patience, --settle and --max-restarts cannot be negative",
 }
 
-// FollowFlags returns the flags of the options. The CLI adds three itself: --rollback-on-failure, whose help depends on the
-// command, --healthy-when, which has a syntax of its own, and --health-rules, which names a file.
+// FollowFlags returns the flags of the options. The CLI adds the others itself: those that name a file or have a syntax of
+// their own, and those that depend on the command, such as --rollback-on-failure and --bake.
 func (o *FollowOptions) FollowFlags() *pflag.FlagSet {
 	flags := newFlagSet()
 	o.Wait = flags.Bool("wait", true, "follow the change to its verdict")
@@ -73,6 +75,11 @@ func (o FollowOptions) Policy(timeout Duration) (rollout.Policy, error) {
 	if err != nil {
 		return policy, err
 	}
+	policy.Checks = o.Checks
+	policy.Bake, err = o.Bake.library("bake", "--bake cannot be negative")
+	if err != nil {
+		return policy, err
+	}
 	if o.MaxRestarts != nil {
 		if *o.MaxRestarts < 0 {
 			return policy, ErrNegative
@@ -97,7 +104,7 @@ func (o ChangeOptions) Validate() error {
 		return &OptionError{ForJSON: "healthRules: " + err.Error(), ForFlags: "--health-rules: " + err.Error()}
 	}
 	_, err := o.Policy(o.Timeout)
-	return err
+	return cmp.Or(err, o.validateChecks())
 }
 
 // These are the limits of one file of rules. They keep the time to compile a job's rules short.
