@@ -23,7 +23,7 @@ type Graph struct {
 	// Info is zero for a single object.
 	Info
 	Hooks []helm.Hook `json:"hooks,omitempty"`
-	// HealthRules are those that the revision keeps. For a single custom resource they are its release's.
+	// HealthRules are those that the revision keeps. A single custom resource has its release's rule for its kind.
 	HealthRules []health.Rule `json:"healthRules,omitempty"`
 	// Objects are the manifest's in its order, then their descendants, then the outsiders.
 	Objects []Node `json:"objects"`

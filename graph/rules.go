@@ -14,7 +14,7 @@ import (
 )
 
 // Whoever can write a namespace's Secrets can store rules, and a viewer runs them. CEL's cost limit bounds only one
-// evaluation, so the rules of a revision also share an allowance of time. An ordinary rule takes a hundredth of it.
+// evaluation, so the rules of a revision also share an allowance of time.
 const (
 	ruleTimeAtFirst = 2 * time.Second
 	ruleTimeEachUse = time.Millisecond
@@ -83,6 +83,14 @@ func (k *keptRules) redacted(redactor *manifest.Redactor) []health.Rule {
 	return k.shown
 }
 
+// keeper names the release in a warning, since a listing has the warnings of many.
+func (inv *inventory) keeper() string {
+	if inv.Release == "" {
+		return "its release"
+	}
+	return "release " + inv.Namespace + "/" + inv.Release
+}
+
 // ruleFor returns the viewer's or the revision's rules, whichever have one for a node. As in a verdict, a rule for a
 // built-in kind is only for the manifest's own objects: one for Pod says nothing of a Deployment's pods.
 func (d *drawing) ruleFor(n *node) (rules *health.Rules, isKept bool) {
@@ -98,11 +106,11 @@ func (d *drawing) ruleFor(n *node) (rules *health.Rules, isKept bool) {
 	case !found:
 		return nil, false
 	case kept.err != nil:
-		d.warnf("the health rule that the release keeps for %s does not compile, and is not used; apply it with a corrected rule", kind)
+		d.warnf("the health rule that %s keeps for %s does not compile, and is not used; apply a corrected one", inv.keeper(), kind)
 		return nil, false
 	case kind == kinds.Secret && n.Namespace != inv.Namespace:
 		// Even a state tells something of the data, and the rule's author may have no right to this Secret.
-		d.warnf("the health rule that the release keeps for Secrets is not used for those %s", where(n.Namespace))
+		d.warnf("the health rule that %s keeps for Secrets is not used for those %s", inv.keeper(), where(n.Namespace))
 		return nil, false
 	}
 	return kept.rules, true
@@ -127,7 +135,7 @@ func (d *drawing) statusOf(n *node, snapshot health.Snapshot) health.Status {
 	if !isKept {
 		judge()
 	} else if !d.inventory.keptRules.spend(judge) {
-		d.warnf("the health rules that the release keeps take too long to run: the objects that need them show as unknown")
+		d.warnf("the health rules that %s keeps take too long to run: the objects that need them show as unknown", d.inventory.keeper())
 		return health.Status{State: health.Unknown, Message: "its rule takes too long"}
 	}
 	if n.ID.GroupKind() == kinds.Secret {

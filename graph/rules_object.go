@@ -8,6 +8,7 @@ import (
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/internal/k8s/ruleset"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -30,8 +31,8 @@ func WatchObjectWithRules(ctx context.Context, cluster *kube.Cluster, id manifes
 	return newWatcher(cluster, inv, Options{Rules: rules}).run(ctx, show)
 }
 
-// inventoryOf returns the inventory of one object. A custom resource gets the rules that its release keeps, so that it
-// shows the same alone as in the release. The right to see an object is enough to draw it, so an error only loses those.
+// inventoryOf returns the inventory of one object. A custom resource gets the rule that its release keeps, so that it
+// shows the same alone as in the release. The right to see an object is enough to draw it, so an error only loses that.
 func inventoryOf(ctx context.Context, cluster *kube.Cluster, resource *kube.Resource, id manifest.ID) *inventory {
 	id = resource.ID(id.Namespace, id.Name)
 	inv := &inventory{members: []member{{id: id}}}
@@ -50,8 +51,12 @@ func inventoryOf(ctx context.Context, cluster *kube.Cluster, resource *kube.Reso
 	if err != nil || len(heads) == 0 {
 		return inv
 	}
-	if revision, err := record.Load(ctx, cluster, heads[len(heads)-1]); err == nil {
-		inv.keptRules.all = revision.HealthRules
+	revision, err := record.Load(ctx, cluster, heads[len(heads)-1])
+	if err != nil {
+		return inv
+	}
+	if rule, found := ruleset.NewIndex(revision.HealthRules).For(id.GroupKind()); found {
+		inv.keptRules.all = []health.Rule{rule}
 	}
 	return inv
 }
