@@ -11,6 +11,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/gate"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/write"
+	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/internal/k8s/ruleset"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -126,6 +127,9 @@ func (e *Executor) awaitGate(ctx context.Context, phase phase, earlier *rollout.
 		if _, wasJudged := e.judged[target.ID]; wasJudged && phase.judgesAll {
 			e.Follower.Add(target)
 		}
+	}
+	if _, judgesServices := phase.gate.(gate.Healthy); judgesServices {
+		ctx = routing.WithOutlook(ctx, e.outlook(ctx))
 	}
 	verdict, err := phase.gate.Wait(ctx, e.Session, e.changes)
 	e.changes = gate.Changes{}

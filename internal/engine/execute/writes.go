@@ -63,10 +63,10 @@ func (e *Executor) writeStage(ctx context.Context, tasks []*write.Task) error {
 	return e.saveStartedJobs(ctx, due)
 }
 
-// noteFollowed keeps the workloads that were written or found unchanged, for a gate that judges them again.
+// noteFollowed keeps the workloads and Services that were written or found unchanged, for a gate that judges them again.
 func (e *Executor) noteFollowed(tasks []*write.Task) {
 	for _, t := range tasks {
-		if kinds.RollsOut(t.ID.GroupKind()) && !t.IsPending() && t.Rejected == nil {
+		if (kinds.RollsOut(t.ID.GroupKind()) || t.Is(kinds.Service)) && !t.IsPending() && t.Rejected == nil {
 			e.followed = append(e.followed, rollout.Target{ID: t.ID, APIVersion: t.APIVersion, UID: t.UID})
 		}
 	}
