@@ -3,7 +3,7 @@
 //
 // Each folder under testdata/rollouts and testdata/more has a deploy.yaml, and may have a before.yaml that is applied
 // first and must end healthy, unless its first line is "# ends: failed". REGISTRY and NAMESPACE are filled in.
-// The pods of testdata/more set dnsPolicy, to spare the kubelet a warning at every sync: it sends its events one by one.
+// A pod that sets dnsPolicy: Default, as many do, cannot call a Service by name.
 // expected.tsv gives the verdict, the seconds within which a benchmark should see it, a case-insensitive pattern that
 // the report must match, and further flags. The expectations are model-labelled.
 // recording.json.gz is what the cluster did during the deploy; make record writes it.
