@@ -37,7 +37,9 @@ type reply struct {
 // refusal is an answer that the API server gave itself, because it would not or could not pass the request on.
 type refusal struct{ metav1.Status }
 
-func (r *refusal) Error() string { return strings.TrimPrefix(r.Message, "error trying to reach service: ") }
+func (r *refusal) Error() string {
+	return strings.TrimPrefix(r.Message, "error trying to reach service: ")
+}
 
 // proxied is a request for the proxy subresource of a pod or a Service.
 type proxied struct {
