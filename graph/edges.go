@@ -14,6 +14,7 @@ import (
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -80,6 +81,10 @@ func hasEnded(object mirror.Object) bool {
 
 func (n *node) reportBroken(l link) {
 	n.Health = health.Failed
+	// A deploy only warns of a missing backend, which another may be about to bring. Here it counts like any broken reference.
+	n.findings = slices.DeleteFunc(n.findings, func(f health.Finding) bool {
+		return f.Needs == l.to && f.Reason == routing.ReasonMissingBackend
+	})
 	if slices.ContainsFunc(n.findings, func(f health.Finding) bool { return f.Needs == l.to }) {
 		return
 	}
@@ -98,7 +103,7 @@ var selectors = map[schema.GroupKind]func(fields map[string]any) labels.Selector
 
 func serviceSelector(fields map[string]any) labels.Selector {
 	spec, _ := as[corev1.ServiceSpec](fields, "spec")
-	if len(spec.Selector) == 0 || spec.Type == corev1.ServiceTypeExternalName {
+	if routing.Selector(spec) == nil {
 		return nil
 	}
 	return labels.SelectorFromValidatedSet(spec.Selector)
@@ -126,6 +131,12 @@ func (d *drawing) addSelected(n *node) {
 	if selector == nil || err != nil {
 		return
 	}
+	if kind == kinds.Service {
+		pods = nil
+		for _, pod := range d.view.on(judged).Selection(n.Namespace, routing.SpecOf(n.object).Selector).Pods {
+			pods = append(pods, pod)
+		}
+	}
 	inside, outside := 0, 0
 	for _, pod := range pods {
 		if !selector.Matches(labels.Set(pod.GetLabels())) || hasEnded(pod) {
@@ -142,12 +153,7 @@ func (d *drawing) addSelected(n *node) {
 		inside++
 		d.connect(n, target, Selects)
 	}
-	switch {
-	case kind != kinds.Service:
-	case inside+outside == 0:
-		n.report(health.SeverityWarning, "NoPods", "it selects no pod ("+selector.String()+")",
-			"Check its selector against the labels of the pods, and that they are not scaled to zero.")
-	case outside > 0 && n.Message == "":
+	if kind == kinds.Service && outside > 0 && n.Message == "" {
 		n.Message = fmt.Sprintf("%d of the %d pods that it selects are not this release's", outside, inside+outside)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podspec"
+	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -33,8 +34,6 @@ var linkers = map[schema.GroupKind]linker{
 	kinds.StatefulSet:             statefulSetLinks,
 	kinds.HorizontalPodAutoscaler: autoscalerLinks,
 	kinds.Ingress:                 ingressLinks,
-	kinds.HTTPRoute:               routeLinks,
-	kinds.GRPCRoute:               routeLinks,
 	kinds.RoleBinding:             bindingLinks,
 	kinds.ClusterRoleBinding:      bindingLinks,
 }
@@ -43,6 +42,9 @@ var linkers = map[schema.GroupKind]linker{
 func linkerOf(kind schema.GroupKind) linker {
 	if path := podspec.TemplatePath(kind, "spec"); path != nil && linkers[kind] == nil {
 		return templateLinks(path)
+	}
+	if routing.HasBackends(kind) && linkers[kind] == nil {
+		return backendLinks(kind)
 	}
 	return linkers[kind]
 }
@@ -102,53 +104,22 @@ func autoscalerLinks(fields map[string]any, namespace string) []link {
 	return []link{{to: manifest.ID{Group: group, Kind: target.Kind, Namespace: namespace, Name: target.Name}, edge: Scales}}
 }
 
+func backendLinks(kind schema.GroupKind) linker {
+	return func(fields map[string]any, namespace string) []link {
+		var links []link
+		for _, backend := range routing.Backends(kind, fields, namespace) {
+			links = append(links, link{to: backend.ID, edge: Routes})
+		}
+		return links
+	}
+}
+
 func ingressLinks(fields map[string]any, namespace string) []link {
 	spec, _ := as[networkingv1.IngressSpec](fields, "spec")
-	var links []link
-	route := func(backend *networkingv1.IngressBackend) {
-		// To the AWS load balancer controller, this port means that the name is an annotation's and not a Service's.
-		if backend != nil && backend.Service != nil && backend.Service.Port.Name != "use-annotation" {
-			to := manifest.ID{Kind: kinds.Service.Kind, Namespace: namespace, Name: backend.Service.Name}
-			links = append(links, link{to: to, edge: Routes})
-		}
-	}
-	route(spec.DefaultBackend)
-	for _, rule := range spec.Rules {
-		if rule.HTTP != nil {
-			for _, path := range rule.HTTP.Paths {
-				route(&path.Backend)
-			}
-		}
-	}
+	links := backendLinks(kinds.Ingress)(fields, namespace)
 	for _, tls := range spec.TLS {
 		to := manifest.ID{Kind: kinds.Secret.Kind, Namespace: namespace, Name: tls.SecretName}
 		links = append(links, link{to: to, edge: Uses, role: " for TLS"})
-	}
-	return links
-}
-
-type routeSpec struct {
-	Rules []struct {
-		Backends []struct {
-			Group     string `json:"group"`
-			Kind      string `json:"kind"`
-			Namespace string `json:"namespace"`
-			Name      string `json:"name"`
-		} `json:"backendRefs"`
-	} `json:"rules"`
-}
-
-func routeLinks(fields map[string]any, namespace string) []link {
-	spec, _ := as[routeSpec](fields, "spec")
-	var links []link
-	for _, rule := range spec.Rules {
-		for _, backend := range rule.Backends {
-			to := manifest.ID{
-				Group: backend.Group, Kind: cmp.Or(backend.Kind, kinds.Service.Kind),
-				Namespace: cmp.Or(backend.Namespace, namespace), Name: backend.Name,
-			}
-			links = append(links, link{to: to, edge: Routes})
-		}
 	}
 	return links
 }

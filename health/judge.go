@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -43,6 +44,18 @@ type Snapshot struct {
 	Rules *Rules
 	// Children are the workloads and pods that an operator has made for Object, if that is a custom resource.
 	Children []Snapshot
+	// Routing is where Object leads, if that is a Service, an Ingress or a route. With nil, that is not judged.
+	Routing *Routing
+}
+
+// Routing is what a Service selects, or what an Ingress or a Gateway API route names.
+type Routing struct {
+	// Pods are those that a Service's selector matches.
+	Pods []*corev1.Pod
+	// Templates are those of the workloads that it matches and that have none of those pods, as when scaled to zero.
+	Templates []*corev1.PodTemplateSpec
+	// Backends holds nil for a Service that does not exist, and no entry for one that could not be read.
+	Backends map[manifest.ID]*corev1.ServiceSpec
 }
 
 // Status is the judgement of one snapshot.
@@ -140,6 +153,10 @@ func Judge(s Snapshot) Status {
 	for i := range status.Findings {
 		finding := &status.Findings[i]
 		finding.complete(id)
+		// Two ports or backends with the same problem are two mistakes, and must not be merged as replicas are.
+		if routing.IsReason(finding.Reason) {
+			finding.Cause += finding.Key
+		}
 		if finding.Class >= Blocked {
 			status.State = Failed
 		}

@@ -8,6 +8,12 @@ import (
 )
 
 func judgeService(s Snapshot, service *corev1.Service) Status {
+	status := judgeAddress(s, service)
+	status.Findings = append(status.Findings, s.targetFindings(&service.Spec)...)
+	return status
+}
+
+func judgeAddress(s Snapshot, service *corev1.Service) Status {
 	if service.Spec.Type != corev1.ServiceTypeLoadBalancer {
 		return Status{State: Healthy}
 	}

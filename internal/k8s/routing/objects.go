@@ -32,7 +32,30 @@ func SpecOf(service runtime.Object) *corev1.ServiceSpec {
 	return read[corev1.ServiceSpec](Fields(service), "spec")
 }
 
-// TemplateOf returns a workload's pod template. It is nil for a nil object, and for another kind.
+// podTemplate has only the fields that a Service depends on, which makes it several times quicker to read.
+type podTemplate struct {
+	Metadata struct {
+		Labels map[string]string `json:"labels"`
+	} `json:"metadata"`
+	Spec struct {
+		Containers     []container `json:"containers"`
+		InitContainers []container `json:"initContainers"`
+	} `json:"spec"`
+}
+
+type container struct {
+	Ports         []corev1.ContainerPort         `json:"ports"`
+	RestartPolicy *corev1.ContainerRestartPolicy `json:"restartPolicy"`
+}
+
+func containers(all []container) (converted []corev1.Container) {
+	for _, c := range all {
+		converted = append(converted, corev1.Container{Ports: c.Ports, RestartPolicy: c.RestartPolicy})
+	}
+	return converted
+}
+
+// TemplateOf returns the labels and ports of a workload's pod template. It is nil for a nil object, and for another kind.
 func TemplateOf(workload runtime.Object) *corev1.PodTemplateSpec {
 	if workload == nil {
 		return nil
@@ -41,7 +64,11 @@ func TemplateOf(workload runtime.Object) *corev1.PodTemplateSpec {
 	if path == nil {
 		return nil
 	}
-	return read[corev1.PodTemplateSpec](Fields(workload), path...)
+	template := read[podTemplate](Fields(workload), path...)
+	return &corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: template.Metadata.Labels},
+		Spec:       corev1.PodSpec{Containers: containers(template.Spec.Containers), InitContainers: containers(template.Spec.InitContainers)},
+	}
 }
 
 // WorkloadOf returns the workload that made a pod, or else the pod itself. A Deployment's name is read off that of its
