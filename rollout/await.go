@@ -23,6 +23,7 @@ func (t *tracker) await(ctx context.Context, ids []manifest.ID) (Verdict, error)
 	}
 	objects := t.find(ids)
 	t.reopen(objects)
+	t.beginReviews(ctx)
 	t.step(objects) // The grace that problems get while the caller writes lasts up to this moment.
 	t.setWriting(false)
 

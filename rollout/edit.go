@@ -12,6 +12,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/k8s/conflict"
 	"github.com/landfall-dev/landfall/internal/k8s/edit"
+	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -79,8 +80,9 @@ func (m mutation) run(ctx context.Context, cluster *kube.Cluster, options Option
 	cluster = cluster.InNamespace(m.id.Namespace) // A check's Service is looked for beside the object.
 	options.Policy.NoWait = options.Policy.NoWait || options.DryRun
 	forward := &editor{mutation: m, cluster: cluster, resource: resource, options: options}
+	undoing := routing.WithOutlook(ctx, routing.Outlook{Undoing: true})
 	if failure := forward.loadCheckpoint(edit.CheckpointFrom(ctx)); failure != nil && forward.before != nil {
-		return failure, forward.rollBack(ctx, failure)
+		return failure, forward.rollBack(undoing, failure)
 	}
 	if err := preflightChecks(ctx, cluster, options.Policy.Checks, m.id); err != nil {
 		return nil, err
@@ -90,7 +92,7 @@ func (m mutation) run(ctx context.Context, cluster *kube.Cluster, options Option
 		forward.before, forward.after = forward.saved.Before, forward.saved.After
 	}
 	if err == nil && options.RollbackOnFailure && forward.before != nil && (result.Verdict == Failed || result.Verdict == Timeout) {
-		err = forward.rollBack(ctx, result)
+		err = forward.rollBack(undoing, result)
 	}
 	return result, err
 }
@@ -102,6 +104,7 @@ func (e *editor) follow(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	defer f.Close()
+	f.tracker.services.ignored = e.subresource != "" // Scaling changes no label and no port.
 	timed, cancel := context.WithDeadline(ctx, f.Deadline())
 	defer cancel()
 	if err := f.Watch(timed, e.id); err != nil {

@@ -69,8 +69,14 @@ func newFollower(ctx context.Context, cluster *kube.Cluster, policy Policy, stre
 
 // Beside returns a follower with a policy and a clock of its own, for objects whose verdict must not mix with this one's.
 // The two share their progress events, their warnings and their concealed Secrets. It must be closed too.
+// It sees only a part of the run, so it does not judge where Services and routes lead.
 func (f *Follower) Beside(ctx context.Context, policy Policy) (*Follower, error) {
-	return newFollower(ctx, f.tracker.cluster, policy, f.stream)
+	beside, err := newFollower(ctx, f.tracker.cluster, policy, f.stream)
+	if err != nil {
+		return nil, err
+	}
+	beside.tracker.services.ignored = true
+	return beside, nil
 }
 
 // Deadline is when Policy.Timeout runs out. All phases share it.
@@ -116,6 +122,9 @@ func (f *Follower) Add(target Target) {
 // The caller may go on to Watch, Add and ask for another Verdict. The objects of earlier verdicts stay in
 // Result.Objects as they were last judged. They add nothing to Result.Problems and cannot fail a later verdict,
 // so the caller is free to delete one, such as a Job that has finished.
+//
+// Services are the exception: each verdict judges the endpoints of all that the change has affected so far.
+// To put that off until a later phase brings their pods, Watch the objects of that phase first.
 func (f *Follower) Verdict(ctx context.Context) (*Result, error) {
 	f.oneVerdict.Lock()
 	defer f.oneVerdict.Unlock()

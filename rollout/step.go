@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -25,6 +26,9 @@ func (t *tracker) noteChange(change mirror.Change) {
 			o.dirty = true
 			t.signal()
 		}
+	}
+	if change.Source.Kind != kinds.Event {
+		t.services.outdated = true
 	}
 	if change.Object == nil {
 		for _, o := range t.objects {
@@ -65,10 +69,26 @@ func (t *tracker) pause(ctx context.Context) bool {
 // step judges and reports every object that has changed, and returns the verdict so far on the awaited ones.
 func (t *tracker) step(awaited []*trackedObject) Verdict {
 	t.mu.Lock()
+	verdict := t.judgeChanged(awaited)
+	if t.reviewIfDue(awaited, verdict, time.Now()) {
+		verdict = t.judgeChanged(awaited)
+	}
+	var events []Event
+	for _, o := range t.objects {
+		events = append(events, t.newEvents(o)...)
+	}
+	t.mu.Unlock()
+	for _, event := range events {
+		t.reporter.report(event)
+	}
+	return verdict
+}
+
+func (t *tracker) judgeChanged(awaited []*trackedObject) Verdict {
 	now := time.Now()
 	for _, o := range t.objects {
 		if o.needsJudging(now) {
-			t.evaluator.observe(&o.objectState, t.assess(o, now), now, t.cluster.Now())
+			t.evaluator.observe(&o.objectState, t.withServiceFindings(o, t.assess(o, now)), now, t.cluster.Now())
 			o.dirty = false
 			o.judged = now
 			o.reported.behind = true
@@ -78,14 +98,6 @@ func (t *tracker) step(awaited []*trackedObject) Verdict {
 	verdict := t.bake.verdict(now)
 	for _, o := range awaited {
 		verdict = worse(verdict, o.verdict)
-	}
-	var events []Event
-	for _, o := range t.objects {
-		events = append(events, t.newEvents(o)...)
-	}
-	t.mu.Unlock()
-	for _, event := range events {
-		t.reporter.report(event)
 	}
 	return verdict
 }

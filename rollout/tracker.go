@@ -61,6 +61,8 @@ type tracker struct {
 	everChanged map[manifest.ID]bool
 	// bake is set while one is under way.
 	bake *bake
+	// services is what the reviews of Services need.
+	services serviceState
 }
 
 // newTracker ignores the policy's Timeout. The tracker outlives the context, and must be closed.
@@ -71,6 +73,7 @@ func newTracker(ctx context.Context, cluster *kube.Cluster, policy Policy, goal 
 		policy:      policy,
 		goal:        goal,
 		reporter:    reporter,
+		services:    newServiceState(),
 		wake:        make(chan struct{}, 1),
 		evaluator:   evaluator{policy: policy, began: cluster.Now()},
 		byID:        map[manifest.ID]*trackedObject{},
@@ -107,6 +110,7 @@ func (t *tracker) close() {
 // watch starts the watches that these objects need, and returns once they have listed or were refused.
 func (t *tracker) watch(ctx context.Context, ids []manifest.ID) error {
 	var sources []mirror.Source
+	defer t.noteBaseline(ids)
 	t.mu.Lock()
 	for _, id := range ids {
 		sources = append(sources, t.expect(id)...)
@@ -126,7 +130,7 @@ func (t *tracker) expect(id manifest.ID) []mirror.Source {
 	if _, known := t.tombstones[id]; !known && len(sources) > 0 {
 		t.tombstones[id] = nil
 	}
-	return sources
+	return append(sources, t.expectServices(id)...)
 }
 
 // add starts to judge an object. If it was added before, what was known of it is forgotten.

@@ -62,6 +62,7 @@ func (t *tracker) followsAny(objects []*trackedObject) bool {
 
 // resultWithEvidence marks the objects as concluded, waits for their logs, and lists their errors before their warnings.
 func (t *tracker) resultWithEvidence(ctx context.Context, objects []*trackedObject, verdict Verdict) *Result {
+	warnings := t.concludeServices(ctx)
 	t.mu.Lock()
 	result := t.result(verdict)
 	var findings []health.Finding
@@ -69,6 +70,7 @@ func (t *tracker) resultWithEvidence(ctx context.Context, objects []*trackedObje
 		findings = append(findings, o.findingsFor(verdict)...)
 		o.concluded = true
 	}
+	findings = append(findings, warnings...)
 	// The next phase may grant a permission or delete a Secret, so it checks both afresh.
 	clear(t.retried)
 	clear(t.met)

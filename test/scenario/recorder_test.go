@@ -89,7 +89,7 @@ func (r *recorder) elapsed() time.Duration {
 
 // watch follows the objects' kinds and what workloads make, and returns once each is listed.
 func (r *recorder) watch(objects []manifest.Object) (stop func()) {
-	watched := []schema.GroupKind{kinds.Pod, kinds.Event, kinds.ReplicaSet, kinds.ControllerRevision}
+	watched := []schema.GroupKind{kinds.Pod, kinds.Event, kinds.ReplicaSet, kinds.ControllerRevision, kinds.Service}
 	for _, object := range objects {
 		if kind := object.ID().GroupKind(); !slices.Contains(watched, kind) {
 			watched = append(watched, kind)
