@@ -170,7 +170,8 @@ func TestAChildsCrashOverrulesARule(t *testing.T) {
 	}
 	finding := status.Findings[0]
 	got := []string{finding.Object.Short(), finding.Child.Short(), finding.Pod, finding.Hint}
-	if want := []string{"database/db", "replicaset/web-b", "web-b-x", "More: landfall logs replicaset/web-b -n shop"}; !slices.Equal(got, want) {
+	want := []string{"database/db", "replicaset/web-b", "web-b-x", "More: landfall logs replicaset/web-b -n shop"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got  %s\nwant %s", strings.Join(got, " | "), strings.Join(want, " | "))
 	}
 	if len(status.Containers) != 1 || status.Containers[0].Key != finding.Key {

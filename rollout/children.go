@@ -31,6 +31,8 @@ type childState struct {
 	shape map[types.UID]int64
 	// reacted is set once a workload or a pod differs from the census.
 	reacted bool
+	// barePods counts the pods that the operator manages itself, and mostBarePods is the highest that count has been.
+	barePods, mostBarePods int
 	// movedAt is when the shape last changed, and workingAt when a new pod was last seen starting.
 	movedAt, workingAt time.Time
 	// firstHealthy and healthySince are when the resource was first judged healthy, and when it last became so.
@@ -118,17 +120,20 @@ func (c *childState) observe(children []health.Snapshot, now time.Time) {
 			c.workingAt = now
 		}
 	}
+	c.barePods = 0
 	for _, child := range children {
 		if child.PodsUnknown {
 			continue
 		}
 		note(child.Object)
+		c.barePods += count(manifest.IDOf(child.Object).GroupKind() == kinds.Pod)
 		for _, pod := range child.Pods {
 			if pod.DeletionTimestamp == nil {
 				note(pod)
 			}
 		}
 	}
+	c.mostBarePods = max(c.mostBarePods, c.barePods)
 	if !maps.Equal(shape, c.shape) {
 		c.shape, c.movedAt = shape, now
 	}

@@ -221,3 +221,28 @@ func TestTheChildrenOfAClusterScopedResource(t *testing.T) {
 		t.Errorf("got %+v, want only the refusal of deployment/web", result.Problems)
 	}
 }
+
+func TestWaitGivesAnOperatorTimeForSomeoneElsesRepair(t *testing.T) {
+	w := newOperatorWorkshop(t, false)
+	id := w.apply(w.app("reports: ready", staysUp, absentAccount))
+	options := rollout.WaitOptions{Policy: rollout.Policy{Patience: -1, Settle: -1}}
+	sandboxtest.Eventually(t, "the status", func() bool { return w.field(id, "status.observedGeneration") == "1" })
+	w.expect(rollout.Failed, "")(rollout.Wait(t.Context(), w.cluster, []manifest.ID{id}, options))
+
+	w.apply(w.app("reports: ready, delay: 1h", staysUp))
+	options.Policy.Timeout = 2 * time.Second
+	result := w.expect(rollout.Timeout, "")(rollout.Wait(t.Context(), w.cluster, []manifest.ID{id}, options))
+	if !strings.Contains(result.Problems[0].Hint, "from before the change") {
+		t.Errorf("got %+v, want the old refusal", result.Problems)
+	}
+}
+
+func TestAPodThatIsGoneMayYetBeReplaced(t *testing.T) {
+	w := newOperatorWorkshop(t, false)
+	w.deploys(rollout.Healthy, w.app("reports: alwaysReady, makes: Pods, replicas: 2", staysUp))
+	began := time.Now()
+	w.deploys(rollout.Healthy, w.app("reports: alwaysReady, makes: Pods, replicas: 1, delay: 1s", staysUp))
+	if took, least := time.Since(began), time.Second+3*brisk.Settle; took < least {
+		t.Errorf("the run passed after %s, want at least %s", took, least)
+	}
+}

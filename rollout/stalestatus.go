@@ -92,6 +92,9 @@ func (t *tracker) whenToTrustChildren(o *trackedObject, object mirror.Object, st
 	if status.Undated && !c.reacted {
 		quiet = later(quiet, o.added.Add(t.reactionTime()))
 	}
+	if c.barePods < c.mostBarePods {
+		quiet = later(quiet, c.movedAt.Add(3*min(t.policy.Settle, operatorPause))) // The pod that is gone may yet be replaced.
+	}
 	// The children of some resources never stop coming and going.
 	if limit := c.firstHealthy.Add(max(t.policy.Settle, graceLimit)); quiet.After(limit) {
 		quiet = limit

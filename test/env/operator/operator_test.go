@@ -45,7 +45,8 @@ func TestMakesAndReplacesPods(t *testing.T) {
 				})
 			}
 			sandboxtest.Eventually(t, "the status "+test.status, func() bool {
-				return strings.Contains(cluster.Kubectl(t, "", "get", "apps."+operator.Group, "web", "-n", namespace, "-o=jsonpath={.status}"), test.status)
+				status := cluster.Kubectl(t, "", "get", "apps."+operator.Group, "web", "-n", namespace, "-o=jsonpath={.status}")
+				return strings.Contains(status, test.status)
 			})
 		})
 	}
