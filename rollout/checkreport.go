@@ -80,7 +80,7 @@ func (c *checker) hint(a attempt) string {
 	case a.to.Pod != nil:
 		return fmt.Sprintf("More: landfall logs %s -n %s", a.to.workload.Short(), a.to.Pod.Namespace)
 	}
-	return ""
+	return "Run the query in Prometheus, to see whether the app or the check is wrong."
 }
 
 // servingContainer names the container that declares an endpoint's port, or else the first.

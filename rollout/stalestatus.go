@@ -67,7 +67,11 @@ func (t *tracker) whenToTrustCustom(o *trackedObject, object mirror.Object, stat
 		if c := o.children; len(c.shape) > 0 && !c.reacted {
 			return o.added.Add(t.reactionTime())
 		}
-		return later(o.added, later(o.children.movedAt, o.children.workingAt)).Add(t.policy.Settle)
+		pause := t.policy.Settle
+		if slices.ContainsFunc(status.Findings, func(f health.Finding) bool { return isSerious(f) && !isOwnProblem(f) }) {
+			pause = min(pause, operatorPause) // A long Policy.Settle must not put off the failure of a new pod.
+		}
+		return later(o.added, later(o.children.movedAt, o.children.workingAt)).Add(pause)
 	case slices.ContainsFunc(status.Findings, isSerious):
 		return time.Time{} // A pod's problem counts whatever the status is about to say.
 	}
