@@ -67,7 +67,7 @@ func (l *Language) compile(source, wanted string, kinds ...types.Kind) (*Program
 	if strings.TrimSpace(source) == "" {
 		return nil, errors.New("the expression is empty")
 	}
-	ast, issues := l.env.Compile(source)
+	ast, issues := l.check(source)
 	if issues.Err() != nil {
 		return nil, describe(issues, l.variables)
 	}
@@ -75,7 +75,7 @@ func (l *Language) compile(source, wanted string, kinds ...types.Kind) (*Program
 	if result := ast.OutputType(); result.Kind() != types.DynKind && !slices.Contains(kinds, result.Kind()) {
 		return nil, fmt.Errorf("the expression must give %s, not %s", wanted, result)
 	}
-	program, err := l.env.Program(ast, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
+	program, err := l.env.Program(ast, cel.CostTracking(containerCost{}), cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
 	if err != nil {
 		return nil, err
 	}

@@ -42,6 +42,10 @@ func sizeOf(value ref.Val, gap, size int) int {
 		size += len(value)
 	case types.Bytes:
 		size += len(value)
+	case *types.Optional:
+		if value.HasValue() {
+			size = sizeOf(value.GetValue(), gap, size)
+		}
 	case traits.Iterable:
 		for items := value.Iterator(); size <= maxTextBytes && items.HasNext() == types.True; {
 			item := items.Next()
