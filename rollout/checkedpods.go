@@ -39,7 +39,7 @@ func (t *tracker) currentPods() (ofChanged, ofAll map[types.NamespacedName]manif
 	ofChanged, ofAll = map[types.NamespacedName]manifest.ID{}, map[types.NamespacedName]manifest.ID{}
 	for _, o := range t.objects {
 		for _, container := range o.status.Containers {
-			pod := types.NamespacedName{Namespace: o.ID.Namespace, Name: container.Pod}
+			pod := types.NamespacedName{Namespace: t.namespaceOf(container, o.ID.Namespace), Name: container.Pod}
 			ofAll[pod] = o.ID
 			if t.everChanged[o.ID] {
 				ofChanged[pod] = o.ID
