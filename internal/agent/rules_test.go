@@ -30,7 +30,8 @@ func TestHealthRulesGoThroughTheAgent(t *testing.T) {
 
 	spec := applying(namespace, "shop", agenttest.ConfigMap("conf", 1))
 	spec.HealthRules = []health.Rule{{Kind: "ConfigMap", Healthy: "1 +"}}
-	if code, answer := a.call("POST", "/api/v1/jobs", spec); code/100 != 4 || !strings.Contains(answer, "healthRules: the rule for ConfigMap") {
+	code, answer := a.call("POST", "/api/v1/jobs", spec)
+	if code/100 != 4 || !strings.Contains(answer, "healthRules: the rule for ConfigMap") {
 		t.Errorf("a rule that does not compile got %d: %s", code, answer)
 	}
 }
