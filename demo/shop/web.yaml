@@ -16,6 +16,8 @@ spec:
       containers:
       - name: app
         image: lab/app:v1
+        ports:
+        - containerPort: 8080
         command:
         - sh
         - -c
