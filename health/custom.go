@@ -36,11 +36,28 @@ func judgeCustom(s Snapshot) Status {
 		}
 	}
 
+	isOld, isDated := dateOf(reported, generation, conditions.lead, basis, signs)
+	if isOld {
+		return unobserved()
+	}
+	status := basis.status()
+	if status.State == Healthy {
+		status.Findings = warnings[:min(len(warnings), mostWarnings)]
+	}
+	status.Undated = !isDated
+	for i := range status.Findings {
+		status.Findings[i].Events = events(s.Events[s.Object.GetUID()]).evidence(status.Findings[i])
+	}
+	return status
+}
+
+// dateOf reports whether a status describes an earlier generation, and whether it names one at all. basis is the sign that decides.
+func dateOf(reported map[string]any, generation int64, lead condition, basis sign, signs []sign) (isOld, isDated bool) {
 	observed, dated := generationIn(reported)
 	// A generation that the object has not reached is a hash that happens to be all digits, or came with a restored backup.
 	dated = dated && (observed <= generation || generation == 0)
-	described := cmp.Or(basis.generation, conditions.lead.generation)
-	if basis.level == levelGood && conditions.lead.kind == "" {
+	described := cmp.Or(basis.generation, lead.generation)
+	if basis.level == levelGood && lead.kind == "" {
 		// A condition for a step that is done only once is not written again, so the newest dates the status.
 		for _, s := range signs {
 			described = max(described, s.generation)
@@ -49,19 +66,8 @@ func judgeCustom(s Snapshot) Status {
 	statusIsOld := dated && observed < generation && described < generation
 	// Some controllers leave a good condition alone until it changes, and update only status.observedGeneration.
 	// That is not accepted for Ready.
-	stillHolds := dated && basis.level == levelGood && conditions.lead.kind != "Ready"
-	if statusIsOld || isBehind(described, generation) && !stillHolds {
-		return unobserved()
-	}
-	status := basis.status()
-	if status.State == Healthy {
-		status.Findings = warnings[:min(len(warnings), mostWarnings)]
-	}
-	status.Undated = !dated && described == 0
-	for i := range status.Findings {
-		status.Findings[i].Events = events(s.Events[s.Object.GetUID()]).evidence(status.Findings[i])
-	}
-	return status
+	stillHolds := dated && basis.level == levelGood && lead.kind != "Ready"
+	return statusIsOld || isBehind(described, generation) && !stillHolds, dated || described != 0
 }
 
 // isBehind reports whether a generation that a condition names is an earlier one than the object's.

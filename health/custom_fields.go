@@ -9,13 +9,8 @@ import (
 	"unicode"
 )
 
-var (
-	errorNames = newWordSet("error errors err failure failures")
-	// textNames may follow one of errorNames, as in "failureReason".
-	textNames    = newWordSet("message messages msg reason description details")
-	noErrorTexts = newWordSet("none nil <nil> null false ok 0 - n/a")
-	outcomeNames = newWordSet("pass passed success succeeded")
-)
+// outcomeNames are booleans that, as a whole name, are expected to become true.
+var outcomeNames = newWordSet("pass passed success succeeded")
 
 // fieldSigns reads the words, booleans and error messages of a status, and of its parts.
 func fieldSigns(spec, reported map[string]any, parts []part, lead condition) []sign {
@@ -124,53 +119,6 @@ func (p part) readFlag(field string, value bool) sign {
 		s.finding.Reason, s.summary = "Not"+s.finding.Reason, "not "+s.summary
 	}
 	return s
-}
-
-// readError reads a field such as errorMessage. It is weak, because many controllers never clear it.
-func (p part) readError(field string) sign {
-	name := phraseOf(field)
-	if textNames[name.last()] {
-		name = name[:len(name)-1]
-	}
-	message := messageIn(p.fields[field])
-	if p.isMember || !errorNames[name.last()] || message == "" || noErrorTexts[strings.ToLower(message)] {
-		return sign{}
-	}
-	path := strings.TrimPrefix(p.place+"."+field, ".")
-	finding := newFinding(Waiting, capitalized(field), "it reports an error in "+path, message)
-	finding.Key = path
-	return sign{level: levelError, weight: weak, summary: "failed", finding: finding}
-}
-
-// readComplaint is for a status whose state is missing, or is a number. Its reason, or the first word of its message, may
-// still name a problem.
-func (p part) readComplaint() []sign {
-	c := condition{reason: textIn(p.fields, "reason"), message: textIn(p.fields, "message")}
-	s := sign{level: levelError, weight: weak, summary: "failed"}
-	switch found := reasonTone(c); {
-	case p.isMember && p.fields["state"] == nil:
-		return nil
-	case found == toneWarning:
-		s.level, s.weight, s.summary = levelUnready, aside, "not ready"
-	case found < toneFailure:
-		return nil
-	}
-	path := strings.TrimSuffix("status."+p.place, ".")
-	s.finding = newFinding(Waiting, "Error", "its "+path+" reports a problem", cmp.Or(c.message, c.reason))
-	s.finding.Key = path
-	return []sign{s}
-}
-
-// messageIn returns the text of a message that is a string, an object with a message, or a list of either.
-func messageIn(value any) string {
-	if list, ok := value.([]any); ok && len(list) > 0 {
-		value = list[0]
-	}
-	if fields, ok := value.(map[string]any); ok {
-		return textIn(fields, "message")
-	}
-	text, _ := value.(string)
-	return strings.TrimSpace(text)
 }
 
 func capitalized(name string) string {

@@ -1,0 +1,41 @@
+package health
+
+import (
+	"slices"
+	"strings"
+)
+
+// withoutHistory keeps the latest condition of each type. Some controllers only ever add true conditions, as a log.
+// There, what came before the latest good one is over.
+func withoutHistory(all []condition) []condition {
+	ordered := slices.Clone(all)
+	slices.SortStableFunc(ordered, func(a, b condition) int { return a.changed.Compare(b.changed) })
+	latest := map[string]int{}
+	var recovered condition
+	isLog := true
+	for i, c := range ordered {
+		latest[c.kind] = i
+		isLog = isLog && !c.isFalse()
+		if c.isTrue() && logEndings[strings.ToLower(c.kind)] {
+			recovered = c
+		}
+	}
+	repeats := len(latest) < len(all)
+	var kept []condition
+	for i, c := range ordered {
+		earlier := !c.changed.IsZero() && c.changed.Before(recovered.changed) || repeats && i < latest[recovered.kind]
+		isOver := isLog && recovered.kind != "" && earlier && c.isTrue() && !standingTypes[c.kind] && !isSummaryType(c.kind)
+		if latest[c.kind] == i && c.kind != "" && !isOver {
+			kept = append(kept, c)
+		}
+	}
+	// The order must not depend on the times, or a problem would lose its place whenever another one changed.
+	slices.SortFunc(kept, func(a, b condition) int { return strings.Compare(a.kind, b.kind) })
+	return kept
+}
+
+var (
+	logEndings = newWordSet("ready available healthy running succeeded successful complete completed")
+	// standingTypes can by convention be true while a resource is available.
+	standingTypes = wordSet{"Degraded": true, "Progressing": true, "Reconciling": true, "Stalled": true}
+)
