@@ -43,7 +43,9 @@ func newConditionSet(holder map[string]any, place string, generation int64) cond
 	return set
 }
 
+// isSummaryType also accepts a type with a vendor's prefix, as in "example.com/Ready" and "Vendor.ResourceSynced".
 func isSummaryType(kind string) bool {
+	kind = strings.TrimPrefix(kind[strings.LastIndexAny(kind, "./")+1:], "Resource")
 	return slices.ContainsFunc(summaryTypes, func(summary string) bool { return strings.EqualFold(summary, kind) })
 }
 

@@ -12,20 +12,25 @@ var (
 	noErrorTexts = newWordSet("none nil <nil> null false ok 0 - n/a")
 )
 
-// readError reads a field such as errorMessage. It is weak, because many controllers never clear it.
+// readError reads a field such as errorMessage. It is weak, because many controllers never clear it. That of one member of many
+// counts only if nothing at all is good.
 func (p part) readError(field string) sign {
 	name := phraseOf(field)
 	if textNames[name.last()] {
 		name = name[:len(name)-1]
 	}
 	message := messageIn(p.fields[field])
-	if p.isMember || !errorNames[name.last()] || message == "" || noErrorTexts[strings.ToLower(message)] {
+	if !errorNames[name.last()] || message == "" || noErrorTexts[strings.ToLower(message)] {
 		return sign{}
 	}
 	path := strings.TrimPrefix(p.place+"."+field, ".")
 	finding := newFinding(Waiting, capitalized(field), "it reports an error in "+path, message)
 	finding.Key = path
-	return sign{level: levelError, weight: weak, summary: "failed", finding: finding}
+	s := sign{level: levelError, weight: weak, summary: "failed", finding: finding}
+	if p.isMember {
+		s.weight = aside
+	}
+	return s
 }
 
 // readComplaint is for a status whose state is missing, or is a number. Its reason, or the first word of its message, may
@@ -36,7 +41,7 @@ func (p part) readComplaint() []sign {
 	switch found := reasonTone(c); {
 	case p.isMember && p.fields["state"] == nil:
 		return nil
-	case found == toneWarning:
+	case found == toneWarning, found == toneUnready && p.field == "":
 		s.level, s.weight, s.summary = levelUnready, aside, "not ready"
 	case found < toneFailure:
 		return nil

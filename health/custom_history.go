@@ -25,13 +25,24 @@ func withoutHistory(all []condition) []condition {
 	for i, c := range ordered {
 		earlier := !c.changed.IsZero() && c.changed.Before(recovered.changed) || repeats && i < latest[recovered.kind]
 		isOver := isLog && recovered.kind != "" && earlier && c.isTrue() && !standingTypes[c.kind] && !isSummaryType(c.kind)
-		if latest[c.kind] == i && c.kind != "" && !isOver {
+		if latest[c.kind] == i && c.kind != "" && !isOver && !slices.ContainsFunc(all, c.isMendedBy) {
 			kept = append(kept, c)
 		}
 	}
 	// The order must not depend on the times, or a problem would lose its place whenever another one changed.
 	slices.SortFunc(kept, func(a, b condition) int { return strings.Compare(a.kind, b.kind) })
 	return kept
+}
+
+// isMendedBy reports whether the step that failed in c has succeeded since, as when ReconcileSuccess follows ReconcileError.
+// Some controllers set one or the other to true, and never clear either.
+func (c condition) isMendedBy(later condition) bool {
+	if !c.isTrue() || !later.isTrue() || c.changed.IsZero() || !later.changed.After(c.changed) {
+		return false
+	}
+	failure, success := phraseOf(c.kind), phraseOf(later.kind)
+	return failureWords[failure.last()] && finishingWords[success.last()] && len(failure) > 1 &&
+		slices.Equal(failure[:len(failure)-1], success[:len(success)-1])
 }
 
 var (

@@ -14,6 +14,9 @@ func (set conditionSet) read(c condition) sign {
 	}
 	var s sign
 	switch {
+	case c.isCount():
+	case endingWords[word] && polarity == toneGood && c.isTrue() && phraseOf(c.reason).tone() >= toneFailure:
+		s = sign{level: levelError, weight: weakIf(len(kind) > 1)}
 	case polarity == toneGood && c.isTrue():
 		if !milestoneWords[word] {
 			s = sign{level: levelGood, weight: weakIf(!isSummaryType(c.kind))}
@@ -60,9 +63,11 @@ func (set conditionSet) readUnmet(c condition, word string) sign {
 	switch {
 	case reason == tonePaused && isSummaryType(c.kind):
 		return sign{level: levelPaused}
+	case word == "active" && reason == toneUnready && phraseOf(c.reason).has(unreadyWords):
+		s.weight = aside // It is not merely idle, as the reason "ClassNotFound" shows.
 	case reason == tonePaused, reason == toneUnused && !isLead && !isGate, word == "active" && reason < toneFailure, word == "enabled":
 		return sign{}
-	case c.kind == "Succeeded" && isLead && c.isFalse() && reason != toneBusy:
+	case c.kind == "Succeeded" && isLead && c.isFalse() && reason != toneBusy && !set.stillRuns():
 		return sign{level: levelEnded}
 	case reason == toneRejection:
 		s.level = levelBroken
@@ -119,6 +124,18 @@ func (set conditionSet) readProblem(c condition, word string, polarity tone) sig
 	// A true "PartiallyReady" or "NotReady" beside a true Ready is left over.
 	yields := circumstanceWords[word] || word == "ready" && set.saysReady()
 	return sign{level: levelUnready, weight: weakIf(yields), atWork: reason == toneBusy}
+}
+
+// stillRuns reports whether a false Succeeded means "not yet". By Knative's convention it means "never", but not all follow that.
+func (set conditionSet) stillRuns() bool {
+	return phraseOf(set.lead.reason).tone() == toneGood || slices.ContainsFunc(set.conditions, func(c condition) bool {
+		return c.isTrue() && (c.kind == "Running" || c.kind == "Progressing") || c.isFalse() && c.kind == "Failed"
+	})
+}
+
+// isCount reports whether a condition only carries a number for a column of kubectl get, and so will stay Unknown.
+func (c condition) isCount() bool {
+	return c.status == "Unknown" && c.message != "" && strings.Trim(c.message, "0123456789") == ""
 }
 
 func (c condition) pauses() bool { return c.isTrue() && phraseOf(c.kind).tone() == tonePaused }

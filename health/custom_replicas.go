@@ -57,6 +57,11 @@ func countSigns(spec, reported map[string]any, lead condition) []sign {
 		if !hasReady && unavailable > 0 {
 			ready = max(0, desired-unavailable)
 		}
+		// A pool no longer counts as ready the replicas that it has handed out.
+		for _, name := range []string{"allocated", "reserved"} {
+			inUse, _ := integerIn(reported, name+capitalized(names.noun))
+			ready += inUse
+		}
 		s := sign{level: levelBusy, summary: fmt.Sprintf("%d of %d %s ready", ready, desired, names.noun)}
 		switch replacesAll := hasUpdated && !keepsOldPods(spec); {
 		case ready < desired:

@@ -1,6 +1,10 @@
 package health
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // level is what one part of a custom resource's status says about the whole. Of two levels, the greater decides.
 type level int
@@ -68,6 +72,8 @@ func decidingSign(signs []sign, scaledToZero bool) (basis sign, warnings []Findi
 	}
 	atWork := slices.ContainsFunc(signs, func(s sign) bool { return s.atWork && s.weight <= best })
 	awaitsApproval := slices.ContainsFunc(signs, func(s sign) bool { return s.awaitsApproval })
+	// An error without a message, such as Ready being false for the reason "Error", repeats the one that has a message.
+	excused := slices.ContainsFunc(signs, func(s sign) bool { return s.level == levelError && s.weight <= best && s.mayPass() })
 	for _, s := range signs {
 		switch overruled := s.weight > best; {
 		case s.level == levelWarning, overruled && s.level >= levelEarlyError:
@@ -77,7 +83,7 @@ func decidingSign(signs []sign, scaledToZero bool) (basis sign, warnings []Findi
 			continue
 		case s.level == levelUnready && scaledToZero && s.isAboutPods():
 			s.level, s.summary = levelGood, "scaled to zero"
-		case s.level == levelError && (atWork || mayPass(s.finding.explanation)):
+		case s.level == levelError && (atWork || s.mayPass() || excused && s.finding.explanation == ""):
 			s.level = levelEarlyError
 		}
 		if s.outranks(basis) {
@@ -85,6 +91,12 @@ func decidingSign(signs []sign, scaledToZero bool) (basis sign, warnings []Findi
 		}
 	}
 	return basis, warnings
+}
+
+// mayPass reports whether an error's message, or its reason if it has no message, is one of those that are usual while things start.
+func (s sign) mayPass() bool {
+	text := cmp.Or(strings.ToLower(s.finding.explanation), strings.Join(phraseOf(s.finding.detail), " "))
+	return slices.ContainsFunc(passingPhrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
 var podWords = newWordSet("available availability replica replicas pod pods scaled zero")

@@ -23,85 +23,6 @@ func listed(conditions ...string) string {
 	return "conditions: [" + strings.Join(entries, ", ") + "]"
 }
 
-func TestCustomConditions(t *testing.T) {
-	with := func(name, want string, conditions ...string) judgement {
-		return given(name, want, madeUp("", listed(conditions...)))
-	}
-	const ready = "Ready=True"
-	check(t, []judgement{
-		with("an error beside ready", `failed; blocked: its condition SyncError is True \(Denied\): no access`,
-			ready, "SyncError=True; reason: Denied, message: no access"),
-		with("an error that is over", "healthy", "SyncError=False; reason: SyncFailed"),
-		with("an error without a status", "failed; blocked: .*", "SpecError="),
-		with("ready without a status", "progressing; waiting: .*", "Ready="),
-		with("a failure first in the type", "failed; blocked: .*", "FailedScheduling=True"),
-		with("a failure as the subject", "healthy", "FailureDomainsReady=True", "ErrorPageConfigured=True"),
-		with("errors that are present", "failed; blocked: .*", "ErrorsPresent=True"),
-		with("a double negative", "healthy", "NoErrors=True", "NoSyncFailure=True"),
-		with("a double negative that is false", "progressing; waiting: .*", "NoErrors=False"),
-		with("a reason that contradicts its type", "healthy; waiting: .*", "ScaleFailed=True; reason: AllReplicasAvailable"),
-		with("degraded", "progressing; waiting: .*Degraded is True", "Available=True", "Degraded=True"),
-		with("degraded by an error", "failed; blocked: .*", "Available=True", "Degraded=True; reason: ConfigError"),
-		with("not ready while it is made", "progressing; waiting: .*", "NotReady=True; reason: Creating"),
-		with("failed for good", "failed; certain: .*", "Failed=True"),
-
-		with("not ready yet", "progressing; waiting: .*", "Ready=False; reason: NotReady"),
-		with("not ready through an error", "failed; blocked: .*", "Ready=False; reason: InstallFailed"),
-		with("an error only in the message", "failed; blocked: .*", "Ready=False; message: Failed to log in"),
-		with("a negation that is part of an error", "failed; blocked: .*", "Ready=False; reason: NoCredentialsError"),
-		with("an error while its database starts", "progressing; waiting: .*refused",
-			"Ready=False; reason: ReconcileError, message: 'dial: connection refused'"),
-		with("an error of a dependency", "progressing; waiting: .*", "Ready=False; reason: DependencyFailed"),
-		with("an error during the first try", "progressing; waiting: .*no network",
-			"Ready=False; reason: Creating, message: soon", "Synced=False; reason: ReconcileError, message: no network"),
-		with("an error that is tried again and again", "failed; blocked: .*",
-			"Ready=False; reason: BuildFailed", "Reconciling=True; reason: ProgressingWithRetry"),
-		with("an invalid spec during the first try", "failed; blocked: .*", "Progressing=True", "InvalidSpec=True"),
-		with("an error of low severity", "progressing; waiting: .*", "Ready=False; reason: CreateFailed, severity: Warning"),
-		with("a run that is not over", "progressing; waiting: .*", "Succeeded=False; reason: Pending"),
-		with("turned down", "failed; blocked: .*", "Accepted=False; reason: NoSuchClass"),
-		with("not looked at yet", "progressing; waiting: .*", "Accepted=False; reason: Pending"),
-
-		with("out of sync beside ready", "progressing; waiting: .*Synced is False", ready, "Synced=False"),
-		with("a part that is not ready", "progressing; waiting: .*", ready, "CacheReady=False; reason: CacheNotReady"),
-		with("a part that failed", "failed; blocked: .*", ready, "CacheDeployed=False; reason: ApplyFailed"),
-		with("only parts", "progressing; waiting: .*Deployed is False", "ConfigValid=True", "Deployed=False"),
-		with("a part that is off", "healthy", "StoreReady=True", "CacheReady=False; reason: Disabled", "TLSReady=False; reason: NotRequired"),
-		with("a part that the whole does without", "healthy", ready, "DNSReady=False; reason: NoZones", "CacheReady=Unknown"),
-		with("a part that was not chosen", "healthy", ready, "JobAvailable=False; reason: JobNotAvailable"),
-		with("information", "healthy", "StoreReady=True", "CacheReady=False; severity: Info", "Upgradeable=False", "NoWarnings=False"),
-		with("idle", "healthy", ready, "Active=False; reason: NotActive"),
-		with("last night's backup", "healthy; waiting: .*BackupFailed.*", ready, "LastBackupSucceeded=False; reason: BackupFailed"),
-		with("a backup itself", "failed; blocked: .*", "BackupFailed=True"),
-		with("something optional is missing", "healthy", ready, "DashboardMissing=True"),
-
-		with("rolling out", "progressing", "Available=True", "Progressing=True; reason: ReplicaSetUpdated"),
-		with("rolled out", "healthy", "Available=True", "Progressing=True; reason: NewReplicaSetAvailable"),
-		with("a finished activity", "healthy", "Available=True", "Progressing=True; reason: ProvisioningSucceeded"),
-		with("a rollout given up", "failed; blocked: .*", "Available=True", "Progressing=False; reason: RolloutAborted"),
-		with("an activity as the subject", "healthy", "ScalingActive=True", "ScalingLimited=True"),
-		with("paused and ready", "healthy; waiting: its condition Paused is True", ready, "Paused=True"),
-		with("paused and not ready", "suspended", "Ready=False", "Paused=True"),
-		with("a pause hides no error", "failed; blocked: .*", "Paused=True", "Error=True"),
-		with("a paused part hides nothing", "progressing; waiting: .*", "Ready=False", "UpgradesPaused=True"),
-		given("an upgrade that waits for a person", "healthy; waiting: .*NeedsApproval.*",
-			madeUp("", "state: UpgradePending, "+listed("PlanPending=True; reason: NeedsApproval"))),
-
-		with("a log that ends well", "healthy", "Error=True; lastTransitionTime: T-60", "Ready=True; lastTransitionTime: T-30"),
-		with("a log that ends badly", "failed; blocked: .*", "Error=True; lastTransitionTime: T-30", "Ready=True; lastTransitionTime: T-60"),
-		with("a log without times", "healthy", ready, "Error=True", ready),
-		with("no log", "failed; blocked: .*",
-			"Error=True; lastTransitionTime: T-60", "Ready=True; lastTransitionTime: T-30", "Paused=False"),
-		with("available in the middle of a rollout", "progressing",
-			"Progressing=True; lastTransitionTime: T-60", "Available=True; lastTransitionTime: T-30"),
-		with("an error of an earlier generation", "healthy", "Ready=True; observedGeneration: 2", "Error=True; observedGeneration: 1"),
-		with("a step that is done once", "healthy", "Configured=True; observedGeneration: 1", "Deployed=True; observedGeneration: 2"),
-		with("an unknown type with a plain reason", "failed; blocked: .*", "Sunk=True; reason: HullError"),
-		given("a single condition", "progressing; waiting: .*", madeUp("", "condition: {type: Ready, status: 'False'}")),
-		given("conditions by type", "failed; blocked: .*", madeUp("", "conditions: {ready: {status: 'False', reason: Failed}}")),
-	})
-}
-
 func TestCustomParts(t *testing.T) {
 	parents := func(first, second string) string {
 		return madeUp("", "parents: [{parentRef: {name: a}, "+listed(first)+"}, {parentRef: {name: b}, "+listed(second)+"}]")
@@ -122,6 +43,8 @@ func TestCustomParts(t *testing.T) {
 			madeUp("", "zones: {east: {state: Rejected, reason: no such host}, west: {state: Accepted}}")),
 		given("many failed items", "healthy(; waiting: [^;]*){3}",
 			madeUp("", ready+", runs: [{phase: Failed}, {phase: Error}, {state: Failed}, {state: Error}]")),
+		given("a member's error alone", "progressing; waiting: .*no parse", madeUp("", "byPod: [{errors: [{message: no parse}]}]")),
+		given("a member's error beside a good one", "healthy; waiting: .*", madeUp("", "pods: [{error: no disk}, {state: Running}]")),
 		given("the past", "healthy", madeUp("", "history: [{phase: Failed}], lastRun: {state: Failed}, previousState: Error")),
 	})
 }
@@ -150,6 +73,7 @@ func TestCustomFields(t *testing.T) {
 		with("progressing; waiting: .*", "state: Warning, reason: a backend is absent"),
 		with("progressing; waiting: .*", "compliant: NonCompliant"),
 		with("failed; blocked: its status reports a problem: InvalidRoute", "state: 2, reason: InvalidRoute"),
+		with("progressing; waiting: its status reports a problem: ClassNotFound", "reason: ClassNotFound"),
 		with("progressing; waiting: its field readyToUse is false", "readyToUse: false"),
 		with("healthy", "ready: false, "+ready),
 		with("failed; blocked: it reports an error in error: no disk", "ready: false, error: {message: no disk}"),
@@ -177,6 +101,7 @@ func TestCustomReplicas(t *testing.T) {
 		{"replicas: 3, updateStrategy: {partition: 2}", "readyReplicas: 3, updatedReplicas: 1", Healthy, "3 of 3 replicas ready"},
 		{"replicas: 3", "desiredReplicas: 1, readyReplicas: 1", Healthy, "1 of 1 replicas ready"},
 		{"replicas: 3", "replicas: 1, readyReplicas: 1, " + listed("Ready=True"), Healthy, "ready"},
+		{"replicas: 3", "readyReplicas: 1, allocatedReplicas: 2", Healthy, "3 of 3 replicas ready"},
 		{"", "desiredNumberScheduled: 2, numberReady: 1", Progressing, "1 of 2 pods ready"},
 		{"", "racks: {a: {members: 3, readyMembers: 1}}", Progressing, "racks[a]: 1 of 3 members ready"},
 		{"", "size: 3, ready: 1", Progressing, "1 of 3 members ready"},

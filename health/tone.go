@@ -38,6 +38,7 @@ var compounds = strings.NewReplacer(
 	" setting up ", " starting ", " set up ", " setup ", " scaled down ", " stopped ", " scale down ", " scale ", " scale up ", " scale ",
 	" rolled back ", " aborted ", " rolled out ", " deployed ", " could not ", " cannot ", " failure domain ", " zone ",
 	" failure domains ", " zones ", " in sync ", " insync ", " out of sync ", " outofsync ", " non recoverable ", " unrecoverable ",
+	" out of date ", " outdated ", " out of ", " not ",
 )
 
 // phrase is a text as words in lower case.
@@ -139,9 +140,3 @@ var (
 	// presenceWords are good alone, but not in "ErrorsPresent".
 	presenceWords = newWordSet("present exists active")
 )
-
-// mayPass reports whether an error's message is one of those that are usual while things start.
-func mayPass(message string) bool {
-	lower := strings.ToLower(message)
-	return slices.ContainsFunc(passingPhrases, func(phrase string) bool { return strings.Contains(lower, phrase) })
-}

@@ -25,6 +25,8 @@ var (
 		exists present enabled enforced compliant published insync idle current latest expected pass`)
 	// finishingWords end the activity that stands before them, as in "ProvisioningSucceeded".
 	finishingWords = newWordSet(`succeeded success successful successfully complete completed done finished ready ok healthy`)
+	// endingWords say only that something is over. The reason of such a condition says how it went.
+	endingWords = newWordSet(`complete completed done finished`)
 	// milestoneWords are good as a state. As a condition they are only the first of several steps.
 	milestoneWords = newWordSet(`created initialized initialised launched registered scheduled started bootstrapped generated`)
 	busyWords      = newWordSet(`pending progressing progress inprogress reconciling creating provisioning initializing initialising
@@ -32,7 +34,7 @@ var (
 		preparing configuring applying syncing synchronizing issuing building bootstrapping restoring recovering migrating rolling
 		promoting finalizing finalising verifying validating launching connecting attaching binding importing cloning pulling
 		downloading loading modifying rebooting resuming pausing suspending stopping draining deleting terminating uninstalling
-		submitted requested rebalancing expanding unpacking retry retrying planning`)
+		submitted requested rebalancing expanding unpacking retry retrying planning registering inspecting`)
 	unreadyWords = newWordSet(`notready unready unavailable unhealthy degraded unreachable unresponsive unschedulable unsynced
 		outofsync outdated stale unresolved unbound disconnected offline down red missing notfound unknown incomplete partial
 		partially insufficient blocked orphan orphaned lost timeout timedout recoverable backoff mismatch noncompliant
@@ -53,12 +55,12 @@ var (
 	// unusedWords say that a feature is off, and optionalWords do so after a negation, as in "NotRequired".
 	unusedWords   = newWordSet(`disabled inactive skipped unmanaged unused removed ignored optional excluded`)
 	optionalWords = newWordSet(`applicable required requested needed enabled configured managed specified defined used supported`)
-	negations     = newWordSet(`no not non without never out`)
+	negations     = newWordSet(`no not non without never`)
 	// patientWords say that the controller expects an error to pass.
 	patientWords = newWordSet(`waiting awaiting pending retry retrying recoverable transient temporary dependency dependencies`)
 	// sideWords name what goes on beside a resource's own job. A backup that failed last night must not roll a deploy back.
 	sideWords = newWordSet(`backup backups snapshot snapshots archiving telemetry metrics monitoring alert alerts deprecated
-		deprecation warning warnings advisory upgradeable upgradable deletion`)
+		deprecation warning warnings advisory upgradeable upgradable migratable deletion license licence`)
 	// elsewhenWords mark a field that is about the past or about a wish, and not about the present.
 	elsewhenWords = newWordSet(`last previous prev prior old history desired target expected requested next initial`)
 )
