@@ -132,10 +132,7 @@ func (d *drawing) addSelected(n *node) {
 		return
 	}
 	if kind == kinds.Service {
-		pods = nil
-		for _, pod := range d.view.on(judged).Selection(n.Namespace, routing.SpecOf(n.object).Selector).Pods {
-			pods = append(pods, pod)
-		}
+		pods = d.podsOfService(n)
 	}
 	inside, outside := 0, 0
 	for _, pod := range pods {
@@ -156,4 +153,18 @@ func (d *drawing) addSelected(n *node) {
 	if kind == kinds.Service && outside > 0 && n.Message == "" {
 		n.Message = fmt.Sprintf("%d of the %d pods that it selects are not this release's", outside, inside+outside)
 	}
+}
+
+// podsOfService finds a Service's pods through the mirror's index. If they declare no port at all, it drops the warning of
+// an undeclared one: many charts leave ports out, and a warning that stands for ever would teach people to ignore warnings.
+func (d *drawing) podsOfService(n *node) (pods []mirror.Object) {
+	declaresPorts := false
+	for _, pod := range d.view.on(judged).Selection(n.Namespace, routing.SpecOf(n.object).Selector).Pods {
+		pods = append(pods, pod)
+		declaresPorts = declaresPorts || len(routing.ContainerPorts(&pod.Spec)) > 0
+	}
+	n.findings = slices.DeleteFunc(n.findings, func(f health.Finding) bool {
+		return !declaresPorts && f.Reason == routing.ReasonUndeclaredPort
+	})
+	return pods
 }
