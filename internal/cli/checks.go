@@ -18,7 +18,8 @@ type checkFlags struct {
 // withChecks adds the flags for a command that leaves an application running, as delete and test do not.
 func (f *followFlags) withChecks(cmd *cobra.Command) *followFlags {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.checks.urls, "check", nil, "ask this `URL` of each new pod behind its Service, as in http://web/healthz (repeatable)")
+	flags.StringArrayVar(&f.checks.urls, "check", nil,
+		"ask this `URL` of each new pod behind its Service, as in http://web/healthz (repeatable)")
 	flags.StringArrayVar(&f.checks.paths, "checks", nil, "run the HTTP and Prometheus checks in this `FILE` (repeatable)")
 	flags.Var(&f.options.Bake, "bake", "keep judging, and running the checks, for this long after all is healthy")
 	return f

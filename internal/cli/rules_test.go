@@ -139,7 +139,8 @@ func TestAnAutomaticRollbackRestoresTheRules(t *testing.T) {
 	s := newWidgetShell(t, "")
 	fine := s.widget("w", "fine")
 	s.expect(0, "revision 1 healthy", applyShop, s.file(fine), "--health-rules", s.rules(s.kind))
-	never := s.file(`rules: [{kind: ConfigMap, healthy: "false", failed: "true"}]`)
+	// The failed command's rule for widgets would fail the rollback as well.
+	never := s.file(`rules: [{kind: ConfigMap, healthy: "false", failed: "true"}, {kind: ` + s.kind + `, healthy: "false", failed: "true"}]`)
 	s.expect(1, `"rollback": \{\s*"revision": 1,\s*"verdict": "healthy".*"message": "it is fine"`, applyShop,
 		s.file(s.widget("w", "odd"), "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}"),
 		"--rollback-on-failure", "--health-rules", never, "-o", "json")

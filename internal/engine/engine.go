@@ -115,7 +115,9 @@ func (r *run) plan(ctx context.Context, operation Operation) (*execute.Executor,
 		return nil, err
 	}
 	if target := r.in.Target; target != nil {
-		if err := r.AddKeptRules(ctx, target.Revision.HealthRules); err != nil {
+		// In an automatic rollback, the given rules were meant for the change that failed, and may be why it did.
+		isAutomatic := target.Checkpoint != nil
+		if err := r.AddKeptRules(ctx, target.Revision.HealthRules, isAutomatic); err != nil {
 			return nil, err
 		}
 	}

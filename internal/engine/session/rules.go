@@ -10,10 +10,15 @@ import (
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// AddKeptRules has the session judge by a revision's rules too, where it was given none for a kind. It replaces the
-// follower, so it must come before anything is followed. A rule that does not compile must not stop a rollback.
-func (s *Session) AddKeptRules(ctx context.Context, kept []health.Rule) error {
-	rules := ruleset.Overlay(ruleset.Resolve(ctx, s.Cluster, kept), s.Rules)
+// AddKeptRules has the session judge by a revision's rules too. For a kind that has both, the session's own rule wins
+// unless keptWin is set. It replaces the follower, so it must come before anything is followed. A rule that does not
+// compile must not stop a rollback.
+func (s *Session) AddKeptRules(ctx context.Context, kept []health.Rule, keptWin bool) error {
+	lower, upper := ruleset.Resolve(ctx, s.Cluster, kept), s.Rules
+	if keptWin {
+		lower, upper = upper, lower
+	}
+	rules := ruleset.Overlay(lower, upper)
 	rules = slices.CompactFunc(rules, func(a, b health.Rule) bool { return a.Kind == b.Kind })
 	rules = slices.DeleteFunc(rules, func(rule health.Rule) bool {
 		_, err := health.CompileRules([]health.Rule{rule})
