@@ -2,11 +2,13 @@ package scenario
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/landfall-dev/landfall/rollout"
+	"github.com/landfall-dev/landfall/test/env/operator"
 	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
@@ -17,16 +19,39 @@ func TestRollouts(t *testing.T) {
 	}
 }
 
+// TestApplications runs as a release, since only a release remembers that a Service had endpoints before a failed apply.
+func TestApplications(t *testing.T) {
+	t.Parallel()
+	for _, sc := range readSets(t, "testdata/apps") {
+		t.Run(sc.name, func(t *testing.T) {
+			s := newKubeletStage(t)
+			if strings.Contains(sc.deploy, operator.Group) {
+				operator.Start(t, s.cluster, s.namespace)
+			}
+			if sc.checks != "" {
+				s.cluster.Prometheus(t)
+				file := filepath.Join(t.TempDir(), "checks.yaml")
+				if err := os.WriteFile(file, []byte(s.fillIn(sc.checks)), 0o600); err != nil {
+					t.Fatal(err)
+				}
+				sc.flags = append(sc.flags, "--checks", file)
+			}
+			sc.flags = append(sc.flags, "--release=app")
+			sc.play(s, "--release=app")
+		})
+	}
+}
+
 func (s *stage) fillIn(manifests string) string {
 	return strings.NewReplacer("REGISTRY", s.cluster.Registry(), "NAMESPACE", s.namespace).Replace(manifests)
 }
 
-func (sc scenario) play(s *stage) {
+func (sc scenario) play(s *stage, beforeFlags ...string) {
 	switch before := s.fillIn(sc.before); {
 	case strings.HasPrefix(before, "# ends: failed"):
-		s.apply(before, "--max-restarts=1", "--settle=1m").exits(1)
+		s.apply(before, append(beforeFlags, "--max-restarts=1", "--settle=1m")...).exits(1)
 	case before != "":
-		s.apply(before, "--settle=0").exits(0)
+		s.apply(before, append(beforeFlags, "--settle=0")...).exits(0)
 	}
 	deploy, flags := s.fillIn(sc.deploy), sc.flags
 	if strings.Contains(deploy, "kind: StorageClass") {

@@ -22,15 +22,28 @@ type scenario struct {
 	cause          string
 	flags          []string
 	before, deploy string
+	checks         string
 }
 
+// readScenarios returns the scenarios that have a recording.
 func readScenarios(t *testing.T) []scenario {
+	t.Helper()
+	return readSets(t, "testdata/rollouts", "testdata/more")
+}
+
+func readSets(t *testing.T, sets ...string) []scenario {
 	t.Helper()
 	read := func(elements ...string) string {
 		return string(sandboxtest.Must(os.ReadFile(filepath.Join(elements...)))(t))
 	}
+	readIfThere := func(dir, name string) string {
+		if _, err := os.Stat(filepath.Join(dir, name)); errors.Is(err, fs.ErrNotExist) {
+			return ""
+		}
+		return read(dir, name)
+	}
 	var scenarios []scenario
-	for _, set := range []string{"testdata/rollouts", "testdata/more"} {
+	for _, set := range sets {
 		for _, row := range strings.Split(strings.TrimSpace(read(set, "expected.tsv")), "\n")[1:] {
 			cells := strings.Split(row, "\t")
 			sc := scenario{
@@ -43,9 +56,7 @@ func readScenarios(t *testing.T) []scenario {
 				sc.flags = strings.Fields(cells[4])
 			}
 			sc.deploy = read(sc.dir, "deploy.yaml")
-			if _, err := os.Stat(filepath.Join(sc.dir, "before.yaml")); !errors.Is(err, fs.ErrNotExist) {
-				sc.before = read(sc.dir, "before.yaml")
-			}
+			sc.before, sc.checks = readIfThere(sc.dir, "before.yaml"), readIfThere(sc.dir, "checks.yaml")
 			scenarios = append(scenarios, sc)
 		}
 	}

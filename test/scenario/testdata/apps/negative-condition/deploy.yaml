@@ -1,0 +1,8 @@
+# Degraded becomes true beside a true Ready.
+apiVersion: operator.landfall.test/v1
+kind: App
+metadata: {name: web}
+spec:
+  makes: nothing
+  reports: alwaysReady
+  reject: a volume cannot shrink

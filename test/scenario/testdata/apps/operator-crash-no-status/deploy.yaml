@@ -1,0 +1,18 @@
+# The operator writes no status, and runs a ReplicaSet for each template.
+apiVersion: operator.landfall.test/v1
+kind: App
+metadata: {name: web}
+spec:
+  makes: ReplicaSets
+  reports: nothing
+  template:
+    spec:
+      terminationGracePeriodSeconds: 1
+      containers:
+      - name: app
+        image: lab/web:v2
+        ports: [{name: http, containerPort: 8080}]
+        readinessProbe: {httpGet: {path: /ready, port: 8080}, periodSeconds: 1, timeoutSeconds: 10}
+        env:
+        - {name: CRASH_AFTER, value: "0"}
+        - {name: CRASH_MESSAGE, value: "FATAL: the license key has expired"}

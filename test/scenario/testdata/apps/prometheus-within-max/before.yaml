@@ -1,0 +1,17 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}, annotations: {prometheus.io/scrape: "true"}}
+    spec:
+      terminationGracePeriodSeconds: 15
+      containers:
+      - name: app
+        image: lab/web:v1
+        ports: [{name: http, containerPort: 8080}]
+        readinessProbe: {httpGet: {path: /ready, port: 8080}, periodSeconds: 1, timeoutSeconds: 10}
+        lifecycle: {preStop: {exec: {command: [sleep, "10"]}}}
+        env:
+        - {name: QUEUE_DEPTH, value: "730"}

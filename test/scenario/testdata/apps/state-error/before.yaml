@@ -1,0 +1,6 @@
+apiVersion: operator.landfall.test/v1
+kind: App
+metadata: {name: web}
+spec:
+  makes: nothing
+  reports: state
