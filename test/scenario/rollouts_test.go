@@ -53,6 +53,9 @@ func (sc scenario) play(s *stage, beforeFlags ...string) {
 	case before != "":
 		s.apply(before, append(beforeFlags, "--settle=0")...).exits(0)
 	}
+	if strings.Contains(sc.before, operator.Group) {
+		operator.Await(s, s.cluster, s.namespace)
+	}
 	deploy, flags := s.fillIn(sc.deploy), sc.flags
 	if strings.Contains(deploy, "kind: StorageClass") {
 		defer s.kubectl("", "delete", "storageclass", s.namespace)
