@@ -18,7 +18,7 @@ func BenchmarkApplications(b *testing.B) {
 	var names []string
 	outcomes := map[string][]outcome{}
 	play := func(name, tool string) []outcome {
-		names, outcomes[name] = append(names, name), player.playAll(tool, all)
+		names, outcomes[name] = append(names, name), player.playAll(tool, all, scenariosAtOnce)
 		return outcomes[name]
 	}
 	b.Run("landfall", func(b *testing.B) {
@@ -36,7 +36,7 @@ func BenchmarkApplications(b *testing.B) {
 			for _, o := range play(peer, peer) {
 				// A peer that stumbles over the benchmark's own setup would otherwise be counted without anyone seeing why.
 				if o.got != "healthy" {
-					b.Logf("%s: %s\n%s", o.name, o.got, o.output)
+					b.Logf("%s: %s: %q", o.name, o.got, o.output)
 				}
 			}
 		})

@@ -50,13 +50,10 @@ func newPlayer(b *testing.B, timeout time.Duration) *player {
 	return &player{b: b, sandbox: sandbox, cluster: cluster, tools: tools(b), timeout: timeout}
 }
 
-func (p *player) playAll(tool string, all []scenario) []outcome {
+func (p *player) playAll(tool string, all []scenario, atOnce int) []outcome {
 	outcomes := make([]outcome, len(all))
 	var group errgroup.Group
-	group.SetLimit(2 * scenariosAtOnce)
-	if tool == "landfall" {
-		group.SetLimit(scenariosAtOnce)
-	}
+	group.SetLimit(atOnce)
 	for i, s := range all {
 		group.Go(func() error {
 			outcomes[i] = p.play(tool, s)

@@ -69,7 +69,7 @@ func BenchmarkVerdicts(b *testing.B) {
 			if busy {
 				name, stopLoad = name+" (cores busy)", keepCoresBusy()
 			}
-			outcomes := player.playAll("landfall", all)
+			outcomes := player.playAll("landfall", all, scenariosAtOnce)
 			stopLoad()
 			summarise(summary, name, outcomes)
 			for _, o := range outcomes {
@@ -80,7 +80,7 @@ func BenchmarkVerdicts(b *testing.B) {
 		}
 	})
 	for _, peer := range []string{"kubectl", "helm"} {
-		b.Run(peer, func(*testing.B) { summarise(summary, peer, player.playAll(peer, all)) })
+		b.Run(peer, func(*testing.B) { summarise(summary, peer, player.playAll(peer, all, 2*scenariosAtOnce)) })
 	}
 }
 
