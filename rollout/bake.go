@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/base/delay"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -27,8 +28,10 @@ func (f *Follower) Bake(ctx context.Context) (*Result, error) {
 
 // bake is the time after the objects were healthy, in which they must stay so and the checks must pass.
 type bake struct {
-	until    time.Time
 	checkers []*checker
+	// left is the time still to go at the moment asOf. The tracker's lock guards both.
+	left time.Duration
+	asOf time.Time
 }
 
 // verdict is what the bake adds to the verdict on the objects. A nil bake adds nothing.
@@ -36,12 +39,18 @@ func (b *bake) verdict(now time.Time) Verdict {
 	if b == nil {
 		return Healthy
 	}
-	verdict := Healthy
-	if now.Before(b.until) {
-		verdict = Progressing
-	}
+	verdict, answered := Healthy, true
 	for _, c := range b.checkers {
-		verdict = worse(verdict, c.state().verdict)
+		state := c.state()
+		verdict, answered = worse(verdict, state.verdict), answered && state.answered
+	}
+	// Time in which a check had no result proves nothing, and so does not count.
+	if answered {
+		b.left -= now.Sub(b.asOf)
+	}
+	b.asOf = now
+	if b.left > 0 {
+		verdict = worse(verdict, Progressing)
 	}
 	return verdict
 }
@@ -52,6 +61,10 @@ func awaitBake(ctx context.Context, deadline time.Time, t *tracker, stream *stre
 	}
 	b, ids := t.beginBake(stream)
 	defer t.endBake()
+	// What crashed since its own verdict, as during a hook, is seen first, and is judged as in any rollout.
+	t.reopen(t.find(ids))
+	t.step(nil)
+	t.setBaking(t.policy.Bake > 0)
 	stream.report(Event{Type: EventInfo, Message: b.describe(t.policy.Bake)})
 
 	checking, stop := context.WithCancel(ctx)
@@ -59,6 +72,7 @@ func awaitBake(ctx context.Context, deadline time.Time, t *tracker, stream *stre
 	for _, c := range b.checkers {
 		running.Go(func() { c.run(checking) })
 	}
+	running.Go(func() { t.countDown(checking, b) })
 	result, err := awaitResult(ctx, deadline, t, stream, ids)
 	stop()
 	running.Wait()
@@ -82,12 +96,29 @@ func (t *tracker) beginBake(stream *stream) (*bake, []manifest.ID) {
 			lasting = append(lasting, o.ID)
 		}
 	}
-	t.bake = &bake{until: time.Now().Add(t.policy.Bake)}
+	t.bake = &bake{left: t.policy.Bake, asOf: time.Now()}
 	for _, c := range t.checks {
 		t.bake.checkers = append(t.bake.checkers, newChecker(c.Among(all, t.cluster.Namespace()), t, stream))
 	}
-	t.evaluator.baking = true
 	return t.bake, lasting
+}
+
+func (t *tracker) setBaking(baking bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.evaluator.baking = baking
+}
+
+// countDown says now and then how much of a long bake is left, since nothing else is reported while all is well.
+func (t *tracker) countDown(ctx context.Context, b *bake) {
+	for delay.For(ctx, max(30*time.Second, t.policy.Bake/10)) {
+		t.mu.Lock()
+		left := b.left.Round(time.Second)
+		t.mu.Unlock()
+		if left > 0 {
+			t.reporter.report(Event{Type: EventInfo, Message: fmt.Sprintf("baking for %s more", left)})
+		}
+	}
 }
 
 func (t *tracker) endBake() {

@@ -3,7 +3,6 @@ package rollout
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/k8s/check"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
@@ -49,20 +49,6 @@ func (t *tracker) currentPods() (ofChanged, ofAll map[types.NamespacedName]manif
 	return ofChanged, ofAll
 }
 
-// newPodNames is what $pods stands for. A run that changed no workload, but perhaps their configuration, has all pods judged.
-func (t *tracker) newPodNames() []string {
-	pods, ofAll := t.currentPods()
-	if len(pods) == 0 {
-		pods = ofAll
-	}
-	var names []string
-	for pod := range maps.Keys(pods) {
-		names = append(names, pod.Name)
-	}
-	slices.Sort(names)
-	return names
-}
-
 // podsToCheck returns the new pods behind a check's Service. If none is new, it returns the run's pods behind it, and
 // failing that all of them. The error says why there are none.
 func (t *tracker) podsToCheck(ctx context.Context, c check.Check) ([]checkedPod, error) {
@@ -88,6 +74,15 @@ func (t *tracker) podsToCheck(ctx context.Context, c check.Check) ([]checkedPod,
 		}
 	}
 	return pods, nil
+}
+
+// isStartingPods reports whether a workload is short of ready pods, as after an eviction.
+func (t *tracker) isStartingPods() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.objects, func(o *trackedObject) bool {
+		return !o.concluded && o.canBeDependency && (o.status.State == health.Progressing || o.status.State == health.Failed)
+	})
 }
 
 func nameOf(pod *corev1.Pod) types.NamespacedName {

@@ -29,6 +29,7 @@ type checker struct {
 	check.Check
 	tracker *tracker
 	stream  *stream
+	began   time.Time
 	// tallies are keyed by the pod that was asked. A query, and a check that found no pod, have the empty key.
 	tallies map[types.UID]*check.Tally
 	// reported holds the outcomes that have been shown as a problem.
@@ -39,6 +40,8 @@ type checker struct {
 // checkState is how a check stands after a round.
 type checkState struct {
 	verdict Verdict
+	// answered is set if the round had a result from everyone that it asked, whether good or bad.
+	answered bool
 	// passed describes a healthy check, and worst explains any other.
 	passed string
 	worst  attempt
@@ -53,8 +56,8 @@ type attempt struct {
 }
 
 func newChecker(c check.Check, t *tracker, stream *stream) *checker {
-	k := &checker{Check: c, tracker: t, stream: stream, reported: map[check.Outcome]bool{}}
-	unanswered := attempt{Answer: check.Answer{Outcome: check.Lost, Summary: "has had no answer yet"}}
+	k := &checker{Check: c, tracker: t, stream: stream, began: time.Now(), reported: map[check.Outcome]bool{}}
+	unanswered := attempt{Answer: check.Answer{Outcome: check.Lost, Summary: "has not had enough answers yet"}}
 	k.latest.Store(&checkState{verdict: Progressing, worst: unanswered})
 	return k
 }
@@ -74,7 +77,7 @@ func (c *checker) run(ctx context.Context) {
 		if state.verdict == Failed {
 			return
 		}
-		if outcome := state.worst.Outcome; state.verdict != Healthy && counts && !c.reported[outcome] {
+		if outcome := state.worst.Outcome; state.worst.asked > 0 && !c.reported[outcome] {
 			c.reported[outcome] = true
 			c.stream.report(eventOf(c.problem(ctx, state.worst, false)))
 		}
@@ -92,11 +95,16 @@ func (c *checker) run(ctx context.Context) {
 func (c *checker) ask(ctx context.Context) []attempt {
 	t := c.tracker
 	if c.Prometheus != "" {
-		return []attempt{{Answer: c.AskPrometheus(ctx, t.cluster, t.newPodNames())}}
+		return []attempt{{Answer: c.askPrometheus(ctx)}}
 	}
 	pods, err := t.podsToCheck(ctx, c.Check)
 	if err != nil {
-		return []attempt{{Answer: check.Answer{Outcome: check.Lost, Summary: "has no pod to ask", Text: err.Error()}}}
+		answer := check.Answer{Outcome: check.Lost, Summary: "has no pod to ask", Text: err.Error()}
+		// The workload's own problems, or the timeout, end such a wait.
+		if t.isStartingPods() {
+			answer.Outcome = check.Early
+		}
+		return []attempt{{Answer: answer}}
 	}
 	attempts := make([]attempt, len(pods))
 	var asking errgroup.Group
@@ -126,7 +134,7 @@ func (c *checker) isServerUp(ctx context.Context, attempts []attempt) bool {
 
 // weigh adds a round to the tallies, and forgets the pods that are no longer asked.
 func (c *checker) weigh(attempts []attempt, counts bool, now time.Time) checkState {
-	state := checkState{verdict: Healthy, worst: c.state().worst}
+	state := checkState{verdict: Healthy, answered: counts, worst: c.state().worst}
 	tallies := make(map[types.UID]*check.Tally, len(attempts))
 	alike := map[string]int{}
 	blamed := -1
@@ -136,11 +144,11 @@ func (c *checker) weigh(attempts []attempt, counts bool, now time.Time) checkSta
 			tally = &check.Tally{}
 		}
 		tallies[a.to.uid()] = tally
-		if counts {
-			tally.Add(a.Outcome, now, c.tracker.policy.Patience)
-		} else {
-			tally.Interrupt()
+		if !counts {
+			a.Outcome = check.Early
 		}
+		tally.Add(a.Outcome, now, c.tracker.policy.Patience)
+		state.answered = state.answered && (a.Outcome == check.Good || a.Outcome == check.Bad)
 		alike[a.Summary]++
 		if a.Outcome != check.Good && (blamed < 0 || tally.Failed() && state.verdict != Failed) {
 			blamed = i
@@ -153,7 +161,7 @@ func (c *checker) weigh(attempts []attempt, counts bool, now time.Time) checkSta
 		}
 	}
 	c.tallies = tallies
-	if blamed >= 0 {
+	if blamed >= 0 && counts {
 		state.worst = attempts[blamed]
 		state.worst.alike, state.worst.asked = alike[state.worst.Summary], len(attempts)
 	}

@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,23 +53,26 @@ func eventOf(problem health.Problem) Event {
 }
 
 var checkReasons = map[check.Outcome]string{
-	check.Bad: "CheckFailed", check.Invalid: "CheckFailed", check.Lost: "CheckUnanswered", check.NoData: "CheckNoData",
+	check.Bad: "CheckFailed", check.Invalid: "CheckFailed",
+	check.Lost: "CheckUnanswered", check.Early: "CheckUnanswered", check.NoData: "CheckNoData",
 }
 
-// withoutOutput is an answer's text for a pod whose Secrets are not known. The API server says why it got no answer,
-// and puts whatever the pod sent in quotes.
+// plainCauses are the usual reasons for a lost answer.
+var plainCauses = regexp.MustCompile(`connection refused|connection reset|no route to host|i/o timeout|timed out|EOF`)
+
+// withoutOutput is an answer's text for a pod whose Secrets are not known. Even the reason for a lost answer may be
+// the pod's own words, since a pod can answer in the API server's format.
 func withoutOutput(answer check.Answer) string {
-	if answer.Outcome == check.Bad {
-		return podoutput.Withheld
+	if cause := plainCauses.FindString(answer.Text); answer.Outcome == check.Lost && cause != "" {
+		return cause
 	}
-	if cause, _, quotes := strings.Cut(answer.Text, `"`); quotes {
-		return cause + podoutput.Withheld
-	}
-	return answer.Text
+	return podoutput.Withheld
 }
 
 func (c *checker) hint(a attempt) string {
 	switch {
+	case a.Outcome == check.Early:
+		return "Allow a longer --timeout."
 	case a.Outcome == check.NoData:
 		return "Check the query's metric and labels, and that Prometheus scrapes the new pods."
 	case a.Outcome == check.Lost && a.to.Pod != nil:

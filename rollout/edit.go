@@ -91,7 +91,7 @@ func (m mutation) run(ctx context.Context, cluster *kube.Cluster, options Option
 	if forward.saved.Before != nil {
 		forward.before, forward.after = forward.saved.Before, forward.saved.After
 	}
-	if err == nil && options.RollbackOnFailure && forward.before != nil && (result.Verdict == Failed || result.Verdict == Timeout) {
+	if err == nil && options.RollbackOnFailure && (result.Verdict == Failed || result.Verdict == Timeout) {
 		err = forward.rollBack(undoing, result)
 	}
 	return result, err

@@ -99,7 +99,7 @@ func (e *evaluator) exceedsPolicy(s *objectState, finding health.Finding, now ti
 	case health.Certain:
 		return !s.getsAnotherStart(finding)
 	case health.Crashing:
-		if e.baking || s.crashedWhenUp[finding.Key] {
+		if s.crashedWhenUp[finding.Key] {
 			return true
 		}
 		failedAfterGrace := history.failuresSince(finding, history.lastGrace) > history.startsInGrace

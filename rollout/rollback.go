@@ -19,12 +19,21 @@ var errSuperseded = errors.New("someone else has changed the same fields since")
 
 // rollBack restores the fields that the edit changed, follows that to its own verdict, and adds it to the failure.
 func (e *editor) rollBack(ctx context.Context, failure *Result) error {
+	events := &stream{progress: e.options.Progress} // The failed edit's follower is closed by now.
+	warn := func(reason string) {
+		warning := Event{Type: EventWarning, Object: e.id, Message: "not rolled back: " + reason}
+		failure.Warnings = append(slices.Clip(failure.Warnings), warning.String())
+		events.report(warning)
+	}
+	if e.before == nil {
+		warn("this run changed nothing; landfall rollback undoes the change of an earlier one")
+		return nil
+	}
 	reverse, err := mergePatch(e.after, e.before)
 	if err != nil {
 		return err
 	}
 	evidence := *failure
-	events := &stream{progress: e.options.Progress} // The failed edit's follower is closed by now.
 	events.report(Event{Type: EventRollback, Object: e.id, Message: "rolling back", Result: &evidence})
 
 	back := editor{cluster: e.cluster, resource: e.resource, options: e.options}
@@ -50,9 +59,7 @@ func (e *editor) rollBack(ctx context.Context, failure *Result) error {
 	rollback := &Rollback{Revision: e.revisionBefore(ctx), Verdict: Unknown}
 	result, err := back.follow(ctx)
 	if result == nil && (errors.Is(err, errSuperseded) || errors.Is(err, kube.ErrNotFound)) {
-		warning := Event{Type: EventWarning, Object: e.id, Message: "not rolled back: " + err.Error()}
-		failure.Warnings = append(slices.Clip(failure.Warnings), warning.String())
-		events.report(warning)
+		warn(err.Error())
 		return nil
 	}
 	if result != nil {

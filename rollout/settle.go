@@ -21,9 +21,8 @@ const (
 type containerRun struct {
 	restarts  int32
 	firstSeen time.Time
-	// readyAt is when the container was first seen ready, and ended is set once it was seen to crash.
-	readyAt time.Time
-	ended   bool
+	// wasReady is set once the container was seen ready, and ended once it was seen to crash.
+	wasReady, ended bool
 	// hasSettleTime is set once settledAt is known, which takes the start's event. Only a failing probe or a crash that
 	// the node admits to moves it after that.
 	hasSettleTime bool

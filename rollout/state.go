@@ -178,9 +178,7 @@ func (e *evaluator) observeContainers(s *objectState, now, clusterNow time.Time)
 			run = e.newRun(container, !seenBefore, now, clusterNow)
 			s.runs[container.Key] = run
 		}
-		if container.Ready && run.readyAt.IsZero() {
-			run.readyAt = now
-		}
+		run.wasReady = run.wasReady || container.Ready
 		s.settledAt = later(s.settledAt, run.settlesAt(container, e.policy.Settle, now, clusterNow))
 	}
 }

@@ -26,6 +26,10 @@ func (e *evaluator) noteCrashesWhenUp(s *objectState, now time.Time) {
 				s.crashedWhenUp[container.Key] = true
 			}
 		}
+		// A pod that is added during a bake may crash before it is ever seen to run.
+		if e.baking && i >= 0 && s.problems[container.Key] == nil {
+			s.crashedWhenUp[container.Key] = true
+		}
 		// The kubelet restarts a container at once after its first crash, and a long run that ends so is no finding.
 		if s.crashedWhenUp[container.Key] && i < 0 && container.LastCrash != nil {
 			s.status.Findings = append(s.status.Findings, *container.LastCrash)
@@ -33,13 +37,13 @@ func (e *evaluator) noteCrashesWhenUp(s *objectState, now time.Time) {
 	}
 }
 
-// wasUpAndSettling takes a container for up once it has been ready for as long as the default policy asks.
+// wasUpAndSettling takes a container for up once the default policy would have: it got ready, and has run for DefaultSettle.
 // A user who raises Policy.MaxRestarts wants more crashes forgiven, and not fewer.
 func (e *evaluator) wasUpAndSettling(s *objectState, container health.Container, run *containerRun, now time.Time) bool {
 	if history := s.problems[container.Key]; history != nil && history.predatesRun {
 		return false
 	}
-	wasUp := !run.readyAt.IsZero() && now.Sub(run.readyAt) >= DefaultSettle
+	wasUp := run.wasReady && now.Sub(run.firstSeen) >= DefaultSettle
 	settling := !run.hasSettleTime || now.Before(run.settledAt)
 	return wasUp && settling && e.policy.Settle > DefaultSettle && e.policy.MaxRestarts <= DefaultMaxRestarts
 }
@@ -50,7 +54,7 @@ func (s *objectState) blockLostReadiness() {
 	for i, finding := range s.status.Findings {
 		wasReady := func(container health.Container) bool {
 			run := s.runs[container.Key]
-			return container.Pod == finding.Pod && container.Name == finding.Container && run != nil && !run.readyAt.IsZero()
+			return container.Pod == finding.Pod && container.Name == finding.Container && run != nil && run.wasReady
 		}
 		if finding.Class == health.Waiting && isError(finding.Problem) && slices.ContainsFunc(s.status.Containers, wasReady) {
 			s.status.Findings[i].Class = health.Blocked

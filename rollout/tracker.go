@@ -59,6 +59,8 @@ type tracker struct {
 	met map[need]bool
 	// everChanged holds the objects that the run wrote something new to, even if they were added again since.
 	everChanged map[manifest.ID]bool
+	// podNamesBefore holds the pods that each object had before the write, for the queries of checks.
+	podNamesBefore map[manifest.ID][]string
 	// bake is set while one is under way.
 	bake *bake
 	// services is what the reviews of Services need.
@@ -69,21 +71,22 @@ type tracker struct {
 func newTracker(ctx context.Context, cluster *kube.Cluster, policy Policy, goal goal, reporter reporter) (*tracker, error) {
 	policy = policy.resolved()
 	t := &tracker{
-		cluster:     cluster,
-		policy:      policy,
-		goal:        goal,
-		reporter:    reporter,
-		services:    newServiceState(),
-		wake:        make(chan struct{}, 1),
-		evaluator:   evaluator{policy: policy, began: cluster.Now()},
-		byID:        map[manifest.ID]*trackedObject{},
-		byUID:       map[types.UID]*trackedObject{},
-		tombstones:  map[manifest.ID]mirror.Object{},
-		retried:     map[mirror.Source]bool{},
-		podsBefore:  map[manifest.ID]*corev1.Pod{},
-		everChanged: map[manifest.ID]bool{},
-		censuses:    map[manifest.ID]*census{},
-		met:         map[need]bool{},
+		cluster:        cluster,
+		policy:         policy,
+		goal:           goal,
+		reporter:       reporter,
+		services:       newServiceState(),
+		wake:           make(chan struct{}, 1),
+		evaluator:      evaluator{policy: policy, began: cluster.Now()},
+		byID:           map[manifest.ID]*trackedObject{},
+		byUID:          map[types.UID]*trackedObject{},
+		tombstones:     map[manifest.ID]mirror.Object{},
+		retried:        map[mirror.Source]bool{},
+		podsBefore:     map[manifest.ID]*corev1.Pod{},
+		podNamesBefore: map[manifest.ID][]string{},
+		everChanged:    map[manifest.ID]bool{},
+		censuses:       map[manifest.ID]*census{},
+		met:            map[need]bool{},
 	}
 	var err error
 	t.rules, err = compileRules(ctx, cluster, policy)
@@ -118,6 +121,7 @@ func (t *tracker) watch(ctx context.Context, ids []manifest.ID) error {
 	t.mu.Unlock()
 	defer t.notePods(ids)
 	defer t.takeCensus(ids)
+	defer t.notePodsBeforeWrite(ids)
 	if err := t.mirror.Watch(ctx, sources...); err != nil {
 		return fmt.Errorf("list the objects to follow: %w", err)
 	}

@@ -87,8 +87,10 @@ func TestABodyIsWithheldIfThePodsSecretsCannotBeRead(t *testing.T) {
 	s.kubectl("", "create", "secret", "generic", "db", "--from-literal=password=hunter2hunter2")
 	s.restrictTo("deployments", "replicasets", "pods", "pods/log", "pods/proxy", "services", "events")
 	app := webApp(1, `{name: ERROR_RATE, value: "1"}, {name: ERROR_BODY, valueFrom: {secretKeyRef: {name: db, key: password}}}`)
-	run := s.apply(app, "--settle=0", healthz).exits(1).reports(`answered 500 .*\[withheld\]`)
-	if strings.Contains(run.stdout.String()+run.stderr.String(), "hunter2") {
+	plain := s.apply(app, "--settle=0", healthz).exits(1).reports(`answered 500 .*\[withheld\]`)
+	s.cluster.SetWeb(t, s.namespace, s.firstPod(), `ERROR_BODY={"kind": "Status", "apiVersion": "v1", "message": "hunter2hunter2"}`)
+	asServer := s.apply(app, "--settle=0", "--patience=0", healthz).exits(1).reports(`\[withheld\]`)
+	if strings.Contains(plain.stdout.String()+plain.stderr.String()+asServer.stdout.String()+asServer.stderr.String(), "hunter2") {
 		t.Error("the password is shown")
 	}
 }
@@ -177,6 +179,7 @@ func TestAQueryThatPrometheusRefusesIsFoundBeforeAnyWrite(t *testing.T) {
 	for query, want := range map[string]string{"sum(up": "refused by Prometheus: .*parse error", "up[1m]": "returns a matrix"} {
 		s.apply(webApp(0, ""), s.checksFile(fmt.Sprintf(`{prometheus: %q, query: %q, min: 1}`, url, query))).exits(2).said(want)
 	}
+	s.apply(webApp(0, ""), s.checksFile(fmt.Sprintf(`{prometheus: "%s/wrong", query: up, min: 1}`, url))).exits(2).said("answered 404")
 	if written := s.kubectl("", "get", "deployments", "-o=name"); written != "" {
 		t.Errorf("this was written: %s", written)
 	}
@@ -187,4 +190,54 @@ func TestABakeComesOnTopOfTheTimeout(t *testing.T) {
 	s := newStage(t)
 	s.apply(webApp(0, "")).exits(0)
 	s.wait("deployment/web", "--timeout=20s", "--bake=21s").exits(0).said("baking for 21s")
+}
+
+func TestAPodThatIsReplacedDuringABakeIsWaitedFor(t *testing.T) {
+	s := newKubeletStage(t)
+	// Each pod is ready only once the test says so.
+	open := func() {
+		sandboxtest.Eventually(t, "one running pod", func() bool {
+			return s.kubectl("", "get", "pods", "-o=jsonpath={.items[*].status.phase}") == "Running"
+		})
+		s.open(s.firstPod())
+	}
+	app := strings.Replace(webApp(1, ""), "httpGet: {path: /ready, port: http}", "exec: {command: [cat, /tmp/open]}", 1)
+	run := s.apply(app, "--settle=0", "--patience=0", healthz, "--bake=1h")
+	open()
+	run.shows("baking for")
+	s.kubectl("", "delete", "pod", s.firstPod())
+	// By the fifth failed probe, more rounds have found no pod than it takes to fail a check.
+	sandboxtest.Eventually(t, "the new pod to be unready for a while", func() bool {
+		fields := "--field-selector=reason=Unhealthy,involvedObject.name=" + s.firstPod()
+		return matches(`\b([5-9]|\d\d+)\b`, s.kubectl("", "get", "events", fields, "-o=jsonpath={.items[*].count}"))
+	})
+	open()
+	pod := s.firstPod()
+	s.wait("pod/"+pod, "--settle=0").exits(0)
+	s.cluster.SetWeb(t, s.namespace, pod, "ERROR_RATE=1")
+	run.exits(1).reports("answered 500 .*" + pod)
+}
+
+func TestAQueryIsAboutTheRightPods(t *testing.T) {
+	s := newKubeletStage(t)
+	url := s.cluster.Prometheus(t)
+	store := func(depth int) string {
+		return fmt.Sprintf(`---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: store}
+spec:
+  selector: {matchLabels: {app: store}}
+  template:
+    metadata: {labels: {app: store}, annotations: {prometheus.io/scrape: "true"}}
+    spec: {containers: [{name: app, image: "lab/web:v1", env: [{name: QUEUE_DEPTH, value: "%d"}]}]}
+`, depth)
+	}
+	query := fmt.Sprintf(`max(max_over_time(queue_depth{namespace="%s", pod=~"$pods"}[15s]))`, s.namespace)
+	flags := []string{"--settle=0", "--patience=5s", s.checksFile(fmt.Sprintf(`{prometheus: %q, query: %q, max: 100}`, url, query))}
+	s.apply(store(500)+webApp(0, ""), flags...).exits(1).reports("is 500, above its max of 100")
+	// The fix has the name of the broken pod, whose samples are still in the range.
+	s.apply(store(1)+webApp(0, ""), flags...).exits(0).said("passed: it is 1")
+	// Prometheus does not scrape the only workload that changes.
+	s.apply(store(1)+webApp(1, ""), flags...).exits(0).said(`\$pods stands for all pods`)
 }

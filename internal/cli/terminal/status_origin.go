@@ -77,6 +77,10 @@ func printLastFailure(s *Stream, g *graph.Graph, all bool) {
 			return present.Object == recorded.Object && len(present.Logs) > 0
 		})
 	}))
+	isOfCheck := func(problem health.Problem) bool { return strings.HasPrefix(problem.Reason, "Check") }
+	if failure.Rollback == nil && slices.ContainsFunc(failure.Problems, isOfCheck) {
+		s.Printf("\n  %s\n", s.paint(accent, "This status runs no check, so that failure may still stand. Ask again with landfall wait --check."))
+	}
 }
 
 // printRecorded prints the problems that a revision keeps. Their hints are left out, since they point to pods that may be gone.

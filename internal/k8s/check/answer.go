@@ -15,6 +15,8 @@ const (
 	NoData
 	// Invalid is a query that Prometheus will never answer with numbers.
 	Invalid
+	// Early is a round that says nothing either way, as while a replaced pod starts or the API server is away.
+	Early
 )
 
 // Answer is the result of asking once.
@@ -24,4 +26,6 @@ type Answer struct {
 	Summary string
 	// Text is the body of the answer, or else what went wrong. It may hold a Secret, and may be long.
 	Text string
+	// IsEmpty is set if a query matched no series at all.
+	IsEmpty bool
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -97,7 +98,7 @@ func (c Check) tryService(ctx context.Context, cluster *kube.Cluster, change Cha
 
 // tryQuery accepts a Prometheus that is only down, since it may be back by the time that the check runs.
 func (c Check) tryQuery(ctx context.Context, cluster *kube.Cluster) error {
-	answer, err := c.sendQuery(ctx, cluster, []string{"new-pod"})
+	answer, err := c.sendQuery(ctx, cluster, []string{"new-pod"}, time.Time{})
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		switch {
 		case refused.Code == http.StatusNotFound:
@@ -106,7 +107,11 @@ func (c Check) tryQuery(ctx context.Context, cluster *kube.Cluster) error {
 			return fmt.Errorf("%w: %s", kube.ErrInvalid, refused.Message)
 		}
 	}
-	if result := c.readResult(answer); err == nil && result.Outcome == Invalid {
+	// A wrong path, a login page or another program's port answers promptly, and without an error in Prometheus's form.
+	result := c.readResult(answer)
+	mayPass := answer.status >= http.StatusInternalServerError || answer.status == http.StatusTooManyRequests ||
+		answer.status == http.StatusUnprocessableEntity || answer.isCut
+	if err == nil && (result.Outcome == Invalid || result.Outcome == Lost && !mayPass) {
 		return fmt.Errorf("%w: it %s", kube.ErrInvalid, strings.TrimSuffix(result.Summary+": "+result.Text, ": "))
 	}
 	return nil

@@ -8,45 +8,38 @@ import (
 	"maps"
 	"math"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/landfall-dev/landfall/kube"
 )
-
-var podsVariable = regexp.MustCompile(`\$pods\b|\$\{pods\}`)
-
-// UsesPods reports whether the query names $pods.
-func (c Check) UsesPods() bool { return podsVariable.MatchString(c.Query) }
-
-// queryFor puts a regular expression for the pods' names in place of $pods. A dot is the only special character that
-// a name can have. It is put in brackets, which mean the same in each of PromQL's kinds of string, as a backslash does not.
-func (c Check) queryFor(pods []string) string {
-	return podsVariable.ReplaceAllLiteralString(c.Query, strings.ReplaceAll(strings.Join(pods, "|"), ".", "[.]"))
-}
 
 func (c Check) prometheusName() string {
 	return proxyName(c.url.Scheme, c.Service.Name, cmp.Or(c.port, c.defaultPort()))
 }
 
-// AskPrometheus runs the query once, for these new pods.
-func (c Check) AskPrometheus(ctx context.Context, cluster *kube.Cluster, pods []string) Answer {
+// AskPrometheus runs the query once for these pods, as of a time. The zero time is now.
+func (c Check) AskPrometheus(ctx context.Context, cluster *kube.Cluster, pods []string, at time.Time) Answer {
 	// An empty expression would match every series that has no pod.
 	if c.UsesPods() && len(pods) == 0 {
 		return Answer{Outcome: Lost, Summary: "has no pod to put in place of $pods"}
 	}
-	answer, err := c.sendQuery(ctx, cluster, pods)
+	answer, err := c.sendQuery(ctx, cluster, pods, at)
 	if err != nil {
 		return c.cannotAsk(err.Error())
 	}
 	return c.readResult(answer)
 }
 
-func (c Check) sendQuery(ctx context.Context, cluster *kube.Cluster, pods []string) (reply, error) {
+func (c Check) sendQuery(ctx context.Context, cluster *kube.Cluster, pods []string, at time.Time) (reply, error) {
 	location := c.url.JoinPath("api/v1/query")
-	location.RawQuery = url.Values{"query": {c.queryFor(pods)}}.Encode()
+	parameters := url.Values{"query": {c.queryFor(pods)}}
+	if !at.IsZero() {
+		parameters.Set("time", at.UTC().Format(time.RFC3339))
+	}
+	location.RawQuery = parameters.Encode()
 	request := proxied{
 		resource: "services", namespace: c.Service.Namespace, name: c.prometheusName(), location: location,
 		timeout: queryTimeout, wantsGoodBody: true,
@@ -107,7 +100,7 @@ func (c Check) readResult(answer reply) Answer {
 // compare is Good only if every series has a number within the bounds.
 func (c Check) compare(samples []sample) Answer {
 	if len(samples) == 0 {
-		return Answer{Outcome: NoData, Summary: "has no data"}
+		return Answer{Outcome: NoData, Summary: "has no data", IsEmpty: true}
 	}
 	result := Answer{Outcome: Good, Summary: fmt.Sprintf("is within bounds for all %d series", len(samples))}
 	for _, s := range samples {

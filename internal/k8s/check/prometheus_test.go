@@ -3,6 +3,7 @@ package check
 import (
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestPodsAreAnExactPattern(t *testing.T) {
@@ -11,7 +12,7 @@ func TestPodsAreAnExactPattern(t *testing.T) {
 	if got := c.queryFor([]string{"web-1", "web.2"}); got != want {
 		t.Errorf("%s, want %s", got, want)
 	}
-	if got := c.AskPrometheus(t.Context(), nil, nil); got.Outcome != Lost {
+	if got := c.AskPrometheus(t.Context(), nil, nil, time.Time{}); got.Outcome != Lost {
 		t.Errorf("a query about no pods gave %+v", got)
 	}
 }
@@ -61,5 +62,17 @@ func TestOnlyNumbersWithinTheBoundsAreGood(t *testing.T) {
 func TestACutBodyEndsAtAWholeLine(t *testing.T) {
 	if got := (reply{body: []byte("one\xff\nhalf a secr"), isCut: true}).text(); got != "one\uFFFD\n" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestLongestRange(t *testing.T) {
+	for query, want := range map[string]time.Duration{
+		`max(depth{pod=~"$pods"})`: 0,
+		`rate(a{code=~"[45]00", x='[9h]', y="\"[8h]"}[2m]) / rate(b[ 90 ])`: 2 * time.Minute,
+		`max_over_time(rate(a[500ms])[1h30m:2h])`:                           90 * time.Minute,
+	} {
+		if got := (Check{Spec: Spec{Query: query}}).LongestRange(); got != want {
+			t.Errorf("%s: %s, want %s", query, got, want)
+		}
 	}
 }
