@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,20 +28,34 @@ const (
 
 // Log returns the last lines of the run that a finding is about, still to be redacted.
 func Log(ctx context.Context, cluster *kube.Cluster, finding health.Finding) ([]string, error) {
-	lines, err := tail(ctx, cluster, finding, finding.Restarted)
-	if len(lines) == 0 && finding.Failures > 0 && !apierrors.IsForbidden(err) {
+	lines, err := tail(ctx, cluster, finding, finding.Restarted, nil)
+	isWrongRun := len(lines) == 0 && !apierrors.IsForbidden(err) || len(lines) > 0 && hasBecomePrevious(ctx, cluster, finding)
+	if isWrongRun && finding.Failures > 0 {
 		// The container was restarted in the meantime, or its restart has not quite happened.
-		if other, otherErr := tail(ctx, cluster, finding, !finding.Restarted); otherErr == nil {
+		if other, otherErr := tail(ctx, cluster, finding, !finding.Restarted, nil); otherErr == nil {
 			lines, err = other, nil
 		}
 	}
 	return lines, err
 }
 
-func tail(ctx context.Context, cluster *kube.Cluster, finding health.Finding, previous bool) ([]string, error) {
-	body, err := cluster.REST().Get().AbsPath("/api/v1/namespaces", finding.Source.Namespace, "pods", finding.Source.Name, "log").
-		Param("container", finding.Container).Param("previous", strconv.FormatBool(previous)).Param("tailLines", strconv.Itoa(logLines)).
-		Stream(ctx)
+// hasBecomePrevious reports whether the kubelet has restarted a container that the pod's status still shows as ended.
+// The current log is then that of the next run, and lacks the reason for the crash.
+func hasBecomePrevious(ctx context.Context, cluster *kube.Cluster, finding health.Finding) bool {
+	if finding.Restarted || finding.ExitCode == nil || finding.Started.IsZero() {
+		return false
+	}
+	lines, _ := tail(ctx, cluster, finding, true, &finding.Started) // It is an error if there is no previous run.
+	return len(lines) > 0
+}
+
+func tail(ctx context.Context, cluster *kube.Cluster, finding health.Finding, previous bool, since *time.Time) ([]string, error) {
+	request := cluster.REST().Get().AbsPath("/api/v1/namespaces", finding.Source.Namespace, "pods", finding.Source.Name, "log").
+		Param("container", finding.Container).Param("previous", strconv.FormatBool(previous)).Param("tailLines", strconv.Itoa(logLines))
+	if since != nil {
+		request.Param("sinceTime", since.UTC().Format(time.RFC3339))
+	}
+	body, err := request.Stream(ctx)
 	if err != nil {
 		return nil, err
 	}
