@@ -17,7 +17,7 @@ rules:
   - {<<: *package, kind: Function.pkg.crossplane.io}
 
   - kind: CompositeResourceDefinition.apiextensions.crossplane.io
-    suspended: &paused object.metadata.annotations['crossplane.io/paused'] == 'true'
+    suspended: object.metadata.annotations['crossplane.io/paused'] == 'true'
     healthy: object.isTrue('Established') && (!has(object.spec.claimNames) || object.isTrue('Offered'))
     message: |
       ['Established', 'Offered'].filter(t, !object.isTrue(t)).map(t, object.condition(t))
@@ -27,7 +27,9 @@ rules:
   # So it waits, unless the error is one that only a person can end.
   - &managed
     kind: "*.crossplane.io"
-    suspended: *paused
+    suspended: |
+      object.metadata.annotations['crossplane.io/paused'] == 'true' ||
+      size(object.spec.managementPolicies) == 0 && object.condition('Synced').reason == 'ReconcilePaused'
     healthy: |
       (object.isTrue('Ready') || !object.?spec.forProvider.hasValue()) &&
       ['Synced', 'Ready', 'LastAsyncOperation', 'AsyncOperation', 'Healthy', 'RevisionHealthy', 'RuntimeHealthy', 'Established',

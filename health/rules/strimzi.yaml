@@ -2,13 +2,16 @@
 # NotReady is the class of the exception that ended the reconciliation.
 rules:
   # The operator tries again every two minutes. So a timeout or a lost connection waits, and only a refused spec fails.
+  # It also calls a spec invalid while a Secret or a node pool that it names has yet to be made, so that waits too.
   - &strimzi
     kind: Kafka.kafka.strimzi.io
     suspended: object.metadata.annotations['strimzi.io/pause-reconciliation'] == 'true'
     healthy: object.isTrue('Ready') && !object.isTrue('NotReady')
     failed: |
       (object.isTrue('NotReady') ? [object.condition('NotReady')] : object.isFalse('Ready') ? [object.condition('Ready')] : []).exists(c,
-        c.reason.matches('^(Invalid|Unsupported|NotSupported|ResourceConflict|KafkaUpgrade|PartitionDecrease|ReplicationFactorChange)') ||
+        c.reason.startsWith('Invalid') &&
+          !c.message.matches('(?i)(Secret|ConfigMap|NodePool).*(not found|(does not|don.t) exist)|No KafkaNodePools|process Secrets') ||
+        c.reason.matches('^(Unsupported|NotSupported|NoImage|ResourceConflict|KafkaUpgrade|PartitionDecrease|ReplicationFactorChange)') ||
         c.message.matches('Invalid(Configuration|ReplicationFactor|Partitions|Topic)Exception|PolicyViolationException'))
     message: |
       ['NotReady', 'Ready'].filter(t, object.condition(t).status == (t == 'Ready' ? 'False' : 'True')).map(t, object.condition(t))
