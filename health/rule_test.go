@@ -58,8 +58,8 @@ func TestAUsersRule(t *testing.T) {
 
 		{full, "", `progressing \(waiting for .*no such key: status\)\); undated`},
 		{full, "status: {state: Online, note: fine, observedGeneration: '2'}", `healthy \(fine\)`},
-		{full, "status: {state: Online, error: x, note: disk full}", `failed \(failed\); blocked: it has failed: disk full; undated`},
-		{full, "status: {error: disk full}", `failed \(failed\); blocked: it has failed: disk full; undated`},
+		{full, "status: {state: Online, error: x, note: disk full}", `failed \(its status shows a failure\); blocked: it has failed: disk full; undated`},
+		{full, "status: {error: disk full}", `failed \(its status shows a failure\); blocked: it has failed: disk full; undated`},
 		{full, "status: {error: x, busy: true, note: retrying}", `progressing \(progressing\); waiting: it is not ready: retrying; undated`},
 		{full, "status: {error: x, observedGeneration: 1}", `progressing \(waiting for its controller\)`},
 		{full, "status: {error: x, observedGeneration: 1, conditions: [{type: A, observedGeneration: 2}]}", `progressing .*`},
@@ -83,7 +83,7 @@ func TestAUsersRule(t *testing.T) {
 		{
 			withMessage(byConditions, "[object.?status.note, '', [object.condition('None'), object.condition('Up')]]"),
 			"status: {conditions: [{type: Up, status: 'False', reason: NoDisk, message: it is full}]}",
-			`failed \(failed\); blocked: its condition Up is False \(NoDisk\): it is full; undated`,
+			`failed \(its status shows a failure\); blocked: its condition Up is False \(NoDisk\): it is full; undated`,
 		},
 		{withMessage(plain, "object.status.count"), "status: {state: Online, count: 3}", `healthy \(3\); undated`},
 	} {

@@ -16,6 +16,9 @@ import (
 // just been installed and must win an election. After it, the cluster probably has the CRD and no controller.
 const firstStatusLimit = 2 * time.Minute
 
+// failureMessage follows the state in a line of progress, where that is still "progressing".
+const failureMessage = "its status shows a failure"
+
 // judgeByRule reports false if no rule is for the object's kind. A user's rule beats a built-in one.
 func (s Snapshot) judgeByRule(kind schema.GroupKind) (Status, bool) {
 	rule := s.Rules.find(kind)
@@ -71,11 +74,11 @@ func (r *ruleRun) judge() Status {
 		return unobserved()
 	// These conditions mean the same for every kind, so the built-in rules need not each repeat them.
 	case r.rule.builtIn && (final.kind == "Stalled" || final.kind != "" && !healthy):
-		return progressing("failed", r.failure())
+		return progressing(failureMessage, r.failure())
 	case r.holds("progressing", r.rule.progressing):
 		return r.waiting("progressing")
 	case r.holds("failed", r.rule.failed):
-		return progressing("failed", r.failure())
+		return progressing(failureMessage, r.failure())
 	case !healthy && r.rule.builtIn:
 		return r.waiting("not ready")
 	case !healthy:
