@@ -58,10 +58,11 @@ func (d *drawing) leaveToOwner(owner *node, children []*node) {
 			owner.findings[i].Message = strings.TrimPrefix(finding.Message, child.Short()+": ")
 		}
 	}
+	// A resource that is paused on request is not judged by its children. One that crashes must show, as under a paused Deployment.
+	ignoresChildren := owner.Health == health.Suspended && !owner.judgedByPods
 	covered := map[types.UID]bool{}
 	for _, child := range d.view.on(judged).Snapshot(owner.object).Children {
-		// A suspended resource is not judged by its children, and yet one that crashes must show, as under a paused Deployment.
-		covered[child.Object.GetUID()] = !child.PodsUnknown && (owner.Health != health.Suspended || operand.IsTask(child.Object))
+		covered[child.Object.GetUID()] = !child.PodsUnknown && (!ignoresChildren || operand.IsTask(child.Object))
 	}
 	for _, n := range children {
 		runsOthersPods := kinds.RunsPods(n.ID.GroupKind()) && !operand.IsMadeFor(n.object, owner.object)

@@ -41,6 +41,8 @@ type node struct {
 	counts bool
 	// hasRule is set if a user's rule judged it.
 	hasRule bool
+	// judgedByPods is set if its health rests on running containers.
+	judgedByPods bool
 }
 
 func draw(v *view, inv *inventory) *drawing {
@@ -163,6 +165,7 @@ func (d *drawing) judge(n *node) {
 	n.Health, n.Message = status.State, status.Message
 	n.Presumed = status.Presumed && status.State == health.Healthy && health.IsCustom(n.ID.GroupKind())
 	n.findings = health.Group(status.Findings)
+	n.judgedByPods = len(status.Containers) > 0
 }
 
 // addOutsider adds an object that is referred to, but is neither a member nor a descendant.

@@ -2,11 +2,13 @@ package health
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/operand"
@@ -18,7 +20,7 @@ const leaveSlack = 10 * time.Second
 
 // withChildren adds the problems of what an operator has made for a custom resource to that resource's own status.
 func (s Snapshot) withChildren(own Status) Status {
-	if len(s.Children) == 0 || own.State == Suspended {
+	if len(s.Children) == 0 || own.State == Suspended && s.isPausedOnRequest() {
 		return own
 	}
 	var workloads, pods, tasks []Snapshot
@@ -40,7 +42,7 @@ func (s Snapshot) withChildren(own Status) Status {
 	}
 	allHealthy := !slices.ContainsFunc(parts, func(part Status) bool { return part.State != Healthy })
 	// A task matters only while the resource may be waiting for it.
-	if own.State != Healthy || own.Presumed && len(parts) == 0 {
+	if own.State != Healthy && own.State != Suspended || own.Presumed && len(parts) == 0 {
 		for _, finding := range taskFindings(tasks, s.Now, allHealthy) {
 			if own.State != Healthy || finding.Class >= Blocked {
 				own.Findings = append(own.Findings, finding)
@@ -48,6 +50,16 @@ func (s Snapshot) withChildren(own Status) Status {
 		}
 	}
 	return own.including(parts)
+}
+
+// isPausedOnRequest reports whether a custom resource is suspended by its manifest alone, as for maintenance. If it takes
+// the status to tell, its controller has stopped halfway through a change, as at a canary's step, and the new pods must work.
+func (s Snapshot) isPausedOnRequest() bool {
+	fields := maps.Clone(fieldsOf(s.Object))
+	delete(fields, "status")
+	kind := manifest.IDOf(s.Object).GroupKind()
+	s.Object = &unstructured.Unstructured{Object: fields}
+	return s.judgeOwnStatus(kind).State == Suspended
 }
 
 // including merges in the judgements of children that are meant to stay up. The message names the worst of them.
@@ -66,6 +78,8 @@ func (s Status) including(parts []Status) Status {
 	switch {
 	case s.State == Healthy && (worst.State != Healthy || s.Presumed):
 		s.State, s.Message = worst.State, worst.Message
+	case s.State == Suspended && worst.State != Healthy:
+		s.State, s.Message = worst.State, s.Message+"; "+worst.Message
 	case worst.State != Healthy:
 		s.Message = strings.TrimPrefix(s.Message+"; "+worst.Message, "; ")
 	}

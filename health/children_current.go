@@ -24,7 +24,7 @@ func (s Snapshot) currentChildren() []Snapshot {
 		case child.PodsUnknown:
 		case child.Object.GetDeletionTimestamp() != nil && kind != kinds.Pod:
 		case IsCustom(kind):
-			if judgeCustom(child).State != Suspended {
+			if !child.isPausedOnRequest() {
 				current = append(current, child.currentChildren()...)
 			}
 		case !wantsNoPods(child.Object):

@@ -32,6 +32,12 @@ func (f family) db(rest string, children ...Snapshot) Snapshot {
 	return f.custom("Database", "name: db", rest, children...)
 }
 
+func (f family) canary(spec string, children ...Snapshot) Snapshot {
+	return f.of(`{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web, namespace: shop},
+	  spec: {`+spec+` strategy: {canary: {steps: [{setWeight: 20}, {pause: {}}]}}},
+	  status: {phase: Paused, currentStepIndex: 1, pauseConditions: [{reason: CanaryPauseStep}]}}`, children...)
+}
+
 func (f family) pod(name, metadata, container string) Snapshot {
 	s := f.of(pod(fmt.Sprintf("name: %s, namespace: shop, %s", name, metadata), "", container))
 	s.Object.SetUID(types.UID(name))
@@ -91,6 +97,12 @@ func TestChildren(t *testing.T) {
 		{"it has given up on the crash", `failed; certain: container "app" keeps crashing \(exit 3\); certain: .*Stalled.*`,
 			f.db(`status: {conditions: [{type: Stalled, status: "True"}]}`, bad)},
 		{"suspended", "suspended", f.db("spec: {suspend: true}", bad)},
+		{"paused at a step, with good pods", "suspended", f.canary("", good)},
+		{"paused at a step, and crashing", "failed; " + crash, f.canary("", bad)},
+		{"paused at a step, and starting", "progressing", f.canary("", f.pod("db-0", "", waiting("ContainerCreating", "")))},
+		{"paused at a step, beside a failed Job", "suspended", f.canary("", good, f.job("analysis", "T-20", failed))},
+		{"paused at a step, and by its owner", "suspended", f.canary("paused: true,", bad)},
+		{"paused at a step, below another kind", "failed; " + crash, f.db(saysReady, f.canary("", bad))},
 		{"pods that cannot be seen", "presumed", f.db("", unseen)},
 
 		{"through other kinds", "failed; " + crash, f.db(saysReady, f.custom("Pool", "name: a", "", f.custom("Set", "name: b", "", bad)))},

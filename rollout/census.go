@@ -23,11 +23,15 @@ type census struct {
 
 var censusKinds = []schema.GroupKind{kinds.Pod, kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet, kinds.ReplicaSet}
 
+func newCensus() *census {
+	return &census{generations: map[types.UID]int64{}, troubled: map[types.UID]bool{}}
+}
+
 // takeCensus notes what the custom resources among ids may own, before any of them is written.
 func (t *tracker) takeCensus(ids []manifest.ID) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	c := &census{generations: map[types.UID]int64{}, troubled: map[types.UID]bool{}}
+	c := newCensus()
 	counted := map[string]bool{}
 	for _, id := range ids {
 		if !health.IsCustom(id.GroupKind()) {
@@ -49,6 +53,19 @@ func (t *tracker) takeCensus(ids []manifest.ID) {
 			}
 		}
 	}
+}
+
+// censusOf counts only what is below one resource.
+func censusOf(resource mirror.Object, children []health.Snapshot) *census {
+	c := newCensus()
+	c.add(resource)
+	for _, child := range children {
+		c.add(child.Object)
+		for _, pod := range child.Pods {
+			c.add(pod)
+		}
+	}
+	return c
 }
 
 func (c *census) add(object mirror.Object) {

@@ -2,14 +2,11 @@ package rollout
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
@@ -27,6 +24,9 @@ type childState struct {
 	// before is nil unless the resource has been changed. looked is set once its children have been observed.
 	before *census
 	looked bool
+	// source is the other object that describes the resource's pods, if any, and sourceChanged when the run changed that.
+	source        manifest.ID
+	sourceChanged time.Time
 	// shape holds the generation of each workload, pod and custom resource below, or -1 for one that is being deleted.
 	shape map[types.UID]int64
 	// reacted is set once a workload or a pod differs from the census.
@@ -71,26 +71,12 @@ func (t *tracker) observeChildren(o *trackedObject, snapshot *health.Snapshot, n
 	if (len(runners) > 1 || slices.ContainsFunc(o.status.Findings, isOwnProblem)) && slices.ContainsFunc(runners, isStartingChild) {
 		o.childStartingUntil = now.Add(graceLinger)
 	}
-	if o.children.before == nil && !o.children.looked && isUnobserved(snapshot.Object) {
-		// Someone else has just changed the resource, as in "kubectl apply" followed by "landfall wait".
-		o.children.before = censusOf(snapshot.Object, children)
-	}
-	o.children.looked = true
+	t.noteIndirectChange(o, snapshot.Object, children, now)
 	if o.children.before == nil {
 		return
 	}
 	snapshot.Children = t.withoutOldTasks(snapshot.Children, o.children.before)
 	o.children.observe(children, now)
-}
-
-func isUnobserved(object mirror.Object) bool {
-	content, ok := object.(*unstructured.Unstructured)
-	if !ok {
-		return false
-	}
-	observed, _, _ := unstructured.NestedFieldNoCopy(content.Object, "status", "observedGeneration")
-	generation, err := strconv.ParseInt(fmt.Sprint(observed), 10, 64)
-	return err == nil && generation < object.GetGeneration()
 }
 
 // isOwnProblem reports whether a serious problem is in a custom resource's status, and not in one of its children.

@@ -107,14 +107,20 @@ func (e *evaluator) exceedsPolicy(s *objectState, finding health.Finding, now ti
 		return failedAfterGrace && tooManyRestarts && !s.getsAnotherStart(finding)
 	case health.Blocked:
 		patience := e.policy.Patience
-		if finding.Reason == health.ReasonRefused && !history.lastGrace.IsZero() {
-			// The controller's back-off doubles, so its next try can be as far away as the refusal has lasted.
+		if awaitsController(finding) && !history.lastGrace.IsZero() {
+			// The controller's back-off doubles, so its next try can be as far away as the problem has lasted.
 			patience += history.lastGrace.Sub(history.firstSeen)
 		}
 		inGrace := history.lastGrace.Equal(now)
 		return !inGrace && now.Sub(later(history.blockedSince, history.lastGrace)) >= patience
 	}
 	return false
+}
+
+// awaitsController reports whether a problem ends only when a controller tries again: a refused pod, or an error in a
+// custom resource's status. An ExternalSecret, for one, does not notice that its store has become ready.
+func awaitsController(finding health.Finding) bool {
+	return finding.Reason == health.ReasonRefused || health.IsCustom(finding.Object.GroupKind()) && isOwnProblem(finding)
 }
 
 // decide sets an object's verdict.
@@ -138,11 +144,11 @@ func (e *evaluator) decide(s *objectState, othersRecovering bool, now time.Time)
 			s.verdict = Timeout
 		}
 	}
-	settled := s.status.State == health.Healthy && !now.Before(s.settledAt)
+	settled := (s.status.State == health.Healthy || s.status.State == health.Suspended) && !now.Before(s.settledAt)
 	switch {
 	case len(s.fatal) > 0:
 		s.verdict = Failed
-	case settled, s.unchecked, s.status.State == health.Suspended:
+	case settled, s.unchecked:
 		s.verdict = Healthy
 	}
 }

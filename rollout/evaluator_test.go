@@ -129,6 +129,9 @@ func TestEvaluator(t *testing.T) {
 		deadline  = findingOf(health.Waiting, health.ReasonOverdue, false)
 		configMap = actor{changed: true, serves: true, status: until(0, starting).status}
 	)
+	pausedCanary := health.Status{State: health.Suspended, Containers: up(0, 0, 0).Containers}
+	unsynced := findingOf(health.Blocked, "SecretSyncedError", true)
+	unsynced.Object.Group, unsynced.Object.Kind = "external-secrets.io", "ExternalSecret"
 	quota := actor{changed: true, status: func(second int) health.Status {
 		if second <= 30 {
 			return withFinding(findingOf(health.Waiting, health.ReasonRefused, false))
@@ -169,6 +172,9 @@ func TestEvaluator(t *testing.T) {
 		{name: "blocked for a while", actors: []actor{until(14, noPull)}, want: "healthy at 14"},
 		{name: "waiting", actors: []actor{always(withFinding(findingOf(health.Waiting, "Unschedulable", false)))}, want: "progressing"},
 		{name: "suspended", actors: []actor{always(health.Status{State: health.Suspended})}, want: "healthy at 0"},
+		{name: "paused at a canary's step", actors: []actor{always(pausedCanary)}, want: "healthy at 5"},
+		{name: "an operator that backs off", actors: []actor{until(63, withFinding(unsynced)), until(35, starting)}, want: "healthy at 63"},
+		{name: "an operator that tries in vain", actors: []actor{always(withFinding(unsynced)), until(35, starting)}, want: "failed at 85"},
 		{name: "third failed start", actors: []actor{crasher(0, never, true)}, want: "failed at 15"},
 		{name: "no restarts allowed", policy: Policy{MaxRestarts: -1}, actors: []actor{crasher(0, never, true)}, want: "failed at 0"},
 		{name: "two failed starts, then settle", actors: []actor{crasher(0, 10, true)}, want: "healthy at 20"},

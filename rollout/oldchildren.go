@@ -8,22 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
-	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/internal/k8s/operand"
 	"github.com/landfall-dev/landfall/manifest"
 )
-
-func censusOf(resource mirror.Object, children []health.Snapshot) *census {
-	c := &census{generations: map[types.UID]int64{}, troubled: map[types.UID]bool{}}
-	c.add(resource)
-	for _, child := range children {
-		c.add(child.Object)
-		for _, pod := range child.Pods {
-			c.add(pod)
-		}
-	}
-	return c
-}
 
 // withoutOldTasks drops the Jobs and one-off pods from before the change, whose outcome says nothing about it.
 func (t *tracker) withoutOldTasks(children []health.Snapshot, before *census) []health.Snapshot {

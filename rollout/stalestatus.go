@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -11,15 +10,11 @@ import (
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
-	"github.com/landfall-dev/landfall/internal/k8s/operand"
+	"github.com/landfall-dev/landfall/internal/k8s/routing"
 )
 
-const (
-	// podLag is how long a failed Job waits for the watch of pods to deliver the pod that explains the failure.
-	podLag = time.Second
-	// operatorPause is how long an operator must leave healthy children alone to count as done, unless Policy.Settle is less.
-	operatorPause = 5 * time.Second
-)
+// podLag is how long a failed Job waits for the watch of pods to deliver the pod that explains the failure.
+const podLag = time.Second
 
 // whenToTrust returns the time before which the status of a changed object does not count, because it may be
 // out of date or incomplete. It is zero if the status counts at once.
@@ -69,46 +64,15 @@ func (t *tracker) whenToTrustCustom(o *trackedObject, object mirror.Object, stat
 		}
 		pause := t.policy.Settle
 		if slices.ContainsFunc(status.Findings, func(f health.Finding) bool { return isSerious(f) && !isOwnProblem(f) }) {
-			pause = min(pause, operatorPause) // A long Policy.Settle must not put off the failure of a new pod.
+			pause = t.quietTime() // A long Policy.Settle must not put off the failure of a new pod.
 		}
 		return later(o.added, later(o.children.movedAt, o.children.workingAt)).Add(pause)
 	case slices.ContainsFunc(status.Findings, isSerious):
 		return time.Time{} // A pod's problem counts whatever the status is about to say.
+	case status.Presumed && routing.HasBackends(o.ID.GroupKind()):
+		return o.added.Add(t.reactionTime()) // A route gets a status if it has a gateway, and some gateways write theirs in batches.
 	}
 	return o.added.Add(t.policy.Settle)
-}
-
-// whenToTrustChildren keeps a custom resource from passing on the pods from before its change. Its operator may not have
-// reacted yet, or may be between two pods, whatever the status says. Nothing announces that, so only a pause shows that it is done.
-func (t *tracker) whenToTrustChildren(o *trackedObject, object mirror.Object, status health.Status, now time.Time) time.Time {
-	c := &o.children
-	if status.State != health.Healthy {
-		c.healthySince = time.Time{}
-		return time.Time{}
-	}
-	c.firstHealthy, c.healthySince = cmp.Or(c.firstHealthy, now), cmp.Or(c.healthySince, now)
-	until := t.mirror.DiscoveringUntil()
-	hasPods := !c.movedAt.IsZero() || operand.AreExpected(object) && t.mirror.Err(kinds.Pod, t.namespacesBelow(o.ID)[0]) == nil
-	if c.before == nil || !hasPods || !c.reacted && c.before.generations[object.GetUID()] == object.GetGeneration() {
-		return until
-	}
-	quiet := later(c.healthySince, c.movedAt).Add(min(t.policy.Settle, operatorPause))
-	if status.Undated && !c.reacted {
-		quiet = later(quiet, o.added.Add(t.reactionTime()))
-	}
-	if c.barePods < c.mostBarePods {
-		quiet = later(quiet, c.movedAt.Add(3*min(t.policy.Settle, operatorPause))) // The pod that is gone may yet be replaced.
-	}
-	// The children of some resources never stop coming and going.
-	if limit := c.firstHealthy.Add(max(t.policy.Settle, graceLimit)); quiet.After(limit) {
-		quiet = limit
-	}
-	return later(until, quiet)
-}
-
-// reactionTime is how long an operator that does not date its status gets to touch a resource's children.
-func (t *tracker) reactionTime() time.Duration {
-	return max(t.policy.Settle, 3*min(t.policy.Settle, operatorPause))
 }
 
 func hasEndedInFailure(status health.Status) bool {

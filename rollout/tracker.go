@@ -162,6 +162,7 @@ func (t *tracker) add(target Target) {
 	*o = t.track(target, len(sources) > 0)
 	if o.changed {
 		t.everChanged[o.ID] = true
+		t.rejudgeDependents(o.ID)
 	}
 	if o.followed {
 		t.signal()

@@ -19,7 +19,7 @@ const Deepest = 7
 var releaseAnnotations = []string{"landfall.dev/release", "meta.helm.sh/release-name"}
 
 // Owners returns the references to whoever made an object: its controller, or all its owners if it has none.
-// Strimzi, for one, does not mark its references as a controller's.
+// Strimzi, for one, marks only a pod's reference as a controller's.
 func Owners(object metav1.Object) []metav1.OwnerReference {
 	if controller := metav1.GetControllerOfNoCopy(object); controller != nil {
 		return []metav1.OwnerReference{*controller}
