@@ -240,6 +240,7 @@ func TestWaitGivesAnOperatorTimeForSomeoneElsesRepair(t *testing.T) {
 func TestAPodThatIsGoneMayYetBeReplaced(t *testing.T) {
 	w := newOperatorWorkshop(t, false)
 	w.deploys(rollout.Healthy, w.app("reports: alwaysReady, makes: Pods, replicas: 2", staysUp))
+	sandboxtest.Eventually(t, "both pods", func() bool { return len(w.pods()) == 2 })
 	began := time.Now()
 	w.deploys(rollout.Healthy, w.app("reports: alwaysReady, makes: Pods, replicas: 1, delay: 1s", staysUp))
 	if took, least := time.Since(began), time.Second+3*brisk.Settle; took < least {
