@@ -198,6 +198,18 @@ func TestARunThatLeavesServicesWorkingIsHealthy(t *testing.T) {
 	}
 }
 
+func TestAnOptionalPortFailsOnlyTheRunThatNamesIt(t *testing.T) {
+	f := newFixture(t)
+	texts := placer(t)
+	const service = literal(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {clusterIP: None, selector: {tier: front},
+  ports: [{name: web, port: 80, targetPort: http}, {name: metrics, port: 90, targetPort: metrics}]}}`)
+	const missing = `service/web: none of its pods has its targetPort "metrics".*`
+	f.apply(shop, texts(docs{served{}})...)
+	f.wantProblems(f.fail(shop, texts(docs{service, served{}})...), rollout.Failed, "error "+missing)
+	f.apply(shopFast, texts(docs{service, served{}})...)
+	f.wantProblems(f.apply(shop, texts(docs{service, served{labels: "tier: front, v: b"}})...), rollout.Healthy, "warning "+missing)
+}
+
 func TestBrokenServicesStayFailedUntilTheyAreRepaired(t *testing.T) {
 	t.Parallel()
 	texts := placer(t)

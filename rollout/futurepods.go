@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/health"
@@ -106,7 +107,11 @@ func (w *workloadChange) successorOf(pod *corev1.Pod) *corev1.Pod {
 
 // plannedPod stands for the pods that the workload has yet to make.
 func (w *workloadChange) plannedPod() *corev1.Pod {
-	return &corev1.Pod{ObjectMeta: w.after.ObjectMeta, Spec: w.after.Spec}
+	pod := &corev1.Pod{ObjectMeta: w.after.ObjectMeta, Spec: w.after.Spec}
+	pod.Namespace = w.id.Namespace
+	// The version is there only so that the group can be read.
+	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: w.id.Group + "/v1", Kind: w.id.Kind, Name: w.id.Name, Controller: new(true)}}
+	return pod
 }
 
 // mayMatch reports whether the workload's pods could come to match a selector. A label that neither template has may

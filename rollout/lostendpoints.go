@@ -54,17 +54,18 @@ func (r *review) lostEndpoints(s *futureService) []serviceFailure {
 // strandedPod returns what becomes of a former endpoint that the run's own changes part from the Service, or nil.
 // A pod that only stops being ready, or that someone else relabels or deletes, is not the run's doing.
 func (r *review) strandedPod(s *futureService) *corev1.Pod {
-	for _, pod := range s.former {
+	for _, pod := range s.formerEndpoints {
 		selector := s.formerSpec.Selector
 		if r.written[s.id] {
 			selector = s.spec.Selector
 		}
 		// A Service whose pods had none of its ports had nothing to lose.
 		hadPort := len(s.formerSpec.Ports) == 0 || slices.ContainsFunc(s.formerSpec.Ports, func(port corev1.ServicePort) bool {
-			return !routing.IsNamed(port) || routing.Declares(&pod.Spec, port)
+			return leadsTo(port, []*corev1.Pod{pod})
 		})
-		// To replace a workload with one that has no replicas is to scale to zero.
-		replacedByIdle := r.Leaving[routing.WorkloadOf(pod)] && len(s.routing.Templates) > 0
+		// If this pod will go anyway, and the Service matches a workload without pods, then it is only scaled to zero.
+		owner := routing.WorkloadOf(pod)
+		replacedByIdle := (r.Leaving[owner] || owner.GroupKind() == kinds.Job) && len(s.routing.Templates) > 0
 		if next := r.successorOf(pod); next != nil && hadPort && !replacedByIdle && !routing.Matches(selector, next.Labels) {
 			return next
 		}

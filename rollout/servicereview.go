@@ -27,6 +27,8 @@ type review struct {
 	workloads      map[manifest.ID]*workloadChange
 	// unready holds the run's bare Pods that are still starting.
 	unready map[manifest.ID]bool
+	// hasCustom is set if the run has a custom resource whose operator may make pods.
+	hasCustom bool
 	// operatorBusy is set while a custom resource of the run is not healthy, and so may have pods to come.
 	operatorBusy bool
 	// pending is set if someone may still act on a change: an operator that does not say so, or a writer that is not this run.
@@ -65,6 +67,7 @@ func (t *tracker) newReview(namespace string) *review {
 		case object == nil:
 			continue
 		case mayMakePods(kind):
+			r.hasCustom = true
 			r.operatorBusy = r.operatorBusy || isUnderWay(status) && !o.unchecked
 			r.pending = r.pending || t.everChanged[o.ID] && (before == nil || before.GetGeneration() != object.GetGeneration())
 		case kind == kinds.Pod:
@@ -93,7 +96,8 @@ func (r *review) failures() []serviceFailure {
 			continue
 		}
 		if s := r.foresee(object); s != nil {
-			failures = append(append(failures, r.lostEndpoints(s)...), r.unknownPorts(s)...)
+			ports, _ := r.unknownPorts(s) // The warnings wait for the verdict.
+			failures = append(append(failures, r.lostEndpoints(s)...), ports...)
 		}
 	}
 	return failures
@@ -110,9 +114,9 @@ type futureService struct {
 	served bool
 	// pruned is a workload or Pod that it selects and that the run is about to delete.
 	pruned manifest.ID
-	// formerSpec and former are its spec and its ready endpoints before the run.
-	formerSpec *corev1.ServiceSpec
-	former     []*corev1.Pod
+	// formerSpec is its spec before the run, formerPods the pods that it selected, and formerEndpoints the ready ones.
+	formerSpec                  *corev1.ServiceSpec
+	formerPods, formerEndpoints []*corev1.Pod
 }
 
 // foresee returns nil for a Service that does not select pods.
@@ -152,7 +156,8 @@ func (r *review) foresee(object mirror.Object) *futureService {
 	if r.baseline != nil {
 		was := r.baseline.services[s.id.Name]
 		s.formerSpec = routing.SpecOf(was.object)
-		s.former = filter.Keep(was.pods, func(pod *corev1.Pod) bool { return routing.IsEndpoint(s.formerSpec, pod) })
+		s.formerPods = filter.Keep(was.pods, routing.IsActive)
+		s.formerEndpoints = filter.Keep(was.pods, func(pod *corev1.Pod) bool { return routing.IsEndpoint(s.formerSpec, pod) })
 	}
 	return s
 }
@@ -175,7 +180,7 @@ func (r *review) awaitsPods(s *futureService, forPorts bool) bool {
 // anyCandidate reports whether one of the run's workloads that may come to match a Service passes a test.
 func (r *review) anyCandidate(s *futureService, test func(*workloadChange) bool) bool {
 	served := map[manifest.ID]bool{}
-	for _, pod := range s.former {
+	for _, pod := range s.formerEndpoints {
 		served[routing.WorkloadOf(pod)] = true
 	}
 	for id, w := range r.workloads {

@@ -141,6 +141,17 @@ func TestServicesAreJudgedAsTheRunWillLeaveThem(t *testing.T) {
 	restarted, relabelled := pair{workload, with("app: a, v: b", "http")}, pair{workload, with("app: b", "http")}
 	leader, leaders := to("app: a, role: leader", "http"), pods{podWith("old", "app=a", "role=leader", "http")}
 	unready := pods{podWith("old", "app=a", "http", "unready")}
+	twoPorts := "selector: {app: a}, ports: [{port: 80, targetPort: http}, {port: 90, targetPort: metrics}]"
+	optional, added := pair{twoPorts, twoPorts}, pair{"selector: {app: a}, ports: [{port: 80, targetPort: http}]", twoPorts}
+	withMetrics := strings.Replace(workload, "{name: http}", "{name: http}, {name: metrics}", 1)
+	const onDelete = ", updateStrategy: {type: OnDelete}"
+	fresh, job := pods{podWith("new", "app=a", "http")}, pods{podWith("migrate", "app=a")}
+	job[0].OwnerReferences[0].APIVersion, job[0].OwnerReferences[0].Kind = "batch/v1", "Job"
+	upgradesOperator := func(r *review) {
+		r.hasCustom = true
+		r.workloads[manifest.ID{Name: "operator"}] = &workloadChange{before: &corev1.PodTemplateSpec{}, after: &corev1.PodTemplateSpec{}}
+		r.workloads[manifest.ID{Name: "operator"}].written = true
+	}
 	const lost, maybeLost, noPort = "certain NoEndpoints", "blocked NoEndpoints", "certain UnknownTargetPort"
 	for _, m := range []moment{
 		{name: "a label changes, before any new pod", service: same, workload: relabelled, was: old, is: old, want: lost},
@@ -178,6 +189,23 @@ func TestServicesAreJudgedAsTheRunWillLeaveThem(t *testing.T) {
 		{name: "a rollback takes back a repair", service: switched, was: old, is: old, adjust: func(r *review) { r.Undoing = true }},
 		{name: "the run names a port that was missing before", service: same, was: pods{podWith("old", "app=a")},
 			is: pods{podWith("old", "app=a")}, want: noPort},
+		{name: "an optional port was missing before", service: optional, workload: restarted, was: old, is: fresh, done: true},
+		{name: "the latest revision failed for that port", service: optional, was: old, is: old, want: noPort,
+			adjust: func(r *review) { r.Unresolved = r.inRun }},
+		{name: "the run adds a port that no pod has", service: added, was: old, is: old, want: noPort},
+		{name: "a rollback brings an optional port back", service: added, was: old, is: old, adjust: func(r *review) { r.Undoing = true }},
+		{name: "unready pods lose one of two ports", service: optional, workload: pair{withMetrics, workload},
+			was: pods{podWith("old", "app=a", "http", "metrics", "unready")}, is: fresh, done: true, want: noPort},
+		{name: "both sides add a port under OnDelete", service: added, workload: pair{workload, withMetrics + onDelete},
+			was: old, is: old, done: true},
+		{name: "both sides rename a port under OnDelete", service: pair{service, to("app: a", "web")},
+			workload: pair{workload, with("app: a", "web") + onDelete}, was: old, is: old, done: true, want: noPort},
+		{name: "a new operator is yet to add the port", service: added, was: old, is: old, adjust: upgradesOperator},
+		{name: "a new operator does not excuse a typo", service: pair{service, to("app: a", "htpp")}, was: old, is: old,
+			adjust: upgradesOperator, want: noPort},
+		{name: "only a Job's pod matches", service: same, is: job},
+		{name: "both sides change at zero replicas, beside a Job's pod", service: pair{to("app: a", "80"), to("app: b", "80")},
+			workload: pair{workload, relabelled[1] + ", replicas: 0"}, was: job, is: job, done: true},
 		{name: "another's Service named a port that was missing before", service: pair{to("app: a", "none"), to("app: a", "none")},
 			workload: pair{workload, with("app: a", "web")}, was: old, is: pods{podWith("new", "app=a", "web")}, done: true,
 			adjust: func(r *review) { clear(r.inRun) }},

@@ -117,7 +117,8 @@ func (r *review) warnings(service mirror.Object) []health.Finding {
 	if s == nil {
 		return nil
 	}
-	return filter.Keep(s.judge(), func(finding health.Finding) bool {
+	_, ports := r.unknownPorts(s)
+	return filter.Keep(append(s.judge(), ports...), func(finding health.Finding) bool {
 		podsMayCome := len(s.routing.Templates) > 0 || r.operatorBusy
 		return finding.Severity == health.SeverityWarning && (finding.Reason != routing.ReasonNoPods || !podsMayCome)
 	})
