@@ -143,12 +143,16 @@ func TestParseFile(t *testing.T) {
 		t.Errorf("got %+v, %v", specs, err)
 	}
 	for content, want := range map[string]string{
-		"":                               "the file has no checks",
-		"- http: http://web":             "c.yaml:1: this is not a file of checks",
-		"checks:\n- htp: http://web":     `c.yaml:2: unknown key "htp"; did you mean "http"?`,
-		"checks:\n- http://web":          "c.yaml:2: a check must be a map",
-		"checks:\n\n- http: ftp://web":   "c.yaml:3: \"ftp://web\" is not the URL of a Service",
-		"checks:\n- query: a\n  max: 5%": "c.yaml:3: max must be a plain number",
+		"":                                 "the file has no checks",
+		"- http: http://web":               "c.yaml:1: this is not a file of checks",
+		"checks:\n- htp: http://web":       `c.yaml:2: unknown key "htp"; did you mean "http"?`,
+		"checks:\n- http://web":            "c.yaml:2: a check must be a map",
+		"checks:\n\n- http: ftp://web":     "c.yaml:3: \"ftp://web\" is not the URL of a Service",
+		"checks:\n- query: a\n  max:":      "c.yaml:3: max must be a plain number",
+		"checks:\n\t- http: http://web":    "not with tabs",
+		"checks:\n- http:\u00a0http://web": "no-break space",
+		"```yaml\nchecks: []\n```":         "Markdown code fence",
+		"checks:\n- query: a\n  max: 5%":   "c.yaml:3: max must be a plain number",
 	} {
 		if _, err := ParseFile("c.yaml", []byte(content)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %q", content, err, want)

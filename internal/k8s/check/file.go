@@ -32,10 +32,11 @@ func ParseFile(name string, data []byte) ([]Spec, error) {
 }
 
 func readBound(item *listfile.Item, key string) *float64 {
-	text := item.Text(key)
-	if text == "" {
+	// A key without a value is an error, since it may be a variable that was not filled in.
+	if !item.Has(key) {
 		return nil
 	}
+	text := item.Text(key)
 	bound, err := strconv.ParseFloat(text, 64)
 	if err != nil {
 		item.Fail(key, "%s must be a plain number such as 100 or 0.05, and not %q", key, text)

@@ -65,7 +65,7 @@ func Read(name string, data []byte, form Form, each func(*Item)) error {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return append(r.errs, syntaxError(name, err))
+			return append(r.errs, syntaxError(name, text, err))
 		}
 		r.readDocument(document.Content[0], each)
 	}
@@ -113,7 +113,8 @@ func (r *reader) readDocument(root *yaml.Node, each func(*Item)) {
 
 func (r *reader) readItem(node *yaml.Node, each func(*Item)) {
 	if node.Kind != yaml.MappingNode {
-		r.fail(node, "a %s must be a map with %s", r.form.Noun, r.form.Needs)
+		advice := strings.TrimSuffix("; "+pastingAdvice(node.Value), "; ")
+		r.fail(node, "a %s must be a map with %s%s", r.form.Noun, r.form.Needs, advice)
 		return
 	}
 	item := &Item{reader: r, node: node, errorsBefore: len(r.errs)}
@@ -135,6 +136,9 @@ func (i *Item) Text(key string) string {
 	i.reader.size += len(text)
 	return text
 }
+
+// Has reports whether the item has a key, even without a value.
+func (i *Item) Has(key string) bool { return i.fields[key] != nil }
 
 // IsBlank reports whether a key is absent or has no value.
 func (i *Item) IsBlank(key string) bool { return isBlank(i.fields[key]) }

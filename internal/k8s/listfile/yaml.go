@@ -32,13 +32,34 @@ func jsonAsYAML(text string) string {
 	})
 }
 
-func syntaxError(name string, err error) *manifest.Error {
+// pastedText lists what text from a web page or an editor has, and YAML does not take. The parser's errors name none of it.
+var pastedText = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile("(?m)^```"), "remove the Markdown code fence"},
+	{regexp.MustCompile(`(?m)^ *\t`), "indent with spaces, and not with tabs"},
+	{regexp.MustCompile(`:\x{a0}`), "replace the no-break space (U+00A0) with a plain one"},
+}
+
+// pastingAdvice returns "" if the text shows no sign of that.
+func pastingAdvice(text string) string {
+	for _, sign := range pastedText {
+		if sign.pattern.MatchString(text) {
+			return sign.advice
+		}
+	}
+	return ""
+}
+
+func syntaxError(name, text string, err error) *manifest.Error {
 	inputErr := &manifest.Error{File: name, Message: strings.TrimPrefix(err.Error(), "yaml: ")}
 	if parts := yamlMessage.FindStringSubmatch(inputErr.Message); parts != nil {
 		inputErr.Line, _ = strconv.Atoi(parts[1])
 		inputErr.Message = parts[2]
 	}
-	inputErr.Message += `; a value that has ": " in it, or starts with a quote, ! or *, must be quoted or follow "|"`
+	const quote = `a value that has ": " in it, or starts with a quote, ! or *, must be quoted or follow "|"`
+	inputErr.Message += "; " + cmp.Or(pastingAdvice(text), quote)
 	return inputErr
 }
 
