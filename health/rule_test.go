@@ -58,7 +58,8 @@ func TestAUsersRule(t *testing.T) {
 
 		{full, "", `progressing \(waiting for .*no such key: status\)\); undated`},
 		{full, "status: {state: Online, note: fine, observedGeneration: '2'}", `healthy \(fine\)`},
-		{full, "status: {state: Online, error: x, note: disk full}", `failed \(its status shows a failure\); blocked: it has failed: disk full; undated`},
+		{full, "status: {state: Online, error: x, note: disk full}",
+			`failed \(its status shows a failure\); blocked: it has failed: disk full; undated`},
 		{full, "status: {error: disk full}", `failed \(its status shows a failure\); blocked: it has failed: disk full; undated`},
 		{full, "status: {error: x, busy: true, note: retrying}", `progressing \(progressing\); waiting: it is not ready: retrying; undated`},
 		{full, "status: {error: x, observedGeneration: 1}", `progressing \(waiting for its controller\)`},
