@@ -115,6 +115,10 @@ func (s *Service) repeated(ctx context.Context, id string, st status) (Job, erro
 func (s *Service) store(ctx context.Context, st status, sealedInput []byte) error {
 	st.Size = len(sealedInput)
 	leave, err := s.admit(st)
+	// A submitter can learn from the log that a job has ended before the index does.
+	if errors.Is(err, ErrQueueFull) && s.index.sync(ctx) == nil {
+		leave, err = s.admit(st)
+	}
 	if err != nil {
 		return err
 	}
