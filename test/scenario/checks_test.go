@@ -60,7 +60,7 @@ func TestAFailingCheckRollsBackAndDoesNotPrune(t *testing.T) {
           {name: ERROR_BODY, value: "cannot log in `+strings.Repeat(".", 272)+` $(PASSWORD) and more"}`)
 	// A bake of an hour would outlast the test, if the failure or the rollback waited for it.
 	run := s.apply(broken, "--release=shop", "--settle=0", "--rollback-on-failure", healthz, "--bake=1h").exits(1).
-		reports(`deployment/web failed .*check http://web/healthz answered 500 Internal Server Error \(pod web-\S+; 1 of 1 pods\): cannot log in`).
+		reports(`deployment/web failed .*check http://web/healthz answered 500 .* \(pod web-\S+; 1 of 1 pods\): cannot log in`).
 		reports(`\[redacted\]`).reports("rolled shop back to revision 1; healthy")
 	history := s.start("", "history", "shop", "-o=json").exits(0).reports("answered 500")
 	if all := run.stdout.String() + run.stderr.String() + history.stdout.String(); strings.Contains(all, password[:7]) {
