@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
@@ -15,6 +13,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/k8s/check"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -102,19 +101,9 @@ func (t *tracker) endpoints(ctx context.Context, c check.Check) ([]check.Endpoin
 	if err != nil {
 		return nil, err
 	}
-	content, exists := object.(*unstructured.Unstructured)
-	if !exists {
+	if object == nil {
 		return nil, fmt.Errorf("%s does not exist in namespace %s", c.Service.Short(), namespace)
 	}
-	var service corev1.Service
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content.Object, &service); err != nil {
-		return nil, err
-	}
-	var pods []*corev1.Pod
-	for _, listed := range t.mirror.List(kinds.Pod, namespace) {
-		if pod, ok := listed.(*corev1.Pod); ok {
-			pods = append(pods, pod)
-		}
-	}
-	return c.Endpoints(&service, pods)
+	service := routing.SpecOf(object)
+	return c.Endpoints(service, t.mirror.Selection(namespace, routing.Selector(service)).Pods)
 }

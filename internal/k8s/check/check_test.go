@@ -121,7 +121,7 @@ func TestEndpoints(t *testing.T) {
 		{"https://web", []corev1.ServicePort{numbered, named}, "service/web has no port 443; it has 81, 80"},
 		{"http://web", []corev1.ServicePort{udp}, "service/web has no TCP port"},
 	} {
-		service := &corev1.Service{Spec: corev1.ServiceSpec{Selector: map[string]string{"app": "web"}, Ports: test.ports}}
+		service := &corev1.ServiceSpec{Selector: map[string]string{"app": "web"}, Ports: test.ports}
 		endpoints, err := parse(t, Spec{HTTP: test.url}).Endpoints(service, pods)
 		var got []string
 		for _, endpoint := range endpoints {

@@ -8,9 +8,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -22,18 +21,19 @@ type Endpoint struct {
 
 // Endpoints returns those of the pods that are ready, and that the check's port of the Service leads to.
 // The error says why the Service cannot be checked.
-func (c Check) Endpoints(service *corev1.Service, pods []*corev1.Pod) ([]Endpoint, error) {
-	if len(service.Spec.Selector) == 0 || service.Spec.Type == corev1.ServiceTypeExternalName {
+func (c Check) Endpoints(service *corev1.ServiceSpec, pods []*corev1.Pod) ([]Endpoint, error) {
+	selector := routing.Selector(service)
+	if selector == nil {
 		return nil, fmt.Errorf("%s selects no pods, so there are none to ask", c.Service.Short())
 	}
 	port, err := c.servicePort(service)
 	if err != nil {
 		return nil, err
 	}
-	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
 	var endpoints []Endpoint
 	for _, pod := range pods {
-		if !isServing(pod) || !selector.Matches(labels.Set(pod.Labels)) {
+		// A pod that is still starting is not asked, even if the Service publishes it.
+		if !routing.IsEndpoint(&corev1.ServiceSpec{}, pod) || !routing.Matches(selector, pod.Labels) {
 			continue
 		}
 		if number := podPort(port, pod); number != 0 {
@@ -44,9 +44,9 @@ func (c Check) Endpoints(service *corev1.Service, pods []*corev1.Pod) ([]Endpoin
 }
 
 // servicePort lets a URL without a port mean the Service's only one.
-func (c Check) servicePort(service *corev1.Service) (corev1.ServicePort, error) {
-	ports := slices.DeleteFunc(slices.Clone(service.Spec.Ports), func(port corev1.ServicePort) bool {
-		return port.Protocol != "" && port.Protocol != corev1.ProtocolTCP
+func (c Check) servicePort(service *corev1.ServiceSpec) (corev1.ServicePort, error) {
+	ports := slices.DeleteFunc(slices.Clone(service.Ports), func(port corev1.ServicePort) bool {
+		return routing.Protocol(port.Protocol) != corev1.ProtocolTCP
 	})
 	wanted := c.port
 	switch {
@@ -68,25 +68,14 @@ func (c Check) servicePort(service *corev1.Service) (corev1.ServicePort, error) 
 	return corev1.ServicePort{}, fmt.Errorf("%s has no port %d; it has %s", c.Service.Short(), wanted, strings.Join(numbers, ", "))
 }
 
-func isServing(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
-		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
-	})
-}
-
 // podPort returns 0 if the Service names a port that the pod lacks.
 func podPort(port corev1.ServicePort, pod *corev1.Pod) int32 {
-	if port.TargetPort.Type == intstr.Int {
-		if port.TargetPort.IntVal == 0 {
-			return port.Port
-		}
-		return port.TargetPort.IntVal
+	if !routing.IsNamed(port) {
+		return routing.Target(port).IntVal
 	}
-	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
-		for _, declared := range container.Ports {
-			if declared.Name == port.TargetPort.StrVal {
-				return declared.ContainerPort
-			}
+	for _, declared := range routing.ContainerPorts(&pod.Spec) {
+		if declared.Name == port.TargetPort.StrVal {
+			return declared.ContainerPort
 		}
 	}
 	return 0

@@ -90,7 +90,7 @@ func (c Check) tryService(ctx context.Context, cluster *kube.Cluster, change Cha
 		}
 		service = found[0]
 	}
-	if _, err := c.Endpoints(service, nil); err != nil {
+	if _, err := c.Endpoints(&service.Spec, nil); err != nil {
 		return fmt.Errorf("%w: %w", kube.ErrInvalid, err)
 	}
 	return nil
