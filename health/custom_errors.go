@@ -24,7 +24,7 @@ func (p part) readError(field string) sign {
 		return sign{}
 	}
 	path := strings.TrimPrefix(p.place+"."+field, ".")
-	finding := newFinding(Waiting, capitalized(field), "it reports an error in "+path, message)
+	finding := newFinding(Waiting, capitalized(field), "it reports an error in status."+path, message)
 	finding.Key = path
 	s := sign{level: levelError, weight: weak, summary: "failed", finding: finding}
 	if p.isMember {

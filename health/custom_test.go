@@ -76,7 +76,7 @@ func TestCustomFields(t *testing.T) {
 		with("progressing; waiting: its status reports a problem: ClassNotFound", "reason: ClassNotFound"),
 		with("progressing; waiting: its field readyToUse is false", "readyToUse: false"),
 		with("healthy", "ready: false, "+ready),
-		with("failed; blocked: it reports an error in error: no disk", "ready: false, error: {message: no disk}"),
+		with("failed; blocked: it reports an error in status.error: no disk", "ready: false, error: {message: no disk}"),
 		with("healthy; waiting: .*no disk", "ready: true, errorMessage: no disk"),
 		with("healthy", "error: '', errors: [], failureReason: None, errorCount: 3"),
 		given("stopped by its spec", "suspended", madeUp("running: false", "state: Stopped, "+listed("Ready=False"))),

@@ -35,10 +35,10 @@ func parseChecks(checks []Check) ([]check.Check, error) {
 }
 
 // preflightChecks is for a run that writes none of the Services.
-func preflightChecks(ctx context.Context, cluster *kube.Cluster, checks []Check, ids ...manifest.ID) error {
-	specs := make([]check.Spec, len(checks))
-	for i, c := range checks {
+func preflightChecks(ctx context.Context, cluster *kube.Cluster, policy Policy, ids ...manifest.ID) error {
+	specs := make([]check.Spec, len(policy.Checks))
+	for i, c := range policy.Checks {
 		specs[i] = check.Spec(c)
 	}
-	return check.Preflight(ctx, cluster, specs, check.Change{Objects: ids})
+	return check.Preflight(ctx, cluster, specs, check.Change{Objects: ids, Bakes: policy.Bake > 0})
 }

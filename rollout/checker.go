@@ -34,6 +34,8 @@ type checker struct {
 	tallies map[types.UID]*check.Tally
 	// reported holds the outcomes that have been shown as a problem.
 	reported map[check.Outcome]bool
+	// setbacks counts the bad and lost answers so far.
+	setbacks int
 	latest   atomic.Pointer[checkState]
 }
 
@@ -150,6 +152,7 @@ func (c *checker) weigh(attempts []attempt, counts bool, now time.Time) checkSta
 		tally.Add(a.Outcome, now, c.tracker.policy.Patience)
 		state.answered = state.answered && (a.Outcome == check.Good || a.Outcome == check.Bad)
 		alike[a.Summary]++
+		c.setbacks += count(a.Outcome == check.Bad || a.Outcome == check.Lost)
 		if a.Outcome != check.Good && (blamed < 0 || tally.Failed() && state.verdict != Failed) {
 			blamed = i
 		}
@@ -168,6 +171,9 @@ func (c *checker) weigh(attempts []attempt, counts bool, now time.Time) checkSta
 	state.passed = "it " + attempts[0].Summary
 	if c.HTTP != "" {
 		state.passed = fmt.Sprintf("%d of %[1]d pods answered", len(attempts))
+	}
+	if c.setbacks > 0 {
+		state.passed += fmt.Sprintf("; bad or lost answers before that: %d", c.setbacks)
 	}
 	return state
 }

@@ -84,7 +84,7 @@ func (m mutation) run(ctx context.Context, cluster *kube.Cluster, options Option
 	if failure := forward.loadCheckpoint(edit.CheckpointFrom(ctx)); failure != nil && forward.before != nil {
 		return failure, forward.rollBack(undoing, failure)
 	}
-	if err := preflightChecks(ctx, cluster, options.Policy.Checks, m.id); err != nil {
+	if err := preflightChecks(ctx, cluster, options.Policy, m.id); err != nil {
 		return nil, err
 	}
 	result, err := forward.follow(ctx)

@@ -62,7 +62,7 @@ func (t *tracker) warnOfUnusedRules() {
 	for _, kind := range t.rules.meant {
 		named := ruleset.Index{kind: {}}
 		if !slices.ContainsFunc(present, named.Has) {
-			warnf(t.reporter, "no object is of the kind %s, so its rule is not used; write it as KIND.GROUP", kind)
+			warnf(t.reporter, "no object is of the kind %s, so its rule is not used; check its spelling, as KIND.GROUP", kind)
 		}
 	}
 	unruled := slices.DeleteFunc(present, t.rules.has)

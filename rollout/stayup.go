@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -48,15 +49,23 @@ func (e *evaluator) wasUpAndSettling(s *objectState, container health.Container,
 	return wasUp && settling && e.policy.Settle > DefaultSettle && e.policy.MaxRestarts <= DefaultMaxRestarts
 }
 
-// blockLostReadiness makes a container that was ready, and is no longer, a problem that Policy.Patience ends.
-// It would otherwise count as still starting, and only the timeout would end the bake.
+// blockLostReadiness makes a container or a custom resource that was ready, and is no longer, a problem that Policy.Patience
+// ends. It would otherwise count as still starting. A resource may be unready for as long as one of its pods is being replaced.
 func (s *objectState) blockLostReadiness() {
+	// An init container is never ready, so a pod counts as starting only while none of its containers is.
+	hasReady := map[string]bool{}
+	for _, container := range s.status.Containers {
+		hasReady[container.Pod] = hasReady[container.Pod] || container.Ready
+	}
+	allReady := !slices.Contains(slices.Collect(maps.Values(hasReady)), false)
 	for i, finding := range s.status.Findings {
 		wasReady := func(container health.Container) bool {
 			run := s.runs[container.Key]
 			return container.Pod == finding.Pod && container.Name == finding.Container && run != nil && run.wasReady
 		}
-		if finding.Class == health.Waiting && isError(finding.Problem) && slices.ContainsFunc(s.status.Containers, wasReady) {
+		isOwnStatus := health.IsCustom(finding.Object.GroupKind()) && finding.Child.Name == ""
+		isLost := isOwnStatus && allReady || slices.ContainsFunc(s.status.Containers, wasReady)
+		if isLost && finding.Class == health.Waiting && isError(finding.Problem) {
 			s.status.Findings[i].Class = health.Blocked
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/manifest"
 )
 
 // lateCrasher gets ready at second ready, and crashes once at second crash. The kubelet restarts it at once, and it then stays up.
@@ -74,6 +75,16 @@ func TestABake(t *testing.T) {
 			return withFinding(finding, status.Containers...)
 		}}
 	}
+	resourceDown := func(containers ...health.Container) actor {
+		finding := findingOf(health.Waiting, "Down", true)
+		finding.Severity, finding.Object = health.SeverityError, manifest.ID{Group: "example.com", Kind: "Database"}
+		return actor{status: func(second int) health.Status {
+			if second < 20 || second > 100 {
+				return health.Status{State: health.Healthy}
+			}
+			return withFinding(finding, containers...)
+		}}
+	}
 	scalingUp := actor{status: func(second int) health.Status {
 		if second > 20 && second < 100 {
 			return health.Status{State: health.Progressing}
@@ -94,6 +105,8 @@ func TestABake(t *testing.T) {
 		{"lets an autoscaler add pods", []actor{scalingUp}, "passed"},
 		{"lets a new pod take its time", []actor{unready(20, 100, false)}, "passed"},
 		{"bears with a pod that is briefly unready", []actor{unready(20, 30, true)}, "passed"},
+		{"fails if a custom resource stays unready", []actor{resourceDown()}, "failed at 35"},
+		{"lets a custom resource replace a pod", []actor{resourceDown(health.Container{Key: "new", Pod: "new"})}, "passed"},
 		{"fails if a pod stays unready", []actor{unready(20, never, true)}, "failed at 35"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -61,7 +61,7 @@ func Wait(ctx context.Context, cluster *kube.Cluster, ids []manifest.ID, options
 	deadline := options.Policy.deadline()
 	bakes := goal.isHealth() && options.Policy.Bakes()
 	if bakes {
-		if err := preflightChecks(ctx, cluster, options.Policy.Checks, ids...); err != nil {
+		if err := preflightChecks(ctx, cluster, options.Policy, ids...); err != nil {
 			return nil, err
 		}
 	}

@@ -124,7 +124,7 @@ func TestARevisionKeepsItsHealthRules(t *testing.T) {
 
 	s.expect(0, "revision 3 healthy", applyShop, sad, "--health-rules", rules, "--healthy-when", "widgets."+s.group+"=has(object.spec.mood)")
 	s.expect(0, `shop: healthy now.*has\(object.spec.mood\)`, "status shop")
-	s.expect(0, "revision 4 healthy.*presumed", applyShop, sad)
+	s.expect(0, `"revision": 4,.*"presumed": true.*revision 3 had a health rule for Widget`, applyShop, sad, "-o", "json")
 	if out := s.expect(0, `"presumed": true`, "status shop -o json"); strings.Contains(out, "healthRules") {
 		t.Errorf("an apply without rules has kept some:\n%s", out)
 	}

@@ -148,6 +148,8 @@ func TestACheckThatCouldNeverPassIsFoundBeforeAnyWrite(t *testing.T) {
 	s.restrictTo("deployments", "replicasets", "pods", "services", "events")
 	s.apply(webApp(1, ""), healthz).exits(4).said("needs the right to get pods/proxy in namespace " + s.namespace)
 	s.apply(webApp(1, ""), query).exits(4).said("needs the right to get services/proxy")
+	s.restrictTo("deployments", "services")
+	s.apply(webApp(1, ""), "--bake=1s").exits(4).said("must see the pods.*list pods, watch pods, list replicasets")
 	if written := s.kubectl("", "get", "deployments,services,secrets,leases", "-o=name"); written != "" {
 		t.Fatalf("these were written: %s", written)
 	}

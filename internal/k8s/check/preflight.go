@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/landfall-dev/landfall/health"
@@ -23,6 +22,8 @@ type Change struct {
 	Objects []manifest.ID
 	// Services holds the new content of the Services among Objects, where that is known.
 	Services map[manifest.ID]*corev1.Service
+	// Bakes is set if the objects are to stay healthy for a while.
+	Bakes bool
 }
 
 // Preflight finds, before anything is written, the checks that could never pass: a mistake in one must not roll a good
@@ -31,12 +32,14 @@ func Preflight(ctx context.Context, cluster *kube.Cluster, specs []Spec, change 
 	errs := make([]error, len(specs))
 	var group errgroup.Group
 	group.SetLimit(8)
+	usesPods := false
 	for i, spec := range specs {
 		c, err := Parse(spec)
 		if err != nil {
 			errs[i] = fmt.Errorf("%w: %w", kube.ErrInvalid, err)
 			continue
 		}
+		usesPods = usesPods || c.UsesPods()
 		c = c.Among(change.Objects, cluster.Namespace())
 		group.Go(func() error {
 			if err := c.preflight(ctx, cluster, change); err != nil {
@@ -46,11 +49,14 @@ func Preflight(ctx context.Context, cluster *kube.Cluster, specs []Spec, change 
 		})
 	}
 	_ = group.Wait() // The errors are kept in the order of the checks.
+	if change.Bakes || usesPods {
+		errs = append(errs, requirePodRights(ctx, cluster, change.Objects))
+	}
 	return errors.Join(errs...)
 }
 
 func (c Check) preflight(ctx context.Context, cluster *kube.Cluster, change Change) error {
-	if err := c.checkRights(ctx, cluster); err != nil {
+	if err := requireRights(ctx, cluster, c.Service.Namespace, c.rights()); err != nil {
 		return err
 	}
 	var err error
@@ -115,34 +121,4 @@ func (c Check) tryQuery(ctx context.Context, cluster *kube.Cluster) error {
 		return fmt.Errorf("%w: it %s", kube.ErrInvalid, strings.TrimSuffix(result.Summary+": "+result.Text, ": "))
 	}
 	return nil
-}
-
-func (c Check) checkRights(ctx context.Context, cluster *kube.Cluster) error {
-	var missing []string
-	for _, right := range c.rights() {
-		right.Namespace = c.Service.Namespace
-		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
-		review, err := kube.Create(ctx, cluster, review, kube.WriteOptions{DryRun: true})
-		if err != nil {
-			return err
-		}
-		if !review.Status.Allowed {
-			missing = append(missing, strings.TrimSuffix(right.Verb+" "+right.Resource+"/"+right.Subresource, "/"))
-		}
-	}
-	if len(missing) > 0 {
-		return fmt.Errorf("%w: it needs the right to %s in namespace %s", kube.ErrForbidden, strings.Join(missing, ", "), c.Service.Namespace)
-	}
-	return nil
-}
-
-func (c Check) rights() []authorizationv1.ResourceAttributes {
-	if c.Prometheus != "" {
-		return []authorizationv1.ResourceAttributes{{Verb: "get", Resource: "services", Subresource: "proxy", Name: c.prometheusName()}}
-	}
-	return []authorizationv1.ResourceAttributes{
-		{Verb: "get", Resource: "pods", Subresource: "proxy"},
-		{Verb: "list", Resource: "pods"}, {Verb: "watch", Resource: "pods"},
-		{Verb: "list", Resource: "services"}, {Verb: "watch", Resource: "services"},
-	}
 }
