@@ -303,3 +303,15 @@ func TestServicesCostOneWatchAKindAndNoneWithoutWaiting(t *testing.T) {
 		t.Errorf("got the watches %v, want one of Services and one of pods", counts)
 	}
 }
+
+func TestARollbackThatRestoresHealthRulesStillJudgesServices(t *testing.T) {
+	f := newFixture(t)
+	texts := placer(t)
+	withRule := shop
+	withRule.Policy.HealthRules = []health.Rule{{Kind: "ConfigMap", Healthy: "true"}}
+	f.apply(plain, texts(docs{served{}})...)
+	f.apply(withRule, texts(docs{front{selector: "tier: frnot"}})...)
+	f.apply(shop, texts(docs{front{}})...)
+	result := sandboxtest.Must(release.Rollback(f.Context(), f.cluster, 1, shop))(f)
+	f.wantProblems(result, rollout.Failed, lost+".*tier=frnot.*")
+}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -75,7 +76,8 @@ func (f *Follower) Beside(ctx context.Context, policy Policy) (*Follower, error)
 	if err != nil {
 		return nil, err
 	}
-	beside.tracker.services.ignored = true
+	outlook, _ := routing.OutlookFrom(ctx)
+	beside.tracker.services.ignored = !outlook.Replacing
 	return beside, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/internal/k8s/ruleset"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -34,7 +35,7 @@ func (s *Session) AddKeptRules(ctx context.Context, kept []health.Rule, keptWin 
 	policy := s.Policy
 	policy.Timeout = max(s.TimeLeft(), time.Nanosecond) // Zero would mean the default.
 	policy.HealthRules = s.Rules
-	follower, err := s.Follower.Beside(ctx, policy)
+	follower, err := s.Follower.Beside(routing.WithOutlook(ctx, routing.Outlook{Replacing: true}), policy)
 	if err != nil {
 		return err
 	}

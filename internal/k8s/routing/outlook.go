@@ -17,6 +17,8 @@ type Outlook struct {
 	Unresolved map[manifest.ID]bool
 	// Undoing is set for an automatic rollback. Endpoints that it takes away are those that the failed run had added.
 	Undoing bool
+	// Replacing is set for a new follower that takes the place of the run's own, and so sees all of the run.
+	Replacing bool
 }
 
 type outlookKey struct{}
