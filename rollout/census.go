@@ -10,6 +10,7 @@ import (
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -70,7 +71,7 @@ func censusOf(resource mirror.Object, children []health.Snapshot) *census {
 
 func (c *census) add(object mirror.Object) {
 	c.generations[object.GetUID()] = object.GetGeneration()
-	if pod, ok := object.(*corev1.Pod); ok && (!isReady(pod) || hasRestarted(pod)) {
+	if pod, ok := object.(*corev1.Pod); ok && (!podspec.IsReady(pod) || hasRestarted(pod)) {
 		c.troubled[pod.UID] = true
 	}
 }
@@ -93,12 +94,6 @@ func (t *tracker) namespacesBelow(id manifest.ID) []string {
 		}
 	}
 	return namespaces
-}
-
-func isReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
-		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
-	})
 }
 
 func hasRestarted(pod *corev1.Pod) bool {

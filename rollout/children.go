@@ -14,6 +14,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/internal/k8s/operand"
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -126,7 +127,7 @@ func (c *childState) observe(children []health.Snapshot, now time.Time) {
 }
 
 func isOnFirstStart(pod *corev1.Pod) bool {
-	return !isReady(pod) && !hasRestarted(pod) && pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
+	return !podspec.IsReady(pod) && !hasRestarted(pod) && pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
 }
 
 // warnOfUnseenChildren says nothing of a resource that shows no sign of having pods, as most have none.

@@ -14,6 +14,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/events/pipeline"
 	"github.com/landfall-dev/landfall/internal/app/events/sink"
 	"github.com/landfall-dev/landfall/internal/base/smallfile"
+	"github.com/landfall-dev/landfall/internal/k8s/listfile"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -95,7 +96,7 @@ func Parse(path string, data []byte, stdout sink.Sink) (*Config, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, manifest.Errors{syntaxError(path, err)}
+			return nil, manifest.Errors{listfile.SyntaxError(path, err)}
 		}
 		switch root := document.Content[0]; {
 		case !r.admit(root, map[*yaml.Node]bool{}):

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/landfall-dev/landfall/internal/app/events/sink"
+	"github.com/landfall-dev/landfall/internal/k8s/listfile"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -31,22 +31,11 @@ func (r *reader) fail(node *yaml.Node, format string, args ...any) {
 	r.errs = append(r.errs, &manifest.Error{File: r.path, Line: node.Line, Message: fmt.Sprintf(format, args...)})
 }
 
-var yamlMessage = regexp.MustCompile(`(?s)line (\d+): (.*)`)
-
-func syntaxError(path string, err error) *manifest.Error {
-	inputErr := &manifest.Error{File: path, Message: strings.TrimPrefix(err.Error(), "yaml: ")}
-	if parts := yamlMessage.FindStringSubmatch(inputErr.Message); parts != nil {
-		inputErr.Line, _ = strconv.Atoi(parts[1])
-		inputErr.Message = parts[2]
-	}
-	return inputErr
-}
-
 // decode checks the node against the target's type first: the library's own errors name Go types and quote values.
 func (r *reader) decode(node *yaml.Node, target any, path string) bool {
 	var plain any
 	if err := node.Decode(&plain); err != nil {
-		r.errs = append(r.errs, syntaxError(r.path, err))
+		r.errs = append(r.errs, listfile.SyntaxError(r.path, err))
 		return false
 	}
 	errorsBefore := len(r.errs)
@@ -55,7 +44,7 @@ func (r *reader) decode(node *yaml.Node, target any, path string) bool {
 		return false
 	}
 	if err := node.Decode(target); err != nil {
-		r.errs = append(r.errs, syntaxError(r.path, err))
+		r.errs = append(r.errs, listfile.SyntaxError(r.path, err))
 	}
 	return len(r.errs) == errorsBefore
 }

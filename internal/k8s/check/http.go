@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/kube"
 )
@@ -33,7 +34,7 @@ func (c Check) Endpoints(service *corev1.ServiceSpec, pods []*corev1.Pod) ([]End
 	var endpoints []Endpoint
 	for _, pod := range pods {
 		// A pod that is still starting is not asked, even if the Service publishes it.
-		if !routing.IsEndpoint(&corev1.ServiceSpec{}, pod) || !routing.Matches(selector, pod.Labels) {
+		if !routing.IsActive(pod) || !podspec.IsReady(pod) || !routing.Matches(selector, pod.Labels) {
 			continue
 		}
 		if number := podPort(port, pod); number != 0 {

@@ -65,7 +65,7 @@ func Read(name string, data []byte, form Form, each func(*Item)) error {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return append(r.errs, syntaxError(name, text, err))
+			return append(r.errs, advisedSyntaxError(name, text, err))
 		}
 		r.readDocument(document.Content[0], each)
 	}

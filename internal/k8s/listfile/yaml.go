@@ -52,12 +52,18 @@ func pastingAdvice(text string) string {
 	return ""
 }
 
-func syntaxError(name, text string, err error) *manifest.Error {
+// SyntaxError turns the YAML parser's error into one with its file and line.
+func SyntaxError(name string, err error) *manifest.Error {
 	inputErr := &manifest.Error{File: name, Message: strings.TrimPrefix(err.Error(), "yaml: ")}
 	if parts := yamlMessage.FindStringSubmatch(inputErr.Message); parts != nil {
 		inputErr.Line, _ = strconv.Atoi(parts[1])
 		inputErr.Message = parts[2]
 	}
+	return inputErr
+}
+
+func advisedSyntaxError(name, text string, err error) *manifest.Error {
+	inputErr := SyntaxError(name, err)
 	const quote = `a value that has ": " in it, or starts with a quote, ! or *, must be quoted or follow "|"`
 	inputErr.Message += "; " + cmp.Or(pastingAdvice(text), quote)
 	return inputErr

@@ -10,6 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 )
 
 // The reasons of the problems of Services and routes.
@@ -95,8 +97,5 @@ func IsActive(pod *corev1.Pod) bool {
 
 // IsEndpoint reports whether a pod that a Service selects is a ready endpoint of it, and is not on its way out.
 func IsEndpoint(spec *corev1.ServiceSpec, pod *corev1.Pod) bool {
-	ready := slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
-		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
-	})
-	return IsActive(pod) && (ready || spec.PublishNotReadyAddresses && pod.Status.PodIP != "")
+	return IsActive(pod) && (podspec.IsReady(pod) || spec.PublishNotReadyAddresses && pod.Status.PodIP != "")
 }
