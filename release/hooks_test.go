@@ -109,8 +109,10 @@ func TestAFailedMigrationTouchesNoWorkloadAndIsOnRecord(t *testing.T) {
 	input := func(schema, image string) []string {
 		migrate := job("migrate", `echo "schema $SCHEMA, password $PASSWORD"; test "$SCHEMA" = one`, "")
 		migrate = withContainer("envFrom: [{configMapRef: {name: conf}}, {secretRef: {name: db}}]", migrate)
+		// The kubelet reads a ConfigMap from a cache that can be behind. A key that only this version has makes it wait.
+		migrate = withContainer("env: [{name: FRESH, valueFrom: {configMapKeyRef: {name: conf, key: "+schema+"}}}]", migrate)
 		return []string{
-			configMap("conf", "SCHEMA: "+schema), secret("db", "PASSWORD: "+password), deployment("web", 0, image),
+			configMap("conf", "SCHEMA: "+schema+", "+schema+": here"), secret("db", "PASSWORD: "+password), deployment("web", 0, image),
 			hook("before", migrate), hook("after", configMap("done", "at: "+schema)), hook("on-failure", configMap("alarm", "")),
 		}
 	}
