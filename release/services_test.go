@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,6 +19,7 @@ import (
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/base/delay"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
@@ -279,6 +283,57 @@ func TestWhoMayNotSeeServicesOrPodsIsWarnedOnlyWhereItMatters(t *testing.T) {
 	as([]string{""}, "services")
 	wantWarning(front{meta: "labels: {a: b}"}, "")
 	wantWarning(front{target: "htpp"}, "may not watch the pods of .*")
+}
+
+// A refused watch is tried again after the write, since the run may have granted the right.
+func TestAVerdictAwaitsTheSecondTryAtARefusedWatch(t *testing.T) {
+	t.Parallel()
+	texts := placer(t)
+	for _, c := range []struct {
+		name, resource   string
+		change           fmt.Stringer
+		granted          bool
+		verdict          rollout.Verdict
+		problem, warning string
+	}{
+		{"Services stay hidden", "services", served{port: "web"}, false, rollout.Healthy, "", "may not watch the Services of .*"},
+		{"Services are granted", "services", served{port: "web"}, true, rollout.Healthy, "", "could not see the Services and pods of .*"},
+		{"pods stay hidden", "pods", front{target: "htpp"}, false, rollout.Healthy, "", "may not watch the pods of .*"},
+		{"pods are granted", "pods", front{target: "htpp"}, true, rollout.Failed, "error service/web: none of its pods has .*", ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			f := newFixture(t)
+			f.apply(plain, texts(docs{front{}, served{}})...)
+			relay := f.relay()
+			relay.Intercept(refuseThenLag(c.resource, c.granted))
+			result := sandboxtest.Must(f.try(plain, texts(docs{c.change})...))(t)
+			f.wantProblems(result, c.verdict, c.problem)
+			if got := strings.Join(result.Warnings, "\n"); !regexp.MustCompile("^" + c.warning + "$").MatchString(got) {
+				t.Errorf("got the warnings %q, want %q", got, c.warning)
+			}
+		})
+	}
+}
+
+// refuseThenLag forbids the first list of a resource at once.
+// It answers the later ones only after a rollout on simulated nodes has had time to end.
+func refuseThenLag(resource string, granted bool) func(http.ResponseWriter, *http.Request, http.Handler) {
+	var refused atomic.Bool
+	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if path.Base(r.URL.Path) != resource || r.URL.Query().Has("watch") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		again := refused.Swap(true)
+		if again && !delay.For(r.Context(), 3*time.Second) {
+			return
+		}
+		if again && granted {
+			next.ServeHTTP(w, r)
+			return
+		}
+		w.WriteHeader(http.StatusForbidden)
+	}
 }
 
 func TestServicesCostOneWatchAKindAndNoneWithoutWaiting(t *testing.T) {

@@ -110,8 +110,10 @@ func (t *tracker) beginReviews(ctx context.Context) {
 	t.services.outdated = true
 	namespaces := slices.Collect(maps.Keys(t.services.namespaces))
 	t.mu.Unlock()
-	// A caller that writes nothing has not waited for the first lists. What cannot be listed is not reviewed.
+	// A list may still be under way: a caller that writes nothing has not waited for it, and a refused one is tried again
+	// after the write. What cannot be listed is not reviewed.
 	for _, namespace := range namespaces {
+		_ = t.mirror.Await(ctx, mirror.Source{Kind: kinds.Service, Namespace: namespace})
 		_ = t.mirror.Await(ctx, mirror.Source{Kind: kinds.Pod, Namespace: namespace})
 	}
 }

@@ -131,12 +131,17 @@ func (t *tracker) uncheckedServices() []string {
 	}
 	var warnings []string
 	for _, namespace := range slices.Sorted(maps.Keys(t.services.namespaces)) {
+		// A right that comes only after the write is too late: nothing shows which Services relied on the old pods.
+		seenTooLate := t.services.namespaces[namespace] == nil && t.seesServices(namespace)
 		switch {
-		case errors.Is(t.mirror.Err(kinds.Service, namespace), kube.ErrForbidden):
+		case seenTooLate || errors.Is(t.mirror.Err(kinds.Service, namespace), kube.ErrForbidden):
 			workloads := slices.Collect(maps.Values(t.newReview(namespace).workloads))
 			if slices.ContainsFunc(workloads, (*workloadChange).dropsLabelOrPort) {
-				warnings = append(warnings, fmt.Sprintf("may not watch the Services of namespace %s: "+
-					"the pods' labels or ports have changed, and a Service that relies on them is not checked", namespace))
+				cause := "may not watch the Services of namespace " + namespace
+				if seenTooLate {
+					cause = "could not see the Services and pods of namespace " + namespace + " before the change"
+				}
+				warnings = append(warnings, cause+": the pods' labels or ports have changed, and a Service that relies on them is not checked")
 			}
 		case errors.Is(t.mirror.Err(kinds.Pod, namespace), kube.ErrForbidden):
 			if slices.ContainsFunc(t.objects, func(o *trackedObject) bool { return o.ID.Namespace == namespace && t.changedTargets(o.ID) }) {
