@@ -8,6 +8,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 )
 
 const (
@@ -41,7 +43,7 @@ func (all budgets) names() []string {
 func (all budgets) spend(pod *corev1.Pod, replaced bool) podProgress {
 	passes := podProgress{state: Pending}
 	covering := all.covering(pod)
-	if len(covering) == 0 || finished(pod) || pod.Status.Phase == corev1.PodPending {
+	if len(covering) == 0 || podspec.IsFinished(pod) || pod.Status.Phase == corev1.PodPending {
 		return passes
 	}
 	if len(covering) > 1 {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -59,7 +60,7 @@ func (d *drainer) classify(ctx context.Context, pod *corev1.Pod, unreachable boo
 		}
 		owned = daemonSet != nil || err != nil // A DaemonSet that may not be read is assumed to exist.
 		switch {
-		case owned && d.RefuseDaemonSets && !finished(pod):
+		case owned && d.RefuseDaemonSets && !podspec.IsFinished(pod):
 			return blockedForGood("DaemonSet", "it belongs to daemonset/"+owner.Name+"; --ignore-daemonsets skips it"), nil
 		case owned:
 			return podProgress{state: Skipped, reason: "DaemonSet", message: "it belongs to daemonset/" + owner.Name}, nil
@@ -68,7 +69,7 @@ func (d *drainer) classify(ctx context.Context, pod *corev1.Pod, unreachable boo
 	switch {
 	case pod.DeletionTimestamp != nil:
 		return d.classifyDeleted(pod, unreachable), nil
-	case finished(pod):
+	case podspec.IsFinished(pod):
 		return podProgress{state: Pending}, nil
 	}
 	if refusal := d.checkLoss(pod, owned || isSurging(pod)); refusal.final {
@@ -116,10 +117,6 @@ func (d *drainer) classifyDeleted(pod *corev1.Pod, unreachable bool) podProgress
 	default:
 		return podProgress{state: Terminating}
 	}
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 func readyCondition(pod *corev1.Pod) *corev1.PodCondition {

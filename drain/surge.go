@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -164,7 +165,7 @@ func (d *drainer) missingReplacement(ctx context.Context, pod *corev1.Pod, mark 
 		owner, ready := metav1.GetControllerOf(other), readyCondition(other)
 		switch {
 		case !isKind(owner, kinds.ReplicaSet) || owner.Name != deployment.Name+"-"+other.Labels[hashLabel]:
-		case other.DeletionTimestamp != nil || finished(other):
+		case other.DeletionTimestamp != nil || podspec.IsFinished(other):
 		case d.drains(other.Spec.NodeName):
 			missing = other.Name + " is on a node that is being drained"
 		case ready != nil && (minReady == 0 || d.cluster.Now().Sub(ready.LastTransitionTime.Time) >= minReady):

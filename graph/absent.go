@@ -13,6 +13,7 @@ import (
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/jobend"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
 )
 
 // judgeAbsent judges a member that is not there. kindErr is set if the cluster lacks its whole kind.
@@ -42,7 +43,7 @@ func (d *drawing) judgeGoneJob(n *node) bool {
 		n.Health, n.Message = health.Healthy, "completed, and removed since"
 		return true
 	}
-	job, ok := as[batchv1.Job](n.fields())
+	job, ok := objectfields.As[batchv1.Job](n.fields())
 	if !ok || job.Spec.TTLSecondsAfterFinished == nil {
 		return false
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
 	"github.com/landfall-dev/landfall/internal/k8s/operand"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -110,7 +111,7 @@ func countLastRun(runs []*node) {
 
 // addClaims finds a StatefulSet's claims by name, since by default they have no owner.
 func (d *drawing) addClaims(parent *node) {
-	set, ok := as[appsv1.StatefulSet](fieldsOf(parent.object))
+	set, ok := objectfields.As[appsv1.StatefulSet](objectfields.Of(parent.object))
 	if !ok || len(set.Spec.VolumeClaimTemplates) == 0 || set.Spec.Selector == nil {
 		return
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/internal/k8s/objectdiff"
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -69,7 +70,7 @@ func (d *drawing) addDrift(redactor *manifest.Redactor) {
 		if live[n] == nil {
 			continue
 		}
-		for _, field := range drift.Compare(n.member.recorded().Object, fieldsOf(live[n])) {
+		for _, field := range drift.Compare(n.member.recorded().Object, objectfields.Of(live[n])) {
 			if field.Path == "spec.replicas" && d.isAutoscaled(n, field) {
 				continue
 			}
@@ -109,7 +110,7 @@ func (d *drawing) liveCopy(n *node) mirror.Object {
 
 func (d *drawing) concealLive(redactor *manifest.Redactor, id manifest.ID) {
 	if secret, _ := d.view.whole(id, "v1"); secret != nil { // liveCopy and the node itself report what cannot be read
-		redactor.Add(&unstructured.Unstructured{Object: fieldsOf(secret)})
+		redactor.Add(&unstructured.Unstructured{Object: objectfields.Of(secret)})
 	}
 }
 
@@ -128,7 +129,7 @@ func (d *drawing) isAutoscaled(n *node, replicas drift.Field) bool {
 		// A user who may not list autoscalers has only the record and the field's manager to go by.
 		return n.member.autoscaled || replicas.ByAutoscaler
 	}
-	return slices.ContainsFunc(live, func(autoscaler mirror.Object) bool { return scales(fieldsOf(autoscaler)) })
+	return slices.ContainsFunc(live, func(autoscaler mirror.Object) bool { return scales(objectfields.Of(autoscaler)) })
 }
 
 func encode(redactor *manifest.Redactor, value any) json.RawMessage {

@@ -6,43 +6,27 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/manifest"
 )
-
-func fieldsOf(object mirror.Object) map[string]any {
-	if content, ok := object.(*unstructured.Unstructured); ok {
-		return content.Object
-	}
-	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object) // what was decoded from JSON converts
-	return fields
-}
 
 // fields returns the live object's fields, or the manifest's if there is no live object.
 func (n *node) fields() map[string]any {
 	switch {
 	case n.object != nil:
-		return fieldsOf(n.object)
+		return objectfields.Of(n.object)
 	case n.member != nil && n.member.content != nil:
 		return n.member.content.Object
 	}
 	return nil
-}
-
-// as reads the fields at a path into a type. It never returns nil, and reports whether they were there and fitted.
-func as[T any](fields map[string]any, path ...string) (*T, bool) {
-	value, _, _ := unstructured.NestedFieldNoCopy(fields, path...)
-	inner, _ := value.(map[string]any)
-	result := new(T)
-	return result, inner != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(inner, result) == nil
 }
 
 // addLinks draws what an object refers to by name. A replica or a CronJob's run only repeats its owner's template.
@@ -76,7 +60,7 @@ func (d *drawing) addLinks(n *node) {
 
 func hasEnded(object mirror.Object) bool {
 	pod, ok := object.(*corev1.Pod)
-	return ok && (pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed)
+	return ok && podspec.IsFinished(pod)
 }
 
 func (n *node) reportBroken(l link) {
@@ -102,7 +86,7 @@ var selectors = map[schema.GroupKind]func(fields map[string]any) labels.Selector
 }
 
 func serviceSelector(fields map[string]any) labels.Selector {
-	spec, _ := as[corev1.ServiceSpec](fields, "spec")
+	spec, _ := objectfields.As[corev1.ServiceSpec](fields, "spec")
 	if routing.Selector(spec) == nil {
 		return nil
 	}
@@ -111,7 +95,7 @@ func serviceSelector(fields map[string]any) labels.Selector {
 
 func selectorAt(field string) func(map[string]any) labels.Selector {
 	return func(fields map[string]any) labels.Selector {
-		written, present := as[metav1.LabelSelector](fields, "spec", field)
+		written, present := objectfields.As[metav1.LabelSelector](fields, "spec", field)
 		selector, err := metav1.LabelSelectorAsSelector(written)
 		if !present || err != nil {
 			return nil

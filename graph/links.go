@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
 	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/manifest"
@@ -64,14 +65,14 @@ func specLinks(spec *corev1.PodSpec, namespace string) []link {
 
 func templateLinks(path []string) linker {
 	return func(fields map[string]any, namespace string) []link {
-		spec, _ := as[corev1.PodSpec](fields, path...)
+		spec, _ := objectfields.As[corev1.PodSpec](fields, path...)
 		return specLinks(spec, namespace)
 	}
 }
 
 // podLinks leaves out what admission adds to every pod.
 func podLinks(fields map[string]any, namespace string) []link {
-	spec, _ := as[corev1.PodSpec](fields, "spec")
+	spec, _ := objectfields.As[corev1.PodSpec](fields, "spec")
 	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(volume corev1.Volume) bool {
 		return strings.HasPrefix(volume.Name, "kube-api-access-")
 	})
@@ -83,8 +84,8 @@ func podLinks(fields map[string]any, namespace string) []link {
 
 // statefulSetLinks leaves out a volume that has the name of a claim template, because the template replaces it.
 func statefulSetLinks(fields map[string]any, namespace string) []link {
-	spec, _ := as[corev1.PodSpec](fields, podspec.TemplatePath(kinds.StatefulSet, "spec")...)
-	set, _ := as[struct {
+	spec, _ := objectfields.As[corev1.PodSpec](fields, podspec.TemplatePath(kinds.StatefulSet, "spec")...)
+	set, _ := objectfields.As[struct {
 		Templates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates"`
 	}](fields, "spec")
 	for _, template := range set.Templates {
@@ -94,12 +95,12 @@ func statefulSetLinks(fields map[string]any, namespace string) []link {
 }
 
 func accountLinks(fields map[string]any, namespace string) []link {
-	account, _ := as[corev1.ServiceAccount](fields)
+	account, _ := objectfields.As[corev1.ServiceAccount](fields)
 	return specLinks(&corev1.PodSpec{ImagePullSecrets: account.ImagePullSecrets}, namespace)
 }
 
 func autoscalerLinks(fields map[string]any, namespace string) []link {
-	target, _ := as[autoscalingv1.CrossVersionObjectReference](fields, "spec", "scaleTargetRef")
+	target, _ := objectfields.As[autoscalingv1.CrossVersionObjectReference](fields, "spec", "scaleTargetRef")
 	group := schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).Group
 	return []link{{to: manifest.ID{Group: group, Kind: target.Kind, Namespace: namespace, Name: target.Name}, edge: Scales}}
 }
@@ -115,7 +116,7 @@ func backendLinks(kind schema.GroupKind) linker {
 }
 
 func ingressLinks(fields map[string]any, namespace string) []link {
-	spec, _ := as[networkingv1.IngressSpec](fields, "spec")
+	spec, _ := objectfields.As[networkingv1.IngressSpec](fields, "spec")
 	links := backendLinks(kinds.Ingress)(fields, namespace)
 	for _, tls := range spec.TLS {
 		to := manifest.ID{Kind: kinds.Secret.Kind, Namespace: namespace, Name: tls.SecretName}
@@ -125,7 +126,7 @@ func ingressLinks(fields map[string]any, namespace string) []link {
 }
 
 func bindingLinks(fields map[string]any, namespace string) []link {
-	binding, _ := as[rbacv1.RoleBinding](fields)
+	binding, _ := objectfields.As[rbacv1.RoleBinding](fields)
 	role := manifest.ID{Group: kinds.RBACGroup, Kind: binding.RoleRef.Kind, Name: binding.RoleRef.Name}
 	if role.GroupKind() == kinds.Role {
 		role.Namespace = namespace

@@ -1,8 +1,10 @@
 package health
 
+import "github.com/landfall-dev/landfall/internal/k8s/objectfields"
+
 // judgeAutoscaler only ever warns: an autoscaler has no metrics for its first minute, and its target serves without it.
 func judgeAutoscaler(s Snapshot) Status {
-	conditions := conditionsOf(fieldsOf(s.Object))
+	conditions := conditionsOf(objectfields.Of(s.Object))
 	for _, kind := range []string{"AbleToScale", "ScalingActive"} {
 		if c := conditions[kind]; c.isFalse() && c.reason != "ScalingDisabled" {
 			return Status{State: Healthy, Message: "not scaling", Findings: []Finding{newWarning(c.reason, "it is not scaling", c.message)}}
@@ -12,7 +14,7 @@ func judgeAutoscaler(s Snapshot) Status {
 }
 
 func judgeAPIService(s Snapshot) Status {
-	switch available := conditionsOf(fieldsOf(s.Object))["Available"]; {
+	switch available := conditionsOf(objectfields.Of(s.Object))["Available"]; {
 	case available.isTrue():
 		return Status{State: Healthy, Message: "available"}
 	case available.isFalse():
@@ -22,7 +24,7 @@ func judgeAPIService(s Snapshot) Status {
 }
 
 func judgeDefinition(s Snapshot) Status {
-	conditions := conditionsOf(fieldsOf(s.Object))
+	conditions := conditionsOf(objectfields.Of(s.Object))
 	switch names := conditions["NamesAccepted"]; {
 	case names.isFalse():
 		return progressing("name conflict", names.finding(Blocked).withHint("Another CRD of this group has one of its names; change spec.names."))

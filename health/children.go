@@ -11,7 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
 	"github.com/landfall-dev/landfall/internal/k8s/operand"
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -55,7 +57,7 @@ func (s Snapshot) withChildren(own Status) Status {
 // isPausedOnRequest reports whether a custom resource is suspended by its manifest alone, as for maintenance. If it takes
 // the status to tell, its controller has stopped halfway through a change, as at a canary's step, and the new pods must work.
 func (s Snapshot) isPausedOnRequest() bool {
-	fields := maps.Clone(fieldsOf(s.Object))
+	fields := maps.Clone(objectfields.Of(s.Object))
 	delete(fields, "status")
 	kind := manifest.IDOf(s.Object).GroupKind()
 	s.Object = &unstructured.Unstructured{Object: fields}
@@ -130,7 +132,7 @@ func judgeBarePods(children []Snapshot) []Status {
 	for _, child := range children {
 		pod, err := as[corev1.Pod](child.Object)
 		switch {
-		case err != nil, isFinished(pod):
+		case err != nil, podspec.IsFinished(pod):
 		case pod.DeletionTimestamp == nil:
 			status := inherited(child, Judge(child))
 			all.Findings = append(all.Findings, status.Findings...)

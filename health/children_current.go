@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -105,6 +106,6 @@ func wantsNoPods(object Object) bool {
 	case *appsv1.ReplicaSet:
 		return orOne(object.Spec.Replicas) == 0
 	}
-	replicas, stated, _ := unstructured.NestedInt64(fieldsOf(object), "spec", "replicas")
+	replicas, stated, _ := unstructured.NestedInt64(objectfields.Of(object), "spec", "replicas")
 	return stated && replicas == 0
 }

@@ -8,9 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 type condition struct {
@@ -31,14 +28,6 @@ func (c condition) finding(class Class) Finding {
 	finding.detail = c.reason
 	finding.Key = c.kind
 	return finding
-}
-
-func fieldsOf(object Object) map[string]any {
-	if content, ok := object.(*unstructured.Unstructured); ok {
-		return content.Object
-	}
-	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object) // an object that does not convert has no status
-	return fields
 }
 
 // conditionsOf returns an object's conditions by type.

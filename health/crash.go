@@ -8,6 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 )
 
 const (
@@ -89,7 +91,7 @@ func (c container) crashOf(run *corev1.ContainerStateTerminated, failures int32,
 func (c container) mainContainersEnded() bool {
 	goesOn := func(status corev1.ContainerStatus) bool { return status.State.Terminated == nil }
 	statuses := c.pod.Status.ContainerStatuses
-	return isFinished(c.pod) || !restartsAlways(c.pod) && len(statuses) > 0 && !slices.ContainsFunc(statuses, goesOn)
+	return podspec.IsFinished(c.pod) || !restartsAlways(c.pod) && len(statuses) > 0 && !slices.ContainsFunc(statuses, goesOn)
 }
 
 // runLength is 0 for a container that never started, whose start time is the Unix epoch.

@@ -3,6 +3,8 @@ package health
 import (
 	"cmp"
 	"slices"
+
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
 )
 
 // mostWarnings keeps a status with a long list of failed items from filling the screen.
@@ -10,7 +12,7 @@ const mostWarnings = 3
 
 // judgeCustom judges a custom resource by the conventions that controllers share. It knows no kind by name.
 func judgeCustom(s Snapshot) Status {
-	fields := fieldsOf(s.Object)
+	fields := objectfields.Of(s.Object)
 	spec, _ := fields["spec"].(map[string]any)
 	for _, name := range []string{"suspend", "suspended", "paused", "pause"} {
 		if on, _ := spec[name].(bool); on {

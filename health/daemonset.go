@@ -5,6 +5,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 )
 
 func judgeDaemonSet(s Snapshot, set *appsv1.DaemonSet) Status {
@@ -28,7 +30,7 @@ func judgeDaemonSet(s Snapshot, set *appsv1.DaemonSet) Status {
 			r.current = append(r.current, pod)
 		case onDelete:
 			r.kept = append(r.kept, pod)
-		case isActive(pod):
+		case podspec.IsActive(pod):
 			r.outdated++
 		}
 	}
@@ -36,7 +38,7 @@ func judgeDaemonSet(s Snapshot, set *appsv1.DaemonSet) Status {
 	// If the ControllerRevisions cannot be read, a pod that a rollback has made current again looks like an old one.
 	// The counters are trusted then, provided that the number of pods is right.
 	revisionsUnknown := hash == "" && len(s.Revisions) == 0
-	looksComplete := r.doneByCounters && int32(len(filter(s.Pods, isActive))) == desired
+	looksComplete := r.doneByCounters && int32(len(filter(s.Pods, podspec.IsActive))) == desired
 	if revisionsUnknown && looksComplete && !onDelete && len(r.current) < int(desired) {
 		r.current = s.Pods
 		r.outdated = 0

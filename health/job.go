@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 )
 
 func judgeJob(s Snapshot, job *batchv1.Job) Status {
@@ -41,7 +42,7 @@ func (s Snapshot) jobPodFindings(job *batchv1.Job) []Finding {
 		if pod.Status.Phase == corev1.PodSucceeded {
 			continue
 		}
-		superseded := !isActive(pod) && (i > 0 || job.Status.Succeeded > 0)
+		superseded := !podspec.IsActive(pod) && (i > 0 || job.Status.Succeeded > 0)
 		for _, finding := range s.podFindings(pod) {
 			if finding.Class == Crashing || superseded || pod.DeletionTimestamp != nil {
 				finding.Class = Waiting

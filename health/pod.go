@@ -8,6 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 )
 
 func judgePod(s Snapshot, pod *corev1.Pod) Status {
@@ -40,7 +42,7 @@ func judgePod(s Snapshot, pod *corev1.Pod) Status {
 		}
 	default:
 		status.Containers = s.containersOf(pod)
-		if isReady(pod) && len(status.Findings) == 0 {
+		if podspec.IsReady(pod) && len(status.Findings) == 0 {
 			status.State, status.Message = Healthy, "ready"
 		}
 	}
@@ -74,16 +76,6 @@ func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondi
 	}
 	return corev1.PodCondition{}
 }
-
-func isReady(pod *corev1.Pod) bool {
-	return podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
-}
-
-func isFinished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
-func isActive(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !isFinished(pod) }
 
 func ofPod(pod *corev1.Pod, f Finding) Finding {
 	f.Source = pod
@@ -125,7 +117,7 @@ func (s Snapshot) podFindings(pod *corev1.Pod) []Finding {
 			findings = append(findings, finding)
 		}
 	}
-	if len(findings) > 0 || isFinished(pod) {
+	if len(findings) > 0 || podspec.IsFinished(pod) {
 		return findings
 	}
 	for _, finding := range s.podLevelFindings(pod) {
@@ -144,7 +136,7 @@ func disruption(pod *corev1.Pod) (Finding, bool) {
 	case pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "":
 		finding = newFinding(Waiting, pod.Status.Reason, "a pod was ended by its node", pod.Status.Message)
 		finding.detail = pod.Status.Reason
-	case target.Status != corev1.ConditionTrue || isActive(pod):
+	case target.Status != corev1.ConditionTrue || podspec.IsActive(pod):
 		return Finding{}, false
 	case strings.HasPrefix(target.Reason, "Preemption"):
 		finding = newFinding(Waiting, "Preempted", "a pod was preempted", target.Message)
@@ -165,7 +157,7 @@ func (s Snapshot) podLevelFindings(pod *corev1.Pod) []Finding {
 	if s.awaitsSandbox(pod) {
 		return s.sandboxFindings(pod)
 	}
-	if podCondition(pod, corev1.ContainersReady).Status != corev1.ConditionTrue || isReady(pod) {
+	if podCondition(pod, corev1.ContainersReady).Status != corev1.ConditionTrue || podspec.IsReady(pod) {
 		return nil
 	}
 	ready := podCondition(pod, corev1.PodReady)

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
 	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -18,7 +19,7 @@ func (s Snapshot) withBackends(own Status) Status {
 	}
 	id := manifest.IDOf(s.Object)
 	seen := map[string]bool{}
-	for _, backend := range routing.Backends(id.GroupKind(), routing.Fields(s.Object), id.Namespace) {
+	for _, backend := range routing.Backends(id.GroupKind(), objectfields.Of(s.Object), id.Namespace) {
 		service, known := s.Routing.Backends[backend.ID]
 		if !known || service != nil && servesPort(service, backend) {
 			continue

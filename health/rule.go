@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/internal/base/expr"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
 // Rule says how to read the status of one kind. Its expressions are CEL over `object`, and only Healthy is required.
@@ -37,9 +38,6 @@ type compiledRule struct {
 	builtIn bool
 }
 
-// anyKind stands for the kind in a rule for a whole group.
-const anyKind = "*"
-
 // CompileRules checks rules, and prepares them for [Snapshot]. Two rules for one kind are an error.
 func CompileRules(rules []Rule) (*Rules, error) {
 	compiled := &Rules{byKind: map[schema.GroupKind]*compiledRule{}}
@@ -48,7 +46,7 @@ func CompileRules(rules []Rule) (*Rules, error) {
 		switch {
 		case kind.Kind == "":
 			return nil, errors.New("a rule has no kind")
-		case strings.Contains(strings.TrimPrefix(kind.String(), anyKind+"."), anyKind):
+		case strings.Contains(strings.TrimPrefix(kind.String(), kinds.Any+"."), kinds.Any):
 			return nil, fmt.Errorf("the rule for %s: a * can only stand for the kind, as in *.example.com", kind)
 		case compiled.byKind[kind] != nil:
 			return nil, fmt.Errorf("there are two rules for %s", kind)
@@ -106,14 +104,6 @@ func (r *Rules) find(kind schema.GroupKind) *compiledRule {
 	if r == nil {
 		return nil
 	}
-	return closestRule(r.byKind, kind)
-}
-
-// closestRule prefers the rule for the kind itself, and then the one for the longest part of its group.
-func closestRule[T any](rules map[schema.GroupKind]T, kind schema.GroupKind) T {
-	rule, found := rules[kind]
-	for group := kind.Group; !found && group != ""; _, group, _ = strings.Cut(group, ".") {
-		rule, found = rules[schema.GroupKind{Group: group, Kind: anyKind}]
-	}
+	rule, _ := kinds.Closest(r.byKind, kind)
 	return rule
 }

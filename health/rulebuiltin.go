@@ -8,6 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
 //go:embed rules/*.yaml
@@ -43,7 +45,7 @@ func builtInRule(kind schema.GroupKind) *compiledRule {
 	if !IsCustom(kind) {
 		return nil
 	}
-	if compile := closestRule(builtInRules(), kind); compile != nil {
+	if compile, found := kinds.Closest(builtInRules(), kind); found {
 		return compile()
 	}
 	return nil

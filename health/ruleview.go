@@ -1,6 +1,10 @@
 package health
 
-import "maps"
+import (
+	"maps"
+
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
+)
 
 // ruleView is an object as a rule sees it: as it is, and without what describes an earlier generation.
 type ruleView struct {
@@ -21,7 +25,7 @@ type ruleView struct {
 }
 
 func newRuleView(object Object) *ruleView {
-	v := &ruleView{fields: fieldsOf(object), generation: object.GetGeneration()}
+	v := &ruleView{fields: objectfields.Of(object), generation: object.GetGeneration()}
 	reported, _ := v.fields["status"].(map[string]any)
 	observed, dated := generationIn(reported)
 	v.dated = dated

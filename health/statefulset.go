@@ -7,6 +7,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 )
 
 func judgeStatefulSet(s Snapshot, set *appsv1.StatefulSet) Status {
@@ -67,7 +69,7 @@ func (s Snapshot) withOldPods(status Status, stuck []*corev1.Pod, kept int, stra
 	} else if kept > 0 {
 		status.Message += fmt.Sprintf(", %d kept on an older revision by the partition", kept)
 	}
-	for _, pod := range filter(stuck, isActive) {
+	for _, pod := range filter(stuck, podspec.IsActive) {
 		for _, finding := range s.podFindings(pod) {
 			finding.Class = min(finding.Class, Blocked)
 			if finding.Restarted {

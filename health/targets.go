@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/internal/k8s/routing"
 )
 
@@ -20,13 +21,13 @@ func (s Snapshot) targetFindings(service *corev1.ServiceSpec) []Finding {
 	if s.Routing == nil || routing.Selector(service) == nil {
 		return nil
 	}
-	if !slices.ContainsFunc(s.Routing.Pods, func(pod *corev1.Pod) bool { return !isFinished(pod) }) {
+	if !slices.ContainsFunc(s.Routing.Pods, func(pod *corev1.Pod) bool { return !podspec.IsFinished(pod) }) {
 		finding := newWarning(routing.ReasonNoPods, "it selects no pod ("+labels.Set(service.Selector).String()+")", "")
 		return []Finding{finding.withHint("Check its selector against the labels of the pods, and that they are not scaled to zero.")}
 	}
 	// A pod that is terminating says nothing of the one that will take its place.
 	var specs []*corev1.PodSpec
-	for _, pod := range filter(s.Routing.Pods, isActive) {
+	for _, pod := range filter(s.Routing.Pods, podspec.IsActive) {
 		specs = append(specs, &pod.Spec)
 	}
 	if len(specs) == 0 {

@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 )
 
 // namespaceDeletionConditions say what is left in a namespace that is being deleted.
@@ -29,10 +32,10 @@ func judgeTerminating(s Snapshot) Status {
 	for _, finalizer := range s.Object.GetFinalizers() {
 		holders = append(holders, "finalizer "+finalizer)
 	}
-	if pod, ok := s.Object.(*corev1.Pod); ok && !isFinished(pod) && pod.Spec.NodeName != "" {
+	if pod, ok := s.Object.(*corev1.Pod); ok && !podspec.IsFinished(pod) && pod.Spec.NodeName != "" {
 		holders = append(holders, "its containers on node "+pod.Spec.NodeName)
 	}
-	conditions := conditionsOf(fieldsOf(s.Object))
+	conditions := conditionsOf(objectfields.Of(s.Object))
 	for _, kind := range namespaceDeletionConditions {
 		if c := conditions[kind]; c.isTrue() && !slices.Contains(holders, c.message) {
 			holders = append(holders, "its contents ("+c.message+")")

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 )
 
 // replicas is a workload's rollout, by its controller's counters and by the pods that we see.
@@ -23,10 +25,10 @@ type replicas struct {
 
 func (s Snapshot) judgeReplicas(r replicas) Status {
 	status := Status{State: Progressing}
-	current := filter(r.current, isActive)
+	current := filter(r.current, podspec.IsActive)
 	ready := r.ready
 	if !s.PodsUnknown {
-		ready = int32(len(filter(current, isReady)) + len(filter(filter(r.kept, isActive), isReady)))
+		ready = int32(len(filter(current, podspec.IsReady)) + len(filter(filter(r.kept, podspec.IsActive), podspec.IsReady)))
 	}
 	for _, pod := range current {
 		status.Containers = append(status.Containers, s.containersOf(pod)...)
@@ -47,7 +49,7 @@ func (s Snapshot) judgeReplicas(r replicas) Status {
 	}
 	// Evicted pods linger for days, and so matter only while their places are not filled.
 	for _, pod := range r.current {
-		if finding, ok := disruption(pod); ok && !isActive(pod) {
+		if finding, ok := disruption(pod); ok && !podspec.IsActive(pod) {
 			status.Findings = append(status.Findings, finding)
 		}
 	}
@@ -55,8 +57,8 @@ func (s Snapshot) judgeReplicas(r replicas) Status {
 	if r.refusal.why != "" && int32(len(current)) < max(1, r.desired) {
 		finding := s.refused(r.refusal, len(current))
 		// Old pods give their quota back as they go, which they do when new ones get ready.
-		leaving := filter(s.Pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil && !isFinished(pod) })
-		willLeave := r.outdated > 0 && len(filter(current, isReady)) < len(current)
+		leaving := filter(s.Pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil && !podspec.IsFinished(pod) })
+		willLeave := r.outdated > 0 && len(filter(current, podspec.IsReady)) < len(current)
 		if strings.Contains(r.refusal.why, "exceeded quota") && (len(leaving) > 0 || willLeave) {
 			finding.Class = Waiting
 		}

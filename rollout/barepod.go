@@ -8,6 +8,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -43,7 +44,7 @@ func (t *tracker) awaitsKubelet(o *trackedObject, object mirror.Object) bool {
 
 // tookNewImages reports whether the status of each container is about the image that its spec has now.
 func tookNewImages(before, now *corev1.Pod) bool {
-	if now.Status.Phase == corev1.PodSucceeded || now.Status.Phase == corev1.PodFailed {
+	if podspec.IsFinished(now) {
 		return true
 	}
 	old := slices.Concat(before.Spec.InitContainers, before.Spec.Containers)

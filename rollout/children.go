@@ -127,7 +127,7 @@ func (c *childState) observe(children []health.Snapshot, now time.Time) {
 }
 
 func isOnFirstStart(pod *corev1.Pod) bool {
-	return !podspec.IsReady(pod) && !hasRestarted(pod) && pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
+	return !podspec.IsReady(pod) && !hasRestarted(pod) && !podspec.IsFinished(pod)
 }
 
 // warnOfUnseenChildren says nothing of a resource that shows no sign of having pods, as most have none.

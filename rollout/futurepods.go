@@ -14,6 +14,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/base/spelling"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
 	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -50,7 +51,7 @@ func newWorkloadChange(before, after mirror.Object, written bool, status health.
 	for _, container := range status.Containers {
 		w.newPods[container.Pod] = true
 	}
-	fields := routing.Fields(after)
+	fields := objectfields.Of(after)
 	replicas, hasReplicas, _ := unstructured.NestedInt64(fields, "spec", "replicas")
 	if w.id.GroupKind() == kinds.DaemonSet && !w.underWay {
 		replicas, hasReplicas, _ = unstructured.NestedInt64(fields, "status", "desiredNumberScheduled")

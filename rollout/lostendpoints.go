@@ -11,6 +11,7 @@ import (
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -83,7 +84,7 @@ func (r *review) successorOf(pod *corev1.Pod) *corev1.Pod {
 		return nil
 	case w != nil && w.replacesPods:
 		return w.successorOf(pod)
-	case live == nil || !routing.IsActive(live):
+	case live == nil || !podspec.IsActive(live):
 		return nil
 	case owner.GroupKind() == kinds.Pod && r.written[owner]:
 		return live
@@ -104,7 +105,7 @@ func (r *review) closestPod(s *futureService) *corev1.Pod {
 	best := -1
 	for _, object := range r.view.List(kinds.Pod, r.namespace) {
 		pod, ok := object.(*corev1.Pod)
-		if !ok || !routing.IsActive(pod) {
+		if !ok || !podspec.IsActive(pod) {
 			continue
 		}
 		owner := routing.WorkloadOf(pod)

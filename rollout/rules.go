@@ -12,6 +12,7 @@ import (
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/base/spelling"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/ruleset"
 	"github.com/landfall-dev/landfall/kube"
 )
@@ -95,7 +96,7 @@ func mayMean(name, kind schema.GroupKind) bool {
 	isClose := func(word, meant string) bool { return spelling.Closest(word, []string{meant}) != "" }
 	hasPart := func(group, part string) bool { return strings.Contains("."+group+".", "."+part+".") }
 	isGroup := name.Group == "" || isClose(name.Group, kind.Group) || hasPart(name.Group, kind.Group) || hasPart(kind.Group, name.Group)
-	if name.Kind == ruleset.AnyKind {
+	if name.Kind == kinds.Any {
 		return isClose(name.Group, kind.Group)
 	}
 	return isGroup && isClose(name.Kind, kind.Kind)

@@ -11,6 +11,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -133,7 +134,7 @@ func (r *review) foresee(object mirror.Object) *futureService {
 			future, awaited = w.futureOf(pod), w.underWay
 		}
 		switch {
-		case !routing.IsActive(pod) || future == nil || !routing.Matches(s.spec.Selector, future.Labels):
+		case !podspec.IsActive(pod) || future == nil || !routing.Matches(s.spec.Selector, future.Labels):
 		case r.Leaving[owner]:
 			s.pruned = owner
 		default:
@@ -156,7 +157,7 @@ func (r *review) foresee(object mirror.Object) *futureService {
 	if r.baseline != nil {
 		was := r.baseline.services[s.id.Name]
 		s.formerSpec = routing.SpecOf(was.object)
-		s.formerPods = filter.Keep(was.pods, routing.IsActive)
+		s.formerPods = filter.Keep(was.pods, podspec.IsActive)
 		s.formerEndpoints = filter.Keep(was.pods, func(pod *corev1.Pod) bool { return routing.IsEndpoint(s.formerSpec, pod) })
 	}
 	return s

@@ -14,6 +14,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
 	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -71,7 +72,7 @@ func (t *tracker) serviceWarnings() (findings []health.Finding, doubts []mirror.
 		switch {
 		case object == nil || failed[o.ID] || o.isAheadOf(object):
 		case routing.HasBackends(kind):
-			for _, backend := range routing.Backends(kind, routing.Fields(object), namespace) {
+			for _, backend := range routing.Backends(kind, objectfields.Of(object), namespace) {
 				if backend.ID.GroupKind() == kinds.Service {
 					doubt(mirror.Source{Kind: kinds.Service, Namespace: backend.ID.Namespace})
 				}

@@ -34,7 +34,7 @@ func (c Check) Endpoints(service *corev1.ServiceSpec, pods []*corev1.Pod) ([]End
 	var endpoints []Endpoint
 	for _, pod := range pods {
 		// A pod that is still starting is not asked, even if the Service publishes it.
-		if !routing.IsActive(pod) || !podspec.IsReady(pod) || !routing.Matches(selector, pod.Labels) {
+		if !podspec.IsActive(pod) || !podspec.IsReady(pod) || !routing.Matches(selector, pod.Labels) {
 			continue
 		}
 		if number := podPort(port, pod); number != 0 {

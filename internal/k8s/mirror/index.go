@@ -9,17 +9,17 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// index maps a UID to the objects that refer to it, by their own UIDs.
-type index map[types.UID]map[types.UID]Object
+// index maps a key, such as an owner's UID, to the objects that have it, by their own UIDs.
+type index[K comparable] map[K]map[types.UID]Object
 
-func (i index) add(key types.UID, object Object) {
+func (i index[K]) add(key K, object Object) {
 	if i[key] == nil {
 		i[key] = map[types.UID]Object{}
 	}
 	i[key][object.GetUID()] = object
 }
 
-func (i index) remove(key types.UID, object Object) {
+func (i index[K]) remove(key K, object Object) {
 	delete(i[key], object.GetUID())
 	if len(i[key]) == 0 {
 		delete(i, key)

@@ -13,7 +13,7 @@ type label struct{ namespace, key, value string }
 // labelIndex holds pods by their labels, and workloads by those of their pod templates. With it, the work for one
 // Service does not grow with the pods of its namespace. Its zero value is empty.
 type labelIndex struct {
-	objects map[label]map[types.UID]Object
+	objects index[label]
 }
 
 func podLabels(object Object) map[string]string {
@@ -31,24 +31,16 @@ func podLabels(object Object) map[string]string {
 
 func (i *labelIndex) add(object Object) {
 	if i.objects == nil {
-		i.objects = map[label]map[types.UID]Object{}
+		i.objects = index[label]{}
 	}
 	for key, value := range podLabels(object) {
-		l := label{object.GetNamespace(), key, value}
-		if i.objects[l] == nil {
-			i.objects[l] = map[types.UID]Object{}
-		}
-		i.objects[l][object.GetUID()] = object
+		i.objects.add(label{object.GetNamespace(), key, value}, object)
 	}
 }
 
 func (i *labelIndex) remove(object Object) {
 	for key, value := range podLabels(object) {
-		l := label{object.GetNamespace(), key, value}
-		delete(i.objects[l], object.GetUID())
-		if len(i.objects[l]) == 0 {
-			delete(i.objects, l)
-		}
+		i.objects.remove(label{object.GetNamespace(), key, value}, object)
 	}
 }
 

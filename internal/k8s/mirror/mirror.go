@@ -63,8 +63,8 @@ type Mirror struct {
 	mu       sync.RWMutex
 	watches  map[scope]*watch
 	byUID    map[types.UID]Object
-	children index // by owner
-	events   index // by the object that they concern
+	children index[types.UID] // by owner
+	events   index[types.UID] // by the object that they concern
 	labeled  labelIndex
 	// seeksOwners holds the namespaces of [ChildSources].
 	seeksOwners map[string]bool
@@ -84,8 +84,8 @@ func New(ctx context.Context, cluster *kube.Cluster, onChange func(Change)) *Mir
 		onChange:    onChange,
 		watches:     map[scope]*watch{},
 		byUID:       map[types.UID]Object{},
-		children:    index{},
-		events:      index{},
+		children:    index[types.UID]{},
+		events:      index[types.UID]{},
 		seeksOwners: map[string]bool{},
 	}
 	m.ctx, m.stop = context.WithCancel(ctx)

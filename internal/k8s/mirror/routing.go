@@ -5,6 +5,8 @@ import (
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
+	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -35,7 +37,7 @@ func (m *Mirror) Selection(namespace string, selector map[string]string) Selecti
 func (s Selection) IdleTemplates() []*corev1.PodTemplateSpec {
 	running := map[manifest.ID]bool{}
 	for _, pod := range s.Pods {
-		if routing.IsActive(pod) {
+		if podspec.IsActive(pod) {
 			running[routing.WorkloadOf(pod)] = true
 		}
 	}
@@ -57,7 +59,7 @@ func (m *Mirror) addRouting(s *health.Snapshot) {
 		s.Routing = &health.Routing{Pods: selection.Pods, Templates: selection.IdleTemplates()}
 	case routing.HasBackends(kind):
 		s.Routing = &health.Routing{Backends: map[manifest.ID]*corev1.ServiceSpec{}}
-		for _, backend := range routing.Backends(kind, routing.Fields(s.Object), id.Namespace) {
+		for _, backend := range routing.Backends(kind, objectfields.Of(s.Object), id.Namespace) {
 			switch service, err := m.Get(backend.ID); {
 			case err != nil || backend.ID.GroupKind() != kinds.Service:
 			case service == nil:

@@ -1,4 +1,4 @@
-// Package podspec finds a workload's pod template, and what a pod's spec refers to.
+// Package podspec finds a workload's pod template and what a pod's spec refers to, and says what state a pod is in.
 package podspec
 
 import (

@@ -5,11 +5,10 @@ import (
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -29,20 +28,13 @@ func HasBackends(kind schema.GroupKind) bool {
 func Backends(kind schema.GroupKind, fields map[string]any, namespace string) []Backend {
 	switch {
 	case kind == kinds.Ingress:
-		return ingressBackends(read[networkingv1.IngressSpec](fields, "spec"), namespace)
+		spec, _ := objectfields.As[networkingv1.IngressSpec](fields, "spec")
+		return ingressBackends(spec, namespace)
 	case HasBackends(kind):
-		return routeBackends(read[routeSpec](fields, "spec"), namespace)
+		spec, _ := objectfields.As[routeSpec](fields, "spec")
+		return routeBackends(spec, namespace)
 	}
 	return nil
-}
-
-// read returns the fields at a path as a type. What is absent or does not fit is left empty.
-func read[T any](fields map[string]any, path ...string) *T {
-	value, _, _ := unstructured.NestedFieldNoCopy(fields, path...)
-	inner, _ := value.(map[string]any)
-	result := new(T)
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(inner, result)
-	return result
 }
 
 func ingressBackends(spec *networkingv1.IngressSpec, namespace string) []Backend {

@@ -6,30 +6,19 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
 	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// Fields returns an object's content. It is nil for a nil object.
-func Fields(object runtime.Object) map[string]any {
-	switch object := object.(type) {
-	case nil:
-		return nil
-	case *unstructured.Unstructured:
-		return object.Object
-	}
-	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object) // What was decoded from JSON converts.
-	return fields
-}
-
 // SpecOf returns a Service's spec. It is empty for a nil object.
 func SpecOf(service runtime.Object) *corev1.ServiceSpec {
-	return read[corev1.ServiceSpec](Fields(service), "spec")
+	spec, _ := objectfields.As[corev1.ServiceSpec](objectfields.Of(service), "spec")
+	return spec
 }
 
 // podTemplate has only the fields that a Service depends on, which makes it several times quicker to read.
@@ -64,7 +53,7 @@ func TemplateOf(workload runtime.Object) *corev1.PodTemplateSpec {
 	if path == nil {
 		return nil
 	}
-	template := read[podTemplate](Fields(workload), path...)
+	template, _ := objectfields.As[podTemplate](objectfields.Of(workload), path...)
 	return &corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: template.Metadata.Labels},
 		Spec:       corev1.PodSpec{Containers: containers(template.Spec.Containers), InitContainers: containers(template.Spec.InitContainers)},

@@ -90,12 +90,7 @@ func PortKey(port corev1.ServicePort) string {
 	return "targetPort/" + target.String() + "/" + string(Protocol(port.Protocol))
 }
 
-// IsActive reports whether a pod has neither ended nor been asked to.
-func IsActive(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
-}
-
 // IsEndpoint reports whether a pod that a Service selects is a ready endpoint of it, and is not on its way out.
 func IsEndpoint(spec *corev1.ServiceSpec, pod *corev1.Pod) bool {
-	return IsActive(pod) && (podspec.IsReady(pod) || spec.PublishNotReadyAddresses && pod.Status.PodIP != "")
+	return podspec.IsActive(pod) && (podspec.IsReady(pod) || spec.PublishNotReadyAddresses && pod.Status.PodIP != "")
 }

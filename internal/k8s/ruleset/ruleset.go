@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/ping"
 	"github.com/landfall-dev/landfall/kube"
 )
@@ -27,9 +28,6 @@ func FromExpressions(expressions map[schema.GroupKind]string) []health.Rule {
 	return rules
 }
 
-// AnyKind stands for the kind in a rule for a whole group and its subgroups, as in "*.example.com".
-const AnyKind = "*"
-
 // Index holds rules by their kinds.
 type Index map[schema.GroupKind]health.Rule
 
@@ -44,11 +42,7 @@ func NewIndex(rules []health.Rule) Index {
 
 // For returns the rule that package health would choose: the kind's own, or else the one for the longest part of its group.
 func (index Index) For(kind schema.GroupKind) (health.Rule, bool) {
-	rule, found := index[kind]
-	for group := kind.Group; !found && group != ""; _, group, _ = strings.Cut(group, ".") {
-		rule, found = index[schema.GroupKind{Group: group, Kind: AnyKind}]
-	}
-	return rule, found
+	return kinds.Closest(index, kind)
 }
 
 // Has reports whether one of the rules is for a kind.
@@ -86,7 +80,7 @@ func Resolve(ctx context.Context, cluster *kube.Cluster, rules []health.Rule) []
 	for i, rule := range rules {
 		kind := KindOf(rule)
 		// Each name that is not found costs a discovery, and a shared file has many kinds that this cluster lacks.
-		isSpeltInFull := kind.Kind == AnyKind || kind.Group != "" && kind.Kind != strings.ToLower(kind.Kind)
+		isSpeltInFull := kind.Kind == kinds.Any || kind.Group != "" && kind.Kind != strings.ToLower(kind.Kind)
 		if !isSpeltInFull || slices.ContainsFunc(served, func(resource *kube.Resource) bool { return isNamed(resource, kind) }) {
 			if resource, err := cluster.ResourceNamed(ctx, rule.Kind); err == nil {
 				kind = resource.GroupKind()

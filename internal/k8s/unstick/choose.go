@@ -67,8 +67,4 @@ func isAbandoned(set *appsv1.StatefulSet, pod *corev1.Pod) bool {
 	return revision != set.Status.UpdateRevision && (!mayStay || revision != set.Status.CurrentRevision)
 }
 
-func isUnready(pod *corev1.Pod) bool {
-	return !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}
+func isUnready(pod *corev1.Pod) bool { return !podspec.IsReady(pod) }

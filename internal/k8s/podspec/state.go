@@ -12,3 +12,11 @@ func IsReady(pod *corev1.Pod) bool {
 		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
 	})
 }
+
+// IsFinished reports whether a pod has succeeded or failed, and so will never run again.
+func IsFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// IsActive reports whether a pod has neither ended nor been asked to.
+func IsActive(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !IsFinished(pod) }
