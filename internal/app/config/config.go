@@ -6,13 +6,13 @@ import (
 	_ "embed"
 	"errors"
 	"io"
-	"path/filepath"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/landfall-dev/landfall/internal/app/events/pipeline"
 	"github.com/landfall-dev/landfall/internal/app/events/sink"
+	"github.com/landfall-dev/landfall/internal/app/yamlfile"
 	"github.com/landfall-dev/landfall/internal/base/smallfile"
 	"github.com/landfall-dev/landfall/internal/k8s/listfile"
 	"github.com/landfall-dev/landfall/manifest"
@@ -49,21 +49,21 @@ type watchEntry struct {
 }
 
 type sinkEntry struct {
-	Name        string                `yaml:"name"`
-	URL         credential            `yaml:"url"`
-	Watches     []string              `yaml:"watches"`
-	Jobs        bool                  `yaml:"jobs"`
-	Format      string                `yaml:"format"`
-	Parallel    int                   `yaml:"parallel"`
-	Timeout     time.Duration         `yaml:"timeout"`
-	Secret      credential            `yaml:"secret"`
-	Headers     map[string]credential `yaml:"headers"`
-	Token       credential            `yaml:"token"`
-	Username    credential            `yaml:"username"`
-	Password    credential            `yaml:"password"`
-	Credentials string                `yaml:"credentials"`
-	SASL        string                `yaml:"sasl"`
-	TLS         *sink.TLS             `yaml:"tls"`
+	Name        string                         `yaml:"name"`
+	URL         yamlfile.Credential            `yaml:"url"`
+	Watches     []string                       `yaml:"watches"`
+	Jobs        bool                           `yaml:"jobs"`
+	Format      string                         `yaml:"format"`
+	Parallel    int                            `yaml:"parallel"`
+	Timeout     time.Duration                  `yaml:"timeout"`
+	Secret      yamlfile.Credential            `yaml:"secret"`
+	Headers     map[string]yamlfile.Credential `yaml:"headers"`
+	Token       yamlfile.Credential            `yaml:"token"`
+	Username    yamlfile.Credential            `yaml:"username"`
+	Password    yamlfile.Credential            `yaml:"password"`
+	Credentials string                         `yaml:"credentials"`
+	SASL        string                         `yaml:"sasl"`
+	TLS         *sink.TLS                      `yaml:"tls"`
 }
 
 // Config is what a file asks for, checked and ready for pipeline.Options. Close it.
@@ -78,6 +78,13 @@ type Config struct {
 	Warnings manifest.Errors
 }
 
+// reader builds a Config from a file.
+type reader struct {
+	yamlfile.Reader
+	stdout sink.Sink
+	config *Config
+}
+
 // Load reads a file. Input errors are returned as manifest.Errors. A sink with the URL "stdout" is given stdout.
 func Load(path string, stdout sink.Sink) (*Config, error) {
 	data, err := smallfile.Read(path)
@@ -89,7 +96,7 @@ func Load(path string, stdout sink.Sink) (*Config, error) {
 
 // Parse is Load for a file that has been read. The paths in it are relative to the folder of path.
 func Parse(path string, data []byte, stdout sink.Sink) (*Config, error) {
-	r := &reader{path: path, dir: filepath.Dir(path), stdout: stdout, config: &Config{}}
+	r := &reader{Reader: yamlfile.Reader{Path: path}, stdout: stdout, config: &Config{}}
 	var own []*yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
@@ -99,10 +106,10 @@ func Parse(path string, data []byte, stdout sink.Sink) (*Config, error) {
 			return nil, manifest.Errors{listfile.SyntaxError(path, err)}
 		}
 		switch root := document.Content[0]; {
-		case !r.admit(root, map[*yaml.Node]bool{}):
-			return nil, r.errs
+		case !r.Admit(root):
+			return nil, r.Errors
 		case root.Tag == "!!null":
-		case child(root, "apiVersion") != nil && child(root, "kind") != nil:
+		case yamlfile.Child(root, "apiVersion") != nil && yamlfile.Child(root, "kind") != nil:
 			r.readManifest(root)
 		default:
 			own = append(own, root)
@@ -112,9 +119,9 @@ func Parse(path string, data []byte, stdout sink.Sink) (*Config, error) {
 	for _, root := range own {
 		r.readOwn(root)
 	}
-	if len(r.errs) > 0 {
+	if len(r.Errors) > 0 {
 		r.config.Close()
-		return nil, r.errs
+		return nil, r.Errors
 	}
 	return r.config, nil
 }

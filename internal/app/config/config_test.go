@@ -19,6 +19,7 @@ import (
 
 	"github.com/landfall-dev/landfall/feed"
 	"github.com/landfall-dev/landfall/internal/app/events/sink"
+	"github.com/landfall-dev/landfall/internal/app/yamlfile"
 )
 
 func parse(t *testing.T, text string) *Config {
@@ -127,7 +128,7 @@ func TestTheSchemaHasTheFilesKeys(t *testing.T) {
 		"@this": file{}, "$defs.watch": watchEntry{}, "$defs.sink": sinkEntry{}, "$defs.sink.properties.tls": sink.TLS{},
 	} {
 		schema := gjson.GetBytes(Schema, path)
-		got, want := slices.Sorted(maps.Keys(schema.Get("properties").Map())), slices.Sorted(maps.Keys(keysOf(reflect.TypeOf(of))))
+		got, want := slices.Sorted(maps.Keys(schema.Get("properties").Map())), slices.Sorted(maps.Keys(yamlfile.KeysOf(reflect.TypeOf(of))))
 		if !slices.Equal(got, want) || schema.Get("additionalProperties").Raw != "false" {
 			t.Errorf("%s: the schema must allow just %v, and has %v", path, want, got)
 		}

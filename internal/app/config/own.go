@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,6 +13,7 @@ import (
 	"github.com/landfall-dev/landfall/feed"
 	"github.com/landfall-dev/landfall/internal/app/events/pipeline"
 	"github.com/landfall-dev/landfall/internal/app/events/sink"
+	"github.com/landfall-dev/landfall/internal/app/yamlfile"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -24,21 +24,21 @@ var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 func (r *reader) readOwn(root *yaml.Node) {
 	var f file
-	if !r.decode(root, &f, "") {
+	if !r.Decode(root, &f, "") {
 		return
 	}
 	r.config.Backlog = cmp.Or(int64(f.Backlog), r.config.Backlog)
 	for i, entry := range f.Watches {
-		r.readWatch(descend(root, "watches", strconv.Itoa(i)), entry)
+		r.readWatch(yamlfile.Descend(root, "watches", strconv.Itoa(i)), entry)
 	}
 	for i, entry := range f.Sinks {
-		r.readSink(descend(root, "sinks", strconv.Itoa(i)), entry)
+		r.readSink(yamlfile.Descend(root, "sinks", strconv.Itoa(i)), entry)
 	}
 }
 
 func (r *reader) readWatch(node *yaml.Node, entry watchEntry) {
 	if entry.Name != "" && !validName.MatchString(entry.Name) {
-		r.fail(descend(node, "name"), "name: use letters, digits, dots, hyphens and underscores")
+		r.Fail(yamlfile.Descend(node, "name"), "name: use letters, digits, dots, hyphens and underscores")
 	}
 	r.addWatch(node, pipeline.Watch{Options: feed.Options{
 		Name: cmp.Or(entry.Name, entry.Kind), Kind: entry.Kind, Namespaces: entry.Namespaces,
@@ -60,9 +60,9 @@ func ParseTypes(names []string) []feed.Type {
 func (r *reader) addWatch(node *yaml.Node, watch pipeline.Watch) {
 	var bad *feed.OptionError
 	if errors.As(watch.Validate(), &bad) {
-		r.fail(descend(node, bad.Option), "%v", bad)
+		r.Fail(yamlfile.Descend(node, bad.Option), "%v", bad)
 	} else if r.hasWatch(watch.Name) {
-		r.fail(node, "two watches are named %s; give each a name of its own", watch.Name)
+		r.Fail(node, "two watches are named %s; give each a name of its own", watch.Name)
 	}
 	r.config.Watches = append(r.config.Watches, watch)
 }
@@ -72,25 +72,25 @@ func (r *reader) hasWatch(name string) bool {
 }
 
 func (r *reader) readSink(node *yaml.Node, entry sinkEntry) {
-	errorsBefore := len(r.errs)
+	errorsBefore := len(r.Errors)
 	options := sink.Options{
-		URL: r.resolve(node, entry.URL, "url"), Secret: r.resolve(node, entry.Secret, "secret"), Token: r.resolve(node, entry.Token, "token"),
-		Username: r.resolve(node, entry.Username, "username"), Password: r.resolve(node, entry.Password, "password"),
-		Headers: map[string]string{}, Credentials: r.beside(entry.Credentials), SASL: entry.SASL, Timeout: entry.Timeout,
+		URL: r.Resolve(node, entry.URL, "url"), Secret: r.Resolve(node, entry.Secret, "secret"), Token: r.Resolve(node, entry.Token, "token"),
+		Username: r.Resolve(node, entry.Username, "username"), Password: r.Resolve(node, entry.Password, "password"),
+		Headers: map[string]string{}, Credentials: r.Beside(entry.Credentials), SASL: entry.SASL, Timeout: entry.Timeout,
 	}
 	for name, value := range entry.Headers {
-		options.Headers[name] = r.resolve(node, value, "headers", name)
+		options.Headers[name] = r.Resolve(node, value, "headers", name)
 	}
 	if entry.TLS != nil {
-		options.TLS = &sink.TLS{CA: r.beside(entry.TLS.CA), Cert: r.beside(entry.TLS.Cert), Key: r.beside(entry.TLS.Key)}
+		options.TLS = &sink.TLS{CA: r.Beside(entry.TLS.CA), Cert: r.Beside(entry.TLS.Cert), Key: r.Beside(entry.TLS.Key)}
 	}
 	r.checkSink(node, entry)
-	if len(r.errs) > errorsBefore {
+	if len(r.Errors) > errorsBefore {
 		return
 	}
 	target, err := OpenTarget(options, r.stdout)
 	if err != nil {
-		r.fail(node, "sink: %v", err)
+		r.Fail(node, "sink: %v", err)
 		return
 	}
 	target.Name = cmp.Or(entry.Name, target.Name)
@@ -101,30 +101,30 @@ func (r *reader) readSink(node *yaml.Node, entry sinkEntry) {
 		target.Parallel = cmp.Or(entry.Parallel, target.Parallel)
 	}
 	if slices.ContainsFunc(r.config.Targets, func(t pipeline.Target) bool { return t.Name == target.Name }) {
-		r.fail(node, "two sinks are named %s; give each a name of its own", target.Name)
+		r.Fail(node, "two sinks are named %s; give each a name of its own", target.Name)
 	}
 	r.config.Targets = append(r.config.Targets, target)
 }
 
 func (r *reader) checkSink(node *yaml.Node, entry sinkEntry) {
 	if entry.Name != "" && !validName.MatchString(entry.Name) {
-		r.fail(descend(node, "name"), "name: use letters, digits, dots, hyphens and underscores")
+		r.Fail(yamlfile.Descend(node, "name"), "name: use letters, digits, dots, hyphens and underscores")
 	}
-	if entry.URL == (credential{}) {
-		r.fail(node, "the sink has no url")
+	if entry.URL == (yamlfile.Credential{}) {
+		r.Fail(node, "the sink has no url")
 	}
 	if entry.Format != "" && entry.Format != "landfall" && entry.Format != "argo" {
-		r.fail(descend(node, "format"), "format: %q is not landfall or argo", entry.Format)
+		r.Fail(yamlfile.Descend(node, "format"), "format: %q is not landfall or argo", entry.Format)
 	}
-	if child(node, "parallel") != nil && (entry.Parallel < 1 || entry.Parallel > 256) {
-		r.fail(descend(node, "parallel"), "parallel: must be from 1 to 256")
+	if yamlfile.Child(node, "parallel") != nil && (entry.Parallel < 1 || entry.Parallel > 256) {
+		r.Fail(yamlfile.Descend(node, "parallel"), "parallel: must be from 1 to 256")
 	}
 	if entry.Timeout < 0 {
-		r.fail(descend(node, "timeout"), "timeout: cannot be negative")
+		r.Fail(yamlfile.Descend(node, "timeout"), "timeout: cannot be negative")
 	}
 	for i, name := range entry.Watches {
 		if !r.hasWatch(name) {
-			r.fail(descend(node, "watches", strconv.Itoa(i)), "watches: there is no watch named %q", name)
+			r.Fail(yamlfile.Descend(node, "watches", strconv.Itoa(i)), "watches: there is no watch named %q", name)
 		}
 	}
 }
@@ -142,9 +142,3 @@ func OpenTarget(options sink.Options, stdout sink.Sink) (pipeline.Target, error)
 }
 
 // beside resolves a path relative to the folder of the config file.
-func (r *reader) beside(path string) string {
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(r.dir, path)
-}

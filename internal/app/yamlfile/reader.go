@@ -1,10 +1,12 @@
-package config
+// Package yamlfile reads a YAML file of settings into typed values, and reports each mistake with its line.
+package yamlfile
 
 import (
 	"cmp"
 	"fmt"
 	"iter"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
@@ -13,40 +15,46 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/landfall-dev/landfall/internal/app/events/sink"
 	"github.com/landfall-dev/landfall/internal/k8s/listfile"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// reader builds a Config from a file, and collects all of the file's input errors.
-type reader struct {
-	path, dir string
-	stdout    sink.Sink
-	config    *Config
-	errs      manifest.Errors
-	values    int
+// Reader collects all of a file's input errors.
+type Reader struct {
+	Path   string
+	Errors manifest.Errors
+	values int
 }
 
-func (r *reader) fail(node *yaml.Node, format string, args ...any) {
-	r.errs = append(r.errs, &manifest.Error{File: r.path, Line: node.Line, Message: fmt.Sprintf(format, args...)})
+// Beside returns a path that the file names, which is relative to the file's folder.
+func (r *Reader) Beside(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(r.Path), path)
 }
 
-// decode checks the node against the target's type first: the library's own errors name Go types and quote values.
-func (r *reader) decode(node *yaml.Node, target any, path string) bool {
+// Fail adds an error at a node's line.
+func (r *Reader) Fail(node *yaml.Node, format string, args ...any) {
+	r.Errors = append(r.Errors, &manifest.Error{File: r.Path, Line: node.Line, Message: fmt.Sprintf(format, args...)})
+}
+
+// Decode checks the node against the target's type first: the library's own errors name Go types and quote values.
+func (r *Reader) Decode(node *yaml.Node, target any, path string) bool {
 	var plain any
 	if err := node.Decode(&plain); err != nil {
-		r.errs = append(r.errs, listfile.SyntaxError(r.path, err))
+		r.Errors = append(r.Errors, listfile.SyntaxError(r.Path, err))
 		return false
 	}
-	errorsBefore := len(r.errs)
+	errorsBefore := len(r.Errors)
 	r.check(node, reflect.TypeOf(target).Elem(), path)
-	if len(r.errs) > errorsBefore {
+	if len(r.Errors) > errorsBefore {
 		return false
 	}
 	if err := node.Decode(target); err != nil {
-		r.errs = append(r.errs, listfile.SyntaxError(r.path, err))
+		r.Errors = append(r.Errors, listfile.SyntaxError(r.Path, err))
 	}
-	return len(r.errs) == errorsBefore
+	return len(r.Errors) == errorsBefore
 }
 
 var wanted = map[reflect.Type]string{
@@ -57,51 +65,52 @@ var wanted = map[reflect.Type]string{
 	reflect.TypeFor[time.Duration](): "a duration, such as 30s",
 }
 
-func (r *reader) check(node *yaml.Node, t reflect.Type, path string) {
+func (r *Reader) check(node *yaml.Node, t reflect.Type, path string) {
 	node = cmp.Or(node.Alias, node)
 	custom, isCustom := reflect.New(t).Interface().(yaml.Unmarshaler)
 	switch {
 	case node.Tag == "!!null":
 	case isCustom:
 		if err := custom.UnmarshalYAML(node); err != nil {
-			r.fail(node, "%s %v", path, err)
+			r.Fail(node, "%s %v", path, err)
 		}
 	case wanted[t] != "":
 		if node.Kind != yaml.ScalarNode || node.Decode(reflect.New(t).Interface()) != nil {
-			r.fail(node, "%s must be %s", path, wanted[t])
+			r.Fail(node, "%s must be %s", path, wanted[t])
 		}
 	case t.Kind() == reflect.Pointer:
 		r.check(node, t.Elem(), path)
 	case t.Kind() == reflect.Slice && node.Kind == yaml.SequenceNode:
 		for i, item := range node.Content {
 			if item.Tag == "!!null" {
-				r.fail(item, "%s[%d] is empty", path, i)
+				r.Fail(item, "%s[%d] is empty", path, i)
 			}
 			r.check(item, t.Elem(), fmt.Sprintf("%s[%d]", path, i))
 		}
 	case t.Kind() == reflect.Slice:
-		r.fail(node, "%s must be a list", path)
+		r.Fail(node, "%s must be a list", path)
 	case node.Kind != yaml.MappingNode:
-		r.fail(node, "%s must be a map", cmp.Or(path, "the file"))
+		r.Fail(node, "%s must be a map", cmp.Or(path, "the file"))
 	default:
 		r.checkMap(node, t, path)
 	}
 }
 
-func (r *reader) checkMap(node *yaml.Node, t reflect.Type, path string) {
-	for key, value := range pairs(node) {
+func (r *Reader) checkMap(node *yaml.Node, t reflect.Type, path string) {
+	for key, value := range Pairs(node) {
 		inner := strings.TrimPrefix(path+"."+key.Value, ".")
 		if t.Kind() == reflect.Map {
 			r.check(value, t.Elem(), inner)
-		} else if known := keysOf(t); known[key.Value] != nil {
+		} else if known := KeysOf(t); known[key.Value] != nil {
 			r.check(value, known[key.Value], inner)
 		} else {
-			r.fail(key, "unknown key %s; the keys here are %s", inner, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+			r.Fail(key, "unknown key %s; the keys here are %s", inner, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		}
 	}
 }
 
-func keysOf(t reflect.Type) map[string]reflect.Type {
+// KeysOf returns the type of each key of a struct.
+func KeysOf(t reflect.Type) map[string]reflect.Type {
 	keys := map[string]reflect.Type{}
 	for field := range t.Fields() {
 		keys[field.Tag.Get("yaml")] = field.Type
@@ -109,8 +118,8 @@ func keysOf(t reflect.Type) map[string]reflect.Type {
 	return keys
 }
 
-// pairs yields the keys and values of a map, and then those that << merges into it.
-func pairs(node *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
+// Pairs yields the keys and values of a map, and then those that << merges into it.
+func Pairs(node *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
 		seen := map[*yaml.Node]bool{nil: true}
 		for queue := []*yaml.Node{node}; len(queue) > 0; queue = queue[1:] {
@@ -133,12 +142,12 @@ func pairs(node *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	}
 }
 
-// child returns the value of a key or the item at an index, or nil.
-func child(node *yaml.Node, step string) *yaml.Node {
+// Child returns the value of a key or the item at an index, or nil.
+func Child(node *yaml.Node, step string) *yaml.Node {
 	if i, err := strconv.Atoi(step); err == nil && node != nil && node.Kind == yaml.SequenceNode && i < len(node.Content) {
 		return node.Content[i]
 	}
-	for key, value := range pairs(node) {
+	for key, value := range Pairs(node) {
 		if key.Value == step {
 			return value
 		}
@@ -146,10 +155,10 @@ func child(node *yaml.Node, step string) *yaml.Node {
 	return nil
 }
 
-// descend follows a path as far as it goes, to find the best line for an error.
-func descend(node *yaml.Node, path ...string) *yaml.Node {
+// Descend follows a path as far as it goes, to find the best line for an error.
+func Descend(node *yaml.Node, path ...string) *yaml.Node {
 	for _, step := range path {
-		next := child(node, step)
+		next := Child(node, step)
 		if next == nil {
 			break
 		}
