@@ -35,6 +35,9 @@ type Apply struct {
 	ReleaseOptions
 	// Checkpoints may be nil.
 	Checkpoints CheckpointStore
+	// Sync and Forced are as in [plan.Options]. No flag or job sets them.
+	Sync   *plan.Sync
+	Forced string
 }
 
 // Validate checks the options without a cluster.
@@ -48,6 +51,7 @@ func (r Apply) Run(ctx context.Context, cluster *kube.Cluster, progress Progress
 	if err != nil {
 		return nil, err
 	}
+	options.Sync, options.Forced = r.Sync, r.Forced
 	return runOrResume(ctx, cluster, r.operation(), options, r.Checkpoints)
 }
 

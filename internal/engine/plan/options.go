@@ -26,4 +26,18 @@ type Options struct {
 	Concurrency           int
 	History               int
 	Progress              func(rollout.Event)
+	// Sync is nil unless a sync runs the operation.
+	Sync *Sync
+	// Forced says what the promotion gate had against the run, if the user lifted it. The record notes it.
+	Forced string
+}
+
+// Sync is what only a sync asks of a run.
+type Sync struct {
+	// Yield is closed to end the run early, without a verdict or a rollback. A hook that has started is left to end.
+	Yield <-chan struct{}
+	// Retry is set if the same input has failed before. The run then takes the place of that one in the history.
+	Retry bool
+	// MayPrune lifts the limit on how much of a release one run may prune.
+	MayPrune bool
 }

@@ -1,0 +1,177 @@
+package syncstate
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/kube"
+)
+
+// The state is in a Secret, so that it needs no right that the record does not. It is in an annotation, so that a list
+// or a watch of metadata gives all of it.
+const (
+	format     = 1
+	secretType = "landfall.dev/sync"
+
+	labelRole        = "landfall.dev/sync"
+	labelName        = "landfall.dev/sync-subject"
+	annotationFormat = "landfall.dev/format"
+	annotationState  = "landfall.dev/state"
+
+	roleRelease = "release"
+	roleSync    = "source"
+
+	// Selector is the label selector of the Secrets that hold the states of releases.
+	Selector = labelRole + "=" + roleRelease
+
+	mostDrift    = 10
+	mostArrivals = 100
+)
+
+// Get reads a release's state. A release that has none gets the zero state.
+func Get(ctx context.Context, cluster *kube.Cluster, namespace, release string) (State, error) {
+	state := State{Release: release, Namespace: namespace}
+	_, err := read(ctx, cluster, place{roleRelease, namespace, release}, &state)
+	return state, err
+}
+
+// List reads the states in a namespace, or in all of them if that is empty. It returns those that it can read even if
+// there is an error.
+func List(ctx context.Context, cluster *kube.Cluster, namespace string) ([]State, error) {
+	resource, err := cluster.Resource(ctx, corev1.SchemeGroupVersion.WithKind("Secret"))
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := kube.List[metav1.PartialObjectMetadata](ctx, resource, namespace, kube.Selector{Labels: Selector})
+	var states []State
+	for _, secret := range secrets {
+		state, decodeErr := Decode(secret)
+		if decodeErr == nil {
+			states = append(states, state)
+		}
+		err = errors.Join(err, decodeErr)
+	}
+	slices.SortFunc(states, func(a, b State) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Release, b.Release))
+	})
+	return states, err
+}
+
+// Decode reads the state from the metadata of a Secret that [Selector] matches. The names are set even with an error.
+func Decode(secret metav1.Object) (State, error) {
+	state := State{Release: secret.GetLabels()[labelName], Namespace: secret.GetNamespace()}
+	return state, decode(secret, &state)
+}
+
+// Update has change edit a release's state, and stores it unless it is the same. If someone else writes in between,
+// change is called again with what they wrote. It returns the state as stored.
+func Update(ctx context.Context, cluster *kube.Cluster, namespace, release string, change func(*State)) (State, error) {
+	return update(ctx, cluster, place{roleRelease, namespace, release}, func(state *State) {
+		state.Release, state.Namespace = release, namespace
+		change(state)
+		state.Drift = latest(state.Drift, mostDrift)
+		state.Arrivals = latest(state.Arrivals, mostArrivals)
+	})
+}
+
+// Delete forgets a release's state, if it has one.
+func Delete(ctx context.Context, cluster *kube.Cluster, namespace, release string) error {
+	return kube.Delete[corev1.Secret](ctx, cluster, namespace, place{roleRelease, namespace, release}.secretName(), kube.DeleteOptions{})
+}
+
+// GetStatus reads a sync's status. A sync that has stored none gets the zero status.
+func GetStatus(ctx context.Context, cluster *kube.Cluster, sync Sync) (Status, error) {
+	var status Status
+	_, err := read(ctx, cluster, place{roleSync, sync.Namespace, sync.Name}, &status)
+	return status, err
+}
+
+// UpdateStatus is [Update] for a sync's status.
+func UpdateStatus(ctx context.Context, cluster *kube.Cluster, sync Sync, change func(*Status)) (Status, error) {
+	return update(ctx, cluster, place{roleSync, sync.Namespace, sync.Name}, func(status *Status) {
+		status.Sync = sync
+		change(status)
+		status.Arrivals = latest(status.Arrivals, mostArrivals)
+	})
+}
+
+func latest[T any](items []T, most int) []T { return items[max(0, len(items)-most):] }
+
+// place is where a state or a status is stored.
+type place struct{ role, namespace, name string }
+
+// secretName cannot be that of a revision, which starts with "landfall.".
+func (p place) secretName() string { return "landfall-" + p.role + "." + p.name }
+
+// read returns a nil Secret if there is none.
+func read[T any](ctx context.Context, cluster *kube.Cluster, at place, into *T) (*corev1.Secret, error) {
+	secret, err := kube.Get[corev1.Secret](ctx, cluster, at.namespace, at.secretName())
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return secret, decode(secret, into)
+}
+
+func decode[T any](secret metav1.Object, into *T) error {
+	annotations := secret.GetAnnotations()
+	stored, _ := strconv.Atoi(annotations[annotationFormat])
+	name := secret.GetNamespace() + "/" + secret.GetName()
+	switch {
+	case stored > format:
+		return fmt.Errorf("%w: Secret %s has format %d, and this version reads up to %d; upgrade Landfall", record.ErrNewer, name, stored, format)
+	case stored < 1 || json.Unmarshal([]byte(annotations[annotationState]), into) != nil:
+		return fmt.Errorf("%w: the annotations of Secret %s were changed; delete it to go on without its state", record.ErrDamaged, name)
+	}
+	return nil
+}
+
+func update[T any](ctx context.Context, cluster *kube.Cluster, at place, change func(*T)) (T, error) {
+	for {
+		var value T
+		secret, err := read(ctx, cluster, at, &value)
+		if err != nil {
+			return value, err
+		}
+		change(&value)
+		err = write(ctx, cluster, at, secret, value)
+		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
+			return value, err
+		}
+	}
+}
+
+// write replaces the Secret that was read, or creates one if that is nil.
+func write[T any](ctx context.Context, cluster *kube.Cluster, at place, secret *corev1.Secret, value T) error {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	send := kube.Update[corev1.Secret]
+	if secret == nil {
+		send = kube.Create[corev1.Secret]
+		secret = &corev1.Secret{Type: secretType, ObjectMeta: metav1.ObjectMeta{
+			Name: at.secretName(), Namespace: at.namespace,
+			Labels:      map[string]string{labelRole: at.role, labelName: at.name},
+			Annotations: map[string]string{annotationFormat: strconv.Itoa(format), annotationState: "{}"},
+		}}
+	}
+	if secret.Annotations[annotationState] == string(encoded) {
+		return nil
+	}
+	secret.Annotations[annotationState] = string(encoded)
+	_, err = send(ctx, cluster, secret, kube.WriteOptions{})
+	return err
+}
