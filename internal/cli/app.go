@@ -29,14 +29,18 @@ type app struct {
 
 // connect reaches the cluster that the flags and the kubeconfig name, with their namespace as the default.
 func (a *app) connect(ctx context.Context) (*kube.Cluster, error) {
-	config, err := a.connection.ToRESTConfig()
+	return a.connectWith(ctx, a.connection)
+}
+
+func (a *app) connectWith(ctx context.Context, flags *genericclioptions.ConfigFlags) (*kube.Cluster, error) {
+	config, err := flags.ToRESTConfig()
 	if err != nil {
 		return nil, fmt.Errorf("read kubeconfig: %w", err)
 	}
-	if a.hasNoKubeconfig(config) {
+	if hasNoKubeconfig(flags, config) {
 		return nil, fmt.Errorf("%w: no kubeconfig names one; set KUBECONFIG or pass --kubeconfig", kube.ErrUnreachable)
 	}
-	namespace, _, err := a.connection.ToRawKubeConfigLoader().Namespace()
+	namespace, _, err := flags.ToRawKubeConfigLoader().Namespace()
 	if err != nil {
 		return nil, fmt.Errorf("read kubeconfig: %w", err)
 	}
@@ -55,10 +59,10 @@ func (a *app) connect(ctx context.Context) (*kube.Cluster, error) {
 
 // hasNoKubeconfig reports whether client-go found no configuration at all. It would then fall back to whatever listens
 // on port 8080.
-func (a *app) hasNoKubeconfig(config *rest.Config) bool {
-	raw, err := a.connection.ToRawKubeConfigLoader().RawConfig()
-	return err == nil && config.Host == "http://localhost:8080" && *a.connection.APIServer == "" &&
-		raw.CurrentContext == "" && *a.connection.Context == ""
+func hasNoKubeconfig(flags *genericclioptions.ConfigFlags, config *rest.Config) bool {
+	raw, err := flags.ToRawKubeConfigLoader().RawConfig()
+	return err == nil && config.Host == "http://localhost:8080" && *flags.APIServer == "" &&
+		raw.CurrentContext == "" && *flags.Context == ""
 }
 
 // namespaceFlag is the value of -n, or empty if it was not given.

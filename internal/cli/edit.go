@@ -35,7 +35,7 @@ func (f *editFlags) parse() error {
 // runEdit runs a request on the object that args name. request must be a pointer to the struct whose op.Edit was given
 // to addEditFlags, because the object is filled in here.
 func (a *app) runEdit(ctx context.Context, flags *editFlags, args []string, request op.Change) error {
-	cluster, id, err := a.connectTo(ctx, args)
+	cluster, id, err := a.connectToObject(ctx, args)
 	if err != nil {
 		return err
 	}

@@ -95,7 +95,7 @@ func (a *app) connectToPods(ctx context.Context, args []string) (*kube.Cluster, 
 	if len(args) == 1 && !strings.Contains(args[0], "/") {
 		args = []string{"pod", args[0]}
 	}
-	return a.connectTo(ctx, args)
+	return a.connectToObject(ctx, args)
 }
 
 // podStatus gives the errors of exec and logs their exit codes.

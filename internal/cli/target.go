@@ -7,8 +7,8 @@ import (
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// connectTo connects, and reads arguments that name exactly one object.
-func (a *app) connectTo(ctx context.Context, args []string) (*kube.Cluster, manifest.ID, error) {
+// connectToObject connects, and reads arguments that name exactly one object.
+func (a *app) connectToObject(ctx context.Context, args []string) (*kube.Cluster, manifest.ID, error) {
 	cluster, err := a.connect(ctx)
 	if err != nil {
 		return nil, manifest.ID{}, err
