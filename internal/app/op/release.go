@@ -55,6 +55,16 @@ func (r Apply) Run(ctx context.Context, cluster *kube.Cluster, progress Progress
 	return runOrResume(ctx, cluster, r.operation(), options, r.Checkpoints)
 }
 
+// Restore calls [engine.Restore]. It needs no Input, and does nothing unless the request rolls back on failure.
+func (r Apply) Restore(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Rollback, error) {
+	options, err := releaseOptions(r.Release, r.ChangeOptions, r.ReleaseOptions, progress)
+	if err != nil || !options.RollbackOnFailure {
+		return nil, err
+	}
+	options.Sync = r.Sync
+	return engine.Restore(ctx, cluster, options)
+}
+
 // Diff asks what an [Apply] would change.
 type Diff struct {
 	Input

@@ -111,6 +111,18 @@ func problem(s *session.Session, id manifest.ID, reason, message string) health.
 	return health.Problem{Object: id, Severity: health.SeverityError, Reason: reason, Message: s.Redact(message)}
 }
 
+// The reasons of a problem that was made from an error. A result only ever has the first. The record has the second for an
+// error that was not about the input, since the error itself is not stored.
+const (
+	reasonError  = "WriteFailed"
+	ReasonOutage = "RequestFailed"
+)
+
+// IsError reports whether a problem was made from an error.
+func IsError(problem health.Problem) bool {
+	return problem.Reason == reasonError || problem.Reason == ReasonOutage
+}
+
 // FailWith makes an error the verdict of a result, and lists it among the problems unless it is there. It ignores nil.
 func FailWith(s *session.Session, result *rollout.Result, err error) {
 	if err == nil {
@@ -121,7 +133,7 @@ func FailWith(s *session.Session, result *rollout.Result, err error) {
 		result.Verdict = rollout.Timeout
 	}
 	add := func(id manifest.ID, err error) {
-		failed := problem(s, id, "WriteFailed", err.Error())
+		failed := problem(s, id, reasonError, err.Error())
 		isSame := func(other health.Problem) bool { return other.Object == id && other.Message == failed.Message }
 		if !slices.ContainsFunc(result.Problems, isSame) {
 			result.Problems = append(result.Problems, failed)

@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/landfall-dev/landfall/rollout"
+import (
+	"errors"
+
+	"github.com/landfall-dev/landfall/rollout"
+)
 
 // Options are what the user asks of a run. Package op fills them from flags and jobs, and package release from the
 // options that it exports. Those with the same name as a field of release.Options are documented there.
@@ -34,6 +38,9 @@ type Options struct {
 
 // Sync is what only a sync asks of a run.
 type Sync struct {
+	// Input is the digest of the release's files and options. If the record shows that it failed, and the release's state
+	// has not been told since, the run only finishes the rollback and returns that failure.
+	Input string
 	// Yield is closed to end the run early, without a verdict or a rollback. A hook that has started is left to end.
 	Yield <-chan struct{}
 	// Retry is set if the same input has failed before. The run then takes the place of that one in the history.
@@ -41,3 +48,9 @@ type Sync struct {
 	// MayPrune lifts the limit on how much of a release one run may prune.
 	MayPrune bool
 }
+
+// The errors of a run that has [Sync].
+var (
+	ErrYielded    = errors.New("the run was stopped before its verdict")
+	ErrPruneLimit = errors.New("too much would be pruned")
+)

@@ -106,10 +106,7 @@ func (h *History) NextNumber() int {
 }
 
 // Deployed returns the newest good revision, unless the release was deleted after it.
-func (h *History) Deployed() (Head, bool) {
-	head, found := LastGood(h.Heads, h.NextNumber())
-	return head, found && head.Number == Baseline(h.Heads)
-}
+func (h *History) Deployed() (Head, bool) { return Deployed(h.Heads) }
 
 // LastGood returns the newest good revision before the given one.
 func LastGood(heads []Head, before int) (Head, bool) {
