@@ -34,8 +34,8 @@ func (t *tracker) noteBaseline(ids []manifest.ID) {
 			continue
 		}
 		taken = &baseline{services: map[string]formerService{}}
-		for _, service := range t.mirror.List(kinds.Service, namespace) {
-			pods := t.mirror.Selection(namespace, routing.Selector(routing.SpecOf(service))).Pods
+		for _, service := range t.mirror.Unsorted(kinds.Service, namespace) {
+			pods := t.mirror.Selection(namespace, routing.SelectorOf(service)).Pods
 			taken.services[service.GetName()] = formerService{service, pods}
 		}
 		t.services.namespaces[namespace] = taken

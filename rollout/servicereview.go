@@ -39,6 +39,7 @@ type review struct {
 // serviceView is the part of a mirror that a review reads.
 type serviceView interface {
 	Selection(namespace string, selector map[string]string) mirror.Selection
+	Get(id manifest.ID) (mirror.Object, error)
 	ByUID(uid types.UID) mirror.Object
 	List(kind schema.GroupKind, namespace string) []mirror.Object
 }
@@ -91,9 +92,8 @@ func (r *review) failures() []serviceFailure {
 		affectsOthers = affectsOthers || w.dropsLabelOrPort()
 	}
 	var failures []serviceFailure
-	for _, object := range r.view.List(kinds.Service, r.namespace) {
-		id := manifest.IDOf(object)
-		if !r.inRun[id] && !affectsOthers || r.Leaving[id] || object.GetDeletionTimestamp() != nil {
+	for _, object := range r.services(affectsOthers) {
+		if r.Leaving[manifest.IDOf(object)] || object.GetDeletionTimestamp() != nil {
 			continue
 		}
 		if s := r.foresee(object); s != nil {
@@ -102,6 +102,23 @@ func (r *review) failures() []serviceFailure {
 		}
 	}
 	return failures
+}
+
+// services returns the run's own by name, or all of the namespace's. Those can be a thousand times as many.
+func (r *review) services(all bool) []mirror.Object {
+	if all {
+		return r.view.List(kinds.Service, r.namespace)
+	}
+	var own []mirror.Object
+	for id := range r.inRun {
+		if id.GroupKind() != kinds.Service {
+			continue
+		}
+		if object, _ := r.view.Get(id); object != nil { // One that cannot be read has a problem of its own.
+			own = append(own, object)
+		}
+	}
+	return mirror.ByName(own)
 }
 
 // futureService is a Service with the pods that it will have once the run is over.

@@ -44,6 +44,7 @@ func BenchmarkServiceReview(b *testing.B) {
 			r.baseline.services[name] = formerService{service, selection.Pods}
 		}
 		r.view = view
+		r.Unresolved = map[manifest.ID]bool{{Name: "other"}: true} // This has the review look at all Services.
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			for b.Loop() {
 				if failures := r.failures(); len(failures) > 0 {

@@ -57,6 +57,8 @@ func (v stillView) ByUID(uid types.UID) mirror.Object {
 	return nil
 }
 
+func (v stillView) Get(manifest.ID) (mirror.Object, error) { return v.service, nil }
+
 func (v stillView) List(kind schema.GroupKind, _ string) (objects []mirror.Object) {
 	if kind == kinds.Service {
 		return []mirror.Object{v.service}

@@ -100,7 +100,12 @@ func newTracker(ctx context.Context, cluster *kube.Cluster, policy Policy, goal 
 	// The report of a timeout is gathered after the caller's deadline, so the watches must outlive that.
 	// They must not give up on a 429 either: each call of await says how long to wait.
 	ctx = throttling.WaitOut(context.WithoutCancel(ctx))
-	t.mirror = mirror.New(ctx, cluster, t.noteChange)
+	open := mirror.New
+	// The other goals watch some kinds by their metadata alone.
+	if goal.condition == "" {
+		open = mirror.Join
+	}
+	t.mirror = open(ctx, cluster, t.noteChange)
 	t.evidence = newEvidence(ctx, cluster, reporter, t.signal)
 	return t, nil
 }

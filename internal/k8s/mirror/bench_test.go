@@ -40,7 +40,7 @@ func fill(b *testing.B, m *Mirror, source Source, sample []byte, copies int) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	w := &watch{Source: source, mirror: m, objects: map[name]Object{}}
+	w := &watch{Source: source, mirror: m.store, objects: map[name]Object{}}
 	w.resource.Store(resource)
 	m.watches[scope{kind: source.Kind}] = w
 	for i := range copies {

@@ -26,7 +26,7 @@ func (i index[K]) remove(key K, object Object) {
 	}
 }
 
-func (m *Mirror) index(object Object) {
+func (m *store) index(object Object) {
 	if event, ok := object.(*corev1.Event); ok {
 		m.events.add(event.InvolvedObject.UID, object)
 		return
@@ -38,7 +38,7 @@ func (m *Mirror) index(object Object) {
 	}
 }
 
-func (m *Mirror) unindex(object Object) {
+func (m *store) unindex(object Object) {
 	if event, ok := object.(*corev1.Event); ok {
 		m.events.remove(event.InvolvedObject.UID, object)
 		return
@@ -57,6 +57,11 @@ func sorted[K comparable](set map[K]Object, keep func(Object) bool) []Object {
 			objects = append(objects, object)
 		}
 	}
+	return ByName(objects)
+}
+
+// ByName sorts objects in place, and returns them.
+func ByName(objects []Object) []Object {
 	slices.SortFunc(objects, func(a, b Object) int {
 		return cmp.Or(
 			cmp.Compare(a.GetNamespace(), b.GetNamespace()),
@@ -69,13 +74,24 @@ func sorted[K comparable](set map[K]Object, keep func(Object) bool) []Object {
 
 // List returns the objects of a kind in a namespace, by name. [Mirror.Err] says whether the list is complete.
 func (m *Mirror) List(kind schema.GroupKind, namespace string) []Object {
+	return ByName(m.Unsorted(kind, namespace))
+}
+
+// Unsorted is List in no order, which is much quicker for a thousand objects.
+func (m *Mirror) Unsorted(kind schema.GroupKind, namespace string) []Object {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	w := m.covering(kind, namespace)
 	if w == nil {
 		return nil
 	}
-	return sorted(w.objects, func(object Object) bool { return namespace == "" || object.GetNamespace() == namespace })
+	objects := make([]Object, 0, len(w.objects))
+	for key, object := range w.objects {
+		if namespace == "" || key.namespace == namespace {
+			objects = append(objects, object)
+		}
+	}
+	return objects
 }
 
 // ByUID returns an object other than an event, or nil.

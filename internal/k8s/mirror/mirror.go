@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -49,6 +50,19 @@ var ErrNotListed = errors.New("not listed yet")
 
 // Mirror is safe for concurrent use.
 type Mirror struct {
+	*store
+	onChange func(Change)
+	// leave ends this mirror's use of the store.
+	leave func()
+	// asked holds the watches that this mirror has started or joined, and asksOwners is set by [ChildSources].
+	// The store's lock guards these three.
+	asked      map[scope]bool
+	asksOwners bool
+	closed     bool
+}
+
+// store holds the watches and their objects. The mirrors of a pool share one.
+type store struct {
 	cluster *kube.Cluster
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -56,9 +70,8 @@ type Mirror struct {
 	// listOnly is set if each source is listed once, and not watched.
 	listOnly bool
 
-	// delivering is held from a change to the store until its consumer has heard of it.
+	// delivering is held from a change to the store until its listeners have heard of it.
 	delivering sync.Mutex
-	onChange   func(Change)
 
 	mu       sync.RWMutex
 	watches  map[scope]*watch
@@ -68,6 +81,8 @@ type Mirror struct {
 	labeled  labelIndex
 	// seeksOwners holds the namespaces of [ChildSources].
 	seeksOwners map[string]bool
+	// listeners are the mirrors that have asked for a source. The slice is replaced, never changed, since it is read without the lock.
+	listeners []*Mirror
 }
 
 type scope struct {
@@ -79,17 +94,8 @@ type scope struct {
 // onChange, which may be nil, hears of every change in order, one at a time, after the view has it.
 // It may read the mirror and call Start, but not Watch or Close.
 func New(ctx context.Context, cluster *kube.Cluster, onChange func(Change)) *Mirror {
-	m := &Mirror{
-		cluster:     cluster,
-		onChange:    onChange,
-		watches:     map[scope]*watch{},
-		byUID:       map[types.UID]Object{},
-		children:    index[types.UID]{},
-		events:      index[types.UID]{},
-		seeksOwners: map[string]bool{},
-	}
-	m.ctx, m.stop = context.WithCancel(ctx)
-	return m
+	s := newStore(ctx, cluster)
+	return s.newMirror(onChange, s.close)
 }
 
 // NewStill returns a mirror that lists each source once and watches nothing.
@@ -99,8 +105,35 @@ func NewStill(ctx context.Context, cluster *kube.Cluster) *Mirror {
 	return m
 }
 
-// Close ends the watches and waits for them. The view stays readable.
+func newStore(ctx context.Context, cluster *kube.Cluster) *store {
+	s := &store{
+		cluster:     cluster,
+		watches:     map[scope]*watch{},
+		byUID:       map[types.UID]Object{},
+		children:    index[types.UID]{},
+		events:      index[types.UID]{},
+		seeksOwners: map[string]bool{},
+	}
+	s.ctx, s.stop = context.WithCancel(ctx)
+	return s
+}
+
+func (m *store) newMirror(onChange func(Change), leave func()) *Mirror {
+	return &Mirror{store: m, onChange: onChange, leave: sync.OnceFunc(leave), asked: map[scope]bool{}}
+}
+
+// Close ends the calls of onChange, and the watches unless another mirror shares them. The view stays readable.
 func (m *Mirror) Close() {
+	m.leave()
+	m.delivering.Lock()
+	defer m.delivering.Unlock()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.closed = true
+	m.listeners = filter.Keep(m.listeners, func(other *Mirror) bool { return other != m })
+}
+
+func (m *store) close() {
 	m.mu.Lock()
 	m.stop()
 	m.mu.Unlock()
@@ -108,7 +141,7 @@ func (m *Mirror) Close() {
 }
 
 // covering returns the watch of a kind in this namespace, or else a running one for all namespaces, or nil.
-func (m *Mirror) covering(kind schema.GroupKind, namespace string) *watch {
+func (m *store) covering(kind schema.GroupKind, namespace string) *watch {
 	if w := m.watches[scope{kind, namespace}]; w != nil {
 		return w
 	}
@@ -134,9 +167,9 @@ func (m *Mirror) Err(kind schema.GroupKind, namespace string) error {
 func (m *Mirror) Stale() error {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	for _, w := range m.watches {
-		// Nothing rests on an owner's kind that has never listed.
-		unused := !w.discovered.IsZero() && w.err != nil
+	for at, w := range m.watches {
+		// Nothing rests on an owner's kind that has never listed, or on a watch that only another mirror needs.
+		unused := !m.asked[at] && (!m.asksOwners || w.err != nil)
 		if !w.ended && !unused && w.outage != nil && (w.resumed.IsZero() || time.Since(w.resumed) < catchUp) {
 			return w.outage
 		}

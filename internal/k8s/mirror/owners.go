@@ -44,7 +44,7 @@ func (m *Mirror) DiscoveringUntil() time.Time {
 }
 
 // seekOwnersIn starts the search in a namespace. The caller holds the lock.
-func (m *Mirror) seekOwnersIn(namespace string) {
+func (m *store) seekOwnersIn(namespace string) {
 	if m.seeksOwners[namespace] {
 		return
 	}
@@ -55,7 +55,7 @@ func (m *Mirror) seekOwnersIn(namespace string) {
 }
 
 // seekOwners watches the kinds above an object that is, or leads to, a pod. The caller holds the lock.
-func (m *Mirror) seekOwners(object Object) {
+func (m *store) seekOwners(object Object) {
 	if len(m.seeksOwners) == 0 || len(object.GetOwnerReferences()) == 0 {
 		return
 	}
@@ -65,7 +65,7 @@ func (m *Mirror) seekOwners(object Object) {
 	}
 }
 
-func (m *Mirror) leadsToPods(object Object, depth int) bool {
+func (m *store) leadsToPods(object Object, depth int) bool {
 	kind := manifest.IDOf(object).GroupKind()
 	if depth == 0 || !health.IsCustom(kind) {
 		return kinds.RunsPods(kind)
@@ -78,7 +78,7 @@ func (m *Mirror) leadsToPods(object Object, depth int) bool {
 	return false
 }
 
-func (m *Mirror) watchOwners(object Object, depth int) {
+func (m *store) watchOwners(object Object, depth int) {
 	for _, reference := range operand.Owners(object) {
 		kind := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).GroupKind()
 		switch owner := m.byUID[reference.UID]; {

@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/landfall-dev/landfall/kube"
@@ -50,15 +51,20 @@ func (m *Mirror) start(sources []Source) []*watch {
 	defer m.mu.Unlock()
 	var watches []*watch
 	for _, source := range sources {
-		if m.ctx.Err() != nil {
+		if m.ctx.Err() != nil || m.closed {
 			break
+		}
+		if len(m.asked) == 0 && m.onChange != nil {
+			m.listeners = append(slices.Clip(m.listeners), m)
 		}
 		w := m.covering(source.Kind, source.Namespace)
 		if w == nil || w.ended {
 			w = m.startWatch(source)
 		}
 		w.discovered = time.Time{}
+		m.asked[scope{w.Kind, w.Namespace}] = true
 		if source.withOwners {
+			m.asksOwners = true
 			m.seekOwnersIn(source.Namespace)
 		}
 		watches = append(watches, w)
@@ -67,7 +73,7 @@ func (m *Mirror) start(sources []Source) []*watch {
 }
 
 // startWatch replaces the watch of a kind and namespace, if there was one. The caller holds the lock.
-func (m *Mirror) startWatch(source Source) *watch {
+func (m *store) startWatch(source Source) *watch {
 	w := &watch{Source: source, mirror: m, objects: map[name]Object{}, answered: make(chan struct{}), err: ErrNotListed}
 	if previous := m.watches[scope{source.Kind, source.Namespace}]; previous != nil {
 		w.objects = previous.objects

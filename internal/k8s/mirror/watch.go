@@ -31,7 +31,7 @@ type name struct{ namespace, name string }
 
 type watch struct {
 	Source
-	mirror   *Mirror
+	mirror   *store
 	resource atomic.Pointer[kube.Resource]
 	// answered is closed once the source has listed, or was refused.
 	answered chan struct{}
@@ -197,13 +197,14 @@ func (w *watch) store(object Object, deleted bool) {
 
 func (w *watch) setState(set func()) { w.mirror.change(Change{Source: w.Source}, set) }
 
-func (m *Mirror) change(change Change, apply func()) {
+func (m *store) change(change Change, apply func()) {
 	m.delivering.Lock()
 	defer m.delivering.Unlock()
 	m.mu.Lock()
 	apply()
+	listeners := m.listeners
 	m.mu.Unlock()
-	if m.onChange != nil {
-		m.onChange(change)
+	for _, listener := range listeners {
+		listener.onChange(change)
 	}
 }
