@@ -12,11 +12,15 @@ import (
 type Report struct {
 	// Environment may be empty. Source is the URL of a sync, without credentials.
 	Environment, Source string
-	Commit              tree.Commit
+	// Name is the sync's, or for apply the release's. It tells commit statuses apart where there is no environment.
+	Name   string
+	Commit tree.Commit
 	// Releases are those that were run or skipped.
 	Releases []Release
 	// Problem is set if nothing could be run, as when a commit's landfall.yaml is invalid.
 	Problem string
+	// Interrupted is set if a signal ended the deploy early.
+	Interrupted bool
 }
 
 // Release is how one release ended on one cluster.

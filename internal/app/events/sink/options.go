@@ -189,9 +189,22 @@ func (r *Remote) hide(a address, options Options) {
 
 // Send makes one try.
 func (r *Remote) Send(ctx context.Context, event journal.Event) error {
+	return r.try(ctx, func(ctx context.Context) error { return r.transport.Send(ctx, event) })
+}
+
+// Post makes one try to send a webhook a JSON document that is not a CloudEvent.
+func (r *Remote) Post(ctx context.Context, document []byte) error {
+	hook, ok := r.transport.(*webhook)
+	if !ok {
+		return Refused(errors.New("the URL must start with http:// or https://"))
+	}
+	return r.try(ctx, func(ctx context.Context) error { return hook.post(ctx, document, "") })
+}
+
+func (r *Remote) try(ctx context.Context, send func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	err := r.transport.Send(ctx, event)
+	err := send(ctx)
 	if err == nil {
 		return nil
 	}

@@ -35,6 +35,8 @@ type Error struct {
 	Class error
 	// RetryAfter is how long the other side asked to be left alone.
 	RetryAfter time.Duration
+	// Status is that of a webhook's answer, or 0 if there was none.
+	Status int
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -64,20 +64,20 @@ func newWebhook(a address, options Options) (*webhook, error) {
 }
 
 func (w *webhook) Send(ctx context.Context, event journal.Event) error {
-	body, now := event.CloudEvent(), time.Now()
+	return w.post(ctx, event.CloudEvent(), event.ID)
+}
+
+// post sends a CloudEvent, or plain JSON if there is no event's id.
+func (w *webhook) post(ctx context.Context, body []byte, id string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.url, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
 	request.Header = w.header.Clone()
-	request.Header.Set(standardwebhooks.HeaderWebhookID, event.ID)
-	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
-	if w.signer != nil {
-		signature, err := w.signer.Sign(event.ID, now, body)
-		if err != nil {
-			return err
-		}
-		request.Header.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	if id == "" {
+		request.Header.Set("Content-Type", "application/json")
+	} else if err := w.sign(request.Header, body, id); err != nil {
+		return err
 	}
 	response, err := w.client.Do(request)
 	if err != nil {
@@ -89,6 +89,7 @@ func (w *webhook) Send(ctx context.Context, event journal.Event) error {
 		return nil
 	}
 	sendErr := &Error{Message: strings.TrimSuffix(response.Status+": "+strings.Join(strings.Fields(string(answer)), " "), ": ")}
+	sendErr.Status = response.StatusCode
 	// 401, 403, 404 and the like are about the sink and not the event. They are retried, since somebody may fix the sink.
 	switch response.StatusCode {
 	case http.StatusRequestEntityTooLarge:
@@ -99,6 +100,18 @@ func (w *webhook) Send(ctx context.Context, event journal.Event) error {
 		sendErr.RetryAfter = retryAfter(response.Header.Get("Retry-After"))
 	}
 	return sendErr
+}
+
+func (w *webhook) sign(header http.Header, body []byte, id string) error {
+	now := time.Now()
+	header.Set(standardwebhooks.HeaderWebhookID, id)
+	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	if w.signer == nil {
+		return nil
+	}
+	signature, err := w.signer.Sign(id, now, body)
+	header.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	return err
 }
 
 func retryAfter(header string) time.Duration {
