@@ -36,6 +36,8 @@ type Environment struct {
 // Release is one release, as one environment has it.
 type Release struct {
 	Name string
+	// Line is that of the name in the file. It is for messages, and no part of the release's input.
+	Line int `json:"-"`
 	// Namespace is empty for the connection's default.
 	Namespace string
 	Needs     []string

@@ -23,7 +23,10 @@ import (
 type Reader struct {
 	Path   string
 	Errors manifest.Errors
-	values int
+	// MostValues is the limit of [Reader.Admit]. Zero stands for that of a config file.
+	MostValues int
+	// values and bytes are the sizes of what has been admitted.
+	values, bytes int
 }
 
 // Beside returns a path that the file names, which is relative to the file's folder.
@@ -121,25 +124,35 @@ func KeysOf(t reflect.Type) map[string]reflect.Type {
 // Pairs yields the keys and values of a map, and then those that << merges into it.
 func Pairs(node *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
-		seen := map[*yaml.Node]bool{nil: true}
-		for queue := []*yaml.Node{node}; len(queue) > 0; queue = queue[1:] {
-			if seen[queue[0]] {
-				continue
-			}
-			seen[queue[0]] = true
-			next := cmp.Or(queue[0].Alias, queue[0])
-			for i := 0; next.Kind == yaml.MappingNode && i < len(next.Content); i += 2 {
-				switch key, value := next.Content[i], next.Content[i+1]; {
-				case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
-					queue = append(queue, value.Content...)
-				case key.Tag == "!!merge":
-					queue = append(queue, value)
-				case !yield(key, cmp.Or(value.Alias, value)):
-					return
-				}
-			}
+		yieldPairs(node, map[*yaml.Node]bool{}, yield)
+	}
+}
+
+// yieldPairs goes depth first, since all that one merged map has comes before the next one's keys.
+func yieldPairs(node *yaml.Node, seen map[*yaml.Node]bool, yield func(key, value *yaml.Node) bool) bool {
+	if node == nil || seen[node] {
+		return true
+	}
+	seen[node] = true
+	node = cmp.Or(node.Alias, node)
+	var merged []*yaml.Node
+	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+		switch key, value := node.Content[i], node.Content[i+1]; {
+		case key.Tag == "!!merge":
+			merged = append(merged, mergedBy(value)...)
+		case !yield(key, cmp.Or(value.Alias, value)):
+			return false
 		}
 	}
+	return !slices.ContainsFunc(merged, func(next *yaml.Node) bool { return !yieldPairs(next, seen, yield) })
+}
+
+// mergedBy returns the maps that the value of a << names.
+func mergedBy(value *yaml.Node) []*yaml.Node {
+	if value.Kind == yaml.SequenceNode {
+		return value.Content
+	}
+	return []*yaml.Node{value}
 }
 
 // Child returns the value of a key or the item at an index, or nil.
