@@ -31,19 +31,20 @@ Helm chart first, and -f names a values file.`,
 	follow := addFollowFlags(cmd, &request.ChangeOptions).withChecks(cmd)
 	output := addOutputFlag(cmd)
 	remote := addRemoteFlags(cmd)
+	receivers := addNotifyFlag(cmd)
 	addReleaseNameFlag(cmd, &request.Release)
 	addDryRunFlag(cmd, &request.DryRun, "ask the server what would happen, and write nothing")
 	cmd.Flags().BoolVar(&request.RollbackOnFailure, "rollback-on-failure", false,
 		"restore the release's last good revision if the rollout fails")
 	cmd.Flags().AddFlagSet(request.ReleaseFlags("apply"))
 
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		ctx := cmd.Context()
 		if err := follow.parse(); err != nil {
 			return err
 		}
 		// Validate cannot tell "--history 0" from no flag at all, so that flag is checked here as well.
-		err := cmp.Or(
+		err = cmp.Or(
 			checkReleaseFlag(cmd, request.Release, "rollback-on-failure"),
 			input.checkChartRelease(request.Release),
 			validateRequest(request),
@@ -53,10 +54,15 @@ Helm chart first, and -f names a values file.`,
 		if err != nil {
 			return err
 		}
+		report, err := a.newApplyReport(receivers, request.DryRun)
+		if err != nil {
+			return err
+		}
+		defer func() { a.tellOfApply(cmd, report, request, input, err) }()
 		awaitCommit := findCommit(cmd, request, input)
 		if remote.given() {
 			request.Commit = awaitCommit()
-			return a.applyRemotely(ctx, remote, input, output, request)
+			return a.applyRemotely(ctx, remote, input, output, request, report)
 		}
 		cluster, loaded, err := a.connectAndLoad(ctx, input)
 		if err != nil {
@@ -66,8 +72,10 @@ Helm chart first, and -f names a values file.`,
 		request := request
 		request.Commit = awaitCommit()
 		request.Input = loaded
+		report.commit = request.Commit
 		return a.runChange(output, func(progress op.Progress) (*rollout.Result, error) {
 			result, err := request.Run(ctx, cluster, progress)
+			report.result = result
 			if result == nil {
 				err = nothingApplied(err)
 			}

@@ -3,11 +3,15 @@ package cli
 import (
 	"context"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/internal/app/notify"
 )
+
+// notifySecretVariable holds the key that signs the CloudEvents of --notify.
+const notifySecretVariable = "LANDFALL_NOTIFY_SECRET"
 
 // notifyFlag is --notify. Its values are parsed late, because cobra would quote a bad one, and a URL may be a secret.
 type notifyFlag struct{ values []string }
@@ -27,11 +31,11 @@ func (f *notifyFlag) receivers() ([]notify.Receiver, error) {
 		if err != nil {
 			return nil, usageErrorf("--notify: %v", err)
 		}
-		if receiver.Format == "" || receiver.Format == "cloudevents" {
-			receiver.Secret.Text = os.Getenv("LANDFALL_NOTIFY_SECRET")
+		if receiver.Format == "cloudevents" {
+			receiver.Secret.Text = strings.TrimSpace(os.Getenv(notifySecretVariable))
 		}
 		if err := receiver.Validate(); err != nil {
-			return nil, usageErrorf("LANDFALL_NOTIFY_SECRET: %v", err)
+			return nil, usageErrorf("%s: %v", notifySecretVariable, err)
 		}
 		receivers = append(receivers, receiver)
 	}

@@ -104,7 +104,9 @@ func (a *app) setImageRemotely(ctx context.Context, remote *remoteFlags, flags *
 	})
 }
 
-func (a *app) applyRemotely(ctx context.Context, remote *remoteFlags, input *inputFlags, output *outputFlag, request op.Apply) error {
+func (a *app) applyRemotely(
+	ctx context.Context, remote *remoteFlags, input *inputFlags, output *outputFlag, request op.Apply, report *applyReport,
+) error {
 	c, err := remote.client()
 	if err != nil {
 		return err
@@ -119,6 +121,7 @@ func (a *app) applyRemotely(ctx context.Context, remote *remoteFlags, input *inp
 	}
 	return a.runChange(output, func(progress op.Progress) (*rollout.Result, error) {
 		result, err := a.runRemotely(ctx, c, spec, progress)
+		report.result = result
 		if failure, ok := errors.AsType[*job.Failure](err); ok && len(failure.InputErrors) > 0 && request.Chart == nil {
 			locateInputErrors(failure, request.Objects)
 		}

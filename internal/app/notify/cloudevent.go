@@ -50,7 +50,7 @@ type eventRollback struct {
 func cloudEvent(s summary) journal.Event {
 	data := eventData{
 		Result: s.outcome.word(), Cause: oneLine(s.cause(), 1000), Name: oneLine(s.Name, 253), Environment: oneLine(s.Environment, 253),
-		Source: oneLine(s.Source, 500), Commit: oneLine(s.Commit.ID, 200), Author: oneLine(s.Commit.Author, 200),
+		Source: oneLine(s.Source, 500), Commit: oneLine(cmp.Or(s.Commit.GitCommit(), s.Commit.ID), 200), Author: oneLine(s.Commit.Author, 200),
 		Subject: oneLine(s.Commit.Subject, 200), Counts: map[string]int{}, Releases: []eventRelease{},
 	}
 	for _, r := range s.rows {

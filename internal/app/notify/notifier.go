@@ -87,7 +87,10 @@ func (n *Notifier) Send(ctx context.Context, report Report) {
 	failures := make([]error, len(n.receivers))
 	var sends sync.WaitGroup
 	for i, r := range n.receivers {
-		sends.Go(func() { failures[i] = r.send(ctx, s) })
+		// A commit that changed nothing gets its status, but is no news.
+		if r.isStatus() || len(s.rows) > 0 || s.outcome != healthy {
+			sends.Go(func() { failures[i] = r.send(ctx, s) })
+		}
 	}
 	sends.Wait()
 	for i, r := range n.receivers {

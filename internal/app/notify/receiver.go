@@ -53,6 +53,7 @@ func ParseFlag(value string) (Receiver, error) {
 	if value == "" || strings.HasSuffix(value, "=") && r.URL == none {
 		return r, errors.New("the URL is empty")
 	}
+	r = r.withFormat()
 	return r, r.Validate()
 }
 
@@ -97,9 +98,15 @@ func parseURL(text string) (*url.URL, error) {
 	return address, nil
 }
 
-func defaultFormat(address *url.URL) string {
-	if host := strings.ToLower(address.Hostname()); host == "hooks.slack.com" || host == "hooks.slack-gov.com" {
-		return slack
+// withFormat fills in the default format, if the URL is known.
+func (r Receiver) withFormat() Receiver {
+	address, err := parseURL(r.URL.Text)
+	if err != nil || r.Format != "" {
+		return r
 	}
-	return cloudEvents
+	r.Format = cloudEvents
+	if host := strings.ToLower(address.Hostname()); host == "hooks.slack.com" || host == "hooks.slack-gov.com" {
+		r.Format = slack
+	}
+	return r
 }

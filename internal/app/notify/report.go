@@ -12,7 +12,7 @@ import (
 type Report struct {
 	// Environment may be empty. Source is the URL of a sync, without credentials.
 	Environment, Source string
-	// Name is the sync's, or for apply the release's. It tells commit statuses apart where there is no environment.
+	// Name is the sync's, or for apply the release's. It may be empty.
 	Name   string
 	Commit tree.Commit
 	// Releases are those that were run or skipped.

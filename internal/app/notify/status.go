@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -88,8 +89,10 @@ type commitStatus struct {
 // status returns the request's body. Both forges show a description as plain text.
 func (r Receiver) status(s summary) []byte {
 	name := cmp.Or(r.Context, "landfall")
-	if what := cmp.Or(s.Environment, s.Name); what != "" {
-		name += "/" + what
+	for _, part := range slices.Compact([]string{s.Environment, s.Name}) {
+		if part != "" {
+			name += "/" + part
+		}
 	}
 	name = threeByte(oneLine(name, nameLimit))
 	description := threeByte(oneLine(cmp.Or(s.cause(), s.countsOrOutcome()), forges[r.Format].descriptionLimit))
@@ -97,11 +100,15 @@ func (r Receiver) status(s summary) []byte {
 		state := [...]string{"failed", "failed", "canceled", "failed", "skipped", "success", "success"}[s.outcome]
 		return encode(commitStatus{State: state, Name: name, Description: description, TargetURL: runURL()})
 	}
-	state := [...]string{"failure", "failure", "error", "error", "error", "success", "success"}[s.outcome]
+	// GitHub has no state for what was skipped, which has neither failed nor arrived.
+	state := [...]string{"failure", "failure", "error", "error", "pending", "success", "success"}[s.outcome]
 	return encode(commitStatus{State: state, Context: name, Description: description, TargetURL: runURL()})
 }
 
 func (s summary) countsOrOutcome() string {
+	if len(s.rows) == 0 && s.outcome == healthy {
+		return "nothing changed"
+	}
 	if len(s.rows) < 2 || s.outcome < unchecked {
 		return s.outcome.String()
 	}

@@ -76,8 +76,6 @@ func (o Options) resolve(r Receiver) (Receiver, error) {
 		}
 		*c = yamlfile.Credential{Text: text}
 	}
-	if address, err := parseURL(r.URL.Text); err == nil && r.Format == "" {
-		r.Format = defaultFormat(address)
-	}
+	r = r.withFormat()
 	return r, r.Validate()
 }

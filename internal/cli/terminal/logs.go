@@ -23,6 +23,6 @@ func PrintLogLine(s *Stream, line podio.Line, withPod, withTime bool) error {
 	if s.terminal { // a file or a pipe gets the bytes as they are
 		text = Sanitize(ansi.Strip(strings.TrimSuffix(text, "\r")))
 	}
-	_, err := fmt.Fprintln(s, head+text)
+	_, err := fmt.Fprintln(s, s.inert(head+text))
 	return err
 }

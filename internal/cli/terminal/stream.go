@@ -22,11 +22,13 @@ type Stream struct {
 	fd       int
 	terminal bool
 	colour   bool
+	// actions is set under GitHub Actions.
+	actions bool
 }
 
 // NewStream returns a stream that uses colour if the file is a terminal and NO_COLOR is not set.
 func NewStream(file *os.File) *Stream {
-	s := &Stream{Writer: file, fd: int(file.Fd())}
+	s := &Stream{Writer: file, fd: int(file.Fd()), actions: os.Getenv("GITHUB_ACTIONS") == "true"}
 	s.terminal = term.IsTerminal(s.fd) && os.Getenv("TERM") != "dumb" && enableEscapes(file)
 	s.colour = s.terminal && os.Getenv("NO_COLOR") == ""
 	return s
@@ -45,7 +47,7 @@ func (s *Stream) Size() (width, height int) {
 
 // Printf writes text that is already safe.
 func (s *Stream) Printf(format string, args ...any) {
-	_, _ = fmt.Fprintf(s, format, args...) // if the output fails, there is nowhere to report it
+	_, _ = io.WriteString(s, s.inert(fmt.Sprintf(format, args...))) // if the output fails, there is nowhere to report it
 }
 
 // Line prints text as one line.
@@ -81,7 +83,7 @@ func (s *Stream) table(rows [][]string) error {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = strings.ReplaceAll(Sanitize(cell), "\t", " ")
+			cells[i] = strings.ReplaceAll(s.inert(Sanitize(cell)), "\t", " ")
 		}
 		if _, err := fmt.Fprintln(columns, strings.Join(cells, "\t")); err != nil {
 			return err
@@ -92,10 +94,15 @@ func (s *Stream) table(rows [][]string) error {
 
 // JSON prints an indented JSON document.
 func (s *Stream) JSON(document any) error {
-	encoder := json.NewEncoder(s)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
+	if err := encoder.Encode(document); err != nil {
+		return err
+	}
+	_, err := io.WriteString(s, s.inertJSON(text.String()))
+	return err
 }
 
 var (

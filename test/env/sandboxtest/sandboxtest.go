@@ -34,6 +34,7 @@ var (
 func Main(m *testing.M) {
 	sandbox.RunIfIsolated()
 	inMain.Store(true)
+	LeaveCI()
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
