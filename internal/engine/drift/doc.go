@@ -1,4 +1,4 @@
-// Package drift holds the one definition of drift that diff, apply and status --drift share.
+// Package drift holds the one definition of drift that diff, apply, status --drift and the repairs of a sync share.
 //
 // An object has drifted in two cases:
 //

@@ -22,6 +22,8 @@ type Field struct {
 	ByAutoscaler bool
 	// ByOutsider is set unless that manager is the release's tool, the object's creator or the control plane.
 	ByOutsider bool
+	// ByEditor is set if that manager is kubectl or one of Landfall's edit commands.
+	ByEditor bool
 }
 
 // Compare returns the fields in which an object has drifted. It takes a manifest as it is sent, and the live object
@@ -100,6 +102,7 @@ func (d *differences) add(at place, wanted, live any) {
 	if w := at.writers.last(); w != nil && live != nil {
 		field.By, field.At = w.Manager, w.time()
 		field.ByAutoscaler, field.ByOutsider = ownership.IsAutoscaler(*w.ManagedFieldsEntry), w.outsider
+		field.ByEditor = ownership.IsEdit(*w.ManagedFieldsEntry)
 	}
 	*d = append(*d, field)
 }

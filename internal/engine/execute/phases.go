@@ -47,6 +47,9 @@ func (e *Executor) newStep(planned plan.Step) step {
 	case plan.WriteObjects:
 		tasks := e.tasks.Add(planned)
 		return step{run: func(ctx context.Context) error { return e.writeObjects(ctx, tasks) }}
+	case plan.RepairObjects:
+		tasks := e.tasks.Add(planned)
+		return step{run: func(ctx context.Context) error { return e.repairObjects(ctx, tasks) }}
 	case plan.DeleteObjects:
 		return step{run: func(ctx context.Context) error { return e.deleteObjects(ctx, planned) }}
 	case plan.AwaitHooks:
