@@ -36,6 +36,10 @@ func (r *loader) landfallRevision(ctx context.Context, l *listedRelease, h recor
 	if err != nil {
 		return nil, err
 	}
+	return r.inventoryOf(l, revision), nil
+}
+
+func (r *loader) inventoryOf(l *listedRelease, revision *record.Revision) *inventory {
 	status := revision.Status
 	inv := &inventory{
 		Info:    l.info(revisionOfHead(revision.Head)),
@@ -49,7 +53,7 @@ func (r *loader) landfallRevision(ctx context.Context, l *listedRelease, h recor
 		inv.unserved, inv.notes, inv.recordedProblems = membersOf(revision.Unserved, false), revision.Notes, revision.Problems
 	}
 	r.addContent(inv, revision)
-	return inv, nil
+	return inv
 }
 
 func membersOf(entries []record.Entry, leftover bool) []member {

@@ -84,9 +84,8 @@ func loadAll(ctx context.Context, cluster *kube.Cluster, found []*listedRelease)
 	return inventories, group.Wait()
 }
 
-func (l *Listing) add(i int, d *drawing) {
-	inv := d.inventory
-	summary := Summary{Info: inv.Info, Verdict: d.verdict()}
+func (d *drawing) summary() Summary {
+	summary := Summary{Info: d.inventory.Info, Verdict: d.verdict()}
 	for _, n := range d.nodes {
 		if n.member != nil && !n.member.leftover {
 			summary.Objects++
@@ -100,7 +99,12 @@ func (l *Listing) add(i int, d *drawing) {
 			summary.Cause = findings[0].Object.Short() + ": " + summary.Cause
 		}
 	}
-	l.Releases[i] = summary
+	return summary
+}
+
+func (l *Listing) add(i int, d *drawing) {
+	inv := d.inventory
+	l.Releases[i] = d.summary()
 	for j, warning := range d.warnings {
 		if j < len(inv.warnings) {
 			warning = fmt.Sprintf("%s/%s: %s", inv.Namespace, inv.Release, warning)
