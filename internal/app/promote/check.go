@@ -1,30 +1,55 @@
-// Package promote decides whether a commit has proved itself in one environment, so that it may go on to the next.
 package promote
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/landfall-dev/landfall/internal/app/project"
-	"github.com/landfall-dev/landfall/kube"
 )
 
-// Connect reaches a context of the kubeconfig, or the current one if the name is empty.
-type Connect func(ctx context.Context, name string) (*kube.Cluster, error)
-
-// Refusal is a gate that is shut. A command that it ends exits 1.
-type Refusal struct {
-	// Environment is the one that the commit has yet to prove itself in.
-	Environment string
+// Check returns nil if the project's files may be deployed to an environment, and a [*Refusal] if they may not. Any other
+// error is bad input, or the context's. If the files are not exactly those of a commit, their digests alone decide.
+func Check(ctx context.Context, connect Connect, p *project.Project, environment, commit string) error {
+	target, err := p.Environment(environment)
+	if err != nil || target.After == "" {
+		return err
+	}
+	earlier, err := p.Environment(target.After)
+	if err != nil {
+		return err
+	}
+	candidate := Candidate{IsDeploy: true}
+	if isGitCommit(commit) {
+		candidate.Commit = commit
+	}
+	candidate.Releases, err = digests(earlier)
+	if err != nil {
+		candidate.Problem = err.Error()
+	}
+	clusters, err := openFleet(ctx, connect, earlier, DefaultTimeout)
+	if err != nil {
+		return err
+	}
+	defer clusters.close()
+	clusters.readAll(ctx, candidate.Releases)
+	objections := Decide(candidate, target.Soak, clusters.facts)
+	if len(objections) == 0 {
+		objections = clusters.recheck(ctx, candidate)
+	}
+	if len(objections) == 0 || ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return &Refusal{Environment: earlier.Name, Commit: candidate.Commit, Objections: objections}
 }
 
-func (r *Refusal) Error() string { return "the health of " + r.Environment + " cannot be read yet" }
-
-// Check returns nil if the project's files may be deployed to an environment, and a [*Refusal] if they may not.
-func Check(_ context.Context, _ Connect, p *project.Project, environment, _ string) error {
-	for _, e := range p.Environments {
-		if e.Name == environment && e.After != "" {
-			return &Refusal{Environment: e.After}
+func digests(environment project.Environment) ([]Wanted, error) {
+	wanted := make([]Wanted, len(environment.Releases))
+	for i, release := range environment.Releases {
+		digest, err := project.Digest(release)
+		if err != nil {
+			return nil, fmt.Errorf("the input of release %s cannot be read: %w", release.Name, err)
 		}
+		wanted[i] = Wanted{release, digest}
 	}
-	return nil
+	return wanted, nil
 }
