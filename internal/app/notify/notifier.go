@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,25 +38,22 @@ type Options struct {
 // Notifier sends reports to receivers. It holds no connection, and is safe for concurrent use. A nil one sends nothing.
 type Notifier struct {
 	receivers []numbered
-	warn      func(string)
+	options   Options
 	limit     time.Duration
 }
 
-// numbered is a resolved receiver. Warnings name it by its place in the list, since its URL may be a secret.
+// numbered is an admitted receiver. Warnings name it by its place in the list, since its URL may be a secret.
 type numbered struct {
 	Receiver
 	number int
 }
 
-// New reads the receivers' variables and files. It fails only for a receiver that is not valid. One that cannot be
+// New checks the receivers' variables and files. It fails only for a receiver that is not valid. One that cannot be
 // resolved, or that a repository may not have, is left out with a warning: the same file is deployed from many places.
 func New(receivers []Receiver, options Options) (*Notifier, error) {
-	n := &Notifier{warn: options.Warn, limit: sendLimit}
-	if n.warn == nil {
-		n.warn = func(string) {}
-	}
+	n := &Notifier{options: options, limit: sendLimit}
 	if options.Untrusted && len(receivers) > mostUntrusted {
-		n.warn(fmt.Sprintf("notify: only the first %d of a synced repository's receivers are told", mostUntrusted))
+		n.warnf("only the first %d of a synced repository's receivers are told", mostUntrusted)
 		receivers = receivers[:mostUntrusted]
 	}
 	for i, r := range receivers {
@@ -64,10 +62,10 @@ func New(receivers []Receiver, options Options) (*Notifier, error) {
 		}
 		r, err := options.admit(r)
 		if err == nil {
-			r, err = options.resolve(r)
+			_, err = options.resolve(r)
 		}
 		if err != nil {
-			n.warn(oneLine(fmt.Sprintf("notify: receiver %d will not be told: %v", i+1, err), 500))
+			n.warnf("receiver %d will not be told: %v", i+1, err)
 		} else if !slices.ContainsFunc(n.receivers, func(other numbered) bool { return other.Receiver == r }) {
 			n.receivers = append(n.receivers, numbered{r, i + 1})
 		}
@@ -84,24 +82,41 @@ func (n *Notifier) Send(ctx context.Context, report Report) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), n.limit)
 	defer cancel()
 	s := summarize(report)
+	// A commit that changed nothing gets its status, but is no news.
+	isNews := len(s.rows) > 0 || s.outcome != healthy
 	failures := make([]error, len(n.receivers))
 	var sends sync.WaitGroup
-	for i, r := range n.receivers {
-		// A commit that changed nothing gets its status, but is no news.
-		if r.isStatus() || len(s.rows) > 0 || s.outcome != healthy {
-			sends.Go(func() { failures[i] = r.send(ctx, s) })
+	for i, listed := range n.receivers {
+		if !isNews && !listed.IsStatus() {
+			continue
 		}
+		sends.Go(func() {
+			// A file is read for each message, since a token in it may be renewed.
+			r, err := n.options.resolve(listed.Receiver)
+			if err == nil {
+				err = r.send(ctx, s, n.limit)
+			}
+			if err != nil {
+				failures[i] = fmt.Errorf("receiver %d (%s) was not told: %w", listed.number, cmp.Or(r.Format, "webhook"), err)
+			}
+		})
 	}
 	sends.Wait()
-	for i, r := range n.receivers {
-		if failures[i] != nil {
-			n.warn(oneLine(fmt.Sprintf("notify: receiver %d (%s) was not told: %v", r.number, r.Format, failures[i]), 500))
+	for _, err := range failures {
+		if err != nil {
+			n.warnf("%v", err)
 		}
 	}
 }
 
-func (r Receiver) send(ctx context.Context, s summary) error {
-	options := sink.Options{URL: r.URL.Text, Token: r.Token.Text, Secret: r.Secret.Text, Timeout: sendLimit}
+func (n *Notifier) warnf(format string, args ...any) {
+	if n.options.Warn != nil {
+		n.options.Warn(oneLine("notify: "+fmt.Sprintf(format, args...), 500))
+	}
+}
+
+func (r Receiver) send(ctx context.Context, s summary, limit time.Duration) error {
+	options := sink.Options{URL: r.URL.Text, Token: r.Token.Text, Secret: r.Secret.Text, Timeout: limit}
 	var try func(*sink.Remote) error
 	switch r.Format {
 	case slack:

@@ -62,9 +62,9 @@ func (r Receiver) Validate() error {
 	switch {
 	case r.Format != "" && !slices.Contains(formats, r.Format):
 		return errors.New("the format must be slack, cloudevents, github or gitlab")
-	case r.URL == none && !r.isStatus():
+	case r.URL == none && !r.IsStatus():
 		return errors.New("the receiver has no url")
-	case !r.isStatus() && (r.Repository != "" || r.Context != ""):
+	case !r.IsStatus() && (r.Repository != "" || r.Context != ""):
 		return errors.New("repository and context apply only to the formats github and gitlab")
 	case r.Secret != none && r.Format != "" && r.Format != cloudEvents:
 		return errors.New("secret applies only to the format cloudevents")
@@ -83,7 +83,8 @@ func (r Receiver) Validate() error {
 	return err
 }
 
-func (r Receiver) isStatus() bool { return r.Format == gitHub || r.Format == gitLab }
+// IsStatus reports whether the receiver takes commit statuses.
+func (r Receiver) IsStatus() bool { return r.Format == gitHub || r.Format == gitLab }
 
 // isRepository accepts GitHub's owner and name, and GitLab's path of any depth or its number for a project.
 func isRepository(format, path string) bool {

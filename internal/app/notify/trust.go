@@ -25,15 +25,15 @@ var tokenVariables = map[string]string{gitHub: "GITHUB_TOKEN", gitLab: "GITLAB_T
 // message goes, but is never a part of one. The exception is a forge's own token, which goes to the forge that the
 // process would choose by itself. It returns the receiver with its default token.
 func (o Options) admit(r Receiver) (Receiver, error) {
-	if r.isStatus() && r.Token == none {
+	if r.IsStatus() && r.Token == none {
 		r.Token.Env = tokenVariables[r.Format]
 	}
-	isPlainStatus := r.isStatus() && r == Receiver{Format: r.Format, Token: yamlfile.Credential{Env: tokenVariables[r.Format]}}
+	isPlainStatus := r.IsStatus() && r == Receiver{Format: r.Format, Token: yamlfile.Credential{Env: tokenVariables[r.Format]}}
 	switch {
 	case !o.Untrusted:
 	case r.URL.File != "" || r.Token.File != "" || r.Secret.File != "":
 		return r, errors.New("a synced repository cannot use {file: PATH}")
-	case r.isStatus() && r.Token.Env != "" && !isPlainStatus:
+	case r.IsStatus() && r.Token.Env != "" && !isPlainStatus:
 		return r, fmt.Errorf("a synced repository gets %s only for an entry with no other key than format", tokenVariables[r.Format])
 	case (r.Token.Env != "" || r.Secret.Env != "") && !isPlainStatus:
 		return r, errors.New("a synced repository cannot take a token or a secret from the environment")
