@@ -67,6 +67,7 @@ func newRoot(a *app) *cobra.Command {
 	root.AddCommand(
 		newApply(a),
 		newDiff(a),
+		newPromote(a),
 		newList(a),
 		newStatus(a),
 		newHistory(a),
