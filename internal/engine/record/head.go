@@ -11,9 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// SecretType is that of every Secret in which Landfall stores something of its own.
+const SecretType = "landfall.dev/release"
+
 const (
-	secretType = "landfall.dev/release"
-	dataKey    = "record"
+	dataKey = "record"
 
 	labelRole      = "landfall.dev/record"
 	labelRelease   = "landfall.dev/record-release"
@@ -34,8 +36,9 @@ const (
 	annotationHookRuns    = "landfall.dev/hook-runs"
 	annotationCheckpoint  = "landfall.dev/rollback-checkpoint"
 
-	roleHead = "head"
-	rolePart = "part"
+	roleHead  = "head"
+	rolePart  = "part"
+	roleState = "state"
 )
 
 // Selector is the label selector of the Secrets that head a release's revisions.
@@ -43,9 +46,15 @@ func Selector(release string) string {
 	return labelRole + "=" + roleHead + "," + labelRelease + "=" + release
 }
 
-// ReleaseOf names the release whose record a Secret with these labels is part of, if any.
+// StateLabels make [ReadHistory] find a release's sync state in the list that it makes anyway.
+func StateLabels(release string) map[string]string {
+	return map[string]string{labelRole: roleState, labelRelease: release}
+}
+
+// ReleaseOf names the release whose record a Secret with these labels is part of, if any. A sync state is no part of it,
+// since that tracks no object and can outlive the release.
 func ReleaseOf(labels map[string]string) (namespace, name string, ok bool) {
-	return labels[labelNamespace], labels[labelRelease], labels[labelRole] != ""
+	return labels[labelNamespace], labels[labelRelease], labels[labelRole] != "" && labels[labelRole] != roleState
 }
 
 func (h *Head) secretName() string { return fmt.Sprintf("landfall.%s.v%d", h.Release, h.Number) }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -23,6 +25,8 @@ type History struct {
 	Jobs JobEnds
 	// HelmRevision is the last revision of the Helm release that a new release takes over. The numbers go on from it.
 	HelmRevision int
+	// State is the metadata of the Secret that package syncstate keeps for the release, or nil.
+	State *metav1.ObjectMeta
 
 	entries map[manifest.ID]*Entry
 	// lastGood holds the last good revision's entries. It is read only if failed revisions followed and there are Jobs.
@@ -31,12 +35,12 @@ type History struct {
 
 // ReadHistory reads a release's heads and its latest revision. If any head is unreadable, that is the error.
 func ReadHistory(ctx context.Context, cluster *kube.Cluster, namespace, release string) (*History, error) {
-	heads, err := Heads(ctx, cluster, namespace, release)
+	heads, state, err := HeadsAndState(ctx, cluster, namespace, release)
 	if err != nil {
 		return nil, fmt.Errorf("read the record of %s: %w", release, err)
 	}
 	if len(heads) == 0 {
-		return &History{}, nil
+		return &History{State: state}, nil
 	}
 	for _, head := range heads {
 		if head.Err != nil {
@@ -56,7 +60,9 @@ func ReadHistory(ctx context.Context, cluster *kube.Cluster, namespace, release 
 			return nil, err
 		}
 	}
-	return NewHistory(heads, latest, good), nil
+	history := NewHistory(heads, latest, good)
+	history.State = state
+	return history, nil
 }
 
 // NewHistory indexes revisions that have been read. The last good one may be nil.

@@ -27,6 +27,25 @@ func Heads(ctx context.Context, cluster *kube.Cluster, namespace, release string
 	if err != nil {
 		return nil, err
 	}
+	return headsOf(secrets), nil
+}
+
+// HeadsAndState is [Heads] for one release. It also returns the metadata of the release's sync state, or nil.
+func HeadsAndState(ctx context.Context, cluster *kube.Cluster, namespace, release string) ([]Head, *metav1.ObjectMeta, error) {
+	selector := fmt.Sprintf("%s in (%s,%s),%s=%s", labelRole, roleHead, roleState, labelRelease, release)
+	secrets, err := listSecrets(ctx, cluster, namespace, selector)
+	var state *metav1.ObjectMeta
+	secrets = slices.DeleteFunc(secrets, func(secret *metav1.PartialObjectMetadata) bool {
+		isState := secret.Labels[labelRole] == roleState
+		if isState {
+			state = &secret.ObjectMeta
+		}
+		return isState
+	})
+	return headsOf(secrets), state, err
+}
+
+func headsOf(secrets []*metav1.PartialObjectMetadata) []Head {
 	heads := make([]Head, len(secrets))
 	for i, secret := range secrets {
 		heads[i] = headOf(&secret.ObjectMeta)
@@ -34,7 +53,7 @@ func Heads(ctx context.Context, cluster *kube.Cluster, namespace, release string
 	slices.SortFunc(heads, func(a, b Head) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Release, b.Release), cmp.Compare(a.Number, b.Number))
 	})
-	return heads, nil
+	return heads
 }
 
 func listSecrets(ctx context.Context, cluster *kube.Cluster, namespace, selector string) ([]*metav1.PartialObjectMetadata, error) {

@@ -86,7 +86,7 @@ func (h *Head) nextPart(namespace string, data []byte) *corev1.Secret {
 	h.parts[namespace]++
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: h.partName(h.parts[namespace] - 1), Namespace: namespace, Labels: h.labels(rolePart)},
-		Type:       secretType,
+		Type:       SecretType,
 		Data:       map[string][]byte{dataKey: data},
 	}
 }

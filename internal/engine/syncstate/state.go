@@ -20,10 +20,15 @@ type State struct {
 	Applied *Applied `json:"applied,omitempty"`
 	// Attempt is a newer input that has not had a good verdict.
 	Attempt *Attempt `json:"attempt,omitempty"`
+	// Failures counts the failures that were ever stored as the Attempt, and the store alone sets it. A revision notes the
+	// count that its run found, so a failed revision with today's count is one that the sync did not live to store.
+	Failures int `json:"failures,omitempty"`
 	// Suspension is set while no sync may write to the release.
 	Suspension *Suspension `json:"suspension,omitempty"`
 	// Dropped is the first commit whose landfall.yaml no longer had the release.
 	Dropped string `json:"dropped,omitempty"`
+	// NoRepair is the file's "repair: false". It is stored so that it holds when a sync starts while its source is down.
+	NoRepair bool `json:"noRepair,omitempty"`
 	// Drift is the latest that was seen, the oldest first.
 	Drift []Drift `json:"drift,omitempty"`
 	// Arrivals are the latest commits that deploy brought. Those that a sync brought are in its [Status].
@@ -148,6 +153,10 @@ func (s State) Phase() Phase {
 
 // Resume lifts a suspension, and has an input that was held tried again.
 func (s *State) Resume() {
+	// The attempt tells a sync that is down now to undo what was edited meanwhile.
+	if s.Suspension != nil && s.Sync != nil && s.Applied != nil && s.Attempt == nil && s.Dropped == "" {
+		s.Attempt = &Attempt{Input: s.Applied.Input, Phase: Progressing}
+	}
 	s.Suspension = nil
 	if s.Attempt != nil && s.Attempt.Phase != Waiting {
 		mayPrune := s.Attempt.MayPrune || s.Attempt.Phase == PruneHeld
@@ -166,4 +175,19 @@ type Status struct {
 	ProblemSince time.Time `json:"problemSince,omitzero"`
 	// Arrivals are the latest commits at which all the releases were synced, the oldest first.
 	Arrivals []Arrival `json:"arrivals,omitempty"`
+	// Obstacles are those of the releases whose own state the sync cannot read or write, or that another sync keeps.
+	Obstacles []Obstacle `json:"obstacles,omitempty"`
+	// Namespaces are those of the releases. They are stored only by a sync that may not watch the whole cluster.
+	Namespaces []string `json:"namespaces,omitempty"`
+	// Reported is the last commit that people were told of.
+	Reported string `json:"reported,omitempty"`
+	// Requested is when someone last asked the sync to look at its source. See [Request].
+	Requested time.Time `json:"requested,omitzero"`
+}
+
+// Obstacle says why a release cannot be synced.
+type Obstacle struct {
+	Namespace string `json:"namespace"`
+	Release   string `json:"release"`
+	Cause     string `json:"cause"`
 }

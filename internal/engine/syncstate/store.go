@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -18,10 +19,9 @@ import (
 )
 
 // The state is in a Secret, so that it needs no right that the record does not. It is in an annotation, so that a list
-// or a watch of metadata gives all of it.
+// or a watch of metadata gives all of it. The Secret has the record's type, so that whatever hides the one hides the other.
 const (
-	format     = 1
-	secretType = "landfall.dev/sync"
+	format = 1
 
 	labelRole        = "landfall.dev/sync"
 	labelName        = "landfall.dev/sync-subject"
@@ -33,9 +33,6 @@ const (
 
 	// Selector is the label selector of the Secrets that hold the states of releases.
 	Selector = labelRole + "=" + roleRelease
-
-	mostDrift    = 10
-	mostArrivals = 100
 )
 
 // Get reads a release's state. A release that has none gets the zero state.
@@ -78,10 +75,33 @@ func Decode(secret metav1.Object) (State, error) {
 func Update(ctx context.Context, cluster *kube.Cluster, namespace, release string, change func(*State)) (State, error) {
 	return update(ctx, cluster, place{roleRelease, namespace, release}, func(state *State) {
 		state.Release, state.Namespace = release, namespace
-		change(state)
-		state.Drift = latest(state.Drift, mostDrift)
-		state.Arrivals = latest(state.Arrivals, mostArrivals)
+		edit(state, change)
 	})
+}
+
+// edit makes a change to a state that is about to be stored. It counts a failure that the change stores, and bounds the rest.
+func edit(state *State, change func(*State)) {
+	failures, before := state.Failures, state.failure()
+	change(state)
+	state.Failures = failures
+	if after := state.failure(); after != before && after != (failure{}) {
+		state.Failures++
+	}
+	state.bound()
+}
+
+// failure tells one stored failure from the next.
+type failure struct {
+	digest string
+	phase  Phase
+	tries  int
+}
+
+func (s State) failure() failure {
+	if s.Attempt == nil || s.Attempt.Phase != Held && s.Attempt.Phase != Retrying {
+		return failure{}
+	}
+	return failure{s.Attempt.Digest, s.Attempt.Phase, s.Attempt.Tries}
 }
 
 // Delete forgets a release's state, if it has one.
@@ -101,17 +121,27 @@ func UpdateStatus(ctx context.Context, cluster *kube.Cluster, sync Sync, change 
 	return update(ctx, cluster, place{roleSync, sync.Namespace, sync.Name}, func(status *Status) {
 		status.Sync = sync
 		change(status)
-		status.Arrivals = latest(status.Arrivals, mostArrivals)
+		status.bound()
 	})
 }
-
-func latest[T any](items []T, most int) []T { return items[max(0, len(items)-most):] }
 
 // place is where a state or a status is stored.
 type place struct{ role, namespace, name string }
 
 // secretName cannot be that of a revision, which starts with "landfall.".
 func (p place) secretName() string { return "landfall-" + p.role + "." + p.name }
+
+// emptySecret gives a release's state the labels by which one list finds it together with the release's revisions.
+func (p place) emptySecret() *corev1.Secret {
+	labels := map[string]string{labelRole: p.role, labelName: p.name}
+	if p.role == roleRelease {
+		maps.Copy(labels, record.StateLabels(p.name))
+	}
+	return &corev1.Secret{Type: record.SecretType, ObjectMeta: metav1.ObjectMeta{
+		Name: p.secretName(), Namespace: p.namespace, Labels: labels,
+		Annotations: map[string]string{annotationFormat: strconv.Itoa(format), annotationState: "{}"},
+	}}
+}
 
 // read returns a nil Secret if there is none.
 func read[T any](ctx context.Context, cluster *kube.Cluster, at place, into *T) (*corev1.Secret, error) {
@@ -147,7 +177,8 @@ func update[T any](ctx context.Context, cluster *kube.Cluster, at place, change 
 		}
 		change(&value)
 		err = write(ctx, cluster, at, secret, value)
-		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
+		wasDeleted := secret != nil && apierrors.IsNotFound(err)
+		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !wasDeleted {
 			return value, err
 		}
 	}
@@ -162,11 +193,7 @@ func write[T any](ctx context.Context, cluster *kube.Cluster, at place, secret *
 	send := kube.Update[corev1.Secret]
 	if secret == nil {
 		send = kube.Create[corev1.Secret]
-		secret = &corev1.Secret{Type: secretType, ObjectMeta: metav1.ObjectMeta{
-			Name: at.secretName(), Namespace: at.namespace,
-			Labels:      map[string]string{labelRole: at.role, labelName: at.name},
-			Annotations: map[string]string{annotationFormat: strconv.Itoa(format), annotationState: "{}"},
-		}}
+		secret = at.emptySecret()
 	}
 	if secret.Annotations[annotationState] == string(encoded) {
 		return nil
