@@ -74,6 +74,7 @@ func newRoot(a *app) *cobra.Command {
 		newGet(a),
 		newValidate(a),
 		newRender(a),
+		newSync(a),
 		newTest(a),
 		newWait(a),
 

@@ -1,0 +1,215 @@
+package syncer
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/landfall-dev/landfall/internal/app/project"
+	"github.com/landfall-dev/landfall/internal/engine/syncstate"
+)
+
+// task is the one run or write of a release that is under way. Its goroutine has the copies that it works from.
+type task struct {
+	key
+	sync        syncstate.Sync
+	environment string
+	want        want
+	state       syncstate.State
+	watched     syncstate.Watched
+	unstored    *unstored
+	// storeErr is that of the last write of the state.
+	storeErr error
+
+	// A run also has these. yield is nil for a write.
+	yield    chan struct{}
+	snapshot *snapshot
+	release  project.Release
+	heads    *heads
+	resumed  bool
+
+	// Only the loop uses these.
+	round           *round
+	isRetry, isSlow bool
+	yieldedTo       string
+}
+
+// load counts the tasks that are under way.
+type load struct{ tasks, writes, runs, slowRuns, retries int }
+
+// hasRoom keeps half of the places from the retries, so that a fix need not wait for them.
+func (l *loop) hasRoom(isRetry bool) bool {
+	load := l.load
+	return load.runs-load.slowRuns < l.pace.runs && load.runs < l.pace.mostRuns && (!isRetry || load.retries < max(1, l.pace.mostRuns/2))
+}
+
+func (l *loop) newTask(e *entry) *task {
+	t := &task{key: e.key, sync: l.status.Sync, environment: l.status.Environment, state: e.state, watched: e.watched, unstored: e.unstored}
+	if e.want != nil {
+		t.want = *e.want
+		// An input that was met before keeps the commit that brought it.
+		if attempt := attemptAt(e.state, t.want.Digest); attempt.Commit != "" {
+			t.want.Commit = attempt.Commit
+		} else if applied := e.state.Applied; applied != nil && applied.Digest == t.want.Digest && e.state.Attempt == nil {
+			t.want.Commit = cmp.Or(applied.Commit, t.want.Commit)
+		}
+	}
+	e.task, e.isSettled = t, false
+	l.load.tasks++
+	return t
+}
+
+// endTask takes what the task has stored, or has failed to store.
+func (l *loop) endTask(e *entry) {
+	t := e.task
+	e.task = nil
+	l.load.tasks--
+	if t.storeErr != nil && l.term.Err() == nil {
+		next := &unstored{state: t.state, err: t.storeErr, tries: 1}
+		if e.unstored != nil {
+			next.tries += e.unstored.tries
+		} else {
+			l.tellOf(e.key, Event{Type: EventWarning, Message: "its state cannot be stored: " + t.storeErr.Error()})
+		}
+		next.nextTry = time.Now().Add(l.pace.retryAfter(next.tries))
+		t.unstored = next
+	}
+	e.unstored = t.unstored
+	l.observe(e, t.watched)
+	l.setState(e, e.watched)
+}
+
+// store changes the release's state, unless another sync has taken the release. Only the task's goroutine calls it.
+func (l *loop) store(t *task, change func(*syncstate.State)) {
+	edit := func(state *syncstate.State) {
+		t.unstored.overlay(state)
+		if isFreeFor(*state, t.sync) {
+			change(state)
+		}
+	}
+	t.watched, t.storeErr = t.watched.Update(l.term, l.cluster, edit)
+	if t.storeErr != nil {
+		edit(&t.state)
+		return
+	}
+	t.unstored = nil
+}
+
+// label makes the release this sync's.
+func (t *task) label(state *syncstate.State) {
+	state.Sync, state.Environment, state.NoRepair, state.Dropped = new(t.sync), t.environment, !t.want.repair, ""
+}
+
+// attempt returns the wanted input in a new phase, with what is known of its earlier tries.
+func (t *task) attempt(state syncstate.State, phase syncstate.Phase, cause string, now time.Time) *syncstate.Attempt {
+	attempt := attemptAt(state, t.want.Digest)
+	attempt.Input, attempt.Phase, attempt.Cause, attempt.NextTry = t.want.Input, phase, cause, time.Time{}
+	if attempt.Since.IsZero() {
+		attempt.Since = stamp(now)
+	}
+	return &attempt
+}
+
+func stamp(now time.Time) time.Time { return now.UTC().Truncate(time.Second) }
+
+// startWrite carries out a decision that only changes the state.
+func (l *loop) startWrite(e *entry, f facts, d decision) {
+	l.write(e, func(t *task, state *syncstate.State) {
+		switch d.action {
+		case markDropped:
+			if isKeptBy(*state, t.sync) {
+				state.Dropped, state.Attempt = f.commit, nil
+			}
+		case markWaiting:
+			t.label(state)
+			state.Attempt = t.attempt(*state, syncstate.Waiting, d.cause, l.cluster.Now())
+		default:
+			t.label(state)
+		}
+	})
+}
+
+// storeAgain writes a state that could not be stored before, once that is due.
+func (l *loop) storeAgain(e *entry) {
+	switch {
+	case e.unstored == nil:
+	case e.want == nil && e.watched.Version() == "" && e.heads.summary().latest == 0:
+		// The release has left the file, and never reached the cluster.
+		e.unstored = nil
+		l.setState(e, e.watched)
+		l.passIn(0)
+	case time.Now().Before(e.unstored.nextTry):
+		l.passIn(time.Until(e.unstored.nextTry))
+	default:
+		l.write(e, func(*task, *syncstate.State) {})
+	}
+}
+
+func (l *loop) write(e *entry, change func(*task, *syncstate.State)) {
+	if l.load.writes >= l.pace.runs {
+		return
+	}
+	t := l.newTask(e)
+	l.load.writes++
+	go func() {
+		l.store(t, func(state *syncstate.State) { change(t, state) })
+		l.post(func() {
+			l.load.writes--
+			l.endTask(e)
+		})
+	}()
+}
+
+// startRun runs the input, or restores the release, if there is room. Otherwise a later pass does.
+func (l *loop) startRun(e *entry, f facts, d decision) {
+	isRetry := d.phase == syncstate.Retrying
+	if !l.hasRoom(isRetry) {
+		return
+	}
+	t := l.newTask(e)
+	t.yield, t.snapshot, t.release, t.heads = make(chan struct{}), l.newest, *e.release, &e.heads
+	t.isRetry, t.round = isRetry, l.rounds[len(l.rounds)-1]
+	work := l.restore
+	if d.action == run {
+		// A resume that came while no sync was running has left an attempt at the input that is applied.
+		t.resumed = e.resumed || f.isLastGoodInput() && f.attempt().Phase == syncstate.Progressing && !f.unfinished
+		e.resumed, work = false, l.apply
+	}
+	e.streak++
+	e.kept.revision = 0
+	t.snapshot.users++
+	t.round.running++
+	l.load.runs++
+	if isRetry {
+		l.load.retries++
+	}
+	go func() {
+		slow := time.AfterFunc(l.pace.slow, func() { l.post(func() { l.noteSlow(e, t) }) })
+		l.keeper.Pause(t.namespace, t.name)
+		end := work(t)
+		slow.Stop()
+		l.post(func() { l.endRun(e, end) })
+	}()
+}
+
+func (l *loop) noteSlow(e *entry, t *task) {
+	if e.task == t {
+		t.isSlow = true
+		l.load.slowRuns++
+	}
+}
+
+func (l *loop) endRun(e *entry, end ending) {
+	t := e.task
+	l.load.runs--
+	if t.isSlow {
+		l.load.slowRuns--
+	}
+	if t.isRetry {
+		l.load.retries--
+	}
+	t.round.running--
+	l.letGo(t.snapshot)
+	l.noteEnding(e, t, end)
+	l.endTask(e)
+	e.lastEnd, e.restored = time.Now(), end.restored
+}
