@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxBodyBytes is the most that GitHub and GitLab send. A body is hashed as it arrives, and never kept.
+	// maxBodyBytes is the most that GitHub sends. A body is hashed as it arrives, and never kept.
 	maxBodyBytes = 25 << 20
 	readTimeout  = 30 * time.Second
 	// tolerance is how far a signed timestamp may be from the clock.
@@ -34,6 +34,8 @@ func Handler(secret string, wake func()) http.Handler {
 func RotatingHandler(current func() (string, error), wake func()) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		secret, err := current()
+		// A Secret that was made from a file often ends in a line break.
+		secret = strings.TrimRight(secret, "\r\n")
 		switch {
 		case err != nil:
 			http.Error(w, "the webhook's secret cannot be read", http.StatusServiceUnavailable)
@@ -97,7 +99,7 @@ func verifyStandard(header http.Header, body io.Reader, secret string) error {
 	if err != nil {
 		return err
 	}
-	for signature := range strings.FieldsSeq(header.Get("Webhook-Signature")) {
+	for signature := range strings.FieldsSeq(strings.Join(header.Values("Webhook-Signature"), " ")) {
 		if !sameText(signature, "v1,"+base64.StdEncoding.EncodeToString(sum)) {
 			continue
 		}

@@ -98,7 +98,7 @@ func (s *httpServer) send(ctx context.Context, client *http.Client, address, ser
 			s.accepted = credentials
 			return response, nil
 		}
-		refusal = s.statusError(response, len(credentials) > 0)
+		refusal = s.statusError(response, len(credentials) > 0 || len(tried) > 1)
 		_ = response.Body.Close()
 		// GitHub answers 404 to a token that may not see a repository.
 		isDenial := slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}, response.StatusCode)

@@ -33,7 +33,7 @@ type commit struct {
 func (r *Repository) object(id plumbing.Hash, kind plumbing.ObjectType) (stored, error) {
 	object, err := r.origin.read(id)
 	if err == nil && object.kind != kind {
-		err = fmt.Errorf("%s is a %s, not a %s", id, object.kind, kind)
+		err = tree.Invalid(fmt.Errorf("%s is a %s, not a %s", id, object.kind, kind))
 	}
 	return object, err
 }
@@ -75,7 +75,7 @@ func parseCommit(id plumbing.Hash, content string) (commit, error) {
 		key, value, _ := strings.Cut(line, " ")
 		switch {
 		case number == 0 && (key != "tree" || !fullHash.MatchString(value)):
-			return commit{}, fmt.Errorf("%w: %s", errMalformed, id)
+			return commit{}, tree.Invalid(fmt.Errorf("%w: %s", errMalformed, id))
 		case number == 0:
 			parsed.root = plumbing.NewHash(value)
 		case key == "parent" && number == len(parsed.parents)+1 && fullHash.MatchString(value):
@@ -100,10 +100,10 @@ func cutEntry(content []byte) (first entry, rest []byte, err error) {
 	mode, name, _ := strings.Cut(string(head), " ")
 	first.mode, err = filemode.New(mode)
 	if err != nil || len(rest) < len(first.id) {
-		return entry{}, nil, errMalformed
+		return entry{}, nil, tree.Invalid(errMalformed)
 	}
 	if name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
-		return entry{}, nil, fmt.Errorf("the commit has a file named %q, which Git does not allow", tree.Line(name))
+		return entry{}, nil, tree.Invalid(fmt.Errorf("the commit has a file named %q, which Git does not allow", tree.Line(name)))
 	}
 	first.name = name
 	return first, rest[copy(first.id[:], rest):], nil

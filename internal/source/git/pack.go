@@ -16,7 +16,7 @@ import (
 func maxObjects(limits tree.Limits) int { return 2 * limits.Files }
 
 func tooManyObjects(limits tree.Limits) error {
-	return fmt.Errorf("the repository has more than the limit of %d objects to fetch", maxObjects(limits))
+	return tree.Invalid(fmt.Errorf("the repository has more than the limit of %d objects to fetch", maxObjects(limits)))
 }
 
 // unpacker reads one pack into a store. It checks each size before it inflates anything, and holds no object in memory.

@@ -107,6 +107,9 @@ func (s *sshServer) logIn(ctx context.Context) (*ssh.Client, error) {
 	if untrusted, ok := errors.AsType[hostKeyError](err); ok {
 		return nil, untrusted
 	}
+	if err != nil && len(config.HostKeyAlgorithms) > 0 && strings.Contains(err.Error(), "no common algorithm for host key") {
+		return nil, errors.New("the host key has changed to another type; check the new key, and update the known hosts")
+	}
 	if err != nil && strings.Contains(err.Error(), "unable to authenticate") {
 		if len(keys) == 0 {
 			return nil, fmt.Errorf("there is no SSH key to log in with%s", note)

@@ -8,6 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"syscall"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2/content"
 
 	"github.com/landfall-dev/landfall/internal/source/tree"
 )
@@ -28,6 +32,26 @@ func (u *unpacker) Read(p []byte) (int, error) {
 		return 0, tree.TooLarge("the unpacked source", u.limits.Unpacked)
 	}
 	return n, err
+}
+
+// addLayer reads a layer to its end even after an error, since only the digest tells a bad archive from a bad download.
+func (u *unpacker) addLayer(ctx context.Context, layer ocispec.Descriptor, isArchive bool, body io.Reader) (err error) {
+	verified := content.NewVerifyReader(body, layer)
+	if isArchive {
+		err = u.extract(ctx, verified)
+	} else {
+		err = u.writer.File(layer.Annotations[ocispec.AnnotationTitle], layer.Size, verified)
+	}
+	if _, err := io.Copy(io.Discard, verified); err != nil {
+		return fmt.Errorf("the download was cut short: %w", err)
+	}
+	if verified.Verify() != nil {
+		return fmt.Errorf("the layer %s does not match its digest", layer.Digest)
+	}
+	if _, isDisk := errors.AsType[syscall.Errno](err); isDisk || ctx.Err() != nil {
+		return err
+	}
+	return tree.Invalid(err)
 }
 
 // extract unpacks a tar, with or without gzip.

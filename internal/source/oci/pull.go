@@ -11,7 +11,6 @@ import (
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
-	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/registry/remote"
 
 	"github.com/landfall-dev/landfall/internal/source/endpoint"
@@ -34,7 +33,7 @@ func pull(ctx context.Context, repository *remote.Repository, id digest.Digest, 
 		return nil, err
 	}
 	if err := checkLayers(manifest, limits); err != nil {
-		return nil, err
+		return nil, tree.Invalid(err)
 	}
 	writer, err := tree.NewWriter(limits)
 	if err != nil {
@@ -47,18 +46,7 @@ func pull(ctx context.Context, repository *remote.Repository, id digest.Digest, 
 		if err != nil {
 			return nil, err
 		}
-		verified := content.NewVerifyReader(body, layer)
-		if isArchive(layer, len(manifest.Layers)) {
-			err = unpacker.extract(ctx, verified)
-		} else {
-			err = writer.File(layer.Annotations[ocispec.AnnotationTitle], layer.Size, verified)
-		}
-		if err == nil {
-			_, err = io.Copy(io.Discard, verified)
-		}
-		if err == nil && verified.Verify() != nil {
-			err = fmt.Errorf("the layer %s does not match its digest", layer.Digest)
-		}
+		err = unpacker.addLayer(ctx, layer, isArchive(layer, len(manifest.Layers)), body)
 		_ = body.Close()
 		if err != nil {
 			return nil, err
@@ -82,11 +70,11 @@ func readManifest(ctx context.Context, repository *remote.Repository, id digest.
 	}
 	// Each layer takes far more memory than the "{}" that can stand for it.
 	if strings.Count(string(encoded), "{") > 50_000 {
-		return nil, errors.New("the artifact's manifest has too many layers; push a folder instead of its files")
+		return nil, tree.Invalid(errors.New("the artifact's manifest has too many layers; push a folder instead of its files"))
 	}
 	var manifest ocispec.Manifest
 	if err := json.Unmarshal(encoded, &manifest); err != nil {
-		return nil, errors.New("the artifact's manifest is not valid")
+		return nil, tree.Invalid(errors.New("the artifact's manifest is not valid"))
 	}
 	return &manifest, nil
 }

@@ -3,6 +3,8 @@ package tree
 import (
 	"fmt"
 	"io"
+
+	"github.com/landfall-dev/landfall/kube"
 )
 
 // Limits bound one version of a source. All but Files are in bytes.
@@ -20,14 +22,14 @@ func DefaultLimits() Limits {
 // TooLarge returns the error for something, such as "the download", that is over a limit in bytes.
 func TooLarge(what string, limit int64) error {
 	if limit%(1<<20) != 0 {
-		return fmt.Errorf("%s is larger than the limit of %d bytes", what, limit)
+		return Invalid(fmt.Errorf("%s is larger than the limit of %d bytes", what, limit))
 	}
-	return fmt.Errorf("%s is larger than the limit of %d MiB", what, limit>>20)
+	return Invalid(fmt.Errorf("%s is larger than the limit of %d MiB", what, limit>>20))
 }
 
 // TooManyFiles returns the error for a source that is over l.Files.
 func (l Limits) TooManyFiles() error {
-	return fmt.Errorf("the source has more than the limit of %d files and folders", l.Files)
+	return Invalid(fmt.Errorf("the source has more than the limit of %d files and folders", l.Files))
 }
 
 // Bounded returns a reader that fails with [TooLarge] once the source has more than limit bytes.
@@ -49,3 +51,16 @@ func (b *bounded) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+// Invalid marks an error that lies in a version's content, so that fetching it again cannot help. It then matches [kube.ErrInvalid].
+func Invalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	return invalid{err}
+}
+
+type invalid struct{ error }
+
+func (e invalid) Unwrap() error      { return e.error }
+func (invalid) Is(target error) bool { return target == kube.ErrInvalid }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -55,16 +56,20 @@ func (t *Tree) Explain(err error) error {
 		return err
 	}
 	text, paths := err.Error(), slices.Sorted(maps.Keys(t.unusable))
-	named := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !mentions(text, path) })
-	if len(named) == 0 && (strings.Contains(text, syscall.ELOOP.Error()) || strings.Contains(text, "too many links")) {
-		named = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !mentions(text, path[strings.LastIndex(path, "/")+1:]) })
-		if len(named) == 0 {
-			named = paths
-		}
+	if !strings.Contains(text, syscall.ELOOP.Error()) && !strings.Contains(text, "too many links") {
+		return err
+	}
+	named := slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return !mentions(text, name) })
+	if len(named) == 0 {
+		// The error may have the path by way of another link, or from a folder within the tree.
+		named = slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return !mentions(text, path.Base(name)) })
+	}
+	if len(named) == 0 {
+		named = paths
 	}
 	const most = 3
-	for _, path := range named[:min(len(named), most)] {
-		err = fmt.Errorf("%w; %s %s", err, Line(path), t.unusable[path])
+	for _, name := range named[:min(len(named), most)] {
+		err = fmt.Errorf("%w; %s %s", err, Line(name), t.unusable[name])
 	}
 	return err
 }
@@ -90,6 +95,7 @@ type Source interface {
 	// Resolve returns the ID that the ref has now. It is cheap enough to poll.
 	Resolve(ctx context.Context) (string, error)
 	// Fetch returns the files at an ID from Resolve. The caller closes the tree.
+	// An error that lies in the content, and so will come again, matches kube.ErrInvalid.
 	Fetch(ctx context.Context, id string) (*Tree, error)
 	// Close removes what the source keeps between fetches.
 	Close() error

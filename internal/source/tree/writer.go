@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 const (
@@ -154,7 +155,7 @@ func (w *Writer) admit(name, kept string) (clean string, wanted bool, err error)
 		return "", false, TooLarge("the path "+Line(name), maxPathBytes)
 	}
 	if !filepath.IsLocal(name) || filepath.ToSlash(name) != name {
-		return "", false, fmt.Errorf("the path %q leads out of the source", Line(name))
+		return "", false, Invalid(fmt.Errorf("the path %q leads out of the source", Line(name)))
 	}
 	clean = path.Clean(name)
 	for part := range strings.SplitSeq(clean, "/") {
@@ -209,7 +210,10 @@ func writeError(name string, err error) error {
 		return nil
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("the source has the path %s twice", Line(name))
+		return Invalid(fmt.Errorf("the source has the path %s twice", Line(name)))
+	}
+	if errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, syscall.EINVAL) {
+		return Invalid(fmt.Errorf("no file can have the name %q here", Line(name)))
 	}
 	if cause := errors.Unwrap(err); cause != nil {
 		err = cause
