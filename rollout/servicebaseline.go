@@ -1,22 +1,14 @@
 package rollout
 
 import (
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
-	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
 // baseline holds the Services of a namespace as they were before the run wrote to them or to a workload.
 type baseline struct {
-	services map[string]formerService
-}
-
-type formerService struct {
-	object mirror.Object
-	pods   []*corev1.Pod
+	services map[string]mirror.ServicePods
 }
 
 // noteBaseline keeps what is there before these objects are written.
@@ -33,11 +25,6 @@ func (t *tracker) noteBaseline(ids []manifest.ID) {
 		if taken != nil || !t.seesServices(namespace) {
 			continue
 		}
-		taken = &baseline{services: map[string]formerService{}}
-		for _, service := range t.mirror.Unsorted(kinds.Service, namespace) {
-			pods := t.mirror.Selection(namespace, routing.SelectorOf(service)).Pods
-			taken.services[service.GetName()] = formerService{service, pods}
-		}
-		t.services.namespaces[namespace] = taken
+		t.services.namespaces[namespace] = &baseline{services: t.mirror.ServicePods(namespace)}
 	}
 }

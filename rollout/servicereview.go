@@ -173,9 +173,9 @@ func (r *review) foresee(object mirror.Object) *futureService {
 	s.routing.Templates = selection.IdleTemplates()
 	if r.baseline != nil {
 		was := r.baseline.services[s.id.Name]
-		s.formerSpec = routing.SpecOf(was.object)
-		s.formerPods = filter.Keep(was.pods, podspec.IsActive)
-		s.formerEndpoints = filter.Keep(was.pods, func(pod *corev1.Pod) bool { return routing.IsEndpoint(s.formerSpec, pod) })
+		s.formerSpec = routing.SpecOf(was.Service)
+		s.formerPods = filter.Keep(was.Pods, podspec.IsActive)
+		s.formerEndpoints = filter.Keep(was.Pods, func(pod *corev1.Pod) bool { return routing.IsEndpoint(s.formerSpec, pod) })
 	}
 	return s
 }

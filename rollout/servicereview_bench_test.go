@@ -28,7 +28,7 @@ func (v indexedView) List(schema.GroupKind, string) []mirror.Object { return v.s
 func BenchmarkServiceReview(b *testing.B) {
 	for _, size := range []int{100, 1000} {
 		view := indexedView{byApp: map[string]mirror.Selection{}}
-		r := &review{inRun: map[manifest.ID]bool{}, baseline: &baseline{services: map[string]formerService{}}}
+		r := &review{inRun: map[manifest.ID]bool{}, baseline: &baseline{services: map[string]mirror.ServicePods{}}}
 		for i := range size {
 			name := fmt.Sprint("app", i)
 			service := &unstructured.Unstructured{Object: map[string]any{
@@ -41,7 +41,7 @@ func BenchmarkServiceReview(b *testing.B) {
 			}
 			view.services, view.byApp[name] = append(view.services, service), selection
 			r.inRun[manifest.IDOf(service)] = true
-			r.baseline.services[name] = formerService{service, selection.Pods}
+			r.baseline.services[name] = mirror.ServicePods{Service: service, Pods: selection.Pods}
 		}
 		r.view = view
 		r.Unresolved = map[manifest.ID]bool{{Name: "other"}: true} // This has the review look at all Services.

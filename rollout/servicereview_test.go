@@ -78,12 +78,12 @@ func (m moment) judge(t *testing.T) string {
 		}
 		return parsed
 	}
-	former := formerService{object: object("v1", "Service", m.service[0])}
-	former.pods = stillView{pods: m.was}.Selection("", routing.SpecOf(former.object).Selector).Pods
+	former := mirror.ServicePods{Service: object("v1", "Service", m.service[0])}
+	former.Pods = stillView{pods: m.was}.Selection("", routing.SpecOf(former.Service).Selector).Pods
 	view := stillView{service: object("v1", "Service", m.service[1]), pods: m.is}
 	id := manifest.IDOf(view.service)
 	r := &review{
-		baseline: &baseline{services: map[string]formerService{"web": former}}, workloads: map[manifest.ID]*workloadChange{},
+		baseline: &baseline{services: map[string]mirror.ServicePods{"web": former}}, workloads: map[manifest.ID]*workloadChange{},
 		inRun: map[manifest.ID]bool{id: true}, written: map[manifest.ID]bool{id: m.service[0] != m.service[1]},
 	}
 	if m.workload[0] != "" {

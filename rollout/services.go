@@ -137,7 +137,7 @@ func (t *tracker) reviewIfDue(awaited []*trackedObject, verdict Verdict, now tim
 	s.outdated = false
 	findings := map[manifest.ID][]health.Finding{}
 	for namespace := range s.namespaces {
-		if !t.seesServices(namespace) || len(t.mirror.Unsorted(kinds.Service, namespace)) == 0 {
+		if !t.seesServices(namespace) || !t.mirror.HasServices(namespace) {
 			continue
 		}
 		for _, failure := range t.newReview(namespace).failures() {

@@ -16,9 +16,12 @@ import (
 	"github.com/landfall-dev/landfall/kube"
 )
 
-// lock waits for the release's lock. An apply without a release needs none, and nor does a dry run.
+// needsLock is false for an apply without a release, and for a dry run.
+func (r *run) needsLock() bool { return r.Owner.Name != "" && !r.in.Options.DryRun }
+
+// lock waits for the release's lock, if the run needs it.
 func (r *run) lock(ctx context.Context) error {
-	if r.Owner.Name == "" || r.in.Options.DryRun {
+	if !r.needsLock() {
 		return nil
 	}
 	return r.Lock(ctx)
@@ -34,12 +37,14 @@ func lacksNamespace(err error) bool {
 func (r *run) lockOrCreateNamespace(ctx context.Context) error {
 	id := plan.NamespaceID(r.Cluster.Namespace())
 	i := slices.IndexFunc(r.in.Bundle, func(object plan.Object) bool { return object.ID == id })
-	if i < 0 && r.in.Options.CreateNamespace {
+	err := r.lock(ctx)
+	// A lock that was taken has shown that the namespace is there.
+	if i < 0 && r.in.Options.CreateNamespace && (!r.needsLock() || apierrors.IsNotFound(err)) {
 		if err := r.createPlainNamespace(ctx); err != nil {
 			return err
 		}
+		err = r.lock(ctx)
 	}
-	err := r.lock(ctx)
 	if !lacksNamespace(err) {
 		return err
 	}

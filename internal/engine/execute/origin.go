@@ -6,40 +6,24 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
-
-	authenticationv1 "k8s.io/api/authentication/v1"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
+	"github.com/landfall-dev/landfall/internal/engine/session"
 	"github.com/landfall-dev/landfall/internal/engine/write"
 	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
-	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
-const (
-	// userTime bounds the question of who the caller is. A revision is recorded without the answer, rather than held up.
-	userTime = 5 * time.Second
-	// mostStoredProblems bounds the evidence that a revision keeps.
-	mostStoredProblems = 10
-)
+// mostStoredProblems bounds the evidence that a revision keeps.
+const mostStoredProblems = 10
 
 // lookUpUser asks the server beside the dry runs. A run that turns out to record nothing does not ask.
 func (e *Executor) lookUpUser(ctx context.Context) {
-	e.user = sync.OnceValue(func() string {
-		ctx, cancel := context.WithTimeout(ctx, userTime)
-		defer cancel()
-		// A review stores nothing. As a dry run it says so, also in an audit log.
-		review, err := kube.Create(ctx, e.Cluster, &authenticationv1.SelfSubjectReview{}, kube.WriteOptions{DryRun: true})
-		if err != nil {
-			return ""
-		}
-		return review.Status.UserInfo.Username
-	})
+	e.user = sync.OnceValue(func() string { return session.UserOf(ctx, e.Cluster) })
 	createsObjects := slices.ContainsFunc(e.tasks.All, func(t *write.Task) bool { return t.IsPending() && t.Live == nil })
 	latest := e.history.Latest
 	hasNewInput := latest != nil && latest.Origin.Digest != "" && latest.Origin.Digest != e.plan.Content.Origin.Digest

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sync"
 )
 
 // A Secret holds 1 MiB.
@@ -18,13 +19,19 @@ func (b *body) encode() (parts [][]byte, err error) {
 	return parts, err
 }
 
+// zippers are reused because each takes over a megabyte, and a sync saves many small revisions at once.
+var zippers = sync.Pool{New: func() any {
+	zipper, _ := gzip.NewWriterLevel(io.Discard, gzip.BestSpeed) // Only a level that does not exist is an error.
+	return zipper
+}}
+
 // encodeTo compresses one entry at a time, so that the body is never in memory as text. It notes the body's usage.
 func (b *body) encodeTo(emit func(part []byte)) error {
 	parts := &partWriter{emit: emit}
-	zipper, err := gzip.NewWriterLevel(parts, gzip.BestSpeed)
-	if err != nil {
-		return err
-	}
+	zipper := zippers.Get().(*gzip.Writer)
+	defer zippers.Put(zipper)
+	zipper.Reset(parts)
+	defer zipper.Reset(io.Discard)
 	if err := cmp.Or(b.writeTo(zipper), zipper.Close()); err != nil {
 		return err
 	}

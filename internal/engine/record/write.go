@@ -151,7 +151,8 @@ func writeHead(ctx context.Context, cluster *kube.Cluster, head *Head, secret *c
 // Both are of one release, whose lock the caller holds.
 func Trim(ctx context.Context, cluster *kube.Cluster, keep, drop []Head) error {
 	all := slices.Concat(keep, drop)
-	if len(all) == 0 {
+	// A first revision that fits in its head is the usual new release. Parts that a killed run left go with the next one.
+	if len(all) == 0 || len(drop) == 0 && len(keep) == 1 && keep[0].Number == 1 && keep[0].fitsInHead() {
 		return nil
 	}
 	home, foreign := all[0].Namespace, map[string]bool{}
@@ -174,6 +175,8 @@ func Trim(ctx context.Context, cluster *kube.Cluster, keep, drop []Head) error {
 	}
 	return sweep(ctx, cluster, all[0], home, keep)
 }
+
+func (h *Head) fitsInHead() bool { return len(h.parts) == 1 && h.parts[h.Namespace] == 1 }
 
 func sweep(ctx context.Context, cluster *kube.Cluster, of Head, namespace string, keep []Head) error {
 	selector := fmt.Sprintf("%s=%s,%s=%s,%s=%s", labelRole, rolePart, labelRelease, of.Release, labelNamespace, of.Namespace)

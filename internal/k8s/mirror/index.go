@@ -33,6 +33,7 @@ func (m *store) index(object Object) {
 	}
 	m.byUID[object.GetUID()] = object
 	m.labeled.add(object)
+	m.indexSelector(object)
 	for _, owner := range object.GetOwnerReferences() {
 		m.children.add(owner.UID, object)
 	}
@@ -45,6 +46,7 @@ func (m *store) unindex(object Object) {
 	}
 	delete(m.byUID, object.GetUID())
 	m.labeled.remove(object)
+	delete(m.selectors[object.GetNamespace()], object.GetUID())
 	for _, owner := range object.GetOwnerReferences() {
 		m.children.remove(owner.UID, object)
 	}
@@ -74,24 +76,13 @@ func ByName(objects []Object) []Object {
 
 // List returns the objects of a kind in a namespace, by name. [Mirror.Err] says whether the list is complete.
 func (m *Mirror) List(kind schema.GroupKind, namespace string) []Object {
-	return ByName(m.Unsorted(kind, namespace))
-}
-
-// Unsorted is List in no order, which is much quicker for a thousand objects.
-func (m *Mirror) Unsorted(kind schema.GroupKind, namespace string) []Object {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	w := m.covering(kind, namespace)
 	if w == nil {
 		return nil
 	}
-	objects := make([]Object, 0, len(w.objects))
-	for key, object := range w.objects {
-		if namespace == "" || key.namespace == namespace {
-			objects = append(objects, object)
-		}
-	}
-	return objects
+	return sorted(w.objects, func(object Object) bool { return namespace == "" || object.GetNamespace() == namespace })
 }
 
 // ByUID returns an object other than an event, or nil.

@@ -1,6 +1,8 @@
 package mirror
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -55,12 +57,11 @@ func (i *labelIndex) matching(namespace string, selector map[string]string) []Ob
 		}
 		sets = append(sets, set)
 	}
-	return sorted(smallest, func(object Object) bool {
-		for _, set := range sets {
-			if set[object.GetUID()] == nil {
-				return false
-			}
+	var matches []Object
+	for uid, object := range smallest {
+		if !slices.ContainsFunc(sets, func(set map[types.UID]Object) bool { return set[uid] == nil }) {
+			matches = append(matches, object)
 		}
-		return true
-	})
+	}
+	return ByName(matches)
 }

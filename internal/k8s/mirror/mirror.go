@@ -79,6 +79,8 @@ type store struct {
 	children index[types.UID] // by owner
 	events   index[types.UID] // by the object that they concern
 	labeled  labelIndex
+	// selectors holds those of the Services, by namespace.
+	selectors map[string]map[types.UID]selector
 	// seeksOwners holds the namespaces of [ChildSources].
 	seeksOwners map[string]bool
 	// listeners are the mirrors that have asked for a source. The slice is replaced, never changed, since it is read without the lock.
@@ -113,6 +115,7 @@ func newStore(ctx context.Context, cluster *kube.Cluster) *store {
 		children:    index[types.UID]{},
 		events:      index[types.UID]{},
 		seeksOwners: map[string]bool{},
+		selectors:   map[string]map[types.UID]selector{},
 	}
 	s.ctx, s.stop = context.WithCancel(ctx)
 	return s

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
@@ -22,6 +23,10 @@ type Selection struct {
 func (m *Mirror) Selection(namespace string, selector map[string]string) Selection {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
+	return m.selection(namespace, selector)
+}
+
+func (m *store) selection(namespace string, selector map[string]string) Selection {
 	var selection Selection
 	for _, object := range m.labeled.matching(namespace, selector) {
 		if pod, ok := object.(*corev1.Pod); ok {
@@ -31,6 +36,48 @@ func (m *Mirror) Selection(namespace string, selector map[string]string) Selecti
 		}
 	}
 	return selection
+}
+
+// selector is a Service's, read once. Every run in a namespace looks at all its Services, and there may be a thousand of each.
+type selector struct {
+	service Object
+	name    string
+	labels  map[string]string
+}
+
+func (m *store) indexSelector(object Object) {
+	if object.GetObjectKind().GroupVersionKind().GroupKind() != kinds.Service {
+		return
+	}
+	namespace := object.GetNamespace()
+	if m.selectors[namespace] == nil {
+		m.selectors[namespace] = map[types.UID]selector{}
+	}
+	m.selectors[namespace][object.GetUID()] = selector{object, object.GetName(), routing.Selector(routing.SpecOf(object))}
+}
+
+// HasServices reports whether a Service of the namespace is in view.
+func (m *Mirror) HasServices(namespace string) bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return len(m.selectors[namespace]) > 0
+}
+
+// ServicePods is a Service with the pods that it selects, by name.
+type ServicePods struct {
+	Service Object
+	Pods    []*corev1.Pod
+}
+
+// ServicePods returns the Services of a namespace by their names, all as of one moment.
+func (m *Mirror) ServicePods(namespace string) map[string]ServicePods {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	all := make(map[string]ServicePods, len(m.selectors[namespace]))
+	for _, s := range m.selectors[namespace] {
+		all[s.name] = ServicePods{s.service, m.selection(namespace, s.labels).Pods}
+	}
+	return all
 }
 
 // IdleTemplates returns the pod templates of the workloads that have none of the selected pods.

@@ -6,7 +6,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -20,14 +19,6 @@ import (
 func SpecOf(service runtime.Object) *corev1.ServiceSpec {
 	spec, _ := objectfields.As[corev1.ServiceSpec](objectfields.Of(service), "spec")
 	return spec
-}
-
-// SelectorOf is [Selector] of a Service's spec, and several times quicker than reading all of that.
-func SelectorOf(service runtime.Object) map[string]string {
-	fields := objectfields.Of(service)
-	selector, _, _ := unstructured.NestedStringMap(fields, "spec", "selector")
-	serviceType, _, _ := unstructured.NestedString(fields, "spec", "type")
-	return Selector(&corev1.ServiceSpec{Selector: selector, Type: corev1.ServiceType(serviceType)})
 }
 
 // podTemplate has only the fields that a Service depends on, which makes it several times quicker to read.
