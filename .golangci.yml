@@ -105,9 +105,9 @@ linters:
 
         helm-sdk:
           list-mode: lax
-          files: ["!${base-path}/chart/**"]
+          files: ["!${base-path}/{chart,internal/source/chartfiles}/**"]
           deny:
-            - {pkg: helm.sh/helm, desc: only package chart uses Helm's SDK}
+            - {pkg: helm.sh/helm, desc: only packages chart and chartfiles use Helm's SDK}
 
         sandbox:
           list-mode: lax

@@ -10,13 +10,13 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"github.com/landfall-dev/landfall/internal/base/filescope"
+	"github.com/landfall-dev/landfall/internal/source/chartfiles"
 )
 
 // pack writes a chart as an archive, with the dependencies that were fetched for it.
@@ -46,11 +46,14 @@ func pack(c *helmchart.Chart) ([]byte, error) {
 }
 
 // unpack loads a chart from an archive. It reads nothing else, and so fetches no dependency.
-func unpack(packed []byte) (*helmchart.Chart, error) {
+func unpack(packed []byte) (*helmchart.Chart, error) { return unpackIn(&filescope.Scope{}, packed) }
+
+// unpackIn also holds the archive to the limits of a scope.
+func unpackIn(scope *filescope.Scope, packed []byte) (*helmchart.Chart, error) {
 	if !bytes.HasPrefix(packed, []byte("\x1f\x8b")) {
 		return nil, badSource("this is not a chart's archive, which is a gzipped tar file")
 	}
-	err := new(chartSize).addArchive(bytes.NewReader(packed), 0)
+	err := (&chartSize{scope: scope}).addArchive(bytes.NewReader(packed), 0)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +68,7 @@ func unpack(packed []byte) (*helmchart.Chart, error) {
 func assemble(files []*archive.BufferedFile) (*helmchart.Chart, error) {
 	for _, file := range files {
 		if isChartText(file.Name) {
-			file.Data = withoutMark(file.Data)
+			file.Data = chartfiles.WithoutMark(file.Data)
 		}
 	}
 	c, err := loader.LoadFiles(files)
@@ -84,21 +87,8 @@ func isChartText(name string) bool {
 	for strings.HasPrefix(name, "charts/") {
 		_, name, _ = strings.Cut(strings.TrimPrefix(name, "charts/"), "/")
 	}
-	parsed := []string{"Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml", "values.schema.json"}
 	top, _, _ := strings.Cut(path.Dir(name), "/")
-	return slices.Contains(parsed, name) || top == "templates" || top == "crds"
-}
-
-// withoutMark returns text that has a byte order mark as plain UTF-8, and any other as it is.
-func withoutMark(text []byte) []byte {
-	if len(text) == 0 || text[0] < 0xef {
-		return text
-	}
-	plain, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), text)
-	if err != nil {
-		return text
-	}
-	return plain
+	return slices.Contains(parsedFiles, name) || name == "values.schema.json" || top == "templates" || top == "crds"
 }
 
 // sortSubcharts gives them a fixed order, since Helm loads them in a random one. A dependency gets the first

@@ -41,7 +41,7 @@ type Chart struct {
 var _ helm.Renderer = (*Chart)(nil)
 
 // Load reads a chart and its values. The reference is a folder, an archive, a URL, oci://…, REPO/NAME, or a NAME in
-// options.Repo.
+// options.Repo. A file of values that SOPS has encrypted is an error.
 func Load(ctx context.Context, reference string, options Options) (*Chart, error) {
 	values, origins, err := readValues(ctx, options.Values)
 	if err != nil {
@@ -52,6 +52,17 @@ func Load(ctx context.Context, reference string, options Options) (*Chart, error
 		return nil, err
 	}
 	return &Chart{chart: found, digest: digestOf(found), values: values, origins: origins, crds: &crdCache{}}, nil
+}
+
+// WithValues returns the same chart with other values in place of its own. The chart is not read or downloaded again.
+func (c *Chart) WithValues(ctx context.Context, given Values) (*Chart, error) {
+	values, origins, err := readValues(ctx, given)
+	if err != nil {
+		return nil, err
+	}
+	other := *c
+	other.values, other.origins = values, origins
+	return &other, nil
 }
 
 // Metadata names the chart.

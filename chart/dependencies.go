@@ -175,6 +175,9 @@ func lockedAs(lock *helmchart.Lock, position int, needed requirement) *helmchart
 
 func (f *finder) fetchDependency(ctx context.Context, needed requirement, folder string, parents []string) (*helmchart.Chart, error) {
 	alias, isAlias := repositoryAlias(needed.repository)
+	if isAlias && f.scope.IsConfined() {
+		return nil, badSource("a sync has no list of repositories; write the URL of %q in Chart.yaml", alias)
+	}
 	if isAlias {
 		return nil, badSource("`helm repo list` has no repository %q", alias)
 	}

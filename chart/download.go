@@ -26,7 +26,7 @@ const (
 func newTransport(config *tls.Config) *http.Transport {
 	return &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
-		DialContext:           (&net.Dialer{Timeout: answerTimeout}).DialContext,
+		DialContext:           (&net.Dialer{Timeout: answerTimeout, ControlContext: checkDial}).DialContext,
 		TLSClientConfig:       config,
 		TLSHandshakeTimeout:   answerTimeout,
 		ResponseHeaderTimeout: answerTimeout,

@@ -8,12 +8,17 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/landfall-dev/landfall/internal/base/filescope"
+	"github.com/landfall-dev/landfall/internal/source/chartfiles"
 )
 
 const (
 	maxIndexBytes = 256 << 20
 	// maxParsedBytes bounds what goes through the YAML parser, which needs many times as much memory.
 	maxParsedBytes = 32 << 20
+	// An index with more charts is left to the parser, and so to its limit.
+	maxIndexCharts = 500_000
 )
 
 var errNotAnIndex = badSource("its index.yaml is not the index of a chart repository")
@@ -26,8 +31,8 @@ type indexEntry struct {
 }
 
 // chooseEntry returns the entry for a chart's version or range. It has a URL.
-func chooseEntry(index []byte, name, version string) (indexEntry, error) {
-	charts, err := readIndex(withoutMark(index), name)
+func chooseEntry(scope *filescope.Scope, index []byte, name, version string) (indexEntry, error) {
+	charts, err := readIndex(scope, chartfiles.WithoutMark(index), name)
 	if err != nil {
 		return indexEntry{}, err
 	}
@@ -48,12 +53,17 @@ func chooseEntry(index []byte, name, version string) (indexEntry, error) {
 }
 
 // readIndex returns the entries of the named chart, and at least the names of the others.
-func readIndex(index []byte, name string) (map[string][]indexEntry, error) {
+func readIndex(scope *filescope.Scope, index []byte, name string) (map[string][]indexEntry, error) {
 	var whole struct {
 		Entries map[string][]indexEntry `json:"entries" yaml:"entries"`
 	}
-	if bytes.HasPrefix(bytes.TrimSpace(index), []byte("{")) && json.Unmarshal(index, &whole) == nil && whole.Entries != nil {
-		return whole.Entries, nil
+	if bytes.HasPrefix(bytes.TrimSpace(index), []byte("{")) {
+		if err := weigh(scope, index); err != nil {
+			return nil, err
+		}
+		if json.Unmarshal(index, &whole) == nil && whole.Entries != nil {
+			return whole.Entries, nil
+		}
 	}
 	names, block := cutIndex(index, name)
 	charts := map[string][]indexEntry{}
@@ -63,11 +73,17 @@ func readIndex(index []byte, name string) (map[string][]indexEntry, error) {
 	if len(block) > maxParsedBytes {
 		return nil, tooLarge(maxParsedBytes)
 	}
+	if err := weigh(scope, block); err != nil {
+		return nil, err
+	}
 	if len(names) > 0 && (block == nil || yaml.Unmarshal(block, &charts) == nil) {
 		return charts, nil
 	}
 	if len(index) > maxParsedBytes {
 		return nil, tooLarge(maxParsedBytes)
+	}
+	if err := weigh(scope, index); err != nil {
+		return nil, err
 	}
 	whole.Entries = nil
 	err := yaml.Unmarshal(index, &whole)
@@ -75,6 +91,13 @@ func readIndex(index []byte, name string) (map[string][]indexEntry, error) {
 		return nil, errNotAnIndex
 	}
 	return whole.Entries, nil
+}
+
+func weigh(scope *filescope.Scope, text []byte) error {
+	if !scope.IsConfined() {
+		return nil // The text is large, and would be copied.
+	}
+	return asSourceError(scope.Weigh(string(text)))
 }
 
 // cutIndex finds the charts' names and the lines of one chart by their indentation, since parsing all of a large index takes
@@ -96,7 +119,7 @@ func cutIndex(index []byte, name string) (names []string, block []byte) {
 			return nil, nil
 		case keyIndent == 0 || indent <= keyIndent && text[0] != '-':
 			key, isKey := strings.CutSuffix(string(text), ":")
-			if !isKey || indent < keyIndent || strings.ContainsAny(key, " \t\"'&*!{[<") {
+			if !isKey || indent < keyIndent || strings.ContainsAny(key, " \t\"'&*!{[<") || len(names) == maxIndexCharts {
 				return nil, nil
 			}
 			names, keyIndent, inBlock = append(names, key), indent, key == name

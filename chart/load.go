@@ -12,7 +12,9 @@ import (
 
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/internal/base/spelling"
+	"github.com/landfall-dev/landfall/internal/source/chartfiles"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -28,7 +30,7 @@ type Source struct {
 
 // find returns the chart that a reference names, with all of its dependencies.
 func find(ctx context.Context, reference string, source Source) (*helmchart.Chart, error) {
-	return newFinder().find(ctx, reference, source)
+	return finderFor(ctx).find(ctx, reference, source)
 }
 
 // finder is the state of one search for a chart and its dependencies.
@@ -37,14 +39,19 @@ type finder struct {
 	logins    []string // the files of registry credentials, in the order that they are tried
 	listed    func() (repositoryList, error)
 	plainHTTP bool
+	scope     *filescope.Scope
+	// given are credentials by host, which come before the stored ones.
+	given map[string]chartfiles.Login
 
-	mu      sync.Mutex
-	indexes map[repository]func() ([]byte, error)
-	size    chartSize
+	mu         sync.Mutex
+	indexes    map[repository]func() ([]byte, error)
+	indexBytes int
+	size       chartSize
 }
 
 func newFinder() *finder {
 	return &finder{
+		scope:   &filescope.Scope{},
 		cache:   userCache(),
 		logins:  loginFiles(),
 		listed:  sync.OnceValues(func() (repositoryList, error) { return readRepositoryList(repositoryListFile()) }),
@@ -76,7 +83,7 @@ func (f *finder) find(ctx context.Context, reference string, source Source) (*he
 // locate loads the chart alone. It also returns the chart's folder, if it has one.
 func (f *finder) locate(ctx context.Context, reference, repo, version string) (c *helmchart.Chart, folder string, err error) {
 	switch {
-	case repo != "" && (isPath(reference) || strings.Contains(reference, "://")):
+	case repo != "" && (chartfiles.IsPath(reference) || strings.Contains(reference, "://")):
 		return nil, "", badSource("with --repo, give only the chart's name")
 	case repo != "":
 		c, err = f.fromRepositoryAt(ctx, repo, reference, version)
@@ -88,7 +95,7 @@ func (f *finder) locate(ctx context.Context, reference, repo, version string) (c
 		c, err = f.fromURL(ctx, reference)
 	default:
 		var info fs.FileInfo
-		info, err = os.Stat(reference)
+		info, err = f.scope.Stat(reference)
 		if err != nil {
 			c, err = f.fromListed(ctx, reference, version, err)
 			return c, "", err
@@ -109,9 +116,12 @@ func (f *finder) fromListed(ctx context.Context, reference, version string, notO
 	if errors.Is(notOnDisk, fs.ErrPermission) {
 		return nil, badSource("%w", fs.ErrPermission)
 	}
+	if f.scope.IsConfined() {
+		return nil, badSource("%w", filescope.Reason(notOnDisk))
+	}
 	repoName, name, qualified := strings.Cut(reference, "/")
 	meant := nearestPath(reference)
-	if isPath(reference) || !qualified && meant != "" {
+	if chartfiles.IsPath(reference) || !qualified && meant != "" {
 		return nil, badSource("no such file or folder%s", suggestion(meant))
 	}
 	if !qualified {
@@ -130,10 +140,6 @@ func (f *finder) fromListed(ctx context.Context, reference, version string, notO
 		meant = nearRepo + "/" + name
 	}
 	return nil, badSource("no such file or folder, and `helm repo list` has no repository %q%s", repoName, suggestion(meant))
-}
-
-func isPath(reference string) bool {
-	return filepath.IsAbs(reference) || strings.HasPrefix(reference, ".") || strings.HasSuffix(reference, ".tgz")
 }
 
 // nearestPath returns an existing path that a missing one may be a misspelling of, or "".
@@ -160,15 +166,15 @@ func suggestion(meant string) string {
 
 // loadPath loads a folder or an archive.
 func loadPath(ctx context.Context, path string) (*helmchart.Chart, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, badSource("%w", errors.Unwrap(err))
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err == nil && info.IsDir() {
+	scope := filescope.From(ctx)
+	if info, err := scope.Stat(path); err == nil && info.IsDir() {
 		return loadFolder(ctx, path)
 	}
+	file, err := scope.Open(path)
+	if err != nil {
+		return nil, badSource("%w", filescope.Reason(err))
+	}
+	defer func() { _ = file.Close() }()
 	if filepath.Base(path) == "Chart.yaml" {
 		return nil, badSource("name the chart's folder, %s", filepath.Dir(path))
 	}
@@ -178,7 +184,7 @@ func loadPath(ctx context.Context, path string) (*helmchart.Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	return unpack(packed)
+	return unpackIn(scope, packed)
 }
 
 // sourceError is a mistake in how a chart was named, or in its files.

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -39,7 +40,7 @@ func FuzzIndex(f *testing.F) {
 		f.Add(index)
 	}
 	f.Fuzz(func(t *testing.T, index string) {
-		charts, err := readIndex([]byte(index), "shop")
+		charts, err := readIndex(&filescope.Scope{}, []byte(index), "shop")
 		var whole struct{ Entries map[string][]indexEntry }
 		isJSON := strings.HasPrefix(strings.TrimSpace(index), "{")
 		if err != nil || len(charts["shop"]) == 0 || isJSON || yaml.Unmarshal([]byte(index), &whole) != nil {

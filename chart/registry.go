@@ -74,10 +74,11 @@ func (f *finder) fromRegistry(ctx context.Context, raw, version string) (*helmch
 	}
 	transport := newTransport(nil)
 	defer transport.CloseIdleConnections()
-	login := &registryLogin{files: f.logins, host: reference.repository.Registry}
+	login := &registryLogin{files: f.logins, host: reference.repository.Registry, isConfined: f.scope.IsConfined()}
+	login.given = f.loginAt(&url.URL{Scheme: map[bool]string{false: "https", true: "http"}[f.plainHTTP], Host: login.host})
 	client := &auth.Client{Client: newHTTPClient(transport), Cache: auth.NewCache(), Credential: login.credential}
 	client.SetUserAgent(userAgent)
-	pull := registryPull{cache: f.cache, remote: &remote.Repository{
+	pull := registryPull{cache: f.cache, limit: f.limit(), remote: &remote.Repository{
 		Reference: reference.repository, Client: client, PlainHTTP: f.plainHTTP,
 	}}
 	packed, err := pull.archive(ctx, reference, version)
@@ -88,7 +89,7 @@ func (f *finder) fromRegistry(ctx context.Context, raw, version string) (*helmch
 	if err != nil {
 		return nil, registryError(err, login)
 	}
-	c, err := unpack(packed)
+	c, err := unpackIn(f.scope, packed)
 	if err != nil || reference.digest == "" {
 		return c, err
 	}
@@ -128,6 +129,7 @@ func registryError(err error, login *registryLogin) error {
 type registryPull struct {
 	remote *remote.Repository
 	cache  digestCache
+	limit  int64
 }
 
 func (p registryPull) archive(ctx context.Context, reference ociReference, version string) ([]byte, error) {
@@ -142,8 +144,8 @@ func (p registryPull) archive(ctx context.Context, reference ociReference, versi
 		return nil, badSource("what the registry has there is not a chart; it may be an image")
 	}
 	layer := manifest.Layers[i]
-	if layer.Size > maxChartBytes {
-		return nil, tooLarge(maxChartBytes)
+	if layer.Size > p.limit {
+		return nil, tooLarge(p.limit)
 	}
 	return p.cache.fetch(layer.Digest, func() ([]byte, error) {
 		body, err := p.remote.Blobs().Fetch(ctx, layer)
@@ -151,7 +153,7 @@ func (p registryPull) archive(ctx context.Context, reference ociReference, versi
 			return nil, err
 		}
 		defer func() { _ = body.Close() }()
-		return readUpTo(body, maxChartBytes)
+		return readUpTo(body, p.limit)
 	})
 }
 

@@ -8,8 +8,11 @@ import (
 	"path/filepath"
 
 	"helm.sh/helm/v4/pkg/helmpath"
+	"oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
+
+	"github.com/landfall-dev/landfall/internal/source/chartfiles"
 )
 
 // loginFiles returns where `helm registry login` and `docker login` keep credentials, or name the helpers that do.
@@ -31,10 +34,17 @@ type registryLogin struct {
 	files            []string
 	host             string
 	used, unreadable string
+	// given is for the host, and comes before the files.
+	given      chartfiles.Login
+	isConfined bool
 }
 
 // credential passes over a broken file or helper, since a public chart needs neither.
 func (l *registryLogin) credential(ctx context.Context, host string) (auth.Credential, error) {
+	// The client asks under the name of the server, which for Docker Hub is not that of the registry.
+	if l.given != (chartfiles.Login{}) && host == (registry.Reference{Registry: l.host}).Host() {
+		return auth.Credential{Username: l.given.Username, Password: l.given.Password}, nil
+	}
 	for _, file := range l.files {
 		var found auth.Credential
 		store, err := credentials.NewStore(file, credentials.StoreOptions{DetectDefaultNativeStore: true})
@@ -54,6 +64,8 @@ func (l *registryLogin) credential(ctx context.Context, host string) (auth.Crede
 
 func (l *registryLogin) hint() string {
 	switch {
+	case l.isConfined:
+		return confinedLoginHint
 	case l.used != "":
 		return fmt.Sprintf("check the chart's name, and the credentials for %s in %s", l.host, l.used)
 	case l.unreadable != "":

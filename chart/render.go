@@ -64,6 +64,9 @@ func (r *rendering) run(ctx context.Context, options helm.RenderOptions) (err er
 	if err := r.coalesce(); err != nil {
 		return err
 	}
+	if err := r.checkNoCiphertext(); err != nil {
+		return err
+	}
 	if errs := r.checkSchemas(ctx, r.tree, nil); len(errs) > 0 {
 		return errs
 	}

@@ -13,7 +13,9 @@ import (
 	"github.com/opencontainers/go-digest"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/internal/base/smallfile"
+	"github.com/landfall-dev/landfall/internal/source/chartfiles"
 )
 
 // repository is an HTTP repository, as Helm's list has it. Helm's own client is not used: it cannot be interrupted, has no
@@ -36,11 +38,11 @@ func (f *finder) fromURL(ctx context.Context, raw string) (*helmchart.Chart, err
 	if err != nil {
 		return nil, err
 	}
-	packed, err := repo.get(ctx, address, maxChartBytes)
+	packed, err := repo.get(ctx, address, f.limit())
 	if err != nil {
 		return nil, err
 	}
-	c, err := unpack(packed)
+	c, err := unpackIn(f.scope, packed)
 	if err != nil && !strings.HasSuffix(address.Path, ".tgz") {
 		return nil, fmt.Errorf("%w; for a repository, give its URL with --repo and the chart's name with --chart", err)
 	}
@@ -53,7 +55,11 @@ func (f *finder) repositoryAt(raw string) (repository, *url.URL, error) {
 		return repository{}, nil, err
 	}
 	list, err := f.listed()
-	return list.at(address), address, err
+	repo := list.at(address)
+	if login := f.loginAt(address); login != (chartfiles.Login{}) {
+		repo.Username, repo.Password = login.Username, login.Password
+	}
+	return repo, address, err
 }
 
 // fromRepositoryAt finds a chart by name in the HTTP repository or the registry's folder at a URL.
@@ -76,7 +82,7 @@ func (f *finder) fromRepository(ctx context.Context, repo repository, name, vers
 	if address.Scheme == "oci" {
 		return f.fromRegistry(ctx, address.String(), "")
 	}
-	download := func() ([]byte, error) { return repo.get(ctx, address, maxChartBytes) }
+	download := func() ([]byte, error) { return repo.get(ctx, address, f.limit()) }
 	var packed []byte
 	stated := digest.NewDigestFromEncoded(digest.SHA256, strings.ToLower(strings.TrimPrefix(entry.Digest, "sha256:")))
 	if stated.Validate() == nil {
@@ -87,7 +93,7 @@ func (f *finder) fromRepository(ctx context.Context, repo repository, name, vers
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", shownURL(address.String()), err)
 	}
-	return unpack(packed)
+	return unpackIn(f.scope, packed)
 }
 
 // lookUp returns the index's entry for a chart, and the address of its archive.
@@ -100,7 +106,7 @@ func (f *finder) lookUp(ctx context.Context, repo repository, name, version stri
 	if err != nil {
 		return indexEntry{}, nil, fmt.Errorf("index.yaml: %w", err)
 	}
-	entry, err := chooseEntry(index, name, version)
+	entry, err := chooseEntry(f.scope, index, name, version)
 	if err != nil {
 		return indexEntry{}, nil, err
 	}
@@ -122,7 +128,11 @@ func (f *finder) indexOf(ctx context.Context, repo repository, base *url.URL) ([
 	f.mu.Lock()
 	download := f.indexes[repo]
 	if download == nil {
-		download = sync.OnceValues(func() ([]byte, error) { return repo.get(ctx, base.JoinPath("index.yaml"), maxIndexBytes) })
+		limit := int64(maxIndexBytes)
+		if f.scope.IsConfined() {
+			limit = maxConfinedIndexBytes
+		}
+		download = sync.OnceValues(func() ([]byte, error) { return f.counted(repo.get(ctx, base.JoinPath("index.yaml"), limit)) })
 		f.indexes[repo] = download
 	}
 	f.mu.Unlock()
@@ -157,6 +167,9 @@ func (r repository) get(ctx context.Context, address *url.URL, limit int64) ([]b
 		hint = "check the repository's user and password"
 	} else if r.Username != "" {
 		hint = "the repository's credentials go to another host only after `helm repo add --pass-credentials`"
+	}
+	if filescope.From(ctx).IsConfined() {
+		hint = confinedLoginHint
 	}
 	response, err := newHTTPClient(transport).Do(request)
 	if err != nil {
@@ -204,14 +217,14 @@ func (r repository) transport(base *url.URL) (repositoryTransport, error) {
 			return repositoryTransport{}, badSource("the repository's caFile: %w", err)
 		}
 		own.RootCAs = x509.NewCertPool()
-		if !own.RootCAs.AppendCertsFromPEM(withoutMark(authority)) {
+		if !own.RootCAs.AppendCertsFromPEM(chartfiles.WithoutMark(authority)) {
 			return repositoryTransport{}, badSource("the repository's caFile, %s, has no certificate", r.CAFile)
 		}
 		other.RootCAs, err = x509.SystemCertPool()
 		if err != nil {
 			other.RootCAs = x509.NewCertPool()
 		}
-		other.RootCAs.AppendCertsFromPEM(withoutMark(authority))
+		other.RootCAs.AppendCertsFromPEM(chartfiles.WithoutMark(authority))
 	}
 	if r.CertFile != "" && r.KeyFile != "" {
 		pair, err := tls.LoadX509KeyPair(r.CertFile, r.KeyFile)

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/landfall-dev/landfall/internal/base/smallfile"
+	"github.com/landfall-dev/landfall/internal/source/chartfiles"
 )
 
 // repositoryList is what `helm repo add` has stored.
@@ -33,7 +34,7 @@ func readRepositoryList(path string) (repositoryList, error) {
 	var file struct {
 		Repositories repositoryList `json:"repositories"`
 	}
-	err = yaml.Unmarshal(withoutMark(text), &file)
+	err = yaml.Unmarshal(chartfiles.WithoutMark(text), &file)
 	if err != nil {
 		// The parser's message can quote a password.
 		where := regexp.MustCompile(` line \d+`).FindString(err.Error())

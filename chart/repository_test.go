@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
 
@@ -242,19 +243,19 @@ var indexLayouts = map[string]string{
 func TestAnIndexInAnyLayout(t *testing.T) {
 	t.Parallel()
 	for layout, index := range indexLayouts {
-		entry, err := chooseEntry([]byte(index), "shop", "")
+		entry, err := chooseEntry(&filescope.Scope{}, []byte(index), "shop", "")
 		if err != nil || entry.Version != "1.0" || entry.URLs[0] != "a.tgz" {
 			t.Errorf("%s: got %+v, %v", layout, entry, err)
 		}
 	}
 	for _, index := range []string{"", "<html>Sign in</html>", "{}", "entries: 5"} {
-		_, err := chooseEntry([]byte(index), "shop", "")
+		_, err := chooseEntry(&filescope.Scope{}, []byte(index), "shop", "")
 		if err != errNotAnIndex {
 			t.Errorf("%q: got %v", index, err)
 		}
 	}
 	// An index that is too large to parse shows that only the one chart is.
 	large := indexLayouts["Helm's"] + "# " + strings.Repeat("a", maxParsedBytes)
-	_, err := chooseEntry([]byte(large), "shop", "")
+	_, err := chooseEntry(&filescope.Scope{}, []byte(large), "shop", "")
 	mustDo(t, err)
 }

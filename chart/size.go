@@ -2,9 +2,15 @@ package chart
 
 import (
 	"archive/tar"
+	"bytes"
 	"compress/gzip"
 	"io"
+	"path"
+	"slices"
 	"strings"
+
+	"github.com/landfall-dev/landfall/internal/base/filescope"
+	"github.com/landfall-dev/landfall/internal/source/chartfiles"
 )
 
 // The limits on a chart with all of its subcharts, which docs/limits.md states.
@@ -22,6 +28,8 @@ var errChartTooLarge = badSource("the chart is larger than the limit of %d MiB",
 type chartSize struct {
 	bytes int64
 	files int
+	// scope may have lower limits. It is nil if only sizes are added up.
+	scope *filescope.Scope
 }
 
 func (s *chartSize) addFile(name string, size int64) error {
@@ -62,7 +70,10 @@ func (s *chartSize) addArchive(packed io.Reader, depth int) error {
 		}
 		err = s.addFile(header.Name, min(header.Size, maxChartBytes)+before-stream.N)
 		if err == nil {
-			err = s.addSubchart(header.Name, reader, depth+1)
+			err = asSourceError(s.scope.Count(header.Size))
+		}
+		if err == nil {
+			err = s.addContent(header.Name, reader, depth+1)
 		}
 		if err != nil {
 			return err
@@ -71,10 +82,29 @@ func (s *chartSize) addArchive(packed io.Reader, depth int) error {
 	}
 }
 
-// addSubchart counts what is in a file, if Helm may unpack it.
-func (s *chartSize) addSubchart(name string, content io.Reader, depth int) error {
+// parsedFiles are the YAML that Helm decodes as it loads a chart.
+var parsedFiles = []string{"Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml"}
+
+// addContent counts what is in a file, if Helm may unpack or parse it.
+func (s *chartSize) addContent(name string, content io.Reader, depth int) error {
+	// Helm cleans a name, and takes a backslash for a separator.
+	base := path.Base(path.Clean(strings.ReplaceAll(name, `\`, "/")))
+	if s.scope.IsConfined() && slices.Contains(parsedFiles, base) {
+		text, _ := io.ReadAll(content)
+		if err := s.scope.WeighStrictly(string(chartfiles.WithoutMark(text))); err != nil {
+			return badSource("%s: %w", name, err)
+		}
+		content = bytes.NewReader(text)
+	}
 	if !strings.Contains(name, "charts") || !strings.Contains(name, ".tgz") {
 		return nil
 	}
 	return s.addArchive(content, depth)
+}
+
+func asSourceError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return sourceError{err}
 }

@@ -9,14 +9,17 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/strvals"
 
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/internal/base/interrupt"
 	"github.com/landfall-dev/landfall/internal/base/smallfile"
 	"github.com/landfall-dev/landfall/internal/base/textfile"
 	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
+	"github.com/landfall-dev/landfall/internal/source/chartfiles"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -25,6 +28,7 @@ const maxDownloadedValues = 4 << 20
 
 // valuesReader lays each source of values over the earlier ones.
 type valuesReader struct {
+	scope   *filescope.Scope
 	stdin   io.Reader
 	values  map[string]any
 	origins []origin
@@ -33,7 +37,7 @@ type valuesReader struct {
 
 // readValues merges the values in Helm's order, and notes where each was written.
 func readValues(ctx context.Context, given Values) (map[string]any, []origin, error) {
-	r := valuesReader{stdin: given.Stdin, values: map[string]any{}}
+	r := valuesReader{scope: filescope.From(ctx), stdin: given.Stdin, values: map[string]any{}}
 	if r.stdin == nil {
 		r.stdin = os.Stdin
 	}
@@ -64,7 +68,7 @@ func (r *valuesReader) addFile(ctx context.Context, path string) {
 		r.errors = append(r.errors, failure)
 		return
 	}
-	values, origins, failure := parseValues(nameOfFile(path), raw)
+	values, origins, failure := parseValues(r.scope, nameOfFile(path), raw)
 	if failure != nil {
 		r.errors = append(r.errors, failure)
 		return
@@ -85,13 +89,15 @@ func nameOfFile(path string) string {
 func (r *valuesReader) read(ctx context.Context, path string) (string, *manifest.Error) {
 	raw, err := interrupt.Run(ctx, func() (string, error) {
 		switch {
+		case r.scope.IsConfined():
+			// Whatever the path looks like, it can only be a file.
 		case textfile.IsURL(path):
 			return textfile.Download(ctx, path, maxDownloadedValues)
 		case path == "-":
 			data, err := smallfile.ReadAll(r.stdin)
 			return string(data), err
 		}
-		data, err := smallfile.Read(path)
+		data, err := r.scope.ReadSmall(path)
 		return string(data), err
 	})
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
@@ -114,6 +120,10 @@ var firstKey = regexp.MustCompile(`^[\w.\\/\[\]-]+=`)
 // addFlags leaves the parser's words out of its errors. They quote what follows a comma, which may be half a password.
 func (r *valuesReader) addFlags(flag string, arguments []string, set setter, expected string) {
 	for _, argument := range arguments {
+		if err := r.scope.Count(indexBytes(argument)); err != nil {
+			r.errors = append(r.errors, unusable(flag, err))
+			return
+		}
 		alone := map[string]any{}
 		err := set(argument, alone)
 		message := expected
@@ -133,6 +143,17 @@ func (r *valuesReader) addFlags(flag string, arguments []string, set setter, exp
 		key := strings.TrimSuffix(firstKey.FindString(argument), "=")
 		r.errors = append(r.errors, &manifest.Error{File: strings.TrimSpace(flag + " " + key), Field: key, Message: message})
 	}
+}
+
+var listIndex = regexp.MustCompile(`\[\+?(\d+)\]`)
+
+// indexBytes is about what the lists of an argument take, since a[60000]=x makes one with that many items.
+func indexBytes(argument string) (size int64) {
+	for _, match := range listIndex.FindAllStringSubmatch(argument, -1) {
+		index, _ := strconv.Atoi(match[1])
+		size += 256 * int64(min(index, strvals.MaxIndex))
+	}
+	return size
 }
 
 func setJSON(argument string, into map[string]any) error {
@@ -155,12 +176,19 @@ func (r *valuesReader) fileSetter(ctx context.Context) setter {
 	return func(argument string, into map[string]any) error {
 		return strvals.ParseIntoFile(argument, into, func(name []rune) (any, error) {
 			path := string(name)
+			if beside := chartfiles.From(ctx).Beside; beside != nil {
+				path = beside(path)
+			}
 			if _, known := contents[path]; !known {
 				raw, failure := r.read(ctx, path)
 				if failure != nil {
 					return nil, failure
 				}
-				contents[path] = raw
+				plain, err := r.scope.Content(nameOfFile(path), raw)
+				if err != nil {
+					return nil, unusable(nameOfFile(path), err)
+				}
+				contents[path] = plain
 			}
 			return contents[path], nil
 		})

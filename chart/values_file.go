@@ -9,21 +9,26 @@ import (
 	"go.yaml.in/yaml/v3"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
+	"github.com/landfall-dev/landfall/internal/base/ciphertext"
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/internal/base/textfile"
 	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
 // parseValues reads a values file. Each of its documents is laid over the one before, and is an origin of its own.
-func parseValues(name, raw string) (map[string]any, []origin, *manifest.Error) {
-	text, damaged, err := textfile.Decode(raw)
+func parseValues(scope *filescope.Scope, name, raw string) (map[string]any, []origin, *manifest.Error) {
+	text, damaged, err := scope.Documents(name, raw)
 	if err != nil {
-		return nil, nil, &manifest.Error{File: name, Message: err.Error()}
+		return nil, nil, unusable(name, err)
 	}
 	merged := map[string]any{}
 	var origins []origin
 	for offset, document := range yamlDocuments(text) {
 		values, keys, failure := parseValuesDocument(document, damaged)
+		if failure == nil && ciphertext.IsMentioned(document) {
+			failure = checkDecrypted(values)
+		}
 		if failure != nil {
 			failure.File, failure.Line = name, offset+max(failure.Line, 1)
 			return nil, nil, failure

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 )
 
 // What both accept of a plain text, we read as Helm does. Every key then has an origin.
@@ -15,7 +17,7 @@ func FuzzValuesFile(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		values, origins, failure := parseValues("values.yaml", text)
+		values, origins, failure := parseValues(&filescope.Scope{}, "values.yaml", text)
 		if failure != nil {
 			return
 		}

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -174,7 +175,7 @@ func (r *rendering) whereWrittenExactly(path []string) (file string, line int) {
 func whereDefault(c *helmchart.Chart, path []string) (file string, line int) {
 	for _, raw := range c.Raw {
 		if raw.Name == "values.yaml" {
-			_, origins, _ := parseValues(c.ChartFullPath()+"/"+raw.Name, string(raw.Data))
+			_, origins, _ := parseValues(&filescope.Scope{}, c.ChartFullPath()+"/"+raw.Name, string(raw.Data))
 			file, line = lastToSet(origins, path)
 		}
 	}

@@ -35,6 +35,8 @@ type inventory struct {
 	values        func() map[string]any
 	concealValues func(*manifest.Redactor)
 	notes         string
+	// decrypted are the values that were encrypted in the input.
+	decrypted []string
 	// recordedProblems are those that the revision's run ended with.
 	recordedProblems []health.Problem
 	// keptRules are the revision's health rules, and givenRules the viewer's, which are laid over them.

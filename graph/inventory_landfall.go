@@ -107,6 +107,7 @@ func (r *loader) addContent(inv *inventory, revision *record.Revision) {
 			}
 		}
 	}
+	inv.decrypted = revision.Concealed()
 	if r.forVerdict {
 		decoder.shared = &r.listed
 	} else if values := decoder.decode(revision.Values); values != nil {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podlogs"
 	"github.com/landfall-dev/landfall/kube"
@@ -117,6 +118,7 @@ func (inv *inventory) conceal(redactor *manifest.Redactor) {
 	for _, m := range slices.Concat(inv.members, inv.hookObjects, inv.unserved) {
 		redactor.Add(m.content)
 	}
+	redactor.Add(helmvalues.Decrypted(inv.decrypted))
 	if inv.concealValues != nil {
 		inv.concealValues(redactor)
 	}

@@ -28,6 +28,10 @@ func (p *part) read(aliasBytes *atomic.Int64) {
 		p.errors = Errors{p.document.errorAt(c.refusal.line, c.refusal.message)}
 		return
 	}
+	if refusal := p.document.refuseCiphertext(value, root); refusal != nil {
+		p.errors = Errors{refusal}
+		return
+	}
 	if value != nil || len(c.notes) > 0 {
 		p.extract(value, root, nil, c.notes)
 	}

@@ -8,12 +8,13 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/internal/base/interrupt"
-	"github.com/landfall-dev/landfall/internal/base/textfile"
 )
 
 // input gathers the documents of one call and holds them to the limits.
 type input struct {
+	scope       *filescope.Scope
 	parts       []part
 	size        int
 	aliasBytes  atomic.Int64
@@ -40,7 +41,7 @@ func (in *input) load(name string, read func(limit int) (string, error)) {
 		return
 	}
 	in.size += len(raw)
-	text, damaged, err := textfile.Decode(raw)
+	text, damaged, err := in.scope.Documents(name, raw)
 	if err != nil {
 		in.fail(name, err)
 		return
@@ -56,7 +57,10 @@ func (in *input) load(name string, read func(limit int) (string, error)) {
 }
 
 func (in *input) fail(name string, err error) {
-	inputErr := &Error{File: name, Message: err.Error()}
+	inputErr, isPlaced := errors.AsType[*Error](err)
+	if !isPlaced {
+		inputErr = &Error{File: name, Message: err.Error()}
+	}
 	if errors.Is(err, errInputSize) || errors.Is(err, errObjectCount) {
 		in.refusal = inputErr
 		return

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/internal/base/interrupt"
 	"github.com/landfall-dev/landfall/internal/base/textfile"
 )
@@ -34,9 +34,9 @@ func Parse(name string, data []byte) ([]Object, error) {
 // an http or https URL, or "-".
 //
 // The error is the context's, or Errors with every input error. In that case the objects that could be read are
-// returned too; of an object given twice, the first.
+// returned too; of an object given twice, the first. A file that SOPS has encrypted is an input error.
 func (r Reader) Read(ctx context.Context, paths ...string) ([]Object, error) {
-	var in input
+	in := input{scope: filescope.From(ctx)}
 	names := make([]string, len(paths))
 	for i, path := range paths {
 		switch {
@@ -56,7 +56,7 @@ func (r Reader) Read(ctx context.Context, paths ...string) ([]Object, error) {
 
 // Parse is like Read for bytes in memory. The name stands for the file in objects and errors.
 func (r Reader) Parse(name string, data []byte) ([]Object, error) {
-	var in input
+	in := input{scope: &filescope.Scope{}}
 	in.load(name, func(limit int) (string, error) {
 		if len(data) > limit {
 			return "", errInputSize
@@ -75,7 +75,7 @@ func (r Reader) readStdin(ctx context.Context, in *input, name string) {
 }
 
 func (r Reader) readPath(ctx context.Context, in *input, path string) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if info, err := in.scope.Stat(path); err == nil && info.IsDir() {
 		r.readDir(ctx, in, path)
 		return
 	}
@@ -84,21 +84,21 @@ func (r Reader) readPath(ctx context.Context, in *input, path string) {
 
 // readDir does not follow links to directories, so it cannot loop.
 func (r Reader) readDir(ctx context.Context, in *input, dir string) {
-	entries, err := os.ReadDir(dir)
+	entries, err := in.scope.ReadDir(dir)
 	if err != nil {
-		in.fail(dir, withoutPath(err))
+		in.fail(dir, filescope.Reason(err))
 	}
 	for _, entry := range entries {
 		if ctx.Err() != nil || in.refusal != nil {
 			return
 		}
 		path := filepath.Join(dir, entry.Name())
-		switch ext := filepath.Ext(path); {
+		switch {
 		case entry.IsDir() && r.Recursive:
 			r.readDir(ctx, in, path)
 		case entry.IsDir():
 			in.skippedDirs = true
-		case ext == ".yaml" || ext == ".yml" || ext == ".json":
+		case textfile.IsManifest(entry.Name()):
 			in.load(path, func(limit int) (string, error) { return readFile(ctx, path, limit) })
 		}
 	}
@@ -108,7 +108,7 @@ func (r Reader) readDir(ctx context.Context, in *input, dir string) {
 // ends lasts until its stream next yields or closes.
 func readFile(ctx context.Context, path string, limit int) (string, error) {
 	text, err := interrupt.Run(ctx, func() (string, error) {
-		file, err := os.Open(path)
+		file, err := filescope.From(ctx).Open(path)
 		if err != nil {
 			return "", err
 		}
@@ -118,7 +118,7 @@ func readFile(ctx context.Context, path string, limit int) (string, error) {
 		}
 		return readAll(file, limit)
 	})
-	return text, withoutPath(err)
+	return text, filescope.Reason(err)
 }
 
 func fetch(ctx context.Context, address string, limit int) (string, error) {
@@ -145,12 +145,4 @@ func readAll(source io.Reader, limit int) (string, error) {
 		return "", errInputSize
 	}
 	return string(data), nil
-}
-
-// withoutPath drops the path from a file system error, because an Error starts with it already.
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }

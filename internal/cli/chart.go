@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"context"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -78,13 +76,6 @@ func (input *inputFlags) checkChartRelease(release string) error {
 		return usageErrorf("--chart needs --release NAME, which the chart's templates see as .Release.Name")
 	}
 	return nil
-}
-
-func (input *inputFlags) loadChart(ctx context.Context, stdin io.Reader) (*chart.Chart, error) {
-	options := input.chart.options
-	options.Files = input.files
-	options.Stdin = stdin
-	return chart.Load(ctx, input.chart.reference, options)
 }
 
 // refuseCharts explains that a chart is not manifests. Reading it would give an error for each of its files.

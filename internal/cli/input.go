@@ -2,17 +2,15 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/landfall-dev/landfall/internal/app/op"
-	"github.com/landfall-dev/landfall/internal/base/interrupt"
+	"github.com/landfall-dev/landfall/internal/app/project"
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
-	"github.com/landfall-dev/landfall/internal/source/kustomize"
+	"github.com/landfall-dev/landfall/internal/source/sops"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -42,68 +40,47 @@ func addInputFlags(cmd *cobra.Command) *inputFlags {
 
 func (input *inputFlags) given() bool { return len(input.files) > 0 || input.kustomization != "" }
 
-// load returns the chart or the objects.
-func (a *app) load(ctx context.Context, input *inputFlags) (op.Input, error) {
+// forLoader returns the input as landfall.yaml would have it.
+func (input *inputFlags) forLoader() project.Input {
+	in := project.Input{Recursive: input.recursive, Kustomize: input.kustomization, AnyNamespace: input.anyNamespace}
 	if !input.isChart() {
-		objects, err := a.read(ctx, input)
-		return op.Input{Objects: objects}, err
+		in.Files = input.files
+		return in
 	}
-	loaded, err := input.loadChart(ctx, a.in)
-	if err != nil {
+	options := input.chart.options
+	in.Chart, in.Repo, in.Version, in.PlainHTTP = input.chart.reference, options.Repo, options.Version, options.PlainHTTP
+	in.Values, in.Set, in.SetString = input.files, options.Set, options.SetString
+	in.SetJSON, in.SetFile, in.SetLiteral = options.SetJSON, options.SetFile, options.SetLiteral
+	return in
+}
+
+// load returns the chart or the objects, or all the input errors in them.
+func (a *app) load(ctx context.Context, input *inputFlags) (op.Input, error) {
+	in := input.forLoader()
+	if !input.isChart() && !input.given() {
+		return op.Input{}, usageErrorf("say what to read, with -f FILE or -k DIR")
+	}
+	if err := refuseCharts(in.Files); err != nil {
 		return op.Input{}, err
 	}
-	return op.Input{Chart: loaded}, nil
-}
-
-// read returns the objects, or all the input errors in them. Input that parses is not checked against the built-in
-// schemas here, because the cluster may know fields that they do not.
-func (a *app) read(ctx context.Context, input *inputFlags) ([]manifest.Object, error) {
-	var (
-		objects []manifest.Object
-		err     error
-	)
-	switch {
-	case !input.given():
-		return nil, usageErrorf("say what to read, with -f FILE or -k DIR")
-	case input.kustomization != "":
-		objects, err = interrupt.Run(ctx, func() ([]manifest.Object, error) { return kustomize.Build(input.kustomization) })
-	default:
-		objects, err = a.readFiles(ctx, input)
-	}
-	// The run is going to fail anyway, so the schema errors of the objects that did parse are reported with the rest.
-	var inputErrors, more manifest.Errors
-	if errors.As(err, &inputErrors) && len(objects) > 0 && errors.As(validate(ctx, objects), &more) {
-		return nil, append(inputErrors, more...)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if input.anyNamespace {
-		return objects, nil
-	}
-	return objects, interrupt.Do(ctx, func() error { return a.checkNamespace(objects) })
-}
-
-func (a *app) readFiles(ctx context.Context, input *inputFlags) ([]manifest.Object, error) {
-	if err := refuseCharts(input.files); err != nil {
-		return nil, err
-	}
 	warnings := 0
-	reader := manifest.Reader{Recursive: input.recursive, Stdin: a.in, Warn: func(warning *manifest.Error) {
+	loader := project.Loader{Keys: sops.KeysFromEnvironment(), Stdin: a.in, Warn: func(warning *manifest.Error) {
 		warnings++
 		if warnings <= manifest.MaxListed {
 			a.err.Warning(warning.Error())
 		}
 	}}
-	objects, err := reader.Read(ctx, input.files...)
+	loaded, err := loader.LoadFlags(ctx, in, a.namespaceFlag())
 	if warnings > manifest.MaxListed {
 		a.err.Line("and " + terminal.Plural(warnings-manifest.MaxListed, "more warning"))
 	}
-	return objects, err
+	return loaded, err
 }
 
-func validate(ctx context.Context, objects []manifest.Object) error {
-	return interrupt.Do(ctx, func() error { return manifest.Validate(objects) })
+// read is load for a command that takes no chart.
+func (a *app) read(ctx context.Context, input *inputFlags) ([]manifest.Object, error) {
+	loaded, err := a.load(ctx, input)
+	return loaded.Objects, err
 }
 
 // connectAndLoad connects while it loads. Bad input is reported first, and without waiting for the cluster.
@@ -120,7 +97,7 @@ func (a *app) connectAndLoad(ctx context.Context, input *inputFlags) (*kube.Clus
 			return err
 		})
 	})
-	// A Kustomize build replaces http.DefaultTransport, which an authentication plugin could pick up meanwhile.
+	// A Kustomize build may replace http.DefaultTransport, which an authentication plugin could pick up meanwhile.
 	if input.kustomization == "" {
 		connect()
 	}
@@ -133,20 +110,4 @@ func (a *app) connectAndLoad(ctx context.Context, input *inputFlags) (*kube.Clus
 		return nil, op.Input{}, err
 	}
 	return cluster, loaded, nil
-}
-
-// checkNamespace refuses an object whose own namespace is not the one that -n names, as kubectl does.
-func (a *app) checkNamespace(objects []manifest.Object) error {
-	var inputErrors manifest.Errors
-	for _, object := range objects {
-		flag, own := a.namespaceFlag(), object.GetNamespace()
-		if flag != "" && own != "" && own != flag {
-			message := fmt.Sprintf("its namespace is %q, but -n says %q; to allow that, add --any-namespace", own, flag)
-			inputErrors = append(inputErrors, object.ErrorAt("metadata.namespace", message))
-		}
-	}
-	if len(inputErrors) > 0 {
-		return inputErrors
-	}
-	return nil
 }

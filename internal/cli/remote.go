@@ -14,6 +14,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/agent/job"
 	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/base/smallfile"
+	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -123,7 +124,7 @@ func (a *app) applyRemotely(
 		result, err := a.runRemotely(ctx, c, spec, progress)
 		report.result = result
 		if failure, ok := errors.AsType[*job.Failure](err); ok && len(failure.InputErrors) > 0 && request.Chart == nil {
-			locateInputErrors(failure, request.Objects)
+			locateInputErrors(failure, request.Objects, request.Decrypted)
 		}
 		if result == nil {
 			err = nothingApplied(err)
@@ -134,7 +135,7 @@ func (a *app) applyRemotely(
 
 // locateInputErrors moves each of a job's input errors to the line of its field. The agent has the objects but not
 // their files, so it knows only the line where each object starts, and not how a value was spelt.
-func locateInputErrors(failure *job.Failure, objects []manifest.Object) {
+func locateInputErrors(failure *job.Failure, objects []manifest.Object, decrypted []string) {
 	byStart := map[manifest.Error]manifest.Object{}
 	for _, object := range objects {
 		byStart[manifest.Error{File: object.File, Line: object.Line, Object: object.ID()}] = object
@@ -146,6 +147,7 @@ func locateInputErrors(failure *job.Failure, objects []manifest.Object) {
 	// Where the same error is found locally, its message is better: it quotes the value as the file has it.
 	localMessages := map[manifest.Error]string{}
 	localErrors, _ := errors.AsType[manifest.Errors](manifest.Validate(objects))
+	helmvalues.ConcealIn(localErrors, decrypted)
 	for _, local := range localErrors {
 		localMessages[withoutMessage(*local)] = local.Message
 	}

@@ -19,7 +19,8 @@ func newRender(a *app) *cobra.Command {
 		Short: "Print the YAML that an apply would take into the cluster",
 		Long: `Render prints the objects of the input, with a chart's crds/ and hooks, and writes nothing. For a
 chart it asks the cluster what apply would ask, unless --offline is given. The values of Secrets,
-their copies, and values that look like credentials are hidden, unless --show-secrets is given.`,
+their copies, values that were encrypted, and those that look like credentials are hidden, unless
+--show-secrets is given.`,
 		Example: `  landfall render --chart ./chart --release shop -f prod.yaml
   landfall render --chart ./chart --offline
   landfall render -k overlays/prod`,

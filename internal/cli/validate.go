@@ -52,8 +52,9 @@ func newValidate(a *app) *cobra.Command {
 			}
 			return err
 		case output.isJSON():
-			// Plain manifests keep all but their Secrets' own values, since whoever names the files can read them.
-			if input.isChart() {
+			// Plain manifests keep all but their Secrets' own values, since whoever names the files can read them,
+			// unless they are encrypted.
+			if input.isChart() || rendering.HasDecrypted() {
 				rendering.Conceal()
 			}
 			for _, object := range rendering.Objects {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -40,7 +41,7 @@ func newWait(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var objects []manifest.Object
+		var loaded op.Input
 		switch {
 		case options.Policy.NoWait:
 			return usageErrorf("wait cannot take --wait=false")
@@ -49,12 +50,13 @@ func newWait(a *app) *cobra.Command {
 		case input.given() == (len(args) > 0):
 			return usageErrorf("name the objects to wait for, as in deployment/web, or give their files with -f, but not both")
 		case input.given():
-			objects, err = a.read(ctx, input)
+			loaded, err = a.load(ctx, input)
 			if err != nil {
 				return err
 			}
 		}
-		for _, object := range objects {
+		options.Conceal = append(options.Conceal, helmvalues.Decrypted(loaded.Decrypted))
+		for _, object := range loaded.Objects {
 			options.Conceal = append(options.Conceal, object.Unstructured)
 		}
 		cluster, err := a.connect(ctx)
@@ -64,7 +66,7 @@ func newWait(a *app) *cobra.Command {
 		defer cluster.Close()
 		var ids []manifest.ID
 		if input.given() {
-			ids, err = identify(ctx, cluster, objects, options.For == rollout.ForDeleted)
+			ids, err = identify(ctx, cluster, loaded.Objects, options.For == rollout.ForDeleted)
 		} else {
 			ids, err = resolveNames(ctx, cluster, args)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podlogs"
@@ -37,6 +38,8 @@ type concealer struct {
 	known *sync.Map
 	// credentials knows those among the values of the release's chart. It is nil outside a release.
 	credentials *manifest.Redactor
+	// decrypted know the values that were encrypted in the inputs of releases.
+	decrypted []*manifest.Redactor
 }
 
 // Text returns a text without the values that the concealer knows.
@@ -44,6 +47,9 @@ func (c concealer) Text(text string) string {
 	text = c.Redactor.Text(text)
 	if c.credentials != nil {
 		text = c.credentials.Text(text)
+	}
+	for _, redactor := range c.decrypted {
+		text = redactor.Text(text)
 	}
 	return text
 }
@@ -93,6 +99,25 @@ func (v *visit) concealerFor(namespace string) (concealer, error) {
 	} else if err != nil {
 		return concealer{}, fmt.Errorf("read the Secrets whose values must be hidden: %w", err)
 	}
+	return v.withDecrypted(hide, namespace)
+}
+
+// withDecrypted adds what the records in a namespace say was decrypted. It may stand in any object, and in old ones too.
+func (v *visit) withDecrypted(hide concealer, namespace string) (concealer, error) {
+	learn := func(ctx context.Context, caller *access.Caller, publish func(*manifest.Redactor)) error {
+		var redactor manifest.Redactor
+		return record.WatchDecrypted(ctx, caller.Cluster, namespace, func(values []string) {
+			redactor.Add(helmvalues.Decrypted(values))
+			publish(&redactor)
+		})
+	}
+	redactor, err := observe(v, "decrypted "+namespace, learn)
+	if errors.Is(err, kube.ErrForbidden) {
+		return hide, nil
+	} else if err != nil {
+		return concealer{}, fmt.Errorf("read the values that must be hidden: %w", err)
+	}
+	hide.decrypted = append(slices.Clip(hide.decrypted), redactor)
 	return hide, nil
 }
 

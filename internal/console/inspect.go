@@ -105,6 +105,12 @@ func (v *visit) fill(p *panel, g *graph.Graph, pods []graph.Node) error {
 	if err != nil {
 		return err
 	}
+	if g.Tool == graph.Landfall && g.Namespace != cmp.Or(p.Namespace, g.Namespace) {
+		hide, err = v.withDecrypted(hide, g.Namespace)
+		if err != nil {
+			return err
+		}
+	}
 	hide.credentials, err = v.credentialsOf(g)
 	if err != nil {
 		return err

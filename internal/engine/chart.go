@@ -56,28 +56,31 @@ func (r *run) lockAndBundleChart(ctx context.Context, chart helm.Renderer) error
 }
 
 // RenderChart renders a chart as [ApplyChart] would with the same options, and writes nothing. It also returns the values,
-// which may be partly an earlier revision's or Helm's, so that the caller can hide them.
+// which may be partly an earlier revision's or Helm's, and those of the earlier ones that were decrypted. The caller hides them.
 func RenderChart(
 	ctx context.Context, cluster *kube.Cluster, chart helm.Renderer, options plan.Options,
-) (*helm.Rendered, map[string]any, error) {
+) (_ *helm.Rendered, values map[string]any, decrypted []string, _ error) {
 	options.DryRun = true
 	r, err := open(ctx, cluster, options)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	defer r.Close()
 	ctx, cancel := r.UntilTimeout(ctx)
 	defer cancel()
 	input, err := r.chartInput(ctx, chart)
 	if err != nil {
-		return nil, nil, r.RedactError(err)
+		return nil, nil, nil, r.RedactError(err)
+	}
+	if latest := r.in.History.Latest; latest != nil {
+		decrypted = latest.Concealed()
 	}
 	if input.stored != nil {
 		rendered, err := renderedFrom(input.stored)
-		return rendered, input.options.Values, err
+		return rendered, input.options.Values, decrypted, err
 	}
 	rendered, err := r.render(ctx, input)
-	return rendered, input.options.Values, r.RedactError(err)
+	return rendered, input.options.Values, decrypted, r.RedactError(err)
 }
 
 // chartInput is a chart with all that the record adds to it.

@@ -124,6 +124,7 @@ func (r *run) plan(ctx context.Context, operation Operation) (*execute.Executor,
 	if p.Revision != nil {
 		p.Content.Details.HealthRules = r.Rules
 		r.warnOfDroppedRules()
+		r.keepDecrypted(&p.Content)
 	}
 	r.in = r.in.ForLatePlanning()
 	return execute.New(r.Session, p, r.in.History, r), nil

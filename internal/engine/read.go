@@ -28,7 +28,7 @@ func (r *run) readHistory(ctx context.Context) (err error) {
 	}
 	r.in.History, err = record.ReadHistory(ctx, r.Cluster, r.Owner.Namespace, r.Owner.Name)
 	if err == nil && r.in.History.Latest != nil {
-		bundle.ConcealValues(r.Session, r.in.History.Latest.Values)
+		bundle.ConcealValues(r.Session, r.in.History.Latest.Details)
 	}
 	return err
 }

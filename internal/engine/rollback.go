@@ -86,6 +86,6 @@ func (r *run) planRollback(ctx context.Context, head record.Head, target plan.Ta
 func (r *run) useRevision(ctx context.Context, revision *record.Revision) error {
 	stored, err := bundle.FromRevision(ctx, r.Session, revision)
 	r.in.Bundle, r.in.Hooks = stored.Objects, stored.Hooks
-	r.in.Details = record.Details{Values: revision.Values, Notes: revision.Notes}
+	r.in.Details = record.Details{Values: revision.Values, Notes: revision.Notes, Decrypted: revision.Decrypted}
 	return err
 }

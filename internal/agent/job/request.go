@@ -25,6 +25,7 @@ func SpecOf(request op.Request) (Spec, error) {
 		spec = changeSpec(Apply, r.ChangeOptions)
 		spec.Release = r.Release
 		spec.ReleaseOptions = r.ReleaseOptions
+		spec.Decrypted = r.Decrypted
 		if r.Chart != nil {
 			spec.Chart, err = chartOf(r.Chart)
 		} else {
@@ -84,7 +85,7 @@ func (s Spec) request(with resolved) op.Request {
 	switch s.Type {
 	case Apply:
 		return op.Apply{
-			Input: op.Input{Objects: with.objects, Chart: with.chart}, Release: s.Release,
+			Input: op.Input{Objects: with.objects, Chart: with.chart, Decrypted: s.Decrypted}, Release: s.Release,
 			ChangeOptions: options, ReleaseOptions: s.ReleaseOptions, Checkpoints: with.checkpoints,
 		}
 	case Rollback:

@@ -47,6 +47,8 @@ type Spec struct {
 	op.DrainOptions `for:"drain"`
 
 	Chart *Chart `json:"chart,omitempty" for:"apply" doc:"In place of manifests. It needs a release."`
+
+	Decrypted []string `json:"decrypted,omitempty" for:"apply" doc:"Values that were encrypted in their files. They are hidden as a Secret's are."`
 }
 
 // Chart is a Helm chart with the values that were given for it.

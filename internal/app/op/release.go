@@ -17,13 +17,15 @@ import (
 type Input struct {
 	Objects []manifest.Object
 	Chart   helm.Renderer
+	// Decrypted are the values that were encrypted in the files. They are secrets, wherever they end up.
+	Decrypted []string
 }
 
 func (in Input) operation() engine.Operation {
 	if in.Chart != nil {
-		return engine.ApplyChart(in.Chart)
+		return engine.WithDecrypted(in.Decrypted, engine.ApplyChart(in.Chart))
 	}
-	return engine.Apply(in.Objects)
+	return engine.WithDecrypted(in.Decrypted, engine.Apply(in.Objects))
 }
 
 // Apply writes objects, and follows them to their verdict.

@@ -36,32 +36,49 @@ type Rendering struct {
 	// roleErrors are those of the annotations for hooks and waves.
 	roleErrors manifest.Errors
 	// values are those that the chart was rendered with, without its defaults.
-	values map[string]any
+	values    map[string]any
+	decrypted []string
 }
 
 // Run renders a chart as an apply with the same options would.
 func (r Render) Run(ctx context.Context, cluster *kube.Cluster) (*Rendering, error) {
 	if r.Chart == nil {
-		return withRoles(r.Objects, r.Hooks), nil
+		return r.concealing(withRoles(r.Objects, r.Hooks)), nil
 	}
-	rendered, values, err := engine.RenderChart(ctx, cluster, r.Chart, r.forEngine(cmp.Or(r.Release, placeholderRelease)))
+	rendered, values, earlier, err := engine.RenderChart(ctx, cluster, r.Chart, r.forEngine(cmp.Or(r.Release, placeholderRelease)))
 	if err != nil {
+		helmvalues.ConcealIn(err, r.Decrypted)
 		return nil, err
 	}
-	return renderingOf(rendered, values), nil
+	r.Decrypted = slices.Concat(r.Decrypted, earlier)
+	return r.concealing(renderingOf(rendered, values)), nil
 }
 
 // RunOffline renders a chart as for a first install into the namespace, in which lookup finds nothing.
 func (r Render) RunOffline(ctx context.Context, namespace string) (*Rendering, error) {
 	if r.Chart == nil {
-		return withRoles(r.Objects, r.Hooks), nil
+		return r.concealing(withRoles(r.Objects, r.Hooks)), nil
 	}
 	rendered, err := r.Chart.Render(ctx, nil, helm.RenderOptions{Name: cmp.Or(r.Release, placeholderRelease), Namespace: namespace})
 	if err != nil {
+		helmvalues.ConcealIn(err, r.Decrypted)
 		return nil, err
 	}
-	return renderingOf(rendered, r.Chart.Values()), nil
+	return r.concealing(renderingOf(rendered, r.Chart.Values())), nil
 }
+
+// concealing tells a rendering what was decrypted, and takes that out of its warnings.
+func (r Render) concealing(rendering *Rendering) *Rendering {
+	rendering.decrypted = r.Decrypted
+	redactor := helmvalues.Redactor(nil, r.Decrypted)
+	for i, warning := range rendering.Warnings {
+		rendering.Warnings[i] = redactor.Text(warning)
+	}
+	return rendering
+}
+
+// HasDecrypted reports whether any of the input was encrypted.
+func (r *Rendering) HasDecrypted() bool { return len(r.decrypted) > 0 }
 
 // renderingOf leaves out a CRD of crds/ that the templates have too, as an apply does.
 func renderingOf(rendered *helm.Rendered, values map[string]any) *Rendering {
@@ -84,7 +101,7 @@ func withRoles(objects []manifest.Object, foreign bool) *Rendering {
 }
 
 // Validate is [manifest.Validate], and also checks the annotations of hooks and waves.
-// Its errors quote none of a chart's values.
+// Its errors quote none of a chart's values, and nothing that was decrypted.
 func (r *Rendering) Validate() error {
 	inputErrors, _ := errors.AsType[manifest.Errors](manifest.Validate(r.Objects))
 	inputErrors = append(inputErrors, r.roleErrors...)
@@ -93,6 +110,7 @@ func (r *Rendering) Validate() error {
 	}
 	var redactor manifest.Redactor
 	redactor.Add(helmvalues.All(r.values))
+	redactor.Add(helmvalues.Decrypted(r.decrypted))
 	for _, inputError := range inputErrors {
 		// The path of the field is left whole, although a value may happen to be one of its words.
 		if rest, namesField := strings.CutPrefix(inputError.Message, inputError.Field); namesField {
@@ -104,9 +122,10 @@ func (r *Rendering) Validate() error {
 	return inputErrors
 }
 
-// Conceal takes out of the objects the values of Secrets, their copies, and the chart's values that look like credentials.
+// Conceal takes out of the objects the values of Secrets, their copies, what was decrypted, and the chart's values that look
+// like credentials.
 func (r *Rendering) Conceal() {
-	redactor := helmvalues.Redactor(r.values)
+	redactor := helmvalues.Redactor(r.values, r.decrypted)
 	for _, object := range r.Objects {
 		redactor.Add(object.Unstructured)
 	}

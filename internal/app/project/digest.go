@@ -1,41 +1,221 @@
 package project
 
 import (
+	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io/fs"
-	"os"
+	"hash"
+	"io"
 	"path/filepath"
-	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/base/filescope"
+	"github.com/landfall-dev/landfall/internal/base/textfile"
+	"github.com/landfall-dev/landfall/internal/source/chartfiles"
+	"github.com/landfall-dev/landfall/internal/source/kustomize"
+	"github.com/landfall-dev/landfall/manifest"
 )
 
-// Digest identifies what a release is made from: its files as they are stored, and its options. It needs no key and no
-// network, and does not depend on where the folder is.
+// Digest identifies what a release is made from: the files that it reads, as they are stored, and its options. What is
+// remote counts by its address. Digest needs no key and no network, and does not depend on where the folder is.
+//
+// A file that the release names and that cannot be read is an error. One that only a kustomization or a chart names is
+// left for [Loader.Load] to report.
 func Digest(release Release) (string, error) {
 	in := release.Input
-	options := release.ReleaseOptions
-	options.Message, options.Commit = "", ""
-	hash := sha256.New()
-	if err := json.NewEncoder(hash).Encode([]any{release.Namespace, in, options}); err != nil {
+	place, err := in.open()
+	if err != nil {
 		return "", err
 	}
-	for _, top := range slices.Concat(in.Files, in.Values, []string{in.Kustomize, in.Chart}) {
-		path := in.paths(top)[0]
-		if _, err := os.Stat(path); top == "" || top == in.Chart && err != nil {
-			continue
-		}
-		err := filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
-				return err
-			}
-			data, err := os.ReadFile(name)
-			_, _ = fmt.Fprintf(hash, "%q %x\n", name[len(path):], sha256.Sum256(data))
-			return err
-		})
-		if err != nil {
-			return "", err
+	defer place.Close()
+	d := digester{place: place, hash: sha256.New()}
+	if err := json.NewEncoder(d.hash).Encode(settingsOf(release)); err != nil {
+		return "", err
+	}
+	var errs manifest.Errors
+	note := func(path string, err error) {
+		if placed, isPlaced := errors.AsType[*manifest.Error](err); isPlaced {
+			errs = append(errs, placed)
+		} else if err != nil {
+			errs = append(errs, &manifest.Error{File: path, Message: filescope.Reason(err).Error()})
 		}
 	}
-	return fmt.Sprintf("sha256:%x", hash.Sum(nil)), nil
+	for _, path := range place.paths(in.plainPaths()) {
+		if !textfile.IsURL(path) {
+			note(path, d.addPath(path, in.Recursive))
+		}
+	}
+	if in.Kustomize != "" && !place.isRemoteKustomization(in.Kustomize) {
+		note(place.path(in.Kustomize), d.addKustomization(place.path(in.Kustomize)))
+	}
+	if reference, isLocal := place.chart(in); in.Chart != "" && isLocal {
+		note(reference, d.addChart(reference))
+	}
+	if len(errs) > 0 {
+		return "", errs
+	}
+	return fmt.Sprintf("sha256:%x", d.hash.Sum(nil)), nil
+}
+
+// settings leave out what is empty, so that a new option does not change the digest of a release that lacks it.
+type settings struct {
+	Namespace string            `json:"namespace,omitempty"`
+	Input     Input             `json:"input"`
+	Change    op.ChangeOptions  `json:"change"`
+	Release   op.ReleaseOptions `json:"release"`
+}
+
+// settingsOf keeps the options of the verdict too, since a release that failed by its checks must run again with new ones.
+func settingsOf(release Release) settings {
+	s := settings{Namespace: release.Namespace, Input: release.Input, Change: release.ChangeOptions, Release: release.ReleaseOptions}
+	s.Change.DryRun = false
+	s.Release.Message, s.Release.Commit, s.Release.Rerun, s.Release.Concurrency = "", "", false, 0
+	return s
+}
+
+// No input that can be loaded is larger than these.
+const (
+	mostDigestBytes = 256 << 20
+	mostDigestFiles = 200_000
+)
+
+var errTooLarge = errors.New("the input is too large")
+
+type digester struct {
+	place
+	hash         hash.Hash
+	bytes, files int64
+	// charts are the folders that have been added, without links.
+	charts map[string]bool
+}
+
+func (d *digester) admit(_ string, size int64) error {
+	d.bytes, d.files = d.bytes+size, d.files+1
+	if d.bytes > mostDigestBytes || d.files > mostDigestFiles {
+		return errTooLarge
+	}
+	return nil
+}
+
+func (d *digester) addContent(name string, data []byte) {
+	_, _ = fmt.Fprintf(d.hash, "%q %d\n", name, len(data))
+	_, _ = d.hash.Write(data)
+}
+
+// addFile takes a name that is the same wherever the folder is.
+func (d *digester) addFile(name, path string) error {
+	info, err := d.Stat(path)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		return errors.New("it is not a regular file")
+	}
+	if err := d.admit(name, info.Size()); err != nil {
+		return err
+	}
+	file, err := d.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(file, data)
+	d.addContent(name, data)
+	return err
+}
+
+func (d *digester) addPath(path string, recursive bool) error {
+	if info, err := d.Stat(path); err != nil || !info.IsDir() {
+		return d.addFile("", path)
+	}
+	defer d.addContent("end of folder", nil)
+	return d.addManifests("", path, recursive)
+}
+
+// addManifests takes from a folder what [manifest.Reader] does.
+func (d *digester) addManifests(name, dir string, recursive bool) error {
+	entries, err := d.ReadDir(dir)
+	for i := 0; err == nil && i < len(entries); i++ {
+		inner, path := name+"/"+entries[i].Name(), filepath.Join(dir, entries[i].Name())
+		switch {
+		case entries[i].IsDir() && recursive:
+			err = d.addManifests(inner, path, recursive)
+		case !entries[i].IsDir() && textfile.IsManifest(entries[i].Name()):
+			if err := d.addFile(inner, path); err != nil {
+				return &manifest.Error{File: path, Message: filescope.Reason(err).Error()}
+			}
+		}
+	}
+	return err
+}
+
+// addKustomization needs no names, since the kustomizations hold them.
+func (d *digester) addKustomization(dir string) error {
+	if _, err := d.Stat(dir); err != nil {
+		return err
+	}
+	for _, path := range kustomize.Scan(d.Scope, dir).Files {
+		if d.addFile("", path) != nil {
+			d.addContent("unreadable", nil)
+		}
+	}
+	return nil
+}
+
+// addChart adds an archive, or a folder with its file:// dependencies.
+func (d *digester) addChart(path string) error {
+	if info, err := d.Stat(path); err != nil || !info.IsDir() {
+		return d.addFile("", path)
+	}
+	folder, err := d.Resolve(path)
+	if err != nil || d.charts[folder] {
+		return err
+	}
+	if d.charts == nil {
+		d.charts = map[string]bool{}
+	}
+	d.charts[folder] = true
+	var dependencies []string
+	take := func(name string, data []byte) error {
+		d.addContent(name, data)
+		if name == "Chart.yaml" || name == "requirements.yaml" {
+			dependencies = append(dependencies, d.localDependencies(chartfiles.WithoutMark(data))...)
+		}
+		return nil
+	}
+	err = chartfiles.Folder{Path: path, Admit: d.admit, Take: take}.Walk(filescope.With(context.Background(), d.Scope))
+	for _, dependency := range dependencies {
+		if !filepath.IsAbs(dependency) {
+			dependency = filepath.Join(path, dependency)
+		}
+		d.addContent("dependency", nil)
+		if d.addChart(dependency) != nil {
+			d.addContent("unreadable", nil)
+		}
+	}
+	return err
+}
+
+func (d *digester) localDependencies(text []byte) (paths []string) {
+	var metadata struct {
+		Dependencies []struct {
+			Repository string `json:"repository"`
+		} `json:"dependencies"`
+	}
+	if !bytes.Contains(text, []byte("file:")) || d.WeighStrictly(string(text)) != nil || yaml.Unmarshal(text, &metadata) != nil {
+		return nil
+	}
+	for _, dependency := range metadata.Dependencies {
+		if path, isLocal := strings.CutPrefix(dependency.Repository, "file://"); isLocal {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }

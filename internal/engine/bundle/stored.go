@@ -19,7 +19,7 @@ import (
 
 // FromRevision returns the objects and hooks of a stored revision.
 func FromRevision(ctx context.Context, s *session.Session, revision *record.Revision) (Bundle, error) {
-	ConcealValues(s, revision.Values)
+	ConcealValues(s, revision.Details)
 	objects, err := fromEntries(ctx, s, revision.Number, slices.Concat(revision.Objects, revision.Unserved))
 	if err != nil {
 		return Bundle{}, err
@@ -35,6 +35,7 @@ func HooksOf(ctx context.Context, s *session.Session, revision *record.Revision,
 		return nil, nil
 	}
 	// A hook's log may quote any Secret of the release.
+	ConcealValues(s, revision.Details)
 	for _, entry := range slices.Concat(revision.Objects, revision.Hooks) {
 		if entry.ID.GroupKind() != kinds.Secret || entry.Manifest == nil {
 			continue
@@ -48,9 +49,10 @@ func HooksOf(ctx context.Context, s *session.Session, revision *record.Revision,
 	return fromEntries(ctx, s, revision.Number, due)
 }
 
-// ConcealValues hides a chart's values that look like credentials, since the chart may put them anywhere.
-func ConcealValues(s *session.Session, encoded []byte) {
-	if values, err := helmvalues.Decode(encoded); err == nil && len(values) > 0 {
+// ConcealValues hides what was decrypted, and a chart's values that look like credentials, since those may stand anywhere.
+func ConcealValues(s *session.Session, details record.Details) {
+	s.Conceal(helmvalues.Decrypted(details.Concealed()))
+	if values, err := helmvalues.Decode(details.Values); err == nil && len(values) > 0 {
 		s.Conceal(helmvalues.Credentials(values))
 	}
 }

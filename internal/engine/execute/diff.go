@@ -79,8 +79,7 @@ func (e *Executor) diffOfHook(h *hook) (string, error) {
 }
 
 func (e *Executor) unified(id manifest.ID, before, after *unstructured.Unstructured, beforeLabel string) (string, error) {
-	objectdiff.ConcealCopies(e.Redact, before)
-	objectdiff.ConcealCopies(e.Redact, after)
+	objectdiff.ConcealBoth(e.Redact, before, after)
 	diff, err := objectdiff.Unified(before, after, beforeLabel, "planned")
 	// The diff of a Secret has no values. To redact it would hide the keys that look like another Secret's values.
 	if id.GroupKind() == kinds.Secret {

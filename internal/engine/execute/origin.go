@@ -72,7 +72,7 @@ func (e *Executor) notes() string {
 	if err != nil {
 		return ""
 	}
-	redactor := helmvalues.Redactor(values)
+	redactor := helmvalues.Redactor(values, e.draft.Concealed())
 	for _, entry := range slices.Concat(e.draft.Objects, e.draft.Hooks) {
 		if entry.ID.GroupKind() != kinds.Secret {
 			continue

@@ -127,6 +127,8 @@ func (e *Executor) amendLatest(ctx context.Context, planned plan.Revision, statu
 	latest, heads := e.history.Latest, e.history.Heads
 	amended := record.Revision{Head: latest.Head, Hooks: latest.Hooks, Details: latest.Details}
 	amended.HealthRules = e.plan.Content.Details.HealthRules
+	// A file may have been encrypted since, with the same values.
+	amended.Decrypted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(latest.Decrypted, e.plan.Content.Details.Decrypted))))
 	// The release is wanted again, so a deletion that was cut off is forgotten.
 	amended.HookRuns = filter.Keep(latest.HookRuns, func(run record.HookRun) bool { return !run.IsOfDeletion() })
 	if status == record.Healthy {
@@ -135,6 +137,7 @@ func (e *Executor) amendLatest(ctx context.Context, planned plan.Revision, statu
 	e.fill(&amended, planned)
 	sameHead := amended.Status == latest.Status && amended.History == record.Limit(heads) && slices.Equal(amended.EndedJobs, latest.EndedJobs)
 	sameHead = sameHead && len(amended.HookRuns) == len(latest.HookRuns) && slices.Equal(amended.HealthRules, latest.HealthRules)
+	sameHead = sameHead && len(amended.Decrypted) == len(latest.Decrypted)
 	if sameHead && sameEntries(amended.Objects, latest.Objects) && sameEntries(amended.Leftovers, latest.Leftovers) {
 		return nil
 	}

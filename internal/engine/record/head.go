@@ -89,6 +89,9 @@ func (h *Head) metadata() (metav1.ObjectMeta, error) {
 			annotationOrigin:      string(origin),
 		},
 	}
+	if h.hasDecrypted {
+		labels[labelDecrypted] = "true"
+	}
 	if h.Cause != "" {
 		meta.Annotations[annotationCause] = shortened(h.Cause)
 	}
@@ -120,6 +123,7 @@ func headOf(meta *metav1.ObjectMeta) Head {
 	h.History, _ = strconv.Atoi(meta.Annotations[annotationHistory])
 	h.Updated, _ = time.Parse(time.RFC3339, meta.Annotations[annotationUpdated])
 	h.Cause = meta.Annotations[annotationCause]
+	h.hasDecrypted = meta.Labels[labelDecrypted] != ""
 	format, _ := strconv.Atoi(meta.Annotations[annotationFormat])
 	switch {
 	case format > Format:

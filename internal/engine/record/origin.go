@@ -57,4 +57,11 @@ type Details struct {
 	Problems []health.Problem `json:"problems,omitempty"`
 	// HealthRules are the user's rules that the revision was judged by, sorted by kind.
 	HealthRules []health.Rule `json:"healthRules,omitempty"`
+	// Decrypted are the values that were encrypted in the input, sorted, but for those that its Secrets hold.
+	// Superseded are those of the revision before, which old pods and objects may still show.
+	Decrypted  []string `json:"decrypted,omitempty"`
+	Superseded []string `json:"superseded,omitempty"`
 }
+
+// Concealed returns the decrypted values that no output about the revision may show.
+func (d Details) Concealed() []string { return slices.Concat(d.Decrypted, d.Superseded) }

@@ -72,6 +72,7 @@ type Head struct {
 	parts           map[string]int // how many pieces each namespace holds
 	uid             types.UID
 	resourceVersion string
+	hasDecrypted    bool
 }
 
 // Revision is all that a release tracked at one time.

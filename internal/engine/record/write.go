@@ -27,6 +27,7 @@ func Save(ctx context.Context, cluster *kube.Cluster, revision *Revision) error 
 	head.parts = map[string]int{}
 	head.Updated = cluster.Now()
 	head.ObjectCount = len(revision.Objects)
+	head.hasDecrypted = len(revision.Decrypted) > 0
 	if err := save(ctx, cluster, revision, head); err != nil {
 		return fmt.Errorf("record revision %d of %s: %w", head.Number, head.Release, err)
 	}

@@ -66,13 +66,18 @@ func asSecret(values map[string]any, matches func(keys []string, value string) b
 		}
 	}
 	visit([]string{""}, values)
-	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": found}}
+	return secretOf(found)
 }
 
-// Redactor returns one for a chart's whole manifest or notes, which knows the credentials among the values.
-// The caller adds the Secrets.
-func Redactor(values map[string]any) *manifest.Redactor {
+func secretOf(values []any) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": values}}
+}
+
+// Redactor returns one for a chart's whole manifest or notes, which knows the credentials among the values, and
+// what was decrypted. The caller adds the Secrets.
+func Redactor(values map[string]any, decrypted []string) *manifest.Redactor {
 	redactor := &manifest.Redactor{SpareWords: true}
 	redactor.Add(Credentials(values))
+	redactor.Add(Decrypted(decrypted))
 	return redactor
 }

@@ -45,7 +45,7 @@ func Concealed(redact func(string) string, value any) any {
 		return items
 	case string:
 		return redact(value)
-	case int64:
+	case int64, float64:
 		if text := fmt.Sprint(value); len(text) > longestCount && redact(text) != text {
 			return manifest.Redacted
 		}

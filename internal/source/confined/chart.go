@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/landfall-dev/landfall/chart"
 	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/base/valuecount"
 	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
@@ -20,7 +21,7 @@ import (
 type confinedChart struct {
 	pool        *Pool
 	owner       string
-	packed      Packed
+	pack        func() (Packed, error)
 	description description
 	values      map[string]any
 }
@@ -32,22 +33,40 @@ func (p *Pool) Open(ctx context.Context, owner string, packed Packed) (helm.Rend
 	if err != nil {
 		return nil, err
 	}
-	c := &confinedChart{pool: p, owner: owner, packed: packed, values: values}
+	c := &confinedChart{pool: p, owner: owner, pack: func() (Packed, error) { return packed, nil }, values: values}
 	hash := sha256.Sum256(packed.Archive)
 	if known, found := p.known.Get(hash); found {
 		c.description = known.(description)
 		return c, nil
 	}
-	r, err := p.run(ctx, owner, nil, order{Chart: Packed{Archive: packed.Archive}})
+	r, err := p.run(ctx, owner, &reader{}, order{Chart: Packed{Archive: packed.Archive}})
 	if err != nil {
 		return nil, err
 	}
 	c.description = r.Description
-	if named := r.Description.Metadata; len(named.Name)+len(named.Version)+len(named.AppVersion) > longestMetadata {
-		return nil, overLimit("has a name and versions of more than %d bytes", longestMetadata)
+	if err := checkMetadata(r.Description.Metadata); err != nil {
+		return nil, err
 	}
 	p.known.Add(hash, r.Description, rememberedFor)
 	return c, nil
+}
+
+// Confine returns a renderer for a chart that was loaded in a confined scope. No process starts until it is rendered.
+func (p *Pool) Confine(owner string, loaded *chart.Chart) (helm.Renderer, error) {
+	if err := checkMetadata(loaded.Metadata()); err != nil {
+		return nil, err
+	}
+	return &confinedChart{
+		pool: p, owner: owner, pack: func() (Packed, error) { return Pack(loaded) },
+		description: description{Metadata: loaded.Metadata(), Digest: loaded.Digest()}, values: loaded.Values(),
+	}, nil
+}
+
+func checkMetadata(named helm.Chart) error {
+	if len(named.Name)+len(named.Version)+len(named.AppVersion) > longestMetadata {
+		return overLimit("has a name and versions of more than %d bytes", longestMetadata)
+	}
+	return nil
 }
 
 func (c *confinedChart) Metadata() helm.Chart   { return c.description.Metadata }
@@ -56,16 +75,19 @@ func (c *confinedChart) Values() map[string]any { return c.values }
 
 // Render reads the cluster only through the given connection.
 func (c *confinedChart) Render(ctx context.Context, cluster *kube.Cluster, options helm.RenderOptions) (*helm.Rendered, error) {
-	o := order{Chart: c.packed, Render: &options, HasCluster: cluster != nil}
+	packed, err := c.pack()
+	if err != nil {
+		return nil, err
+	}
+	o := order{Chart: packed, Render: &options, HasCluster: cluster != nil}
 	if options.Values != nil {
-		var err error
 		o.Values, err = helmvalues.Encode(options.Values)
 		if err != nil {
 			return nil, err
 		}
 		options.Values = nil
 	}
-	r, err := c.pool.run(ctx, c.owner, cluster, o)
+	r, err := c.pool.run(ctx, c.owner, &reader{cluster: cluster}, o)
 	if err != nil {
 		return nil, err
 	}

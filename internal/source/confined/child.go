@@ -20,6 +20,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
+	"github.com/landfall-dev/landfall/internal/source/kustomize"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -59,7 +60,16 @@ func serve() error {
 	if confinementErr != nil {
 		return parent.report(nil, fmt.Errorf("confine the chart's renderer: %w", confinementErr))
 	}
-	return parent.report(carryOut(context.Background(), o, parent))
+	if o.Build == nil {
+		return parent.report(carryOut(context.Background(), o, parent))
+	}
+	for next := o.Build; next != nil; next = (<-parent.answers).Next {
+		built, err := kustomize.Render(parent, next.Dir, next.HasSchema)
+		if err := parent.report(&report{Built: built}, err); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func carryOut(ctx context.Context, o order, parent http.RoundTripper) (*report, error) {
@@ -132,20 +142,27 @@ func (p *pipe) report(r *report, err error) error {
 	return p.to.Encode(message{Report: r})
 }
 
+func (p *pipe) ask(q question) (answer, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.to.Encode(message{Question: &q}); err != nil {
+		return answer{}, err
+	}
+	a := <-p.answers
+	if a.Outage != "" {
+		return answer{}, errors.New(a.Outage)
+	}
+	return a, nil
+}
+
 // RoundTrip implements [http.RoundTripper].
 func (p *pipe) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method != http.MethodGet {
 		return nil, errors.New("a chart cannot write to the cluster")
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	q := question{Path: request.URL.Path, Query: request.URL.RawQuery, Accept: request.Header.Get("Accept")}
-	if err := p.to.Encode(message{Question: &q}); err != nil {
+	a, err := p.ask(question{Path: request.URL.Path, Query: request.URL.RawQuery, Accept: request.Header.Get("Accept")})
+	if err != nil {
 		return nil, err
-	}
-	a := <-p.answers
-	if a.Outage != "" {
-		return nil, errors.New(a.Outage)
 	}
 	return &http.Response{
 		Request: request, StatusCode: a.Status, Header: http.Header{"Content-Type": {a.ContentType}},

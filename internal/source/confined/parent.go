@@ -16,17 +16,21 @@ import (
 var errTimeIsUp = errors.New("the time is up")
 
 // overLimit is an input error, since the same chart would fail again.
-func overLimit(format string, args ...any) error {
+func overLimit(format string, args ...any) error { return order{}.overLimit(format, args...) }
+
+func (o order) overLimit(format string, args ...any) error {
+	if o.Build != nil {
+		return manifest.Errors{{File: o.Build.Dir, Message: "the kustomization " + fmt.Sprintf(format, args...) + ", which is a sync's limit"}}
+	}
 	return manifest.Errors{{Message: "the chart " + fmt.Sprintf(format, args...) + ", which is the agent's limit"}}
 }
 
-// run carries out an order in a new process. The time starts once the process does.
-func (p *Pool) run(ctx context.Context, owner string, cluster *kube.Cluster, o order) (r *report, err error) {
+// run carries out an order in another process. The time starts once it is the order's turn.
+func (p *Pool) run(ctx context.Context, owner string, server *reader, o order) (r *report, err error) {
 	err = p.inTurn(ctx, owner, func() error {
 		limited, cancel := context.WithTimeoutCause(ctx, p.time, errTimeIsUp)
 		defer cancel()
-		server := &reader{cluster: cluster}
-		r, err = runProcess(limited, o, server)
+		r, err = p.runProcess(limited, owner, o, server)
 		switch {
 		case err == nil && r.Failure != nil:
 			return r.Failure
@@ -37,51 +41,82 @@ func (p *Pool) run(ctx context.Context, owner string, cluster *kube.Cluster, o o
 		case server.outage != nil:
 			return fmt.Errorf("render the chart: %w: %w", kube.ErrUnreachable, server.outage)
 		}
-		return overLimit("was stopped after %s", p.time)
+		return o.overLimit("was stopped after %s", p.time)
 	})
 	return r, err
 }
 
-func runProcess(ctx context.Context, o order, server *reader) (*report, error) {
-	program, err := ownProgram()
-	if err != nil {
-		return nil, fmt.Errorf("start the chart's renderer: %w", err)
+func (p *Pool) runProcess(ctx context.Context, owner string, o order, server *reader) (r *report, err error) {
+	var opening any = answer{Next: o.Build}
+	child := p.takeIdle(owner, o)
+	if child == nil {
+		opening = o
+		child, err = start()
+		if err != nil {
+			return nil, fmt.Errorf("start the renderer: %w", err)
+		}
 	}
-	var lastWords head
-	cmd := exec.CommandContext(ctx, program, entry)
-	cmd.Env = []string{} // With nil, the child would inherit ours.
-	cmd.Stderr = &lastWords
-	toChild, inputErr := cmd.StdinPipe()
-	fromChild, outputErr := cmd.StdoutPipe()
-	if err := errors.Join(inputErr, outputErr); err != nil {
-		return nil, fmt.Errorf("start the chart's renderer: %w", err)
+	child.output.N = mostOutputBytes
+	keepAlive := context.AfterFunc(ctx, child.kill)
+	r, err = child.converse(ctx, opening, server)
+	if keepAlive() && err == nil && r.Failure == nil && o.Build != nil {
+		p.keepIdle(owner, child)
+		return r, nil
 	}
-	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("start the chart's renderer: %w", err)
-	}
-	output := &io.LimitedReader{R: fromChild, N: mostOutputBytes}
-	r, err := converse(ctx, json.NewEncoder(toChild), json.NewDecoder(output), o, server)
-	_ = cmd.Process.Kill() // It may have ended already.
-	_ = cmd.Wait()         // The report says how it went, or else the lack of one.
+	child.end()
 	switch {
 	case err == nil:
 		return r, nil
-	case output.N == 0:
-		return nil, overLimit("renders to more than %d MiB", mostOutputBytes>>20)
-	case lastWords.tellOfMemory():
-		return nil, overLimit("needs more than %d MiB of memory", mostMemory>>20)
+	case child.output.N == 0:
+		return nil, o.overLimit("renders to more than %d MiB", mostOutputBytes>>20)
+	case child.lastWords.tellOfMemory():
+		return nil, o.overLimit("needs more than %d MiB of memory", mostMemory>>20)
 	}
 	// What the child printed is left out, since a panic can quote a value.
-	return nil, fmt.Errorf("the chart's renderer ended without a result (%s)", cmd.ProcessState)
+	return nil, fmt.Errorf("the renderer ended without a result (%s)", child.cmd.ProcessState)
 }
 
-func converse(ctx context.Context, to *json.Encoder, from *json.Decoder, o order, server *reader) (*report, error) {
-	if err := to.Encode(o); err != nil {
+// process is a running child.
+type process struct {
+	cmd       *exec.Cmd
+	to        *json.Encoder
+	from      *json.Decoder
+	output    *io.LimitedReader
+	lastWords head
+}
+
+func start() (*process, error) {
+	program, err := ownProgram()
+	if err != nil {
+		return nil, err
+	}
+	child := &process{cmd: exec.Command(program, entry)}
+	child.cmd.Env = []string{} // With nil, the child would inherit ours.
+	child.cmd.Stderr = &child.lastWords
+	toChild, inputErr := child.cmd.StdinPipe()
+	fromChild, outputErr := child.cmd.StdoutPipe()
+	if err := errors.Join(inputErr, outputErr); err != nil {
+		return nil, err
+	}
+	child.output = &io.LimitedReader{R: fromChild}
+	child.to, child.from = json.NewEncoder(toChild), json.NewDecoder(child.output)
+	return child, child.cmd.Start()
+}
+
+func (p *process) kill() { _ = p.cmd.Process.Kill() } // It may have ended already.
+
+func (p *process) end() {
+	p.kill()
+	_ = p.cmd.Wait() // The report says how it went, or else the lack of one.
+}
+
+func (p *process) converse(ctx context.Context, opening any, server *reader) (*report, error) {
+	if err := p.to.Encode(opening); err != nil {
 		return nil, err
 	}
 	for {
 		var m message
-		if err := from.Decode(&m); err != nil {
+		if err := p.from.Decode(&m); err != nil {
 			return nil, err
 		}
 		if m.Report != nil {
@@ -91,7 +126,7 @@ func converse(ctx context.Context, to *json.Encoder, from *json.Decoder, o order
 		if m.Question == nil {
 			return nil, errors.New("an empty message")
 		}
-		if err := to.Encode(server.answer(ctx, *m.Question)); err != nil {
+		if err := p.to.Encode(server.answer(ctx, *m.Question)); err != nil {
 			return nil, err
 		}
 	}

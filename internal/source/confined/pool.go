@@ -1,13 +1,15 @@
-// Package confined renders charts that are not trusted, each in a short-lived copy of this program.
+// Package confined renders charts and kustomizations that are not trusted, in a short-lived copy of this program.
 //
 // A Go template cannot be stopped from outside, and one call of "repeat" can take all memory, so only a process can be
-// held to a limit. That process gets no environment and no credentials. It asks its parent for what a template looks up.
+// held to a limit. That process gets no environment and no credentials. It asks its parent for what a template looks up,
+// and for a kustomization's files.
 package confined
 
 import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/cache"
@@ -40,6 +42,7 @@ type Pool struct {
 	places chan struct{}
 	// known holds the description of recent archives, by their hash. So an unchanged apply starts no process.
 	known *cache.LRUExpireCache
+	idle  atomic.Pointer[idle]
 
 	mu     sync.Mutex
 	owners map[string]*line

@@ -14,13 +14,20 @@ import (
 // sends any number of questions, each of which gets an answer, and then one report. Both are the same program, so the
 // format needs no version.
 
-// order asks for a chart's description, or for its objects if Render is set.
+// order asks for a chart's description, or for its objects if Render is set, or else for a build.
 type order struct {
 	Chart  Packed
 	Render *helm.RenderOptions
 	// Values take the place of Render.Values, whose numbers would lose their types in plain JSON.
 	Values     json.RawMessage `json:",omitempty"`
 	HasCluster bool
+	Build      *buildOrder
+}
+
+// buildOrder asks for the YAML of a kustomization. A child that has built one waits for another such order.
+type buildOrder struct {
+	Dir       string
+	HasSchema bool
 }
 
 // message is what the child sends: a question or its report.
@@ -29,15 +36,27 @@ type message struct {
 	Report   *report
 }
 
-// question is a GET request to the API server.
-type question struct{ Path, Query, Accept string }
+// question is a GET request to the API server, unless it is about a file.
+type question struct {
+	Path, Query, Accept string
+	File                *fileQuestion
+}
+
+// fileQuestion asks for a file's content, or else for its path without links. Either is the answer's body.
+type fileQuestion struct {
+	Path string
+	Read bool
+}
 
 type answer struct {
 	Status      int
 	ContentType string
 	Body        []byte
-	// Outage is set in place of the rest if the API server did not answer.
+	IsDir       bool
+	// Outage is set in place of the rest if the API server did not answer, or the file cannot be had.
 	Outage string
+	// Next is a further order, in place of an answer.
+	Next *buildOrder
 }
 
 type report struct {
@@ -46,6 +65,7 @@ type report struct {
 	CRDs, Objects []object
 	Notes         string
 	Warnings      []string
+	Built         []byte
 }
 
 type description struct {

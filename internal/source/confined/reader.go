@@ -20,6 +20,8 @@ import (
 // reader answers a child's questions on the parent's connection, and so as the user that the connection acts as.
 type reader struct {
 	cluster *kube.Cluster
+	// files is nil for a chart.
+	files *fileServer
 	// outage is why the last request that ended by itself got no answer.
 	outage error
 }
@@ -28,6 +30,9 @@ type reader struct {
 var passedParameters = []string{"limit", "continue", "labelSelector", "fieldSelector", "resourceVersion"}
 
 func (r *reader) answer(ctx context.Context, q question) answer {
+	if q.File != nil {
+		return r.files.answer(*q.File)
+	}
 	if r.cluster == nil || !isPlainRead(q.Path) {
 		return refusal("through the agent, a chart may only get and list objects")
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,8 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
+	"github.com/landfall-dev/landfall/internal/base/ciphertext"
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -23,7 +24,10 @@ const maxInputBytes = 128 << 20
 // limitedDisk holds what kustomize reads to the limits on input. Kustomize has none, and expands every alias.
 type limitedDisk struct {
 	filesys.FileSystem
-	size int64
+	open func(path string) (io.ReadCloser, error)
+	// scope decrypts. It is nil if what open gives is plain already.
+	scope *filescope.Scope
+	size  int64
 	// refusal is kept because kustomize passes over some errors, and rewords the rest.
 	refusal error
 }
@@ -32,7 +36,7 @@ func (d *limitedDisk) ReadFile(path string) ([]byte, error) {
 	if d.refusal != nil {
 		return nil, d.refusal
 	}
-	file, err := os.Open(path)
+	file, err := d.open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -51,12 +55,31 @@ func (d *limitedDisk) read(path string, source io.Reader) ([]byte, error) {
 		d.refusal = fmt.Errorf("%s: the input is larger than the limit of %d MiB", path, maxInputBytes>>20)
 		return nil, d.refusal
 	}
+	data, d.refusal = d.decrypted(path, data)
+	if d.refusal != nil {
+		return nil, d.refusal
+	}
 	isKustomization := slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
 	d.refusal = checkLimits(path, data, isKustomization)
 	if d.refusal != nil {
 		return nil, d.refusal
 	}
 	return data, nil
+}
+
+func (d *limitedDisk) decrypted(path string, data []byte) ([]byte, error) {
+	if d.scope == nil || !ciphertext.IsMentioned(string(data)) {
+		return data, nil
+	}
+	// Kustomize makes every path absolute.
+	if here, err := d.scope.Resolve("."); err == nil {
+		path = strings.TrimPrefix(path, here+string(filepath.Separator))
+	}
+	plain, err := d.scope.Content(path, string(data))
+	if _, isPlaced := errors.AsType[*manifest.Error](err); err != nil && !isPlaced {
+		err = &manifest.Error{File: path, Message: err.Error()}
+	}
+	return []byte(plain), err
 }
 
 // checkLimits returns an error only for a limit that the text passes. Other input errors are left for kustomize to

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"sync"
+	"runtime"
+	"strings"
 	"time"
 )
 
@@ -23,22 +24,38 @@ type downloader struct {
 	deadline time.Time
 }
 
-var replacingTransport sync.Mutex
-
-// limitDownloads replaces http.DefaultTransport until restore is called, since kustomize takes no other client.
+// limitDownloads replaces http.DefaultTransport until restore is called, since kustomize takes no other client. The rest
+// of the program may pick the replacement up meanwhile, so it has the same type and passes their requests on.
 func limitDownloads(disk *limitedDisk, timeout time.Duration) (restore func()) {
-	replacingTransport.Lock()
 	d := &downloader{next: http.DefaultTransport, disk: disk, timeout: timeout}
-	http.DefaultTransport = d
-	return func() {
-		http.DefaultTransport = d.next
-		replacingTransport.Unlock()
+	// With HTTP/2 left on, the transport would claim the scheme https for itself.
+	front := &http.Transport{Proxy: http.ProxyFromEnvironment, Protocols: new(http.Protocols)}
+	front.Protocols.SetHTTP1(true)
+	front.RegisterProtocol("http", d)
+	front.RegisterProtocol("https", d)
+	http.DefaultTransport = front
+	return func() { http.DefaultTransport = d.next }
+}
+
+func isCalledByKustomize() bool {
+	callers := make([]uintptr, 32)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers)])
+	for more := true; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		if strings.HasPrefix(frame.Function, "sigs.k8s.io/kustomize/") {
+			return true
+		}
 	}
+	return false
 }
 
 // RoundTrip panics once a limit is passed, which ends the build. Kustomize would take an error for a sign that the
 // address is a Git repository, and go on to clone it.
 func (d *downloader) RoundTrip(request *http.Request) (*http.Response, error) {
+	if !isCalledByKustomize() {
+		return d.next.RoundTrip(request)
+	}
 	name := request.URL.Scheme + "://" + request.URL.Host + request.URL.EscapedPath() // tokens travel in the rest
 	response, err := d.download(name, request)
 	if err != nil && d.disk.refusal == nil && !time.Now().Before(d.deadline) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 )
 
 func TestDownloads(t *testing.T) {
@@ -43,7 +45,7 @@ func TestDownloads(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte("resources: ['"+server.URL+test.path+"']"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		built, err := render(dir, test.timeout)
+		built, err := render(&filescope.Scope{}, dir, test.timeout)
 		got := string(built)
 		if err != nil {
 			got = err.Error()

@@ -5,24 +5,46 @@ package kustomize
 import (
 	"cmp"
 	"errors"
+	"io"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
 
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// Build returns the objects of the kustomization in dir, as kubectl apply -k builds them. The error is
+// Build is [BuildIn] for files of which none is encrypted.
+func Build(dir string) ([]manifest.Object, error) { return BuildIn(&filescope.Scope{}, dir) }
+
+// BuildIn returns the objects of the kustomization in dir, as kubectl apply -k builds them. The error is
 // manifest.Errors. Objects and errors name dir as their file and have no line, as no file holds the built text.
-// Nothing else may use http.DefaultTransport meanwhile.
-func Build(dir string) ([]manifest.Object, error) {
-	built, err := render(dir, downloadTimeout)
-	if err != nil {
-		return nil, manifest.Errors{{File: dir, Message: withoutValues(err.Error())}}
+// It is safe for concurrent use, but builds take turns. The scope must not be confined: see confined.Pool.
+func BuildIn(scope *filescope.Scope, dir string) ([]manifest.Object, error) {
+	if scope.IsConfined() {
+		return nil, errors.New("a kustomization that is not trusted cannot be built in this process")
 	}
+	built, err := render(scope, dir, downloadTimeout)
+	if err != nil {
+		return nil, failureOf(dir, err)
+	}
+	return Parse(dir, built)
+}
+
+func failureOf(dir string, err error) manifest.Errors {
+	if placed, found := errors.AsType[*manifest.Error](err); found {
+		return manifest.Errors{placed}
+	}
+	return manifest.Errors{{File: dir, Message: withoutValues(err.Error())}}
+}
+
+// Parse returns the objects in the YAML that a build gave.
+func Parse(dir string, built []byte) ([]manifest.Object, error) {
 	objects, err := manifest.Parse(dir, built)
 	for i := range objects {
 		objects[i].Line = 0
@@ -36,10 +58,31 @@ func Build(dir string) ([]manifest.Object, error) {
 
 var errPanicked = errors.New("kustomize cannot process this input; check its patches and resources for malformed YAML")
 
-func render(dir string, timeout time.Duration) (built []byte, err error) {
-	disk := &limitedDisk{FileSystem: filesys.MakeFsOnDisk()}
-	defer limitDownloads(disk, timeout)()
+// building guards kustomize's global schema, and http.DefaultTransport.
+var building sync.Mutex
+
+func render(scope *filescope.Scope, dir string, timeout time.Duration) ([]byte, error) {
+	sources := Scan(scope, dir)
+	open := func(path string) (io.ReadCloser, error) { return scope.Open(path) }
+	disk := &limitedDisk{FileSystem: filesys.MakeFsOnDisk(), open: open, scope: scope}
+	building.Lock()
+	defer building.Unlock()
+	if sources.mayDownload {
+		defer limitDownloads(disk, timeout)()
+	}
+	return run(disk, dir, sources.HasSchema)
+}
+
+func run(disk *limitedDisk, dir string, hasSchema bool) (built []byte, err error) {
+	// Kustomize adds each schema to those of earlier builds. Parsing the built-in one is slow, so it is kept otherwise.
+	if hasSchema {
+		openapi.ResetOpenAPI()
+	}
+	usual := openapi.GetSchemaVersion()
 	defer func() {
+		if openapi.GetSchemaVersion() != usual {
+			openapi.ResetOpenAPI()
+		}
 		if recover() != nil { // kustomize panics on some malformed input, and so does a download that is refused
 			err = cmp.Or(disk.refusal, errPanicked)
 		}
