@@ -10,7 +10,7 @@ spec:
     spec:
       serviceAccountName: landfall
       enableServiceLinks: false
-      # Running jobs get 20 s (--grace), and then the feed stores its state.
+      # Running jobs and syncs get 20 s (--grace), and then the feed stores its state.
       terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true
@@ -50,9 +50,13 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: state, mountPath: /state}
+            - {name: tmp, mountPath: /tmp}
       volumes:
         - name: state
           persistentVolumeClaim: {claimName: landfall-state}
+        # Syncs keep their sources here. It has no sizeLimit, which would evict the agent, since each source has a limit of its own.
+        - name: tmp
+          emptyDir: {}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim

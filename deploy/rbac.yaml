@@ -3,8 +3,9 @@ kind: ServiceAccount
 metadata:
   name: landfall
 ---
-# The agent changes nothing in its own name. But it may act as any ServiceAccount, and so is as powerful as the most
-# powerful of them. To bound that, name the accounts under resourceNames, or move that rule into Roles.
+# The agent changes nothing in its own name. But for a job or a sync it may act as any ServiceAccount, and so is as
+# powerful as the most powerful of them.
+# To bound that, name the accounts under resourceNames, or move that rule into Roles.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

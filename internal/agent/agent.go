@@ -1,4 +1,4 @@
-// Package agent is Landfall as a service: jobs and the change feed, behind an HTTP API.
+// Package agent is Landfall as a service: jobs, syncs and the change feed, behind an HTTP API.
 package agent
 
 import (
@@ -17,8 +17,10 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/app/config"
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
 	"github.com/landfall-dev/landfall/internal/app/events/pipeline"
+	"github.com/landfall-dev/landfall/internal/source/confined"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -34,6 +36,8 @@ type Options struct {
 	// Watches and Targets are the feed. With no watches the change log stays empty.
 	Watches []pipeline.Watch
 	Targets []pipeline.Target
+	// Syncs run beside the jobs, and get the same Grace.
+	Syncs []config.Sync
 
 	// Concurrency, Share, Queue, Grace and Runners are as in job.Options.
 	Concurrency, Share, Queue int
@@ -58,6 +62,7 @@ type Agent struct {
 	self      *access.Caller // nil unless local
 	keys      keys
 	hub       *hub // nil without a HubIdentity
+	syncs     map[string]ownSync
 	registry  *prometheus.Registry
 	routes    *http.ServeMux
 	limits    *limits
@@ -100,11 +105,13 @@ func (a *Agent) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	charts := confined.NewPool(0)
+	a.openSyncs(charts)
 	options := job.Options{
 		Key: a.keys.seal, Local: a.options.Local, Tickets: a.ownName() + "-jobs",
 		Concurrency: a.options.Concurrency, Share: a.options.Share, Queue: a.options.Queue, Grace: a.options.Grace, Runners: a.options.Runners,
 		Announce: slices.ContainsFunc(a.options.Targets, func(t pipeline.Target) bool { return t.Appended }),
-		Log:      a.options.Log, Registry: a.registry,
+		Log:      a.options.Log, Registry: a.registry, Renderers: charts,
 	}
 	if a.options.HubIdentity != nil {
 		a.hub, err = a.openHub(ctx)
@@ -141,7 +148,7 @@ func (a *Agent) Metrics() http.Handler {
 	return promhttp.HandlerFor(a.registry, promhttp.HandlerOpts{})
 }
 
-// Run runs jobs and the feed until the context ends, and returns when they have stopped cleanly.
+// Run runs jobs, syncs and the feed until the context ends, and returns when they have stopped cleanly.
 func (a *Agent) Run(ctx context.Context) {
 	// The feed stops last, so that the sinks hear how the last jobs ended.
 	feeding, stopFeeding := context.WithCancel(context.WithoutCancel(ctx))
@@ -150,6 +157,9 @@ func (a *Agent) Run(ctx context.Context) {
 	parts.Go(func() { a.journal.Supervise(feeding) })
 	if a.hub != nil {
 		parts.Go(func() { a.hub.run(ctx) })
+	}
+	for _, s := range a.syncs {
+		parts.Go(func() { s.keep(ctx) })
 	}
 	a.running.Store(true)
 	context.AfterFunc(ctx, func() { a.running.Store(false) })

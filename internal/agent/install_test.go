@@ -79,8 +79,9 @@ func TestTheComponentsBuildAloneAndTogether(t *testing.T) {
 	// This test is not parallel: a build replaces http.DefaultTransport, which the other tests use.
 	for components, want := range map[string]string{
 		"users": `"groups"`, "nats": "LANDFALL_NATS_URL", "feed": `"name":"landfall-feed-`, "klovercloud": "--klovercloud-as",
-		"feed users nats klovercloud": `"volumes":[{"configMap":{"name":"landfall-feed-`,
-		"nats feed":                   `"volumes":[{"configMap":{"name":"landfall-feed-`,
+		"sync nats":                   `"name":"landfall-syncs-`,
+		"feed users nats klovercloud": `"volumes":[{"emptyDir":{},"name":"tmp"},{"configMap":{"name":"landfall-feed-`,
+		"nats feed":                   `"volumes":[{"emptyDir":{},"name":"tmp"},{"configMap":{"name":"landfall-feed-`,
 	} {
 		paths := "deploy/components/" + strings.ReplaceAll(components, " ", ", deploy/components/")
 		objects, err := kustomize.Build(overlay(t, "components: ["+paths+"]\n"))

@@ -21,9 +21,9 @@ import (
 func newAgent(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "agent",
-		Short: "Serve deploy jobs and the change feed",
+		Short: "Serve deploy jobs, syncs and the change feed",
 		Long: `The agent runs jobs for callers who present a Kubernetes token, as those callers, and runs the
-watches and sinks of a config file. It keeps its keys in a Secret in the namespace of -n.`,
+syncs, watches and sinks of a config file. It keeps its keys in a Secret in the namespace of -n.`,
 		Example: `  landfall agent --state ./state
   landfall agent --config feed.yaml --listen :8443 --nats nats://hub:4222 --cluster paris`,
 		Args: cobra.NoArgs,
@@ -42,6 +42,10 @@ watches and sinks of a config file. It keeps its keys in a Secret in the namespa
 			defer plan.Close()
 			for _, warning := range plan.Warnings {
 				options.Log.Warn(warning.Error())
+			}
+			options.Syncs, err = interrupt.Run(cmd.Context(), plan.Syncs)
+			if err != nil {
+				return err
 			}
 			options.Watches = plan.Watches
 			options.Targets = plan.Targets

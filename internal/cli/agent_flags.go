@@ -34,7 +34,7 @@ func addAgentFlags(cmd *cobra.Command) *agentFlags {
 	f := &agentFlags{cmd: cmd}
 	flags := cmd.Flags()
 	o := &f.given
-	flags.StringVar(&f.config, "config", "", "a `FILE` of watches and sinks, as for 'landfall watch -f'")
+	flags.StringVar(&f.config, "config", "", "a `FILE` of syncs, and of watches and sinks as for 'landfall watch -f'")
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8443", "the `ADDRESS` of the API; any but loopback is served over TLS")
 	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics, without authentication, at this `ADDRESS`")
 	flags.StringVar(&f.certFile, "tls-cert", "", "the certificate's `FILE`; by default the agent signs its own")
@@ -58,7 +58,7 @@ func addAgentFlags(cmd *cobra.Command) *agentFlags {
 	flags.IntVar(&o.Concurrency, "max-running", job.DefaultConcurrency, "how many jobs this replica runs at once")
 	flags.IntVar(&o.Share, "max-per-submitter", 0, "how many of those one submitter may have; by default about three quarters")
 	flags.IntVar(&o.Queue, "max-queued", job.DefaultQueue, "how many jobs may be open; one submitter gets a quarter")
-	flags.DurationVar(&o.Grace, "grace", 20*time.Second, "how long running jobs may go on after SIGTERM, before they are handed back")
+	flags.DurationVar(&o.Grace, "grace", 20*time.Second, "how long running jobs and syncs' hooks may go on after SIGTERM")
 	cmd.MarkFlagsMutuallyExclusive("state", "nats")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	cmd.MarkFlagsMutuallyExclusive("tls-cert", "tls-name", "plain-http")

@@ -140,6 +140,9 @@ func (f *watchFlags) readFile(a *app, cmd *cobra.Command, args []string, stdout 
 	for _, warning := range plan.Warnings {
 		a.err.Warning(warning.Error())
 	}
+	if plan.HasSyncs() {
+		a.err.Warning(f.file + " lists syncs, which watch does not run; 'landfall agent --config' does")
+	}
 	if len(plan.Watches) == 0 {
 		plan.Close()
 		return nil, usageErrorf("%s names nothing to watch", f.file)

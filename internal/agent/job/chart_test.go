@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
+	"github.com/landfall-dev/landfall/internal/source/confined"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 	"github.com/landfall-dev/landfall/test/env/agenttest"
@@ -58,7 +59,7 @@ func TestAChartIsSealedAndOutlastsARestart(t *testing.T) {
 
 func TestAnEndlessChartIsStoppedAndTheNextJobRuns(t *testing.T) {
 	s := newSite(t)
-	service := s.open(s.journal(journal.Options{Dir: t.TempDir()}), Options{RenderTime: 2 * time.Second})
+	service := s.open(s.journal(journal.Options{Dir: t.TempDir()}), Options{Renderers: confined.NewPool(2 * time.Second)})
 	s.run(service)
 	endless := s.submit(service, s.applyingChart("{{ range 1000000000000 }}{{ end }}"))
 	next := s.applying(agenttest.ConfigMap("conf", 1))

@@ -38,8 +38,8 @@ type Options struct {
 	Share int
 	// Grace is how long a stopping service lets its jobs go on, before it hands them back to the queue.
 	Grace time.Duration
-	// RenderTime is how long a chart may render. Zero means confined.DefaultTime.
-	RenderTime time.Duration
+	// Renderers render the jobs' charts. Nil means a pool of their own.
+	Renderers *confined.Pool
 	// Runners carry out the types of Task.
 	Runners map[Type]Runner
 	// Announce adds each job's progress and result to the journal's log of events, for the sinks.
@@ -82,7 +82,7 @@ func Open(ctx context.Context, cluster *kube.Cluster, store *journal.Journal, op
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	s := &Service{options: options, cluster: cluster, journal: store, arriving: map[string]status{}}
-	s.renderers = confined.NewPool(options.RenderTime)
+	s.renderers = cmp.Or(options.Renderers, confined.NewPool(0))
 	var err error
 	s.sealer, err = newSealer(options.Key, store.Cluster())
 	if err != nil {

@@ -29,6 +29,7 @@ type file struct {
 	Backlog size         `yaml:"backlog"`
 	Watches []watchEntry `yaml:"watches"`
 	Sinks   []sinkEntry  `yaml:"sinks"`
+	Syncs   []syncEntry  `yaml:"syncs"`
 }
 
 type watchEntry struct {
@@ -76,6 +77,9 @@ type Config struct {
 	Argo bool
 	// Warnings name the parts of the file that are ignored.
 	Warnings manifest.Errors
+
+	path  string
+	syncs []listedSync
 }
 
 // reader builds a Config from a file.
@@ -96,7 +100,7 @@ func Load(path string, stdout sink.Sink) (*Config, error) {
 
 // Parse is Load for a file that has been read. The paths in it are relative to the folder of path.
 func Parse(path string, data []byte, stdout sink.Sink) (*Config, error) {
-	r := &reader{Reader: yamlfile.Reader{Path: path}, stdout: stdout, config: &Config{}}
+	r := &reader{Reader: yamlfile.Reader{Path: path}, stdout: stdout, config: &Config{path: path}}
 	var own []*yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node

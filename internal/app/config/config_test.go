@@ -19,6 +19,7 @@ import (
 
 	"github.com/landfall-dev/landfall/feed"
 	"github.com/landfall-dev/landfall/internal/app/events/sink"
+	"github.com/landfall-dev/landfall/internal/app/notify"
 	"github.com/landfall-dev/landfall/internal/app/yamlfile"
 )
 
@@ -126,6 +127,7 @@ sinks: [{url: stdout, watches: [s.e]}]
 func TestTheSchemaHasTheFilesKeys(t *testing.T) {
 	for path, of := range map[string]any{
 		"@this": file{}, "$defs.watch": watchEntry{}, "$defs.sink": sinkEntry{}, "$defs.sink.properties.tls": sink.TLS{},
+		"$defs.sync": syncEntry{}, "$defs.sync.properties.auth": authEntry{}, "$defs.receiver": notify.Receiver{},
 	} {
 		schema := gjson.GetBytes(Schema, path)
 		got, want := slices.Sorted(maps.Keys(schema.Get("properties").Map())), slices.Sorted(maps.Keys(yamlfile.KeysOf(reflect.TypeOf(of))))
@@ -144,7 +146,7 @@ func TestTheManualsExamples(t *testing.T) {
 	schema := compiler.MustCompile("schema.json")
 	t.Setenv("WEBHOOK_SECRET", "c2VjcmV0")
 	t.Setenv("KAFKA_PASSWORD", "secret")
-	for _, page := range []string{"feed.md", "from-argo-events.md"} {
+	for _, page := range []string{"feed.md", "from-argo-events.md", "agent.md"} {
 		text, err := os.ReadFile(filepath.Join("../../../docs", page))
 		examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(text), -1)
 		if len(examples) == 0 {

@@ -32,6 +32,7 @@ items:
           filter: {labels: [{key: a, operation: in, value: "b, c"}], fields: [{key: a.b, value: "^c"}]}}
 ---
 `))
+	f.Add([]byte("syncs: [{name: a, url: {env: A}, serviceAccount: a/b, interval: 1m, notify: [{format: github, token: a}]}]"))
 	f.Add([]byte("&a {apiVersion: v1, kind: List, items: [*a]}"))
 	reachesOut := regexp.MustCompile(`file|credentials|tls|kafka`)
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -34,6 +34,9 @@ func (r *reader) readOwn(root *yaml.Node) {
 	for i, entry := range f.Sinks {
 		r.readSink(yamlfile.Descend(root, "sinks", strconv.Itoa(i)), entry)
 	}
+	for i, entry := range f.Syncs {
+		r.readSync(yamlfile.Descend(root, "syncs", strconv.Itoa(i)), entry)
+	}
 }
 
 func (r *reader) readWatch(node *yaml.Node, entry watchEntry) {
@@ -140,5 +143,3 @@ func OpenTarget(options sink.Options, stdout sink.Sink) (pipeline.Target, error)
 	}
 	return pipeline.Target{Name: remote.Name, Sink: remote, Parallel: remote.Parallel}, nil
 }
-
-// beside resolves a path relative to the folder of the config file.
