@@ -147,8 +147,7 @@ func (r *repair) readDeployed(ctx context.Context) error {
 
 // IsSettled reports whether the latest revision's run has ended, with the rollback that it may owe, and no deletion has begun.
 func IsSettled(latest record.Head) bool {
-	hasEnded := latest.Status.Complete() || latest.Status == record.Removed
-	return hasEnded && latest.Checkpoint == nil && !slices.ContainsFunc(latest.HookRuns, record.HookRun.IsOfDeletion)
+	return !record.IsUnfinished([]record.Head{latest}) && !slices.ContainsFunc(latest.HookRuns, record.HookRun.IsOfDeletion)
 }
 
 func (r *repair) compare(ctx context.Context, objects []plan.Object) error {
@@ -199,16 +198,16 @@ func (r *repair) noteWrites(executor *execute.Executor, stopped error) {
 		case t.IsPending():
 			found.Err = cmp.Or(t.Rejected, stopped)
 		case t.Action == rollout.Unchanged:
-			*found = plan.Finding{ID: t.ID, ResourceVersion: t.Live.ResourceVersion}
+			*found = plan.Finding{ID: t.ID, ResourceVersion: found.ResourceVersion}
 		default:
-			found.ResourceVersion = t.Live.ResourceVersion
+			found.Fields = append(found.Fields, found.Stranded...)
 			r.Repaired[t.ID] = true
 		}
 	}
 }
 
 func (r *repair) redactFinding(found *plan.Finding) {
-	found.Err = r.RedactError(found.Err)
+	found.Err, found.Stranded = r.RedactError(found.Err), nil
 	for i, path := range found.Fields {
 		found.Fields[i] = r.Redact(path)
 	}

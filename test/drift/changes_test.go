@@ -90,6 +90,8 @@ type change struct {
 	before, commands []command
 	stdin            string
 	want             answers
+	// unwatched is set if the change leaves the release's objects as they are, so that no watch of them can show it.
+	unwatched bool
 }
 
 func by(want answers, commands ...command) change { return change{want: want, commands: commands} }
@@ -153,7 +155,7 @@ var changes = map[string]change{
 	"scaled by the release's autoscaler":     {more: scaler, commands: []command{scaleAsAutoscaler}, want: noDrift},
 	"scaled by an autoscaler that is gone": {
 		before: []command{{"create", "-f", "-"}}, stdin: scaler,
-		commands: []command{scaleAsAutoscaler, {"delete", "hpa/web"}}, want: undoneByApply,
+		commands: []command{scaleAsAutoscaler, {"delete", "hpa/web"}}, want: undoneByApply, unwatched: true,
 	},
 
 	"a restart": by(noDrift, command{"rollout", "restart", "deploy/web"}),

@@ -28,14 +28,17 @@ var (
 )
 
 func TestStatusDiffAndApplyAgree(t *testing.T) {
+	watches := newWatches(t)
 	for name, c := range changes {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, manifests+c.more)
 			f.kubectl(c.stdin, c.before)
 			f.apply(false)
+			watches.follow(f)
 			f.kubectl(c.stdin, c.commands)
 			f.expect("after the change", c.want)
+			f.expectOfSync(c, watches)
 
 			left := c.want
 			if changed := f.apply(false); changed != left.apply {

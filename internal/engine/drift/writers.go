@@ -14,6 +14,8 @@ import (
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 )
 
+const clientSideApply = "kubectl-client-side-apply"
+
 // controlPlane lists the field managers of Kubernetes itself. What they add to an object is not drift.
 var controlPlane = []string{
 	ownership.ControllerManager, "kube-scheduler", "kube-apiserver", "kubelet", "clusterrole-aggregation-controller",
@@ -54,7 +56,7 @@ func writersOf(object *unstructured.Unstructured) writers {
 	}
 	byLandfall := slices.ContainsFunc(entries, ownership.IsLandfall)
 	for i, w := range all {
-		all[i].takenOver = byLandfall && w.Manager == "kubectl-client-side-apply"
+		all[i].takenOver = byLandfall && w.Manager == clientSideApply
 		// Whoever created an object that the release adopted later manages its defaults, which are not drift.
 		if w.isCreator(object.GetCreationTimestamp().Time, released) {
 			all[i].outsider = false

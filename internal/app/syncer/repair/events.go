@@ -41,6 +41,8 @@ func (k *Keeper) handle(ctx context.Context, w *watch, resource *kube.Resource, 
 		}
 	case event.Type == kube.ListEnded:
 		k.endList(w)
+	case event.Type == kube.Interrupted && w.state == listing:
+		k.poll(w, event.Err)
 	case event.Object != nil:
 		k.noteSighting(w, id, seen, event)
 	}
@@ -75,6 +77,7 @@ func (k *Keeper) noteSighting(w *watch, id manifest.ID, seen *sighting, event ku
 		o.noteTouch(parseVersion(event.ResourceVersion))
 		k.schedule(o.release)
 	}
+	k.changed.Broadcast() // The event may have cleared the suspect that Settle waits for.
 }
 
 // endList suspects the objects that the list lacked. After the first list, it compares the others with the record too,

@@ -59,7 +59,6 @@ func (k *Keeper) begin(owner ownership.Owner) *inspection {
 	}
 	if due, found := r.due(); !found || due.After(now) {
 		k.schedule(r)
-		k.changed.Broadcast() // The watch may have cleared the suspect that Settle waits for.
 		return nil
 	}
 	turn := &inspection{release: r, suspects: map[manifest.ID]bool{}, repairs: r.repairs, stale: r.stale}
@@ -77,7 +76,7 @@ func (k *Keeper) end(turn *inspection, result engine.Inspection, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	r := turn.release
-	r.inspecting, r.reporting = false, true
+	r.inspecting, r.reporting, r.err = false, true, nil
 	switch {
 	case r.forgotten || k.ctx.Err() != nil:
 		k.dropIfForgotten(r)
@@ -100,7 +99,7 @@ func (k *Keeper) end(turn *inspection, result engine.Inspection, err error) {
 // conclude acts on what was found of one object.
 func (k *Keeper) conclude(turn *inspection, o *object, found plan.Finding, result engine.Inspection) {
 	now := time.Now()
-	// The watch has shown the repair's own writes meanwhile, and perhaps later ones.
+	// The watch may meanwhile have shown changes that the inspection has seen too.
 	o.inspected = parseVersion(found.ResourceVersion)
 	if o.touched != 0 && o.touched <= o.inspected {
 		o.suspected = false
@@ -157,10 +156,13 @@ func (o *object) hurryDependents() {
 // fail has the whole inspection repeated later. The repairs that it made before it failed are reported all the same.
 func (k *Keeper) fail(turn *inspection, result engine.Inspection, err error) {
 	r := turn.release
-	r.retry.fail(time.Now())
 	r.stale = r.stale || turn.stale
+	if r.needsRecord() {
+		r.retry.fail(time.Now())
+	}
 	isBusy := errors.Is(err, engine.ErrUnsettled) || errors.Is(err, lease.ErrHeld)
 	if !isBusy {
+		r.err = err
 		k.options.Log.Warn("cannot look for drift, and will try again", "namespace", r.Namespace, "release", r.Name, "error", err)
 	}
 	for _, found := range result.Findings {
@@ -173,8 +175,10 @@ func (k *Keeper) fail(turn *inspection, result engine.Inspection, err error) {
 			k.report(turn, o, found, turn.outcomeOfFailure(), err.Error())
 		}
 	}
+	// Each suspect backs off on its own, so that one which cannot be read does not hold the others up.
 	for id := range turn.suspects {
 		if o := r.objects[id]; o != nil {
+			o.retry.fail(time.Now())
 			o.suspect(0)
 		}
 	}

@@ -5,6 +5,8 @@ package repair
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 
@@ -79,8 +81,10 @@ func (k *Keeper) Keep(namespace, name string, repair bool) {
 	r.kept, r.repairs, r.retry = true, repair, retry{}
 	r.stale, r.hasLearnt = !r.hasLearnt, false
 	for _, o := range r.objects {
-		// What was only reported may have to be repaired now.
-		if o.report.Outcome == syncstate.Reported {
+		o.retry = retry{}
+		// What was only reported may have to be repaired now, and a UID that could not be recorded may be now.
+		seen := o.watch.seen[keyOf(o.id)]
+		if o.report.Outcome == syncstate.Reported || r.stale && seen != nil && seen.uid != o.uid {
 			o.suspect(0)
 		}
 	}
@@ -142,7 +146,7 @@ func (k *Keeper) Forget(namespace, name string) {
 }
 
 // Settle waits until each kept release has been compared with the cluster, and all that this found has been reported.
-// It does not wait for a repair that is backing off.
+// It does not wait for a repair that is backing off. Its error names the releases that could not be compared.
 func (k *Keeper) Settle(ctx context.Context) error {
 	wake := func() {
 		k.mu.Lock()
@@ -153,12 +157,19 @@ func (k *Keeper) Settle(ctx context.Context) error {
 	defer context.AfterFunc(k.ctx, wake)()
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for {
-		if err := cmp.Or(context.Cause(ctx), context.Cause(k.ctx)); err != nil || k.isSettled() {
+	for !k.isSettled() {
+		if err := cmp.Or(context.Cause(ctx), context.Cause(k.ctx)); err != nil {
 			return err
 		}
 		k.changed.Wait()
 	}
+	var failures []error
+	for _, r := range k.releases {
+		if r.kept && r.err != nil {
+			failures = append(failures, fmt.Errorf("look for drift in %s: %w", r.Mark(), r.err))
+		}
+	}
+	return errors.Join(failures...)
 }
 
 func (k *Keeper) isSettled() bool {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/engine/drift"
 	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/kube"
@@ -18,8 +19,9 @@ var seed = maphash.MakeSeed()
 
 // sighting is what a watch keeps of an object's metadata.
 type sighting struct {
-	uid   types.UID
-	owner unique.Handle[ownership.Owner]
+	uid     types.UID
+	version uint64
+	owner   unique.Handle[ownership.Owner]
 	// claims is a hash of who manages what, as far as drift depends on that. notes is one of what controllers keep
 	// writing: labels, annotations, finalizers and the status.
 	claims, notes uint64
@@ -41,21 +43,21 @@ func newSighting(resource *kube.Resource, live *plan.Live) *sighting {
 		uid:         live.UID,
 		owner:       unique.Make(owner),
 		fingerprint: object.Fingerprint(live, owner.Manager()),
-		touched:     parseVersion(live.ResourceVersion),
-		unproven:    live.IsTerminating(),
+		version:     parseVersion(live.ResourceVersion),
+		unproven:    live.IsTerminating() || drift.MayHaveAdded(live.ManagedFields, owner.Manager()),
 		listed:      true,
 	}
-	s.touchedFingerprint = s.fingerprint
-	s.claims = maphash.Comparable(seed, s.unproven)
+	s.touched, s.touchedFingerprint = s.version, s.fingerprint
+	s.claims = maphash.Comparable(seed, live.IsTerminating())
 	for _, entry := range live.ManagedFields {
 		// The hashes are added up, because the server reorders the entries by their times.
 		switch {
 		case entry.Subresource == "status":
 			s.notes += hashEntry(entry)
-		case ownership.IsEdit(entry) || wroteStringData(entry):
+		case wroteStringData(entry):
 			s.claims += hashEntry(entry)
 			s.unproven = true
-		case ownership.IsLandfall(entry):
+		case ownership.IsLandfall(entry) || ownership.IsEdit(entry):
 			s.claims += hashEntry(entry)
 		}
 	}

@@ -107,15 +107,20 @@ func (k *Keeper) noteRefusal(ctx context.Context, w *watch, err error, namespace
 			k.joinWatch(o)
 		}
 	default:
-		if w.state != refused {
-			k.options.Log.Warn("cannot watch for drift, and polls instead", "kind", w.kind.String(), "namespace", w.namespace, "error", err)
-		}
-		w.state = refused
-		clear(w.seen)
-		for o := range w.objects {
-			o.suspect(0)
-			k.schedule(o.release)
-		}
-		k.changed.Broadcast()
+		k.poll(w, err)
 	}
+}
+
+// poll has the objects inspected once, because their watch cannot vouch for them.
+func (k *Keeper) poll(w *watch, why error) {
+	if w.state != refused {
+		k.options.Log.Warn("cannot watch for drift, and polls instead", "kind", w.kind.String(), "namespace", w.namespace, "error", why)
+	}
+	w.state = refused
+	clear(w.seen)
+	for o := range w.objects {
+		o.suspect(0)
+		k.schedule(o.release)
+	}
+	k.changed.Broadcast()
 }
