@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -11,23 +12,31 @@ import (
 
 func newDiff(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "diff (-f FILE | -k DIR | --chart CHART | --from REVISION)",
+		Use:   "diff (-f FILE | -k DIR | --chart CHART | --from REVISION | --env ENV)",
 		Short: "Show what an apply would change",
 		Long: `Diff asks the server, by a dry run, what apply would do with the same flags. It exits 1 if that is anything at all.
-With --from it compares two stored revisions of a release.`,
+With --from it compares two stored revisions of a release. With --env or --file it shows what deploy
+would change, for every release of a landfall.yaml on every cluster.`,
 		Example: "  landfall diff -f k8s/ --release shop\n  landfall diff --chart ./chart --release shop -f prod.yaml\n" +
-			"  landfall diff --release shop --from 3",
+			"  landfall diff --release shop --from 3\n  landfall diff --env production -o markdown",
 		Args: cobra.NoArgs,
 	}
 	var request op.Diff
 	input := addChartInputFlags(cmd)
 	revisions := addRevisionFlags(cmd)
-	output := addOutputFlag(cmd)
+	chosen := addEnvironmentFlags(cmd)
+	output := addOutputFlag(cmd, "markdown")
 	addReleaseNameFlag(cmd, &request.Release)
 	addTimeoutFlag(cmd, &request.Timeout, timeoutUsage)
 	cmd.Flags().AddFlagSet(request.ReleaseFlags("diff"))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if slices.ContainsFunc(environmentFlagNames, cmd.Flags().Changed) {
+			return a.diffEnvironment(cmd, chosen, request.Timeout, output)
+		}
+		if output.format == "markdown" {
+			return usageErrorf("-o markdown needs --env ENV or --file FILE")
+		}
 		if revisions.given(cmd) {
 			return a.diffRevisions(cmd, revisions, request.Release, output)
 		}

@@ -66,6 +66,7 @@ func newRoot(a *app) *cobra.Command {
 	a.connection.AddFlags(root.PersistentFlags())
 	root.AddCommand(
 		newApply(a),
+		newDeploy(a),
 		newDiff(a),
 		newPromote(a),
 		newList(a),

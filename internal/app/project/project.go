@@ -18,6 +18,8 @@ type Project struct {
 	// Environments are in the order of the file. A file without any has one, whose name is empty.
 	Environments []Environment
 	Notify       []notify.Receiver
+	// ListFiles are the files of checks and health rules that were read, named as File is.
+	ListFiles []string
 }
 
 // Environment is a set of clusters, and what runs on each of them.
@@ -25,7 +27,9 @@ type Environment struct {
 	Name string
 	// Contexts are those of the kubeconfig, in turn. With none, it is the current one.
 	Contexts []string
-	Branch   string
+	// ContextsLine is their line in the file.
+	ContextsLine int
+	Branch       string
 	// After is the environment on which a commit must have been healthy, for Soak.
 	After string
 	Soak  time.Duration

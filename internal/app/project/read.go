@@ -43,6 +43,7 @@ type reader struct {
 	// Many releases name one file of checks or rules, which is read once. listBytes is the size of all of those.
 	checks    map[string][]rollout.Check
 	rules     map[string][]health.Rule
+	listFiles []string
 	listBytes int
 	listItems int
 	// reported keeps a release's mistake from being listed for each environment.

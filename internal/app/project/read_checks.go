@@ -99,6 +99,7 @@ func readList[T any](r *reader, item *yaml.Node, key, noun string, known map[str
 		data, err := []byte(name), error(nil)
 		if lines == nil {
 			data, err = r.folder.read(name)
+			r.listFiles = append(r.listFiles, name)
 		}
 		if err != nil {
 			r.fail(item, "%s: %s: %s", key, item.Value, reasonOf(err))

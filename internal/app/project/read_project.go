@@ -52,6 +52,7 @@ func (r *reader) readProject(root *yaml.Node) *Project {
 	if node := sections["notify"]; node != nil {
 		p.Notify = r.readNotify(node)
 	}
+	p.ListFiles = r.listFiles
 	return p
 }
 
@@ -107,7 +108,7 @@ func (r *reader) readEnvironment(name string, node *yaml.Node, own releases) Env
 	for key, value := range r.pairs(node, "environment "+name) {
 		switch key.Value {
 		case "contexts":
-			environment.Contexts = r.readContexts(value)
+			environment.Contexts, environment.ContextsLine = r.readContexts(value), value.Line
 		case "branch":
 			environment.Branch = r.text(value, "branch")
 			if badBranch.MatchString(environment.Branch) {
