@@ -85,6 +85,8 @@ func Path(ctx context.Context, name string) (string, error) {
 		return helm(ctx, name, "kubernetes-helm=3.19")
 	case "helm4":
 		return helm(ctx, name, "kubernetes-helm=4.2")
+	case "helmfile":
+		dir, err = helmfile(ctx)
 	case "kcat":
 		return kcat(ctx)
 	case "chromium":
@@ -92,8 +94,8 @@ func Path(ctx context.Context, name string) (string, error) {
 	case "npm":
 		return npm(ctx)
 	default:
-		return "", fmt.Errorf("no tool %q: choose chromium, coredns, etcd, golangci-lint, gotestsum, helm3, helm4, kcat, kubectl, kwok, "+
-			"npm, prometheus or testapp", name)
+		return "", fmt.Errorf("no tool %q: choose chromium, coredns, etcd, golangci-lint, gotestsum, helm3, helm4, helmfile, kcat, "+
+			"kubectl, kwok, npm, prometheus or testapp", name)
 	}
 	if err != nil {
 		return "", err
@@ -130,6 +132,18 @@ func helm(ctx context.Context, name, spec string) (string, error) {
 	}
 	dir, err := fromModule(ctx, "helm", "", map[string]string{"helm3": "helm.sh/helm/v3/cmd/helm", "helm4": "helm.sh/helm/v4/cmd/helm"})
 	return filepath.Join(dir, name), err
+}
+
+// helmfile is only for the benchmarks.
+func helmfile(ctx context.Context) (string, error) {
+	if hasConda() {
+		return fromConda(ctx, "helmfile-1.5.2", "helmfile=1.5.2")
+	}
+	path, err := exec.LookPath("helmfile")
+	if err != nil {
+		return "", errors.New("put helmfile or micromamba on PATH")
+	}
+	return filepath.Dir(path), nil
 }
 
 // npm needs its own directory on PATH, where it may have to find node.
