@@ -11,7 +11,6 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/app/project"
-	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -57,7 +56,7 @@ func NewPlan(p *project.Project, environment project.Environment, only []string)
 	}
 	for _, name := range only {
 		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("%w: %s has no release %q%s", kube.ErrInvalid, p.File, name, project.Suggest(name, names))
+			return nil, op.NewError(op.Invalid, fmt.Sprintf("%s has no release %q%s", p.File, name, project.Suggest(name, names)))
 		}
 	}
 	return plan, nil

@@ -13,11 +13,11 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/app/yamlfile"
 	"github.com/landfall-dev/landfall/internal/base/spelling"
 	"github.com/landfall-dev/landfall/internal/base/textfile"
 	"github.com/landfall-dev/landfall/internal/k8s/listfile"
-	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -164,11 +164,15 @@ func (p *Project) Environment(name string) (Environment, error) {
 	}
 	switch {
 	case name == "":
-		return Environment{}, fmt.Errorf("%w: name one of the environments of %s: %s", kube.ErrInvalid, p.File, strings.Join(names, ", "))
+		return Environment{}, invalidf("name one of the environments of %s: %s", p.File, strings.Join(names, ", "))
 	case slices.Equal(names, []string{""}):
-		return Environment{}, fmt.Errorf("%w: %s has no environments, so it has no %q; leave the name out", kube.ErrInvalid, p.File, name)
+		return Environment{}, invalidf("%s has no environments, so it has no %q; leave the name out", p.File, name)
 	}
-	return Environment{}, fmt.Errorf("%w: %s has no environment %q%s", kube.ErrInvalid, p.File, name, Suggest(name, names))
+	return Environment{}, invalidf("%s has no environment %q%s", p.File, name, Suggest(name, names))
+}
+
+func invalidf(format string, args ...any) error {
+	return op.NewError(op.Invalid, fmt.Sprintf(format, args...))
 }
 
 // Suggest ends a message about an unknown name, with the one that was probably meant or else with those that there are.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -96,7 +96,7 @@ environments:
 		t.Errorf("got %+v", changed)
 	}
 	for name, want := range map[string]string{"": "name one of the environments", "plan": `did you mean "plain"?`} {
-		if _, err := p.Environment(name); !errors.Is(err, kube.ErrInvalid) || !strings.Contains(err.Error(), want) {
+		if _, err := p.Environment(name); !op.Invalid.Matches(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("environment %q: %v, want %q", name, err, want)
 		}
 	}

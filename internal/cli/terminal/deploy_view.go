@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -103,18 +104,41 @@ type releaseView struct {
 	out   *releaseWriter
 	err   *Stream
 	quiet bool
+	// where is the flag that a suggested command needs to reach the release's cluster.
+	where string
 }
 
 // Start returns the view of one release.
 func (v *DeployView) Start(target deploy.Target) deploy.View {
 	out, held := v.label(v.options.Out, target)
 	err, _ := v.label(v.options.Err, target)
-	run := NewRun(RunOptions{Out: out, Err: err, Quiet: v.options.Quiet, Namespace: target.Namespace})
-	return &releaseView{run: run, out: held, err: err, quiet: v.options.Quiet}
+	own := &releaseView{out: held, err: err, quiet: v.options.Quiet}
+	if target.Context != "" {
+		own.where = " --context " + target.Context
+	}
+	// The run uses the namespace only to end the commands that it suggests.
+	own.run = NewRun(RunOptions{Out: out, Err: err, Quiet: v.options.Quiet, Namespace: target.Namespace + own.where})
+	return own
+}
+
+// withContext returns a copy of a result, whose suggested commands name the context.
+func (v *releaseView) withContext(result *rollout.Result) *rollout.Result {
+	if result == nil {
+		return nil
+	}
+	named := *result
+	named.Problems = slices.Clone(result.Problems)
+	for i, problem := range named.Problems {
+		if strings.HasPrefix(problem.Hint, "More: ") {
+			named.Problems[i].Hint += v.where
+		}
+	}
+	return &named
 }
 
 func (v *releaseView) Show(event rollout.Event) {
 	if event.Type == rollout.EventRollback {
+		event.Result = v.withContext(event.Result)
 		v.out.hold(true)
 		defer v.out.hold(false)
 	}
@@ -122,7 +146,7 @@ func (v *releaseView) Show(event rollout.Event) {
 }
 
 func (v *releaseView) Finish(o deploy.Outcome) {
-	result := o.Result
+	result := v.withContext(o.Result)
 	// The table says enough of a release in which nothing happened.
 	if o.Succeeded() && (v.quiet || len(o.Written()) == 0) {
 		result = nil
