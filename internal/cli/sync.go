@@ -96,6 +96,11 @@ func (a *app) completeSync(cmd *cobra.Command, options *syncer.Options, flag *no
 		return err
 	}
 	options.Keys = sops.KeysFromEnvironment()
+	logins, err := chartLogins(os.Getenv(chartLoginsVariable))
+	if err != nil {
+		return err
+	}
+	options.Logins = logins
 	if config, err := a.connection.ToRawKubeConfigLoader().RawConfig(); err == nil {
 		options.Cluster = cmp.Or(*a.connection.Context, config.CurrentContext)
 	}
@@ -117,9 +122,9 @@ func (a *app) syncOnce(ctx context.Context, s *syncer.Syncer, output *outputFlag
 	if summary.Releases == nil {
 		return err
 	}
-	codes := []int{exitOK}
+	code := exitOK
 	for i, release := range summary.Releases {
-		codes = append(codes, syncExitCode(release))
+		code = max(code, syncExitCode(release))
 		if release.Result != nil {
 			summary.Releases[i].Result = new(withEmptyLists(*release.Result))
 		}
@@ -130,9 +135,9 @@ func (a *app) syncOnce(ctx context.Context, s *syncer.Syncer, output *outputFlag
 		err = cmp.Or(err, terminal.PrintSyncSummary(a.out, summary))
 	}
 	if err != nil {
-		return err
+		return codedError{err, max(code, exitCode(err))}
 	}
-	if code := worstSyncCode(codes); code != exitOK {
+	if code != exitOK {
 		return exitStatus(code)
 	}
 	return nil
@@ -170,14 +175,4 @@ func (a *app) syncPrinter(output *outputFlag, once bool) func(syncer.Event) {
 		}
 		_ = encoder.Encode(event) // if the output fails, there is nowhere to report it
 	}
-}
-
-// worstSyncCode ranks a verdict of "no" above a timeout, and both above a run that could not be made.
-func worstSyncCode(codes []int) int {
-	for _, code := range []int{exitNo, exitTimeout, exitBadInput, exitCouldNotAsk} {
-		if slices.Contains(codes, code) {
-			return code
-		}
-	}
-	return exitOK
 }

@@ -8,12 +8,16 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/app/notify"
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/base/delay"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
 // restateAfter is how long an outage keeps the words in which it was first told. They can differ at each poll, if only by a port.
 const restateAfter = 10 * time.Minute
+
+// removalDelay lets a commit's first writes go ahead of the removal of the files before it, which may be thousands.
+const removalDelay = 2 * time.Second
 
 // sourceState is what the last poll found.
 type sourceState struct {
@@ -129,6 +133,9 @@ func (l *loop) letGo(s *snapshot) {
 	}
 	s.users--
 	if s.users == 0 {
-		l.removing.Go(func() { _ = s.tree.Close() }) // the folder is temporary
+		l.removing.Go(func() {
+			delay.For(l.helping, removalDelay)
+			_ = s.tree.Close() // the folder is temporary
+		})
 	}
 }

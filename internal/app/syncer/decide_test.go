@@ -113,7 +113,7 @@ func TestDecide(t *testing.T) {
 func TestDefaultName(t *testing.T) {
 	base := Options{URL: "https://example.com/team/Shop.git", Path: "paris", Environment: "production"}
 	// States store the name, so a change of the rule would take every release from its sync.
-	const want = "shop-production-HASH"
+	const want = "shop-production-5733b7b3"
 	for _, same := range []Options{
 		base,
 		{URL: "https://ada:token@example.com/team/Shop/", Path: "paris", Environment: "production", Ref: "v2"},

@@ -25,8 +25,10 @@ type heads struct {
 
 type recordSummary struct {
 	// deployed is the number of the newest good revision, or 0, and content is its digest.
-	deployed   int
-	content    string
+	deployed int
+	content  string
+	// isHealthy is set unless that revision was not waited for.
+	isHealthy  bool
 	unfinished bool
 	// latest is the number of the newest revision, or 0.
 	latest int
@@ -53,7 +55,7 @@ func (h *heads) see(head record.Head, isDeleted bool) {
 		h.sum.latest = h.list[len(h.list)-1].Number
 	}
 	if deployed, found := record.Deployed(h.list); found {
-		h.sum.deployed, h.sum.content = deployed.Number, deployed.Origin.Digest
+		h.sum.deployed, h.sum.content, h.sum.isHealthy = deployed.Number, deployed.Origin.Digest, deployed.Status == record.Healthy
 	}
 	if h.changed != nil {
 		close(h.changed)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -85,7 +86,7 @@ func (l *loop) run(term context.Context, stop <-chan struct{}) (Summary, error) 
 	l.term = engine.Together(term)
 	helping, stopHelpers := context.WithCancel(l.term)
 	l.helping = helping
-	l.keeper = repair.New(l.term, l.cluster, repair.Options{OnDrift: l.noteDrift})
+	l.keeper = repair.New(l.term, l.cluster, repair.Options{Log: slog.New(keeperLog{l.Syncer}), OnDrift: l.noteDrift})
 	l.watch(everywhere)
 	l.startPolls()
 
@@ -158,11 +159,12 @@ func (l *loop) readStatus(ctx context.Context) error {
 // followsAsBefore reports whether the stored status is of the same source and environment.
 func (l *loop) followsAsBefore() bool {
 	stored := l.saving.stored
-	return stored.Sync.URL == l.id.URL && stored.Sync.Path == l.id.Path && stored.Environment == l.options.Environment
+	isSameEnvironment := l.options.Environment == "" || stored.Environment == l.options.Environment
+	return stored.Sync.URL == l.id.URL && stored.Sync.Path == l.id.Path && isSameEnvironment
 }
 
 func (l *loop) startPolls() {
-	p := &poller{options: l.options, sources: map[string]tree.Source{}, branch: l.status.Sync.Ref, knowsBranch: l.status.Sync.Ref != ""}
+	p := &poller{options: l.options, sources: map[string]tree.Source{}, branch: l.status.Sync.Ref}
 	l.helpers.Go(func() {
 		defer p.close()
 		found := func(result polled) { l.post(func() { l.notePoll(result) }) }

@@ -64,7 +64,9 @@ func (m *Metrics) forSync(name string) syncMetrics {
 	for _, result := range []syncstate.Phase{syncstate.Synced, syncstate.Retrying, syncstate.Held, syncstate.PruneHeld, runSuperseded} {
 		own.runs.WithLabelValues(string(result))
 	}
-	for _, outcome := range []syncstate.Outcome{syncstate.Repaired, syncstate.Reported, syncstate.Contested, syncstate.RepairFailed} {
+	for _, outcome := range []syncstate.Outcome{
+		syncstate.Repaired, syncstate.Reported, syncstate.Contested, syncstate.RepairFailed, syncstate.Resolved,
+	} {
 		own.drift.WithLabelValues(string(outcome))
 	}
 	own.standBy()

@@ -29,9 +29,8 @@ type polled struct {
 type poller struct {
 	options Options
 	sources map[string]tree.Source
-	// branch is the one that the default branch's file last named for the environment, if knowsBranch is set.
-	branch      string
-	knowsBranch bool
+	// branch is the one that the default branch's file last named for the environment. It may be empty.
+	branch string
 	// lookedUp is the default branch's commit that was last read for that, and lookup how that went.
 	lookedUp string
 	lookup   polled
@@ -66,16 +65,17 @@ func (p *poller) follow(ctx context.Context, wake <-chan struct{}, found func(po
 func (p *poller) poll(ctx context.Context) polled {
 	ctx, cancel := context.WithTimeoutCause(ctx, pollLimit, fmt.Errorf("the source did not answer within %s", pollLimit))
 	defer cancel()
-	ref := p.options.Ref
-	var head *snapshot
-	if ref == "" && p.options.Environment != "" && !strings.HasPrefix(p.options.URL, "oci://") {
-		lookup := p.lookUpBranch(ctx)
-		head, ref = lookup.snapshot, p.branch
-		if !p.knowsBranch {
-			return lookup
-		}
+	if p.options.Ref != "" || strings.HasPrefix(p.options.URL, "oci://") {
+		return p.pollRef(ctx, p.options.Ref, nil)
 	}
-	result := p.pollRef(ctx, ref, head)
+	result := p.lookUpBranch(ctx)
+	head := result.snapshot
+	switch {
+	case p.branch != "":
+		result = p.pollRef(ctx, p.branch, head)
+	case result.problem == nil:
+		result = p.read(ctx, "", p.lookedUp, head)
+	}
 	if head != nil && result.snapshot != head {
 		_ = head.tree.Close() // the folder is temporary
 	}
@@ -94,7 +94,7 @@ func (p *poller) lookUpBranch(ctx context.Context) polled {
 	}
 	result := p.fetch(ctx, "", id)
 	if result.snapshot != nil {
-		p.branch, p.knowsBranch = result.snapshot.environment.Branch, true
+		p.branch = result.snapshot.environment.Branch
 	}
 	if result.snapshot != nil || result.invalid.ID != "" {
 		p.lookedUp, p.lookup = id, polled{problem: result.problem, invalid: result.invalid}
@@ -102,12 +102,16 @@ func (p *poller) lookUpBranch(ctx context.Context) polled {
 	return result
 }
 
-// pollRef uses head, which may be nil, if that is the ref's commit.
 func (p *poller) pollRef(ctx context.Context, ref string, head *snapshot) polled {
 	id, err := p.resolve(ctx, ref)
 	if err != nil {
 		return polled{problem: err}
 	}
+	return p.read(ctx, ref, id, head)
+}
+
+// read takes a commit as the input. It uses head, which may be nil, if that is the same commit.
+func (p *poller) read(ctx context.Context, ref, id string, head *snapshot) polled {
 	if ref == p.ref && id == p.commit {
 		return p.last
 	}

@@ -7,9 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/app/notify"
-	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 	"github.com/landfall-dev/landfall/internal/source/tree"
 	"github.com/landfall-dev/landfall/rollout"
@@ -50,68 +48,6 @@ func (l *loop) openRound(s *snapshot) {
 	l.rounds = append(l.rounds, next)
 }
 
-// noteEnding tells how a run ended, and keeps what the commit's report needs.
-func (l *loop) noteEnding(e *entry, t *task, end ending) {
-	if end.phase == "" {
-		return
-	}
-	l.metrics.runs.WithLabelValues(string(end.phase)).Inc()
-	row := notify.Release{Name: e.name, Namespace: e.namespace, Cluster: l.options.Cluster, Result: brief(end.result), Took: end.took}
-	switch end.phase {
-	case runSuperseded:
-		e.resumed = e.resumed || t.resumed
-		row.State, row.Skipped = runSuperseded, cmp.Or(t.yieldedTo, "it was suspended")
-		if l.isStopping || l.term.Err() != nil {
-			row.Skipped = yieldedToStop
-		}
-		message := fmt.Sprintf("the run of commit %s was stopped: %s", short(t.want.Commit), row.Skipped)
-		l.tellOf(e.key, Event{Type: EventRelease, Commit: t.want.Commit, Message: message})
-	case syncstate.Synced:
-	default:
-		// The next pass says what becomes of the input, even if that is the same as after the last try.
-		e.phase, row.State = "", inWords(end.phase)
-		if end.err != nil {
-			row.Error = end.cause
-		}
-	}
-	if end.result != nil {
-		message := cmp.Or(end.cause, fmt.Sprintf("revision %d is %s", end.result.Revision, successWord(end.result)))
-		l.tellOf(e.key, Event{Type: EventVerdict, Commit: t.want.Commit, Result: end.result, Took: end.took, Message: message})
-	}
-	if l.once {
-		e.outcome = &Outcome{Result: end.result, Err: end.err}
-	}
-	// A run that the sync's end cut off is finished, and reported, by the next replica.
-	isOldNews := t.isRetry && (end.phase == syncstate.Retrying || end.phase == runSuperseded)
-	if !isOldNews && row.Skipped != yieldedToStop {
-		t.round.rows[e.key] = row
-		t.round.hasFailure = t.round.hasFailure || end.cause != ""
-	}
-}
-
-func successWord(result *rollout.Result) string {
-	if result.Verdict == rollout.Unknown {
-		return "applied; health was not checked"
-	}
-	return "healthy"
-}
-
-// brief drops the objects that are well, since a report may wait for a thousand releases.
-func brief(result *rollout.Result) *rollout.Result {
-	if result == nil {
-		return nil
-	}
-	kept := &rollout.Result{Verdict: result.Verdict, Release: result.Release, Revision: result.Revision}
-	if !isGood(result) {
-		kept.Objects = filter.Keep(result.Objects, func(object rollout.ObjectResult) bool { return object.Health != health.Healthy })
-		kept.Problems = result.Problems
-	}
-	if undone := result.Rollback; undone != nil {
-		kept.Rollback = &rollout.Rollback{Revision: undone.Revision, Verdict: undone.Verdict, Problems: undone.Problems}
-	}
-	return kept
-}
-
 // closeRounds sends the reports that are due.
 func (l *loop) closeRounds() {
 	if len(l.rounds) == 0 {
@@ -126,6 +62,7 @@ func (l *loop) closeRounds() {
 		return isOver
 	})
 	if (len(newest.rows) > 0 || !newest.isTold) && l.isDue(newest) {
+		l.recallRuns(newest)
 		l.sendRound(newest, l.behind(newest, ""))
 		newest.isTold = true
 	}
@@ -144,6 +81,21 @@ func (l *loop) isDue(newest *round) bool {
 	}
 	isLastChance := l.isStopping && l.load.tasks == 0 && newest.hasFailure
 	return isLastChance || !slices.ContainsFunc(l.wanted, holdsUp)
+}
+
+// recallRuns adds the releases that an earlier replica brought to a commit, and did not live to report.
+func (l *loop) recallRuns(r *round) {
+	for _, e := range l.wanted {
+		if _, isRun := r.rows[e.key]; isRun || r.isTold || !e.isReady || e.state.Applied.Commit != nameOf(r.commit) {
+			continue
+		}
+		record := e.heads.summary()
+		result := &rollout.Result{Verdict: rollout.Unknown, Release: e.name, Revision: record.deployed}
+		if record.isHealthy {
+			result.Verdict = rollout.Healthy
+		}
+		r.rows[e.key] = notify.Release{Name: e.name, Namespace: e.namespace, Cluster: l.options.Cluster, Result: result}
+	}
 }
 
 // behind lists the releases that a round has not run, and that are not at its commit all the same. With unstarted, it also

@@ -2,17 +2,14 @@ package syncer
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/app/op"
-	"github.com/landfall-dev/landfall/internal/app/project"
 	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
-	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -87,32 +84,6 @@ func (l *loop) loadAndRun(t *task, earlier syncstate.Attempt) (*rollout.Result, 
 	return result, err
 }
 
-// loadInput gives way like a run, since a chart's registry may be slow to answer.
-func (l *loop) loadInput(t *task) (op.Input, error) {
-	ctx, cancel := context.WithTimeout(l.term, pollLimit)
-	defer cancel()
-	go func() {
-		select {
-		case <-t.yield:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	loader := project.Loader{Keys: l.options.Keys, Charts: l.options.Charts, Warn: func(warning *manifest.Error) {
-		l.tellOf(t.key, Event{Type: EventWarning, Message: explain(t.snapshot.tree, warning).Error()})
-	}}
-	input, err := loader.Load(ctx, t.release)
-	switch {
-	case errors.Is(ctx.Err(), context.Canceled):
-		return op.Input{}, engine.ErrYielded
-	case err != nil:
-		return op.Input{}, explain(t.snapshot.tree, err)
-	case input.Chart == nil && len(input.Objects) == 0:
-		return op.Input{}, invalid(errors.New("the input is empty: its files have no objects"))
-	}
-	return input, nil
-}
-
 // progressOf tells of a failure before its rollback, which can take minutes.
 func (l *loop) progressOf(t *task) op.Progress {
 	return func(event rollout.Event) {
@@ -153,10 +124,11 @@ func (l *loop) storeApplied(t *task, revision int) {
 // storeFailure holds the input, or sets the time of its next try.
 func (l *loop) storeFailure(t *task, end ending) syncstate.Phase {
 	phase := syncstate.Held
+	_, isPassing := errors.AsType[passingError](end.err)
 	switch {
 	case errors.Is(end.err, engine.ErrPruneLimit):
 		phase = syncstate.PruneHeld
-	case op.CanPass(end.result, end.err):
+	case isPassing, op.CanPass(end.result, end.err):
 		phase = syncstate.Retrying
 	}
 	now, tries := l.cluster.Now(), attemptAt(t.state, t.want.Digest).Tries+1

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -70,12 +71,11 @@ func metric(t *testing.T, collector prometheus.Collector) float64 {
 
 func TestEnvironmentsBranchIsFollowed(t *testing.T) {
 	s := newStage(t)
-	environments := file("a") + "environments: {staging: {branch: main}, production: {branch: production}}"
+	environments := file("a") + "environments: {production: {branch: production}}"
 	promoted := s.commit(files{"landfall.yaml": environments, "a": "1"})
 	s.git.Git("branch", "production", promoted)
 	s.commit(files{"a": "2"})
-	production := func(o *Options) { o.Environment = "production" }
-	r := s.start(production)
+	r := s.start()
 	r.awaitArrival(promoted)
 	if state := s.state("a"); state.Sync.Ref != "production" || state.Environment != "production" {
 		t.Errorf("the state is %+v of %+v", state, state.Sync)
@@ -85,7 +85,7 @@ func TestEnvironmentsBranchIsFollowed(t *testing.T) {
 	r.stop()
 	s.commit(files{"landfall.yaml": "["})
 	fix := s.git.CommitTo("production", "Fix", files{"a.yaml": configMap("a", "fixed")})
-	s.start(production).awaitArrival(fix)
+	s.start(func(o *Options) { o.Environment = "production" }).awaitArrival(fix)
 	s.hasValue("a", "fixed")
 }
 
@@ -172,4 +172,17 @@ func TestEachCommitIsReportedOnce(t *testing.T) {
 			t.Errorf("message %d lacks %v: %s", i, want[i], message)
 		}
 	}
+}
+
+func TestInputThatMayLoadLaterIsRetried(t *testing.T) {
+	s := newStage(t)
+	down := gitserver.Start(t, gitserver.Options{})
+	down.Stop()
+	encrypted := sandboxtest.Must(os.ReadFile("../../source/sops/testdata/encrypted/objects.yaml"))(t)
+	s.commit(files{"a.yaml": string(encrypted), "landfall.yaml": file("a") + "  b: {chart: web, repo: " + down.URL + "}\n"})
+	s.start()
+	if cause := s.awaitPhase("a", syncstate.Retrying).Attempt.Cause; !strings.Contains(cause, "encrypted") {
+		t.Errorf("the cause is %q", cause)
+	}
+	s.awaitPhase("b", syncstate.Retrying)
 }

@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
+	restclient "k8s.io/client-go/rest"
 
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
@@ -45,7 +45,7 @@ func newStage(t *testing.T) *stage {
 	return s
 }
 
-func (s *stage) connect(config *rest.Config) *kube.Cluster {
+func (s *stage) connect(config *restclient.Config) *kube.Cluster {
 	cluster := sandboxtest.Must(kube.ConnectContext(s.Context(), config))(s)
 	s.Cleanup(cluster.Close)
 	return cluster.InNamespace(s.namespace)

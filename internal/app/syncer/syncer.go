@@ -21,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/landfall-dev/landfall/internal/app/notify"
+	"github.com/landfall-dev/landfall/internal/app/project"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 	"github.com/landfall-dev/landfall/internal/source/confined"
 	"github.com/landfall-dev/landfall/internal/source/remote"
@@ -50,8 +51,10 @@ type Options struct {
 	Interval, Grace time.Duration
 	Auth            remote.Auth
 	Keys            sops.Keys
-	// Charts may be shared by several syncs.
+	// Charts may be nil, or shared by several syncs.
 	Charts *confined.Pool
+	// Logins are the only credentials for charts, as in [project.Loader].
+	Logins map[string]project.Login
 	// Cluster is the cluster's name in reports.
 	Cluster string
 	// Notify is told of each commit, as are the receivers in the source's file, within NotifyLimits.
@@ -97,9 +100,6 @@ func New(cluster *kube.Cluster, options Options) (*Syncer, error) {
 	options.Interval = cmp.Or(options.Interval, DefaultInterval)
 	options.Grace = cmp.Or(options.Grace, DefaultGrace)
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	if options.Charts == nil {
-		options.Charts = confined.NewPool(0)
-	}
 	if options.Metrics == nil {
 		options.Metrics = NewMetrics(nil)
 	}

@@ -171,7 +171,8 @@ func (l *loop) startRun(e *entry, f facts, d decision) {
 	work := l.restore
 	if d.action == run {
 		// A resume that came while no sync was running has left an attempt at the input that is applied.
-		t.resumed = e.resumed || f.isLastGoodInput() && f.attempt().Phase == syncstate.Progressing && !f.unfinished
+		t.resumed = e.resumed || e.state.Applied != nil && !f.unfinished &&
+			attemptAt(e.state, e.state.Applied.Digest).Phase == syncstate.Progressing
 		e.resumed, work = false, l.apply
 	}
 	e.streak++
