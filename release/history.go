@@ -29,6 +29,8 @@ type Revision struct {
 	User    string `json:"user,omitempty"`
 	Message string `json:"message,omitempty"`
 	Commit  string `json:"commit,omitempty"`
+	// Forced is what the promotion gate had against the revision, if "deploy --force" lifted it.
+	Forced string `json:"forced,omitempty"`
 	// Chart is zero for plain manifests.
 	Chart  helm.Chart `json:"chart,omitzero"`
 	Images Images     `json:"images,omitempty"`
@@ -58,7 +60,7 @@ func History(ctx context.Context, cluster *kube.Cluster, name string) ([]Revisio
 			Revision: head.Number, Status: string(record.StatusAt(heads, i)), Updated: head.Updated,
 			Description: head.Description, Objects: head.ObjectCount, Cause: head.Cause,
 			User: origin.User, Message: origin.Message, Commit: origin.Commit, Chart: origin.Chart, Digest: origin.Digest,
-			Images: Images(strings.Join(origin.Images, " ")),
+			Images: Images(strings.Join(origin.Images, " ")), Forced: origin.Forced,
 		}
 		if head.Err != nil {
 			revision.Status, revision.Description = "unreadable", head.Err.Error()

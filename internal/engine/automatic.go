@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/landfall-dev/landfall/internal/engine/execute"
@@ -32,6 +33,10 @@ func (r *run) resumeUndo(ctx context.Context, checkpoint *record.Checkpoint) (pl
 
 // rollBackFailure undoes the run that has just failed, under the same lock and with a timeout of its own.
 func (r *run) rollBackFailure(ctx context.Context, failure *rollout.Result, checkpoint *record.Checkpoint) error {
+	// The record says that the rollback is owed, so whoever takes over finishes it or goes forward in its place.
+	if err := r.Yielded(); err != nil {
+		return err
+	}
 	target := r.lastGoodBefore(checkpoint.Failed)
 	r.Report(rollout.Event{Type: rollout.EventRollback, Message: r.rollbackMessage(target), Result: new(*failure)})
 	s, err := r.Next(ctx)
@@ -44,32 +49,37 @@ func (r *run) rollBackFailure(ctx context.Context, failure *rollout.Result, chec
 			s.Conceal(object.Source.Unstructured)
 		}
 	}
-	newRun(s, r.in.Options).undo(ctx, failure, target, func(ctx context.Context, r *run) (plan.Plan, error) {
+	return newRun(s, r.in.Options).undo(ctx, failure, target, func(ctx context.Context, r *run) (plan.Plan, error) {
 		if err := r.readHistory(ctx); err != nil {
 			return plan.Plan{}, err
 		}
 		return r.planUndo(ctx, checkpoint)
 	})
-	return ctx.Err()
 }
 
-// undo carries out an automatic rollback, and adds how that went to the failure. An error becomes its verdict.
-func (r *run) undo(ctx context.Context, failure *rollout.Result, target record.Head, operation Operation) {
+// undo carries out an automatic rollback, and adds how that went to the failure. An error becomes its verdict,
+// unless it says that the run was told to stop.
+func (r *run) undo(ctx context.Context, failure *rollout.Result, target record.Head, operation Operation) error {
 	// These options were given for the change that failed. Nobody asked its rollback to take objects or restart pods.
 	r.in.Options.Adopt = false
 	r.in.Options.RestartOnConfigChange = false
 	r.in.Options.Force = false
 	r.in.Options.Message = ""
 	r.in.Options.Commit = ""
+	r.in.Options.Forced = ""
 	var outcome execute.Outcome
 	executor, err := r.plan(ctx, operation)
 	if err == nil {
-		outcome, err = executor.Run(ctx)
+		outcome, err = r.execute(ctx, executor)
 	}
-	undone := cmp.Or(outcome.Result, &rollout.Result{})
-	execute.FailWith(r.Session, undone, err)
+	undone := cmp.Or(outcome.Result, &rollout.Result{Verdict: rollout.Unknown})
+	if !errors.Is(err, ErrYielded) && !errors.Is(err, ErrSuspended) {
+		execute.FailWith(r.Session, undone, err)
+		err = ctx.Err()
+	}
 	failure.Rollback = &rollout.Rollback{Revision: target.Number, Verdict: undone.Verdict, Objects: undone.Objects, Problems: undone.Problems}
 	failure.Warnings = slices.Concat(failure.Warnings, undone.Warnings)
+	return err
 }
 
 // FinishRollback is for a caller that repeats a run which had failed and begun to roll back, as the agent does after a
@@ -94,8 +104,8 @@ func FinishRollback(ctx context.Context, cluster *kube.Cluster, failure rollout.
 	}
 	// The record has no checkpoint if the rollback had reached its verdict, or if an older Landfall wrote it.
 	checkpoint := cmp.Or(r.in.History.Latest.Checkpoint, checkpointOf(failure))
-	r.undo(ctx, &failure, target, func(ctx context.Context, r *run) (plan.Plan, error) { return r.resumeUndo(ctx, checkpoint) })
-	return &failure, ctx.Err()
+	err = r.undo(ctx, &failure, target, func(ctx context.Context, r *run) (plan.Plan, error) { return r.resumeUndo(ctx, checkpoint) })
+	return &failure, err
 }
 
 func checkpointOf(failure rollout.Result) *record.Checkpoint {

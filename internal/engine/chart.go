@@ -45,7 +45,7 @@ func (r *run) lockAndBundleChart(ctx context.Context, chart helm.Renderer) error
 		}
 		// Another run may have made the release while this one waited for the lock.
 		err = r.readHistory(ctx)
-		if r.in.History != nil && r.in.History.Latest == nil {
+		if err == nil && r.in.History.Latest == nil {
 			return err
 		}
 	}
@@ -174,14 +174,18 @@ func (r *run) revisionWithDigest(ctx context.Context, digest string) (*record.Re
 		return latest, nil
 	}
 	head, found := history.Deployed()
+	// A retry skips the hooks that have completed, so it needs the random values that those were given.
+	if try, wasTried := record.LastTry(history.Heads); wasTried && r.in.Options.Sync != nil && try.Origin.Digest == digest {
+		head, found = try, true
+	}
 	if !found || head.Origin.Digest != digest {
 		return nil, nil
 	}
-	deployed, err := record.LoadWithValues(ctx, r.Cluster, head)
-	if err != nil || !deployed.HasWholeInput() {
+	stored, err := record.LoadWithValues(ctx, r.Cluster, head)
+	if err != nil || !stored.HasWholeInput() {
 		return nil, err
 	}
-	return deployed, nil
+	return stored, nil
 }
 
 func (r *run) render(ctx context.Context, input chartInput) (*helm.Rendered, error) {

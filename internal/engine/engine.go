@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -34,6 +35,10 @@ type run struct {
 	in plan.Input
 	// fromHelm is the Helm release that the run adopts, if any.
 	fromHelm *helm.Release
+	// changesNothing is set by an operation that leaves the release as it is, so that its sync can go on.
+	changesNothing bool
+	// askedToGiveWay is set if the run has suspended the release to get its lock.
+	askedToGiveWay bool
 }
 
 // Run plans an operation and carries it out, or only checks it if the options ask for a dry run.
@@ -43,7 +48,13 @@ func Run(ctx context.Context, cluster *kube.Cluster, operation Operation, option
 		return nil, err
 	}
 	defer r.Close()
+	r.WhenLocked = r.askSyncToGiveWay
+	defer r.letSyncGoOn(ctx)
 	executor, err := r.plan(ctx, operation)
+	if errors.Is(err, errHasFailed) {
+		result, err := r.repeatFailure(ctx)
+		return result, r.RedactError(err)
+	}
 	if err != nil {
 		return nil, r.RedactError(err)
 	}
@@ -51,7 +62,7 @@ func Run(ctx context.Context, cluster *kube.Cluster, operation Operation, option
 		result, err := executor.DryRun(ctx)
 		return result, r.RedactError(err)
 	}
-	outcome, err := executor.Run(ctx)
+	outcome, err := r.execute(ctx, executor)
 	if outcome.Good && r.fromHelm != nil {
 		err = cmp.Or(err, r.setHelmAside(ctx))
 	}
@@ -60,6 +71,19 @@ func Run(ctx context.Context, cluster *kube.Cluster, operation Operation, option
 		err = cmp.Or(err, r.rollBackFailure(ctx, outcome.Result, outcome.RollbackOwed))
 	}
 	return outcome.Result, r.RedactError(err)
+}
+
+// execute runs a plan, and takes note of what it stored.
+func (r *run) execute(ctx context.Context, executor *execute.Executor) (execute.Outcome, error) {
+	outcome, err := executor.Run(ctx)
+	if outcome.Latest == nil {
+		return outcome, err
+	}
+	r.in.History.Heads = outcome.Heads
+	if sync := r.in.Options.Sync; sync != nil && sync.Recorded != nil {
+		sync.Recorded(outcome.Latest)
+	}
+	return outcome, err
 }
 
 // Diff plans an operation and prints the plan. It writes nothing.
@@ -94,6 +118,9 @@ func open(ctx context.Context, cluster *kube.Cluster, options plan.Options) (*ru
 	if options.Name != "" {
 		config.Owner = ownership.Owner{Namespace: cluster.Namespace(), Name: options.Name}
 	}
+	if options.Sync != nil {
+		config.Yield = options.Sync.Yield
+	}
 	s, err := session.Open(ctx, config)
 	if err != nil {
 		return nil, err
@@ -114,6 +141,10 @@ func (r *run) plan(ctx context.Context, operation Operation) (*execute.Executor,
 	if err != nil {
 		return nil, err
 	}
+	if err := r.admit(timed, &p); err != nil {
+		return nil, err
+	}
+	r.suspendBeforeWrites(p)
 	if target := r.in.Target; target != nil {
 		// In an automatic rollback, the given rules were meant for the change that failed, and may be why it did.
 		isAutomatic := target.Checkpoint != nil

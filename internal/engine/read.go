@@ -30,7 +30,10 @@ func (r *run) readHistory(ctx context.Context) (err error) {
 	if err == nil && r.in.History.Latest != nil {
 		bundle.ConcealValues(r.Session, r.in.History.Latest.Details)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return r.checkSuspension()
 }
 
 // planWithContent calls a planner with the live objects' metadata, and again with the content that it asks for.

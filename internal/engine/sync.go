@@ -1,21 +1,29 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/internal/engine/session"
+	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
 // The errors of a sync's run that are no verdict on its input.
 var (
-	ErrYielded    = plan.ErrYielded
+	ErrYielded    = session.ErrYielded
 	ErrSuspended  = errors.New("the release is suspended")
 	ErrPruneLimit = plan.ErrPruneLimit
 )
+
+// errHasFailed means that the input has failed, and that the sync died before it could store that.
+var errHasFailed = errors.New("this input has failed already")
 
 // Deployed returns the newest good revision of a release in the cluster's default namespace, with one request.
 func Deployed(ctx context.Context, cluster *kube.Cluster, release string) (record.Head, bool, error) {
@@ -32,7 +40,108 @@ func Deployed(ctx context.Context, cluster *kube.Cluster, release string) (recor
 	return head, found, nil
 }
 
-// Restore is for a sync that cannot run its input. If an earlier run was taken over or killed, or its rollback was, it
+// state returns the release's sync state, as the run read it with the record.
+func (r *run) state() (syncstate.State, error) {
+	return syncstate.From(r.Owner.Namespace, r.Owner.Name, r.in.History.State)
+}
+
+// checkSuspension stops a sync's run, which has the lock and has read the record, if the release is suspended.
+func (r *run) checkSuspension() error {
+	if r.in.Options.Sync == nil {
+		return nil
+	}
+	state, err := r.state()
+	if err == nil && state.Suspension != nil {
+		return ErrSuspended
+	}
+	return err
+}
+
+// admit decides whether a sync may carry out the plan of an apply, and marks the plan's revision as the sync's.
+func (r *run) admit(ctx context.Context, p *plan.Plan) error {
+	sync := r.in.Options.Sync
+	if sync == nil || p.Revision == nil || r.in.Target != nil {
+		return nil
+	}
+	state, err := r.state()
+	if err != nil {
+		return err
+	}
+	try := record.Try{Input: cmp.Or(sync.Input, p.Content.Origin.Digest), Failures: state.Failures}
+	p.Content.Origin.Try = try
+	last, found := record.LastTry(r.in.History.Heads)
+	// A sync that asks for a retry knows of a failure, even if it could not store one.
+	isKnown := sync.Retry && state.Failures == 0
+	if found && last.Origin.Try == try && last.Status.Complete() && !isKnown && !r.in.Options.DryRun {
+		return errHasFailed
+	}
+	if sync.MayPrune || len(p.Leftovers) == 0 {
+		return nil
+	}
+	running, err := r.runningObjects(ctx)
+	return cmp.Or(err, p.CheckPruneLimit(running))
+}
+
+// runningObjects are those of the deployed revision, or else of a failed one that was left in place.
+func (r *run) runningObjects(ctx context.Context) ([]record.Entry, error) {
+	history := r.in.History
+	head, found := history.Deployed()
+	switch {
+	case found && head.Number != history.Latest.Number:
+		deployed, err := record.Load(ctx, r.Cluster, head)
+		if err != nil {
+			return nil, err
+		}
+		return deployed.Objects, nil
+	case record.IsUnfinished(history.Heads):
+		return nil, nil
+	}
+	return history.Latest.Objects, nil
+}
+
+// repeatFailure returns what the run of the last try would have, had it lived, and finishes its rollback.
+func (r *run) repeatFailure(ctx context.Context) (*rollout.Result, error) {
+	head, _ := record.LastTry(r.in.History.Heads)
+	r.Infof(manifest.ID{}, "this input failed as revision %d, so it is not applied again", head.Number)
+	failed, err := record.Load(ctx, r.Cluster, head)
+	if err != nil {
+		return nil, err
+	}
+	result := &rollout.Result{Verdict: verdictOf(failed.Status), Release: head.Release, Revision: head.Number, Problems: failed.Problems}
+	describe := func(id manifest.ID, hook record.HookEvent) {
+		object := rollout.ObjectResult{ID: id, Kind: id.Kind, Namespace: id.Namespace, Name: id.Name, Health: health.Unknown, Hook: string(hook)}
+		result.Objects = append(result.Objects, object)
+	}
+	for _, entry := range failed.Objects {
+		describe(entry.ID, "")
+	}
+	for _, run := range failed.HookRuns {
+		if run.State == record.HookFailed || run.State == record.HookStarted {
+			describe(run.ID(), run.Event)
+		}
+	}
+	switch latest := r.in.History.Latest; {
+	case latest.Checkpoint != nil:
+		return result, r.rollBackFailure(ctx, result, latest.Checkpoint)
+	case latest.Number != head.Number:
+		result.Rollback = &rollout.Rollback{Revision: latest.RollbackTarget(), Verdict: verdictOf(latest.Status), Problems: latest.Problems}
+	}
+	return result, nil
+}
+
+func verdictOf(status record.Status) rollout.Verdict {
+	switch status {
+	case record.Healthy, record.Removed:
+		return rollout.Healthy
+	case record.Failed:
+		return rollout.Failed
+	case record.Timeout:
+		return rollout.Timeout
+	}
+	return rollout.Unknown
+}
+
+// Restore is for a sync that does not run its input. If its last run was taken over or killed, or a rollback is owed, it
 // returns the release to its last good revision. Otherwise it writes nothing, and returns nil.
 func Restore(ctx context.Context, cluster *kube.Cluster, options plan.Options) (*rollout.Rollback, error) {
 	r, err := open(ctx, cluster, options)
@@ -43,18 +152,21 @@ func Restore(ctx context.Context, cluster *kube.Cluster, options plan.Options) (
 	timed, cancel := r.UntilTimeout(ctx)
 	defer cancel()
 	err = r.openRelease(timed)
-	if errors.Is(err, record.ErrNotFound) || err == nil && !record.IsUnfinished(r.in.History.Heads) {
+	if errors.Is(err, record.ErrNotFound) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, r.RedactError(err)
 	}
 	latest := r.in.History.Latest
-	checkpoint := latest.Checkpoint
-	if checkpoint == nil {
-		checkpoint = &record.Checkpoint{Failed: latest.Number}
+	// What someone applied by hand is not the sync's to take away. With no good revision, that would be the whole release.
+	if !record.IsUnfinished(r.in.History.Heads) || latest.Checkpoint == nil && !latest.BySync() {
+		return nil, nil
 	}
+	checkpoint := cmp.Or(latest.Checkpoint, &record.Checkpoint{Failed: latest.Number})
+	target := r.lastGoodBefore(checkpoint.Failed)
+	r.Infof(manifest.ID{}, "revision %d was left unfinished; %s", latest.Number, r.rollbackMessage(target))
 	var failure rollout.Result
-	err = r.rollBackFailure(ctx, &failure, checkpoint)
+	err = r.undo(ctx, &failure, target, func(ctx context.Context, r *run) (plan.Plan, error) { return r.planUndo(ctx, checkpoint) })
 	return failure.Rollback, err
 }

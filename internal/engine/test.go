@@ -11,6 +11,7 @@ import (
 
 // Test is the operation that runs the latest revision's test hooks.
 func Test(ctx context.Context, r *run) (_ plan.Plan, err error) {
+	r.changesNothing = true
 	if err := r.openRelease(ctx); err != nil {
 		return plan.Plan{}, err
 	}

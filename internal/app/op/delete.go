@@ -3,11 +3,13 @@ package op
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/internal/engine"
+	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -74,6 +76,40 @@ func (r DeleteObjects) Run(ctx context.Context, cluster *kube.Cluster, progress 
 		DryRun:             r.DryRun,
 		Progress:           progress,
 	}
+	preview := options
+	preview.DryRun, preview.Progress = true, nil
+	reason := "delete " + strings.ToLower(r.Kind.Kind) + " -l " + r.Selector
+	if r.Kind.Empty() {
+		reason = "delete"
+		for _, id := range r.Objects {
+			reason += " " + id.Short()
+		}
+	}
+	return byHand{
+		reason:  reason,
+		owners:  func(ctx context.Context) []ownership.Owner { return r.owners(ctx, cluster) },
+		preview: func(ctx context.Context) (*rollout.Result, error) { return r.delete(ctx, cluster, preview) },
+		change:  func(ctx context.Context) (*rollout.Result, error) { return r.delete(ctx, cluster, options) },
+	}.run(ctx, cluster, r.RunOptions, progress)
+}
+
+func (r DeleteObjects) owners(ctx context.Context, cluster *kube.Cluster) (owners []ownership.Owner) {
+	if r.Kind.Empty() {
+		return ownersOf(ctx, cluster, r.Objects...)
+	}
+	resource, err := cluster.Resource(ctx, r.Kind.WithVersion(""))
+	if err != nil {
+		return nil
+	}
+	// The deletion makes the same list, and reports its error.
+	objects, _ := kube.List[metav1.PartialObjectMetadata](ctx, resource, cluster.Namespace(), kube.Selector{Labels: r.Selector})
+	for _, object := range objects {
+		owners = append(owners, ownerOf(object))
+	}
+	return owners
+}
+
+func (r DeleteObjects) delete(ctx context.Context, cluster *kube.Cluster, options rollout.DeleteOptions) (*rollout.Result, error) {
 	if r.Kind.Empty() {
 		return rollout.Delete(ctx, cluster, r.Objects, options)
 	}

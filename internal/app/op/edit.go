@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -20,15 +21,24 @@ type Edit struct {
 }
 
 // run calls one of the library's edit functions with the options, and with the checkpoint of an earlier attempt.
-func (e Edit) run(ctx context.Context, progress Progress, call editFunc) (*rollout.Result, error) {
+func (e Edit) run(ctx context.Context, cluster *kube.Cluster, progress Progress, command string, call editFunc) (*rollout.Result, error) {
 	options, err := e.library(savingFailure(e.Checkpoints, progress))
 	if err != nil {
 		return nil, err
 	}
-	if e.RollbackOnFailure {
-		ctx = withEditCheckpoint(ctx, e.Checkpoints)
-	}
-	return call(ctx, options)
+	return byHand{
+		reason: command + " " + e.Object.Short(),
+		owners: func(ctx context.Context) []ownership.Owner { return ownersOf(ctx, cluster, e.Object) },
+		preview: func(ctx context.Context) (*rollout.Result, error) {
+			return call(ctx, rollout.Options{Policy: options.Policy, RollbackOnFailure: options.RollbackOnFailure, DryRun: true})
+		},
+		change: func(ctx context.Context) (*rollout.Result, error) {
+			if e.RollbackOnFailure {
+				ctx = withEditCheckpoint(ctx, e.Checkpoints)
+			}
+			return call(ctx, options)
+		},
+	}.run(ctx, cluster, e.RunOptions, progress)
 }
 
 type editFunc func(context.Context, rollout.Options) (*rollout.Result, error)
@@ -41,7 +51,7 @@ type SetImage struct {
 
 // Run calls [rollout.SetImage].
 func (r SetImage) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
-	return r.run(ctx, progress, func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
+	return r.run(ctx, cluster, progress, "set image", func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
 		return rollout.SetImage(ctx, cluster, r.Object, r.Images, options)
 	})
 }
@@ -56,7 +66,7 @@ type Restart struct {
 
 // Run calls [rollout.Restart].
 func (r Restart) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
-	return r.run(ctx, progress, func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
+	return r.run(ctx, cluster, progress, "restart", func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
 		return rollout.Restart(ctx, cluster, r.Object, r.At, options)
 	})
 }
@@ -69,7 +79,7 @@ type Scale struct {
 
 // Run calls [rollout.Scale].
 func (r Scale) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
-	return r.run(ctx, progress, func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
+	return r.run(ctx, cluster, progress, "scale", func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
 		return rollout.Scale(ctx, cluster, r.Object, r.Replicas, options)
 	})
 }
@@ -84,7 +94,7 @@ type Patch struct {
 
 // Run calls [rollout.Patch].
 func (r Patch) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
-	return r.run(ctx, progress, func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
+	return r.run(ctx, cluster, progress, "patch", func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
 		return rollout.Patch(ctx, cluster, r.Object, r.Type, r.Patch, options)
 	})
 }
@@ -98,7 +108,7 @@ type Undo struct {
 
 // Run calls [rollout.Undo].
 func (r Undo) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
-	return r.run(ctx, progress, func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
+	return r.run(ctx, cluster, progress, "rollback", func(ctx context.Context, options rollout.Options) (*rollout.Result, error) {
 		return rollout.Undo(ctx, cluster, r.Object, r.Revision, options)
 	})
 }

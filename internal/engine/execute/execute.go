@@ -55,6 +55,9 @@ type Executor struct {
 	// draft is this run's revision, once that has been saved. intentSaved is set while its stored form lists every task.
 	draft       *record.Revision
 	intentSaved bool
+	// latest and kept are for the [Outcome].
+	latest *record.Revision
+	kept   []record.Head
 
 	// failure is the evidence to store with a revision that failed.
 	failure []health.Problem
@@ -88,6 +91,9 @@ type Outcome struct {
 	Good bool
 	// RollbackOwed is set if the run failed, and its plan asks for a rollback then.
 	RollbackOwed *record.Checkpoint
+	// Latest is the release's latest revision, and Heads are those that it keeps. They are nil unless the verdict was stored.
+	Latest *record.Revision
+	Heads  []record.Head
 }
 
 // Run carries out the phases until one does not pass. It then prunes if all passed, and records the revision.

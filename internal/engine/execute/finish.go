@@ -10,6 +10,7 @@ import (
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/engine/lease"
 	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/internal/engine/session"
 	"github.com/landfall-dev/landfall/internal/engine/write"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
@@ -41,6 +42,10 @@ func (e *Executor) finish(ctx context.Context, verdict *rollout.Result, err erro
 	if err != nil && revision.ErrorInterrupts && status != record.Timeout {
 		status = record.Interrupted
 	}
+	// A sync must be able to tell from the record that nothing has undone this run.
+	if !status.Good() && e.isSyncs() && isCutOff(ctx, err) {
+		status = record.Interrupted
+	}
 
 	var outcome Outcome
 	var checkpoint *record.Checkpoint
@@ -70,6 +75,7 @@ func (e *Executor) finish(ctx context.Context, verdict *rollout.Result, err erro
 	if isCutOff(ctx, saveErr) {
 		outcome.RollbackOwed = nil
 	}
+	outcome.Latest, outcome.Heads = e.latest, e.kept
 	outcome.Result = e.result(verdict)
 	outcome.Result.Revision = number
 	outcome.Good = status.Good() && saveErr == nil
@@ -81,8 +87,11 @@ func (e *Executor) finish(ctx context.Context, verdict *rollout.Result, err erro
 
 // isCutOff reports whether the run was told to stop, or can no longer write.
 func isCutOff(ctx context.Context, err error) bool {
-	return ctx.Err() != nil || errors.Is(err, lease.ErrLost) || errors.Is(err, kube.ErrUnreachable)
+	return ctx.Err() != nil || errors.Is(err, lease.ErrLost) || errors.Is(err, kube.ErrUnreachable) || errors.Is(err, session.ErrYielded)
 }
+
+// isSyncs reports whether the run's revision is a sync's try, or the rollback of one.
+func (e *Executor) isSyncs() bool { return e.plan.Content.Origin.Try != record.Try{} }
 
 // saveTime returns 0 if the run can record itself in its ordinary time.
 func (e *Executor) saveTime(ctx context.Context, err error) time.Duration {
@@ -97,7 +106,7 @@ func (e *Executor) saveTime(ctx context.Context, err error) time.Duration {
 
 func statusOf(ctx context.Context, verdict rollout.Verdict, err error) record.Status {
 	switch {
-	case errors.Is(ctx.Err(), context.Canceled):
+	case errors.Is(ctx.Err(), context.Canceled), errors.Is(err, session.ErrYielded):
 		return record.Interrupted
 	case verdict == rollout.Timeout || errors.Is(err, context.DeadlineExceeded):
 		return record.Timeout
@@ -144,6 +153,12 @@ func (e *Executor) checkpoint() *record.Checkpoint {
 		if t.WasIdle {
 			checkpoint.Idle = append(checkpoint.Idle, t.ID)
 		}
+	}
+	// A sync's run has taken the place of the rollback that was owed, so its own rollback has that one's work to do too.
+	if latest := e.history.Latest; e.isSyncs() && latest != nil && latest.Checkpoint != nil {
+		checkpoint.Began = latest.Checkpoint.Began
+		checkpoint.Created = append(checkpoint.Created, latest.Checkpoint.Created...)
+		checkpoint.Idle = append(checkpoint.Idle, latest.Checkpoint.Idle...)
 	}
 	// Only the first IDs are stored. The untracked objects come last, since the rollback prunes most of them anyway.
 	checkpoint.Created = append(checkpoint.Created, untracked...)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,6 +69,11 @@ func (e *Executor) runHooks(ctx context.Context, hooks []*hook, timeout time.Dur
 	}
 	defer waiting.Close()
 	for i, h := range hooks {
+		// A hook that an earlier run started needs what came before it, and a failure's hooks would never get another turn.
+		if err := e.Yielded(); err != nil && h.event != record.OnFailure && !slices.ContainsFunc(hooks[i:], e.isStarted) {
+			e.cleanUpHooks(ctx, hooks[:i], nil)
+			return nil, err
+		}
 		verdict, err := e.runHook(ctx, waiting, h)
 		if err != nil {
 			return nil, err
@@ -80,6 +86,12 @@ func (e *Executor) runHooks(ctx context.Context, hooks []*hook, timeout time.Dur
 	}
 	e.cleanUpHooks(ctx, hooks, nil)
 	return &rollout.Result{Verdict: rollout.Healthy, Problems: []health.Problem{}}, nil
+}
+
+func (e *Executor) isStarted(h *hook) bool {
+	return slices.ContainsFunc(e.hookRuns, func(run record.HookRun) bool {
+		return run.Event == h.event && run.Hook == h.entryID && run.State == record.HookStarted
+	})
 }
 
 // runHook returns no verdict for a hook that is not waited for, or that an earlier run has finished.
@@ -225,6 +237,17 @@ func isRunning(live *plan.Live) bool {
 
 // awaitEarlierHooks waits for the hooks that a run with another input left running. How they end is of no account here.
 func (e *Executor) awaitEarlierHooks(ctx context.Context, runs plan.AwaitHooks) error {
+	// This run has started nothing, and the record still leads the next one to these hooks.
+	ctx, stop := e.UntilYield(ctx)
+	defer stop()
+	err := e.awaitHookRuns(ctx, runs)
+	if err != nil && session.HasYielded(ctx) {
+		return session.ErrYielded
+	}
+	return err
+}
+
+func (e *Executor) awaitHookRuns(ctx context.Context, runs plan.AwaitHooks) error {
 	waiting, err := e.Beside(ctx, e.TimeLeft(), nil)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/write"
 	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -34,6 +35,10 @@ func (e *Executor) lookUpUser(ctx context.Context) {
 
 // noteFailure keeps the evidence for the record, since a rollback deletes the Jobs and pods that it came from.
 func (e *Executor) noteFailure(verdict *rollout.Result, err error) {
+	if errors.Is(err, session.ErrYielded) {
+		e.failure = []health.Problem{problem(e.Session, manifest.ID{}, "TakenOver", err.Error())}
+		return
+	}
 	failed := e.withRefusals(verdict)
 	failed.Problems = slices.Clone(failed.Problems)
 	if !errors.Is(err, context.Canceled) {
@@ -41,6 +46,12 @@ func (e *Executor) noteFailure(verdict *rollout.Result, err error) {
 	}
 	e.failure = filter.Keep(failed.Problems, func(problem health.Problem) bool { return problem.Severity == health.SeverityError })
 	e.failure = e.failure[:min(len(e.failure), mostStoredProblems)]
+	_, isInputError := errors.AsType[manifest.Errors](err)
+	for i, problem := range e.failure {
+		if e.isSyncs() && IsError(problem) && !isInputError && !errors.Is(err, kube.ErrInvalid) {
+			e.failure[i].Reason = ReasonOutage
+		}
+	}
 }
 
 // cause is the first problem of a failure, in one line.

@@ -10,6 +10,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/gate"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
+	"github.com/landfall-dev/landfall/internal/engine/session"
 	"github.com/landfall-dev/landfall/internal/engine/write"
 	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/internal/k8s/ruleset"
@@ -87,6 +88,9 @@ func (e *Executor) runPhases(ctx context.Context) (verdict *rollout.Result, err 
 			e.Infof(manifest.ID{}, "%s", phase.title)
 		}
 		for _, step := range phase.steps {
+			if err := e.Yielded(); err != nil {
+				return e.verdictOnError(ctx, verdict, step, err)
+			}
 			if err := step.run(timed); err != nil {
 				return e.verdictOnError(ctx, verdict, step, err)
 			}
@@ -134,8 +138,14 @@ func (e *Executor) awaitGate(ctx context.Context, phase phase, earlier *rollout.
 	if _, judgesServices := phase.gate.(gate.Healthy); judgesServices {
 		ctx = routing.WithOutlook(ctx, e.outlook(ctx))
 	}
+	ctx, stop := e.UntilYield(ctx)
+	defer stop()
 	verdict, err := phase.gate.Wait(ctx, e.Session, e.changes)
 	e.changes = gate.Changes{}
+	// A check that was cut short must not pass for one that failed.
+	if session.HasYielded(ctx) && (err != nil || isBad(verdict)) {
+		err = session.ErrYielded
+	}
 	if err != nil {
 		return e.Follower.Snapshot(), err
 	}
@@ -173,7 +183,8 @@ func (e *Executor) verdictOnError(ctx context.Context, earlier *rollout.Result, 
 		}
 	}
 	verdict := e.Follower.Snapshot()
-	if !step.cleansUp && !errors.Is(ctx.Err(), context.Canceled) && !errors.Is(err, kube.ErrUnreachable) {
+	isStopped := errors.Is(ctx.Err(), context.Canceled) || errors.Is(err, session.ErrYielded)
+	if !step.cleansUp && !isStopped && !errors.Is(err, kube.ErrUnreachable) {
 		FailWith(e.Session, verdict, err)
 	}
 	return verdict, err

@@ -95,6 +95,7 @@ func (e *Executor) saveVerdict(
 	if err := e.save(ctx, planned, status, checkpoint); err != nil {
 		return e.draft.Number, err
 	}
+	e.latest = e.draft
 	e.trim(ctx, append(slices.Clone(e.history.Heads), e.draft.Head))
 	return e.draft.Number, nil
 }
@@ -139,11 +140,13 @@ func (e *Executor) amendLatest(ctx context.Context, planned plan.Revision, statu
 	sameHead = sameHead && len(amended.HookRuns) == len(latest.HookRuns) && slices.Equal(amended.HealthRules, latest.HealthRules)
 	sameHead = sameHead && len(amended.Decrypted) == len(latest.Decrypted)
 	if sameHead && sameEntries(amended.Objects, latest.Objects) && sameEntries(amended.Leftovers, latest.Leftovers) {
+		e.latest, e.kept = latest, heads
 		return nil
 	}
 	if err := e.WhileLocked(ctx, func(ctx context.Context) error { return record.Save(ctx, e.Cluster, &amended) }); err != nil {
 		return err
 	}
+	e.latest = &amended
 	e.trim(ctx, append(slices.Clone(heads[:len(heads)-1]), amended.Head))
 	return nil
 }
@@ -155,6 +158,7 @@ func sameEntries(a, b []record.Entry) bool {
 // trim drops the revisions past the release's limit. If it cannot, that is no reason to fail the run.
 func (e *Executor) trim(ctx context.Context, heads []record.Head) {
 	keep, drop := record.Expired(heads)
+	e.kept = keep
 	err := e.WhileLocked(ctx, func(ctx context.Context) error { return record.Trim(ctx, e.Cluster, keep, drop) })
 	if err != nil && !errors.Is(err, context.Canceled) {
 		firstLine, _, _ := strings.Cut(err.Error(), "\n")

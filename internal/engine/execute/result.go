@@ -111,8 +111,8 @@ func problem(s *session.Session, id manifest.ID, reason, message string) health.
 	return health.Problem{Object: id, Severity: health.SeverityError, Reason: reason, Message: s.Redact(message)}
 }
 
-// The reasons of a problem that was made from an error. A result only ever has the first. The record has the second for an
-// error that was not about the input, since the error itself is not stored.
+// The reasons of a problem that was made from an error. A sync's revision has the second for an error that was not about
+// the input, so that the record alone tells whether the cause can pass.
 const (
 	reasonError  = "WriteFailed"
 	ReasonOutage = "RequestFailed"

@@ -54,6 +54,10 @@ func (e *Executor) retry(ctx context.Context, t *write.Task, request func() erro
 			return mostTelling(err)
 		}
 		waitedOut = err
+		// A hook is on record as started by now.
+		if err := e.Yielded(); err != nil && t.Hook == nil {
+			return err
+		}
 		if time.Since(began) > quietWindow {
 			if !e.plan.BestEffort && e.rolloutHasFailed() {
 				return errRolloutFailed

@@ -18,8 +18,8 @@ const unstickTime = 5 * time.Second
 
 // Healthy passes when every object that the phase applied is healthy.
 type Healthy struct {
-	// ReplaceStuckPods is for rollbacks. A StatefulSet never replaces a pod that is stuck on an abandoned revision,
-	// so the gate deletes such pods while it waits.
+	// ReplaceStuckPods is for rollbacks and takeovers. A StatefulSet never replaces a pod that is stuck on an abandoned
+	// revision, so the gate deletes such pods while it waits.
 	ReplaceStuckPods bool
 	// Required makes the gate wait even if the policy says not to, because a later wave depends on it.
 	Required bool

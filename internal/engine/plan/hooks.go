@@ -64,7 +64,8 @@ func (p *planner) repeatsInput() bool {
 
 // runsHooks is false if the input has been deployed already. A run that only repairs drift runs none.
 func (p *planner) runsHooks() bool {
-	return !p.Options.NoHooks && (p.Options.Force || !p.repeatsInput() || !p.History.Latest.Status.Good())
+	isDeployed := p.repeatsInput() && p.History.Latest.Status.Good() || p.returnsToDeployed()
+	return !p.Options.NoHooks && (p.Options.Force || !isDeployed)
 }
 
 func (p *planner) hooksAt(event record.HookEvent) Hooks {
@@ -121,6 +122,12 @@ func compareHooks(a, b HookWrite) int {
 
 // resumedRuns returns how far the hooks had come, if a run with the same input was stopped before their verdict.
 func (p *planner) resumedRuns() []record.HookRun {
+	if runs, isRetry := p.runsOfLastTry(); isRetry {
+		return runs
+	}
+	if runs, isRetry := p.runsOfLastUndo(); isRetry {
+		return runs
+	}
 	latest := p.History.Latest
 	if latest == nil || p.Options.Force {
 		return nil
@@ -156,7 +163,9 @@ func (p *planner) awaitEarlierHooks(resumed []record.HookRun) []Step {
 	}
 	// A run with another digest has come down through a rollback, after its timeout.
 	others := filter.Keep(latest.HookRuns, func(run record.HookRun) bool {
-		return isStarted(run) && run.Digest == latest.Origin.Digest && !slices.Contains(resumed, run)
+		// A retry also hands on the runs of a failure and a rollback, to which it may never come.
+		isHandedOn := run.Event == record.OnFailure || !p.isRollback() && slices.Contains(rollbackEvents, run.Event)
+		return isStarted(run) && run.Digest == latest.Origin.Digest && (isHandedOn || !slices.Contains(resumed, run))
 	})
 	if len(others) == 0 {
 		return nil

@@ -1,8 +1,7 @@
 package plan
 
 import (
-	"errors"
-
+	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -43,14 +42,11 @@ type Sync struct {
 	Input string
 	// Yield is closed to end the run early, without a verdict or a rollback. A hook that has started is left to end.
 	Yield <-chan struct{}
-	// Retry is set if the same input has failed before. The run then takes the place of that one in the history.
+	// Retry is set if the sync knows that the same input has failed before. Any run of an input takes the place of its
+	// earlier tries in the history, and skips the hooks that they completed.
 	Retry bool
 	// MayPrune lifts the limit on how much of a release one run may prune.
 	MayPrune bool
+	// Recorded, if it is set, is given the latest revision each time that the run or its rollback has stored a verdict.
+	Recorded func(*record.Revision)
 }
-
-// The errors of a run that has [Sync].
-var (
-	ErrYielded    = errors.New("the run was stopped before its verdict")
-	ErrPruneLimit = errors.New("too much would be pruned")
-)

@@ -5,11 +5,13 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/internal/engine/gate"
+	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -135,6 +137,21 @@ type Content struct {
 	Hooks   []record.Entry
 	// IsNew asks for a new revision even if no object changes, since the chart, its values or the hooks do.
 	IsNew bool
+}
+
+// Owners lists the Landfall releases whose live objects the plan writes, each once.
+func (p Plan) Owners() (owners []ownership.Owner) {
+	for _, phase := range p.Phases {
+		for _, step := range phase.Steps {
+			writes, _ := step.(WriteObjects)
+			for i := range writes {
+				if w := &writes[i]; w.IsPending() && w.Live != nil && !slices.Contains(owners, ownership.Marked(w.Live)) {
+					owners = append(owners, ownership.Marked(w.Live))
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(owners, func(owner ownership.Owner) bool { return owner.Name == "" })
 }
 
 // Prunes returns the prune steps of all phases, and then the final one.

@@ -27,7 +27,7 @@ func (p *planner) waves(writes []Write, sync Hooks) []Phase {
 		phases[i] = Phase{
 			Steps:     []Step{WriteObjects(own)},
 			Hooks:     Hooks{Event: sync.Event, Writes: filter.Keep(sync.Writes, func(w HookWrite) bool { return w.Wave == number })},
-			Gate:      gate.Healthy{ReplaceStuckPods: p.isRollback(), Required: !isLast},
+			Gate:      gate.Healthy{ReplaceStuckPods: p.isRollback() || p.followsBadRevision(), Required: !isLast},
 			JudgesAll: isLast && i > 0,
 		}
 		if len(numbers) > 1 {

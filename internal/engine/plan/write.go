@@ -124,8 +124,8 @@ func (p *planner) newWrite(object Object) Write {
 	return w
 }
 
-// mayRecreate follows the option. Without it, only an automatic rollback recreates an object, and only one whose
-// deletion stops nothing that ran before the failure.
+// mayRecreate follows the option. Without it, only an automatic rollback or a sync's takeover recreates an object, and only
+// one whose deletion stops nothing that ran before the failure.
 func (p *planner) mayRecreate(w *Write) bool {
 	switch {
 	case w.Restores != nil && !p.isRollback():
@@ -135,7 +135,7 @@ func (p *planner) mayRecreate(w *Write) bool {
 	case p.isAutomaticRollback():
 		return w.Is(kinds.ConfigMap) || w.Is(kinds.Secret) || slices.Contains(p.checkpoint.Created, w.ID)
 	}
-	return false
+	return p.isAbandoned(w)
 }
 
 // findChanges marks as done the objects that need no writing, and leaves the others pending.

@@ -151,8 +151,11 @@ func Limit(heads []Head) int {
 }
 
 // Expired splits heads into the revisions to keep and those past the limit. It always keeps the last good revision,
-// the baseline, and the target of an unfinished rollback.
+// the baseline, and the target of an unfinished rollback. A sync's earlier tries of the last input go whatever the limit.
 func Expired(heads []Head) (keep, drop []Head) {
+	from, to := earlierTries(heads)
+	drop = slices.Clone(heads[from:to])
+	heads = slices.Concat(heads[:from], heads[to:])
 	good, _ := LastGood(heads, heads[len(heads)-1].Number+1)
 	needed := []int{good.Number, Baseline(heads), UnfinishedTarget(heads)}
 	firstKept := len(heads) - Limit(heads)

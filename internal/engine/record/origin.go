@@ -21,6 +21,9 @@ type Origin struct {
 	Digest string `json:"digest,omitempty"`
 	// FromHelm is set if the revision took a Helm release over.
 	FromHelm bool `json:"fromHelm,omitempty"`
+	// Forced is what the promotion gate had against the run, if the user lifted it. It and Try are never a rollback's target's.
+	Forced string `json:"forced,omitempty"`
+	Try    Try    `json:"try,omitzero"`
 }
 
 // These bound what a head's annotations hold, since all of them together must fit in 256 KiB.
@@ -30,7 +33,7 @@ const (
 )
 
 func (o Origin) bounded() Origin {
-	for _, text := range []*string{&o.User, &o.Message, &o.Commit, &o.Chart.Name, &o.Chart.Version, &o.Chart.AppVersion} {
+	for _, text := range []*string{&o.User, &o.Message, &o.Commit, &o.Forced, &o.Chart.Name, &o.Chart.Version, &o.Chart.AppVersion} {
 		*text = shortened(*text)
 	}
 	o.Images = slices.Clone(o.Images[:min(len(o.Images), mostImages)])

@@ -5,14 +5,31 @@ import (
 	"fmt"
 
 	"github.com/landfall-dev/landfall/internal/engine/lease"
+	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
+// LeaseName names a release's lock.
+func LeaseName(release ownership.Owner) string { return "landfall." + release.Name }
+
 // Lock waits for the release's Lease. Call it before the session is shared between goroutines.
 func (s *Session) Lock(ctx context.Context) error {
-	lock, err := lease.Acquire(ctx, s.Cluster, s.Owner.Namespace, "landfall."+s.Owner.Name, func(holder string) {
+	if err := s.Yielded(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	lock, err := lease.Acquire(ctx, s.Cluster, s.Owner.Namespace, LeaseName(s.Owner), func(holder string) {
 		s.Infof(manifest.ID{}, "release %s is locked by %s; waiting", s.Owner.Name, holder)
+		// Only a wait gives way. A claim that is cancelled may still arrive, and keep the next run out until it expires.
+		go s.cancelAtYield(ctx, cancel)
+		if s.WhenLocked != nil {
+			s.WhenLocked(ctx)
+		}
 	})
+	if err != nil && HasYielded(ctx) {
+		return ErrYielded
+	}
 	if err != nil {
 		return fmt.Errorf("release %s: %w", s.Owner.Name, err)
 	}
@@ -30,6 +47,9 @@ func (s *Session) WhileLocked(ctx context.Context, change func(context.Context) 
 
 // WriteObject is WhileLocked for a change to one of the user's objects, as opposed to the release's record.
 func (s *Session) WriteObject(ctx context.Context, change func(context.Context) error) error {
+	if s.BeforeWrite != nil {
+		s.BeforeWrite(ctx)
+	}
 	return s.WhileLocked(ctx, func(ctx context.Context) error {
 		s.wrote.Store(true)
 		return change(ctx)

@@ -28,6 +28,11 @@ type Config struct {
 	// Concurrency is how many requests may be under way at once.
 	Concurrency int
 	Progress    func(rollout.Event)
+	// Yield, if it is not nil, is closed when the run is to give way.
+	Yield <-chan struct{}
+	// WhenLocked is called for each other run whose lock this one waits for, and BeforeWrite before each change to one of
+	// the user's objects. Either may be nil.
+	WhenLocked, BeforeWrite func(context.Context)
 }
 
 // Session is one run's connection to the world. It is safe for concurrent use, and must be closed.

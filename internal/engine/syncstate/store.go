@@ -70,6 +70,14 @@ func Decode(secret metav1.Object) (State, error) {
 	return state, decode(secret, &state)
 }
 
+// From is [Decode] for the state that a release's record was read with, which may be nil.
+func From(namespace, release string, secret *metav1.ObjectMeta) (State, error) {
+	if secret == nil {
+		return State{Release: release, Namespace: namespace}, nil
+	}
+	return Decode(secret)
+}
+
 // Update has change edit a release's state, and stores it unless it is the same. If someone else writes in between,
 // change is called again with what they wrote. It returns the state as stored.
 func Update(ctx context.Context, cluster *kube.Cluster, namespace, release string, change func(*State)) (State, error) {
