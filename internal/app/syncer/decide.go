@@ -30,6 +30,8 @@ type facts struct {
 	content  string
 	// unfinished is set if the last run, or its rollback, has no verdict.
 	unfinished bool
+	// lastInput is the one that a sync made that run for.
+	lastInput string
 	// isRestored is set if a restore has found nothing to undo in that run, as when a person had started it.
 	isRestored bool
 	// resumed is set from a resume until the next run.
@@ -115,6 +117,9 @@ func decideInput(f facts) decision {
 	case attempt.Phase == syncstate.Retrying && f.now.Before(attempt.NextTry):
 		return f.stay(decision{phase: attempt.Phase, cause: attempt.Cause, at: attempt.NextTry})
 	case f.need == nil:
+		return decision{action: run, phase: syncstate.Progressing}
+	case f.unfinished && f.lastInput == f.want.Digest:
+		// The run had begun before its need changed. To undo it and start again later would run its hooks twice.
 		return decision{action: run, phase: syncstate.Progressing}
 	case f.need.phase != syncstate.Progressing && f.isLastGoodInput() && f.deployed:
 		// This input has run beside whatever the need is held at, so going back to it does not have to wait.

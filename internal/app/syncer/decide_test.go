@@ -71,6 +71,10 @@ func TestDecide(t *testing.T) {
 		{"need held", []change{changed, needs(syncstate.Held)}, markWaiting, syncstate.Waiting, "it needs db, which is held"},
 		{"need held, and said so", []change{changed, waiting, needs(syncstate.Held)}, rest, syncstate.Waiting, ""},
 		{"need held, and half way", []change{changed, waiting, needs(syncstate.Held), unfinished}, restore, syncstate.Waiting, ""},
+		{
+			"need held since the run was cut off", []change{changed, needs(syncstate.Held), unfinished, func(f *facts) { f.lastInput = "new" }},
+			run, syncstate.Progressing, "",
+		},
 		{"need mended", []change{changed, waiting}, run, syncstate.Progressing, ""},
 		{"need held, but unchanged", []change{needs(syncstate.Held)}, rest, syncstate.Synced, ""},
 		{"need held, and reverted", []change{held, needs(syncstate.Held)}, run, syncstate.Progressing, ""},

@@ -85,7 +85,8 @@ func (l *loop) setState(e *entry, watched syncstate.Watched) {
 	wasSuspended := e.state.Suspension != nil
 	e.watched = watched
 	e.state, e.damage = watched.State()
-	if wasSuspended && e.state.Suspension == nil {
+	// A resume leaves an attempt. A command that only waited for the release's lock lifts its suspension without one.
+	if wasSuspended && e.state.Suspension == nil && e.state.Attempt != nil {
 		e.resumed, e.streak = true, 0
 		if isKeptBy(e.state, l.id) {
 			l.tellOf(e.key, Event{Type: EventRelease, Message: "resumed"})
@@ -99,7 +100,8 @@ func (l *loop) facts(e *entry, now time.Time) facts {
 	record := e.heads.summary()
 	f := facts{
 		now: now, self: l.status.Sync, want: e.want, state: e.state, unreadable: e.damage, resumed: e.resumed, need: e.need,
-		deployed: record.deployed > 0, content: record.content, unfinished: record.unfinished, isRestored: e.restored == record.latest,
+		deployed: record.deployed > 0, content: record.content, unfinished: record.unfinished,
+		lastInput: record.input, isRestored: e.restored == record.latest,
 	}
 	if l.newest != nil {
 		f.commit, f.environment = l.newest.commit(), l.newest.environment.Name

@@ -30,14 +30,15 @@ type recordSummary struct {
 	// isHealthy is set unless that revision was not waited for.
 	isHealthy  bool
 	unfinished bool
-	// latest is the number of the newest revision, or 0.
+	// latest is the number of the newest revision, or 0, and input is the one that a sync made that revision for.
 	latest int
+	input  string
 }
 
 func (h *heads) see(head record.Head, isDeleted bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	head.Origin, head.EndedJobs, head.HookRuns, head.Cause = record.Origin{Digest: head.Origin.Digest}, nil, nil, ""
+	head.Origin, head.EndedJobs, head.HookRuns, head.Cause = record.Origin{Digest: head.Origin.Digest, Try: head.Origin.Try}, nil, nil, ""
 	i, found := slices.BinarySearchFunc(h.list, head.Number, func(other record.Head, number int) int { return other.Number - number })
 	uid, version := head.Version()
 	if found {
@@ -52,7 +53,8 @@ func (h *heads) see(head record.Head, isDeleted bool) {
 	}
 	h.sum = recordSummary{unfinished: record.IsUnfinished(h.list)}
 	if len(h.list) > 0 {
-		h.sum.latest = h.list[len(h.list)-1].Number
+		latest := h.list[len(h.list)-1]
+		h.sum.latest, h.sum.input = latest.Number, latest.Origin.Try.Input
 	}
 	if deployed, found := record.Deployed(h.list); found {
 		h.sum.deployed, h.sum.content, h.sum.isHealthy = deployed.Number, deployed.Origin.Digest, deployed.Status == record.Healthy

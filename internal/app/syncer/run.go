@@ -76,7 +76,9 @@ func (l *loop) loadAndRun(t *task, earlier syncstate.Attempt) (*rollout.Result, 
 		request.Message = cmp.Or(request.Message, t.snapshot.tree.Subject)
 	}
 	request.RevertEdits = request.RevertEdits || t.resumed
-	request.Sync = &plan.Sync{Input: t.want.Digest, Yield: t.yield, Retry: earlier.Tries > 0, MayPrune: earlier.MayPrune}
+	request.Sync = &plan.Sync{
+		Input: t.want.Digest, Yield: t.yield, Retry: earlier.Tries > 0, MayPrune: earlier.MayPrune, Recorded: l.keeper.Learn,
+	}
 	result, err := request.Run(l.term, l.cluster.InNamespace(t.namespace), l.progressOf(t))
 	if err != nil {
 		err = explain(t.snapshot.tree, err)
