@@ -15,6 +15,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/source/kustomize"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/test/env/agenttest"
+	"github.com/landfall-dev/landfall/test/env/gitserver"
 	"github.com/landfall-dev/landfall/test/env/image"
 	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
@@ -131,9 +132,16 @@ func TestTheComponentsGrantEnoughAndNothingIsDoneInTheAgentsName(t *testing.T) {
 	config.BearerToken = agenttest.Account{Namespace: home, Name: "landfall"}.TokenFor(t, cluster)
 	kubeconfig := sandboxtest.WriteKubeconfig(t, config)
 
+	git, synced := gitserver.Start(t, gitserver.Options{}), cluster.Namespace(t)
+	git.Commit(map[string]string{"landfall.yaml": "releases: {web: {files: [conf.yaml]}}", "conf.yaml": agenttest.ConfigMap("conf", 1)})
+	grantSyncRights(t, cluster, synced)
+	feed := sandboxtest.Must(os.ReadFile("../../deploy/components/feed/feed.yaml"))(t)
+	file := writeFile(t, "config.yaml", fmt.Sprintf("%ssyncs: [{name: shop, url: %q, serviceAccount: %s/deployer}]", feed, git.URL, synced))
+
 	agent := agenttest.StartAgent(t, cluster, home, nil, "--kubeconfig", kubeconfig, "--audience=",
-		"--nats", agenttest.StartNATS(t, ""), "--config", "../../deploy/components/feed/feed.yaml")
+		"--nats", agenttest.StartNATS(t, ""), "--config", file)
 	agent.Await(t, "running the feed")
+	awaitValue(t, cluster, synced, "1")
 	api{t, agent.URL, cluster.Config().BearerToken}.succeed(applying(namespace, "", agenttest.ConfigMap("conf", 1)))
 	if output := agent.Output(); strings.Contains(output, "forbidden") {
 		t.Errorf("the agent lacks a right: %s", output)

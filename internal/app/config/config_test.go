@@ -128,6 +128,7 @@ func TestTheSchemaHasTheFilesKeys(t *testing.T) {
 	for path, of := range map[string]any{
 		"@this": file{}, "$defs.watch": watchEntry{}, "$defs.sink": sinkEntry{}, "$defs.sink.properties.tls": sink.TLS{},
 		"$defs.sync": syncEntry{}, "$defs.sync.properties.auth": authEntry{}, "$defs.receiver": notify.Receiver{},
+		"$defs.sync.properties.charts.items": loginEntry{},
 	} {
 		schema := gjson.GetBytes(Schema, path)
 		got, want := slices.Sorted(maps.Keys(schema.Get("properties").Map())), slices.Sorted(maps.Keys(yamlfile.KeysOf(reflect.TypeOf(of))))

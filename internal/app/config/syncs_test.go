@@ -22,6 +22,8 @@ func TestASyncsErrorsGiveTheirLine(t *testing.T) {
 		syncStart + "  path: ../up":                                 "c.yaml:2: sync shop: the path",
 		syncStart + "  auth:\n    password: {env: NOT_SET_HERE}":    "c.yaml:6: auth.password: the environment variable NOT_SET_HERE is not set",
 		syncStart + "  auth:\n    sshKey: hunter2":                  "c.yaml:6: auth.sshKey: must be the path of a file",
+		syncStart + "  charts:\n  - host: oci://u:hunter2@a":        "c.yaml:6: charts: host must be",
+		syncStart + "  charts:\n  - host: ghcr.io":                  "c.yaml:6: charts: ghcr.io needs a username and a password",
 		syncStart + "  ageKey: hunter2":                             "c.yaml:5: ageKey: line 1 is not an age key",
 		syncStart + "  webhookSecret: {file: absent}":               "c.yaml:5: webhookSecret: ",
 		syncStart + "  notify:\n  - format: github":                 "c.yaml:6: notify: a sync's commit status needs a token",
