@@ -68,7 +68,9 @@ func (e notFound) Unwrap() error { return kube.ErrNotFound }
 // listedRelease is what the lists of metadata say of one release.
 type listedRelease struct {
 	Ref
-	heads []head // oldest first
+	// heads has the oldest first. It is empty only if the release has a sync.
+	heads []head
+	sync  *Sync
 }
 
 // head is a revision that is yet to be fetched. Of helm and landfall, the one for the release's tool is set.
@@ -81,11 +83,14 @@ type head struct {
 func (l *listedRelease) newest() head { return l.heads[len(l.heads)-1] }
 
 func (l *listedRelease) isRemoved() bool {
-	return l.newest().helm.Status == helm.Uninstalled || l.newest().landfall.Status == record.Removed
+	return len(l.heads) == 0 || l.newest().helm.Status == helm.Uninstalled || l.newest().landfall.Status == record.Removed
 }
 
+// isAwaited reports whether a sync keeps a release that is not installed.
+func (l *listedRelease) isAwaited() bool { return l.sync != nil && l.isRemoved() }
+
 func (l *listedRelease) info(revision Revision) Info {
-	return Info{Release: l.Name, Namespace: l.Namespace, Tool: l.Tool, Driver: l.Driver, Revision: revision}
+	return Info{Release: l.Name, Namespace: l.Namespace, Tool: l.Tool, Driver: l.Driver, Revision: revision, Sync: l.sync}
 }
 
 // stores returns the places where a release may be recorded.
@@ -143,16 +148,26 @@ func readStore(ctx context.Context, cluster *kube.Cluster, store Ref) ([]*listed
 		}
 		return found, err
 	}
-	heads, err := record.Heads(ctx, cluster, store.Namespace, store.Name)
+	heads, states, err := record.HeadsAndStates(ctx, cluster, store.Namespace, store.Name)
 	for _, h := range heads {
 		add(h.Namespace, h.Release, head{Revision: revisionOfHead(h), landfall: h})
 	}
-	return found, err
+	return withSyncs(found, states), err
 }
 
 // find returns the one release that a reference means. A release that was removed is passed over
 // if another of the same name still exists.
 func find(ctx context.Context, cluster *kube.Cluster, ref Ref) (*listedRelease, error) {
+	l, err := findWithSync(ctx, cluster, ref)
+	if err == nil && len(l.heads) == 0 {
+		const format = "the release %q in namespace %q has no revision; 'landfall status %[1]s' says what its sync is doing"
+		return nil, notFound(fmt.Sprintf(format, l.Name, l.Namespace))
+	}
+	return l, err
+}
+
+// findWithSync is find, except that the release may have nothing but a sync.
+func findWithSync(ctx context.Context, cluster *kube.Cluster, ref Ref) (*listedRelease, error) {
 	if ref.Name == "" || len(validation.IsValidLabelValue(ref.Name)) > 0 {
 		return nil, fmt.Errorf("%w: %q cannot be the name of a release", kube.ErrInvalid, ref.Name)
 	}

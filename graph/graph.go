@@ -48,6 +48,8 @@ type Info struct {
 	Revision
 	// LastFailure is set if the last deploy of a Landfall release failed, whether or not it was rolled back.
 	LastFailure *Failure `json:"lastFailure,omitempty"`
+	// Sync is set if a sync keeps the release. Such a release may have no revision yet.
+	Sync *Sync `json:"sync,omitempty"`
 }
 
 // Ref returns the reference that means this release and no other.
@@ -72,6 +74,7 @@ type Revision struct {
 	Commit  string         `json:"commit,omitempty"`
 	Images  release.Images `json:"images,omitempty"`
 	Digest  string         `json:"digest,omitempty"`
+	Forced  string         `json:"forced,omitempty"`
 }
 
 // Origin says why an object is in a graph.

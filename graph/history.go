@@ -23,7 +23,7 @@ type HistoryEntry struct {
 // Find completes a reference with the tool and driver of the release that it means. It fails as [Release] does,
 // but also finds a release that was removed and has kept its history.
 func Find(ctx context.Context, cluster *kube.Cluster, ref Ref) (Ref, error) {
-	l, err := find(ctx, cluster, ref)
+	l, err := findWithSync(ctx, cluster, ref)
 	if err != nil {
 		return Ref{}, err
 	}
@@ -45,7 +45,7 @@ func History(ctx context.Context, cluster *kube.Cluster, ref Ref) ([]HistoryEntr
 	for _, r := range revisions {
 		revision := Revision{
 			Number: r.Revision, Status: r.Status, Updated: r.Updated, Description: r.Description, Chart: r.Chart,
-			User: r.User, Message: r.Message, Commit: r.Commit, Images: r.Images, Digest: r.Digest,
+			User: r.User, Message: r.Message, Commit: r.Commit, Images: r.Images, Digest: r.Digest, Forced: r.Forced,
 		}
 		entries = append(entries, HistoryEntry{Revision: revision, Objects: r.Objects, Cause: r.Cause, Problems: r.Problems})
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/rollout"
 )
 
 const statusUnreadable = "unreadable"
@@ -46,6 +47,8 @@ type inventory struct {
 	target          string
 	installed       time.Time
 	pending, failed bool
+	// awaited is the verdict on a release that has no objects, although a sync keeps it.
+	awaited rollout.Verdict
 	// newestUnreadable is set if the newest record cannot be read, so that the members may be out of date.
 	newestUnreadable bool
 	// incomplete is set if a document was left out that may have decided the verdict.
@@ -94,6 +97,9 @@ func isUnreadable(err error) bool {
 
 // current reads a release as it stands: its newest revision, or the newest that can be read.
 func (r *loader) current(ctx context.Context, l *listedRelease) (*inventory, error) {
+	if l.isAwaited() {
+		return r.awaitedInventory(ctx, l)
+	}
 	var causes []string
 	inv := &inventory{}
 	for i, h := range slices.Backward(l.heads) {

@@ -20,7 +20,7 @@ func revisionOfHead(h record.Head) Revision {
 	return Revision{
 		Number: h.Number, Status: string(h.Status), Updated: h.Updated, Description: h.Description, Chart: h.Origin.Chart,
 		User: h.Origin.User, Message: h.Origin.Message, Commit: h.Origin.Commit, Digest: h.Origin.Digest,
-		Images: release.Images(strings.Join(h.Origin.Images, " ")),
+		Images: release.Images(strings.Join(h.Origin.Images, " ")), Forced: h.Origin.Forced,
 	}
 }
 

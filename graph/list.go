@@ -35,13 +35,18 @@ type Summary struct {
 }
 
 // List returns Helm's and Landfall's releases in a namespace, or in all if it is empty, without those that were
-// removed. It fetches the newest record of each, and judges them all from one set of lists.
+// removed, unless a sync keeps them. It fetches the newest record of each, and judges them all from one set of lists.
 func List(ctx context.Context, cluster *kube.Cluster, namespace string) (*Listing, error) {
 	found, warnings, err := listReleases(ctx, cluster, Ref{Namespace: namespace})
 	if err != nil {
 		return nil, err
 	}
-	found = slices.DeleteFunc(found, (*listedRelease).isRemoved)
+	found = slices.DeleteFunc(found, func(l *listedRelease) bool { return l.isRemoved() && !l.isAwaited() })
+	ofSyncs, err := addSyncStatus(ctx, cluster, found...)
+	if err != nil {
+		return nil, err
+	}
+	warnings = append(warnings, ofSyncs...)
 	slices.SortStableFunc(found, func(a, b *listedRelease) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})

@@ -29,11 +29,11 @@ func Object(ctx context.Context, cluster *kube.Cluster, id manifest.ID) (*Graph,
 }
 
 func loadRelease(ctx context.Context, cluster *kube.Cluster, ref Ref, options Options) (*inventory, error) {
-	l, err := find(ctx, cluster, ref)
+	l, err := findWithSync(ctx, cluster, ref)
 	if err != nil {
 		return nil, err
 	}
-	if l.isRemoved() {
+	if l.isRemoved() && !l.isAwaited() {
 		message := fmt.Sprintf("the %s %q in namespace %q was %s; only its history is left", l.kind(), l.Name, l.Namespace, l.newest().Status)
 		if failure := l.lastFailure(); failure != nil {
 			message += fmt.Sprintf("; its last deploy (revision %d) failed and was rolled back", failure.Number)
@@ -41,7 +41,16 @@ func loadRelease(ctx context.Context, cluster *kube.Cluster, ref Ref, options Op
 		}
 		return nil, notFound(message)
 	}
-	return (&loader{cluster: cluster, withValues: options.Drift}).current(ctx, l)
+	warnings, err := addSyncStatus(ctx, cluster, l)
+	if err != nil {
+		return nil, err
+	}
+	inv, err := (&loader{cluster: cluster, withValues: options.Drift}).current(ctx, l)
+	if err != nil {
+		return nil, err
+	}
+	inv.warnings = append(inv.warnings, warnings...)
+	return inv, nil
 }
 
 func objectInventory(ctx context.Context, cluster *kube.Cluster, id manifest.ID) (*inventory, error) {

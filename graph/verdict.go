@@ -14,7 +14,7 @@ import (
 var verdicts = []rollout.Verdict{rollout.Healthy, rollout.Unknown, rollout.Progressing, rollout.Failed}
 
 func (d *drawing) verdict() rollout.Verdict {
-	verdict := rollout.Healthy
+	verdict := cmp.Or(d.inventory.awaited, rollout.Healthy)
 	worsen := func(to rollout.Verdict, holds bool) {
 		if holds && slices.Index(verdicts, to) > slices.Index(verdicts, verdict) {
 			verdict = to
@@ -66,6 +66,10 @@ func (inv *inventory) findings() []health.Finding {
 		report(health.SeverityWarning, "DocumentUnreadable", message)
 	}
 	switch {
+	case inv.awaited != "":
+		severity := map[rollout.Verdict]health.Severity{rollout.Failed: health.SeverityError, rollout.Progressing: health.SeverityWarning}
+		problem := health.Problem{Severity: severity[inv.awaited], Reason: "NotInstalled", Message: "it is not installed"}
+		findings = append(findings, health.Finding{Problem: problem})
 	case inv.newestUnreadable:
 		report(health.SeverityWarning, "RecordUnreadable", fmt.Sprintf("the record of revision %d cannot be read", inv.Number))
 	case inv.failed:

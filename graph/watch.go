@@ -64,7 +64,7 @@ func recordSource(ref Ref) mirror.Source {
 	source := mirror.Source{Kind: kinds.Secret, Namespace: ref.Namespace, MetadataOnly: true}
 	source.Selector.Labels = "owner=helm,name=" + ref.Name
 	if ref.Tool == Landfall {
-		source.Selector.Labels = record.Selector(ref.Name)
+		source.Selector.Labels = record.SelectorWithState(ref.Name)
 	} else if ref.Driver == helm.ConfigMaps {
 		source.Kind = kinds.ConfigMap
 	}
@@ -130,6 +130,8 @@ func (w *watcher) run(ctx context.Context, show func(*Graph) error) error {
 		case <-time.After(redrawEvery):
 		case <-retry.C:
 			w.view.askAgain()
+			// The sync's own status is not watched, since few may read it.
+			w.recordChanged.CompareAndSwap(false, w.inventory.Sync != nil)
 		case <-w.changed:
 			delay.For(ctx, rest)
 		}

@@ -86,6 +86,8 @@ func newRoot(a *app) *cobra.Command {
 		newScale(a),
 		newPatch(a),
 		newRollback(a),
+		newSuspend(a),
+		newResume(a),
 		newDelete(a),
 		newExec(a),
 		newLogs(a),

@@ -29,7 +29,7 @@ func optionsIn(structure reflect.Value) map[string]reflect.Value {
 // setOption gives an option a value that is not its default.
 func setOption(t *testing.T, option reflect.Value) {
 	values := []any{true, new(false), 7, new(7), new(int64(7)), "text", Duration("7s"), []string{"text"}, map[string]string{"A.b": "true"}}
-	values = append(values, []health.Rule{{Kind: "A.b", Healthy: "true"}}, []rollout.Check{{HTTP: "http://web/"}})
+	values = append(values, []health.Rule{{Kind: "A.b", Healthy: "true"}}, []rollout.Check{{HTTP: "http://web/"}}, &plan.Sync{})
 	for _, value := range values {
 		if reflect.TypeOf(value) == option.Type() {
 			option.Set(reflect.ValueOf(value))
@@ -70,9 +70,7 @@ func checkOptionsArrive[Request, Library any](t *testing.T, convert func(Request
 }
 
 func TestEveryOptionReachesTheLibrary(t *testing.T) {
-	checkOptionsArrive(t, func(r Apply) (plan.Options, error) {
-		return releaseOptions(r.Release, r.ChangeOptions, r.ReleaseOptions, nil)
-	}, "Objects", "Chart", "Checkpoints")
+	checkOptionsArrive(t, func(r Apply) (plan.Options, error) { return r.engineOptions(nil) }, "Objects", "Chart", "Checkpoints")
 	checkOptionsArrive(t, func(r Delete) (plan.Options, error) { return r.forEngine(nil) })
 	checkOptionsArrive(t, func(e Edit) (rollout.Options, error) { return e.library(nil) }, "Object", "Checkpoints")
 	checkOptionsArrive(t, func(r Drain) (drain.Options, error) { return r.library(nil) }, "Nodes")
@@ -85,7 +83,7 @@ func TestEveryOptionOfTheLibraryCanBeSet(t *testing.T) {
 			setOption(t, option)
 		}
 	}
-	options, err := releaseOptions(request.Release, request.ChangeOptions, request.ReleaseOptions, func(rollout.Event) {})
+	options, err := request.engineOptions(func(rollout.Event) {})
 	if err != nil {
 		t.Fatal(err)
 	}

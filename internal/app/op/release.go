@@ -49,21 +49,25 @@ func (r Apply) Validate() error {
 
 // Run does what [release.Apply] does, unless an earlier attempt had begun to roll the release back.
 func (r Apply) Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error) {
-	options, err := releaseOptions(r.Release, r.ChangeOptions, r.ReleaseOptions, savingFailure(r.Checkpoints, progress))
+	options, err := r.engineOptions(savingFailure(r.Checkpoints, progress))
 	if err != nil {
 		return nil, err
 	}
-	options.Sync, options.Forced = r.Sync, r.Forced
 	return runOrResume(ctx, cluster, r.operation(), options, r.Checkpoints)
+}
+
+func (r Apply) engineOptions(progress Progress) (plan.Options, error) {
+	options, err := releaseOptions(r.Release, r.ChangeOptions, r.ReleaseOptions, progress)
+	options.Sync, options.Forced = r.Sync, r.Forced
+	return options, err
 }
 
 // Restore calls [engine.Restore]. It needs no Input, and does nothing unless the request rolls back on failure.
 func (r Apply) Restore(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Rollback, error) {
-	options, err := releaseOptions(r.Release, r.ChangeOptions, r.ReleaseOptions, progress)
+	options, err := r.engineOptions(progress)
 	if err != nil || !options.RollbackOnFailure {
 		return nil, err
 	}
-	options.Sync = r.Sync
 	return engine.Restore(ctx, cluster, options)
 }
 

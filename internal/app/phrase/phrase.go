@@ -14,6 +14,9 @@ import (
 
 // Result says how the deploy of a revision ended, in words that cannot be taken for the release's present health.
 func Result(revision graph.Revision) string {
+	if revision.Number == 0 && revision.Status == "" {
+		return "it has no revision"
+	}
 	return fmt.Sprintf("revision %d %s", revision.Number, ending(revision.Status))
 }
 

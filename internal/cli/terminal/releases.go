@@ -23,15 +23,16 @@ const (
 	longestMessage = 40
 )
 
-// PrintReleases prints a table of releases, and then a line for each whose last deploy failed. now is the time that
-// their ages are counted to.
+// PrintReleases prints a table of releases, and then a line for each whose last deploy failed or whose sync needs
+// attention. now is the time that their ages are counted to.
 func PrintReleases(s *Stream, releases []graph.Summary, withNamespace, wide bool, now time.Time) error {
 	rows := [][]string{{
 		"NAMESPACE", "NAME", "TOOL", "REVISION", "LAST DEPLOY", "UPDATED", "CHART", "BY", "COMMIT", "HEALTH NOW", "CAUSE",
-		"INPUT", "IMAGES", "MESSAGE",
+		"SYNC", "SOURCE", "INPUT", "IMAGES", "MESSAGE",
 	}}
-	var failures []string
+	var notes, ofSources []string
 	for _, r := range releases {
+		info := r.Info
 		if !withNamespace {
 			r.Namespace = ""
 		}
@@ -39,21 +40,31 @@ func PrintReleases(s *Stream, releases []graph.Summary, withNamespace, wide bool
 		if !r.Updated.IsZero() {
 			updated = duration.HumanDuration(max(0, now.Sub(r.Updated))) + " ago"
 		}
+		number := "-"
+		if r.Number > 0 {
+			number = strconv.Itoa(r.Number)
+		}
 		cells := originCellsOf(r.Revision, wide)
 		if !wide {
 			cells.images, cells.message = "", ""
 		}
 		rows = append(rows, []string{
-			r.Namespace, r.Release, string(r.Tool), strconv.Itoa(r.Number), phrase.LastDeploy(r.Info), updated, chartName(r.Chart),
-			cells.user, cells.commit, string(r.Verdict), r.Cause, cells.digest, cells.images, cells.message,
+			r.Namespace, r.Release, string(r.Tool), number, phrase.LastDeploy(r.Info), updated, chartName(r.Chart),
+			cells.user, cells.commit, string(r.Verdict), r.Cause, phrase.SyncState(r.Sync), phrase.SyncSource(r.Sync),
+			cells.digest, cells.images, cells.message,
 		})
-		if r.LastFailure != nil {
-			failures = append(failures, s.paint(caution, "! "+path.Join(r.Namespace, r.Release))+": "+Sanitize(phrase.Failure(r.LastFailure)))
+		for _, note := range listNotes(info, now) {
+			notes = append(notes, s.paint(caution, "! "+path.Join(r.Namespace, r.Release))+": "+Sanitize(note))
+		}
+		if problem := phrase.SourceProblem(r.Sync, now); problem != "" {
+			ofSources = append(ofSources, s.paint(caution, "!")+" "+Sanitize(problem))
 		}
 	}
 	err := s.table(withoutEmptyColumns(rows))
-	if len(failures) > 0 {
-		s.Printf("\n%s\n", strings.Join(failures, "\n"))
+	slices.Sort(ofSources)
+	notes = append(notes, slices.Compact(ofSources)...)
+	if len(notes) > 0 {
+		s.Printf("\n%s\n", strings.Join(notes, "\n"))
 	}
 	return err
 }
@@ -78,6 +89,9 @@ func PrintHistory(s *Stream, revisions []graph.HistoryEntry, lastFailure *graph.
 	}
 	err := s.table(withoutEmptyColumns(rows))
 	for _, r := range revisions {
+		if r.Forced != "" {
+			s.Printf("\n%s revision %d was forced past the promotion gate: %s\n", s.paint(caution, "!"), r.Number, Sanitize(r.Forced))
+		}
 		switch {
 		case lastFailure != nil && lastFailure.Number == r.Number:
 			s.Printf("\n%s %s\n", s.paint(caution, "!"), Sanitize(phrase.Failure(lastFailure)))

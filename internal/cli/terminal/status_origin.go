@@ -31,6 +31,7 @@ func originLines(s *Stream, r graph.Revision, all bool) []string {
 	facts = append(facts, labelled("commit ", phrase.Commit(r.Commit)), labelled("input ", phrase.Digest(r.Digest)))
 	add(strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), ", "))
 	add(labelled("message: ", r.Message))
+	add(labelled("forced past the promotion gate: ", r.Forced))
 	var images []string
 	for i, image := range r.Images.List() {
 		if i == mostImages && !all {

@@ -19,7 +19,7 @@ const longestValue = 100
 
 // StatusLines returns the report, safe to print. A live screen has the problems first, since its end may be cut off.
 func StatusLines(s *Stream, g *graph.Graph, all, live bool) []string {
-	head := slices.Concat([]string{statusHeadline(s, g)}, originLines(s, g.Revision, all), keptRulesLines(s, g))
+	head := slices.Concat([]string{statusHeadline(s, g)}, originLines(s, g.Revision, all), keptRulesLines(s, g), syncLines(s, g, time.Now()))
 	var text strings.Builder
 	for _, problem := range g.Problems {
 		printProblem(&Stream{Writer: &text, colour: s.colour}, g, problem)
@@ -36,6 +36,9 @@ func StatusLines(s *Stream, g *graph.Graph, all, live bool) []string {
 	} else if g.Drift != nil {
 		details = append(details, "", "No drift.")
 	}
+	if seen := syncDriftLines(s, g); len(seen) > 0 {
+		details = slices.Concat(details, []string{"", s.paint(strong, "Drift that the sync saw:")}, seen)
+	}
 	if presumed := presumedInGraph(g); presumed != "" {
 		details = append(details, "", s.paint(caution, "! "+presumed))
 	}
@@ -45,6 +48,9 @@ func StatusLines(s *Stream, g *graph.Graph, all, live bool) []string {
 		}
 	}
 	tree := append([]string{""}, fittedTree(s, g, all, len(head)+len(problems)+len(details)+2)...)
+	if len(g.Objects) == 0 && g.Sync != nil {
+		tree = nil
+	}
 	if live {
 		return slices.Concat(head, problems, tree, details)
 	}

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/health"
@@ -51,6 +52,11 @@ func printStatusChanges(s *Stream, before, after *graph.Graph) {
 	}
 	driftBefore := driftLines(s, before.Drift, before.Namespace)
 	for _, line := range onlyIn(driftLines(s, after.Drift, after.Namespace), driftBefore, strings.TrimSpace) {
+		s.Printf("%s\n", line)
+	}
+	now := time.Now()
+	ofSync := func(g *graph.Graph) []string { return slices.Concat(syncLines(s, g, now), syncDriftLines(s, g)) }
+	for _, line := range onlyIn(ofSync(after), ofSync(before), strings.TrimSpace) {
 		s.Printf("%s\n", line)
 	}
 	if headline := statusHeadline(s, after); headline != statusHeadline(s, before) {

@@ -46,6 +46,15 @@ func Selector(release string) string {
 	return labelRole + "=" + roleHead + "," + labelRelease + "=" + release
 }
 
+// SelectorWithState is [Selector] that also matches the release's sync state. With no name it matches those of every release.
+func SelectorWithState(release string) string {
+	selector := fmt.Sprintf("%s in (%s,%s)", labelRole, roleHead, roleState)
+	if release == "" {
+		return selector
+	}
+	return selector + "," + labelRelease + "=" + release
+}
+
 // StateLabels make [ReadHistory] find a release's sync state in the list that it makes anyway.
 func StateLabels(release string) map[string]string {
 	return map[string]string{labelRole: roleState, labelRelease: release}

@@ -30,19 +30,27 @@ func Heads(ctx context.Context, cluster *kube.Cluster, namespace, release string
 	return headsOf(secrets), nil
 }
 
-// HeadsAndState is [Heads] for one release. It also returns the metadata of the release's sync state, or nil.
-func HeadsAndState(ctx context.Context, cluster *kube.Cluster, namespace, release string) ([]Head, *metav1.ObjectMeta, error) {
-	selector := fmt.Sprintf("%s in (%s,%s),%s=%s", labelRole, roleHead, roleState, labelRelease, release)
-	secrets, err := listSecrets(ctx, cluster, namespace, selector)
-	var state *metav1.ObjectMeta
+// HeadsAndStates is [Heads] that also returns the metadata of the releases' sync states, from the same request.
+func HeadsAndStates(ctx context.Context, cluster *kube.Cluster, namespace, release string) ([]Head, []*metav1.ObjectMeta, error) {
+	secrets, err := listSecrets(ctx, cluster, namespace, SelectorWithState(release))
+	var states []*metav1.ObjectMeta
 	secrets = slices.DeleteFunc(secrets, func(secret *metav1.PartialObjectMetadata) bool {
 		isState := secret.Labels[labelRole] == roleState
 		if isState {
-			state = &secret.ObjectMeta
+			states = append(states, &secret.ObjectMeta)
 		}
 		return isState
 	})
-	return headsOf(secrets), state, err
+	return headsOf(secrets), states, err
+}
+
+// HeadsAndState is [HeadsAndStates] for one release. Its state is nil if it has none.
+func HeadsAndState(ctx context.Context, cluster *kube.Cluster, namespace, release string) ([]Head, *metav1.ObjectMeta, error) {
+	heads, states, err := HeadsAndStates(ctx, cluster, namespace, release)
+	if len(states) == 0 {
+		return heads, nil, err
+	}
+	return heads, states[0], err
 }
 
 func headsOf(secrets []*metav1.PartialObjectMetadata) []Head {
