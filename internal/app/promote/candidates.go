@@ -85,7 +85,7 @@ func (r *run) propose(ctx context.Context, commits []string, branchHead string) 
 }
 
 func (r *run) read(ctx context.Context, id string) (proposal, error) {
-	p := proposal{Candidate: Candidate{Commit: id}}
+	p := proposal{Candidate: Candidate{Environment: r.earlier.Name, Commit: id}}
 	files, err := r.repository.Fetch(ctx, id)
 	if err != nil {
 		// A commit that is not from the branch may never have been pushed.

@@ -18,7 +18,7 @@ func Check(ctx context.Context, connect Connect, p *project.Project, environment
 	if err != nil {
 		return err
 	}
-	candidate := Candidate{IsDeploy: true}
+	candidate := Candidate{Environment: earlier.Name, IsDeploy: true}
 	if isGitCommit(commit) {
 		candidate.Commit = commit
 	}

@@ -6,18 +6,17 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/landfall-dev/landfall/graph"
-	"github.com/landfall-dev/landfall/internal/app/phrase"
 	"github.com/landfall-dev/landfall/internal/app/project"
-	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 )
 
 // Candidate is what a commit, or a working folder, gives the earlier environment.
 type Candidate struct {
+	// Environment is the earlier one's name.
+	Environment string
 	// Commit is empty for files that are not those of a commit. Their digests alone then decide.
 	Commit string
 	// IsDeploy is set if the files are at hand. Their digests then also decide on a cluster that knows no Git commits.
@@ -81,6 +80,10 @@ func (f Facts) objections(candidate Candidate, soak time.Duration) []Objection {
 	if f.Problem != "" {
 		return []Objection{f.unreadable()}
 	}
+	if other := f.otherEnvironment(candidate); other != "" {
+		reason := fmt.Sprintf("its releases are those of %s, and not of %s; check the context and the namespace", other, candidate.Environment)
+		return []Objection{{Context: nameOf(f.Context), Reason: reason}}
+	}
 	var objections []Objection
 	var absent *Objection
 	var start event
@@ -122,60 +125,20 @@ func (f Facts) objections(candidate Candidate, soak time.Duration) []Objection {
 	}}
 }
 
+// otherEnvironment keeps production from vouching for itself through a context that leads to the wrong cluster. It takes
+// all the releases to say so, since two environments on one cluster may share some.
+func (f Facts) otherEnvironment(candidate Candidate) (other string) {
+	for _, wanted := range candidate.Releases {
+		release := f.Releases[f.keyOf(wanted)]
+		name := cmp.Or(release.Sync.Environment, release.State.Environment)
+		if name == candidate.Environment {
+			return ""
+		}
+		other = cmp.Or(other, name)
+	}
+	return other
+}
+
 func (f Facts) unreadable() Objection {
 	return Objection{Context: nameOf(f.Context), Reason: "its health cannot be read: " + f.Problem}
-}
-
-// otherInput says why the input with a digest is not the last that had a good verdict.
-func (r ReleaseFacts) otherInput(digest string) string {
-	applied, attempt := r.State.Applied, r.State.Attempt
-	switch {
-	case attempt != nil && attempt.Digest == digest:
-		return r.describeAttempt()
-	case applied == nil && r.Number == 0:
-		return "it has not been deployed"
-	case applied == nil:
-		return "neither deploy nor sync has had a good verdict on it"
-	case applied.Digest != digest && applied.Commit == "":
-		return "it runs other files or options"
-	case applied.Digest != digest:
-		return "it runs other files or options, from commit " + phrase.Commit(applied.Commit)
-	}
-	return ""
-}
-
-// unsound says why the applied input is not what runs now, or is not healthy.
-func (r ReleaseFacts) unsound() string {
-	state := r.State
-	switch {
-	case state.Applied == nil:
-		return ""
-	case state.Suspension != nil:
-		why := strings.TrimSuffix(" ("+state.Suspension.Reason+")", " ()")
-		return fmt.Sprintf("it is suspended%s; 'landfall resume %s -n %s' lifts that", why, state.Release, state.Namespace)
-	case state.Attempt != nil && state.Attempt.Phase == syncstate.Progressing:
-		return r.describeAttempt()
-	case r.Number == 0:
-		return "it has been deleted"
-	case record.Status(r.Status) == record.Pending:
-		return fmt.Sprintf("revision %d is under way, or its run was killed", r.Number)
-	case !record.Status(r.Status).Good():
-		return fmt.Sprintf("its newest revision, %d, has the status %s", r.Number, r.Status)
-	case state.Applied.Content == "" || state.Applied.Content != r.Digest:
-		return fmt.Sprintf("revision %d (%s) was not made from this input; deploy it again", r.Number, r.Description)
-	}
-	return r.Objection
-}
-
-func (r ReleaseFacts) describeAttempt() string {
-	attempt := r.State.Attempt
-	what := map[syncstate.Phase]string{
-		syncstate.Progressing: "is being rolled out", syncstate.Waiting: "waits", syncstate.Retrying: "failed and will be retried",
-		syncstate.Held: "failed and is held", syncstate.PruneHeld: "waits for 'landfall resume'",
-	}[attempt.Phase]
-	input := "its input"
-	if attempt.Commit != "" {
-		input = "commit " + phrase.Commit(attempt.Commit)
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%s %s: %s", input, cmp.Or(what, "is "+string(attempt.Phase)), attempt.Cause), ": ")
 }

@@ -26,7 +26,7 @@ func soaked(context string, now time.Time) Facts {
 		var r ReleaseFacts
 		r.Number, r.Status, r.Description, r.Digest, r.Updated = 3, "healthy", "apply", "content", now.Add(-2*time.Hour)
 		r.State = syncstate.State{
-			Release: name, Namespace: "shop",
+			Release: name, Namespace: "shop", Environment: "staging",
 			Applied:  &syncstate.Applied{Input: syncstate.Input{Digest: name, Commit: good}, Content: "content"},
 			Arrivals: []syncstate.Arrival{{Commit: good, At: r.Updated}},
 		}
@@ -100,6 +100,14 @@ func TestDecide(t *testing.T) {
 		"drift, repaired": {web: func(r *ReleaseFacts) { r.State.Drift = drifted("data.mode") }, want: "configmap/conf drifted 5m ago"},
 		"only scaled":     {web: func(r *ReleaseFacts) { r.State.Drift = drifted("spec.replicas") }},
 
+		"shared with production": {web: func(r *ReleaseFacts) { r.State.Environment = "production" }},
+		"production itself": {want: "^context tokyo: its releases are those of production", cluster: func(f *Facts) {
+			for key, release := range f.Releases {
+				release.State.Environment = "production"
+				f.Releases[key] = release
+			}
+		}},
+
 		"unreadable":          {cluster: func(f *Facts) { f.Problem = "forbidden" }, want: "^context tokyo: its health cannot be read: forbidden"},
 		"an invalid commit":   {candidate: func(c *Candidate) { c.Problem = "bad YAML" }, want: "^bad YAML$"},
 		"a commit of nothing": {candidate: func(c *Candidate) { c.Releases = nil }, want: "nothing has been tried"},
@@ -107,7 +115,7 @@ func TestDecide(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			// The first cluster's clock is a day behind, which must not matter.
 			clusters := []Facts{soaked("paris", noon.Add(-24*time.Hour)), soaked("tokyo", noon)}
-			candidate := Candidate{Commit: good, Releases: []Wanted{
+			candidate := Candidate{Environment: "staging", Commit: good, Releases: []Wanted{
 				{project.Release{Name: "db", Namespace: "shop"}, "db"}, {project.Release{Name: "web"}, "web"},
 			}}
 			if c.web != nil {
