@@ -12,12 +12,16 @@ func newList(a *app) *cobra.Command {
 		Use:     "list",
 		Aliases: []string{"ls"},
 		Short:   "List Landfall's and Helm's releases, with their health",
-		Example: "  landfall list -n shop\n  landfall list -A -o json",
+		Example: "  landfall list -n shop\n  landfall list -A -o json\n  landfall list --contexts staging,paris",
 		Args:    cobra.NoArgs,
 	}
 	output := addOutputFlag(cmd, "wide")
 	everywhere := cmd.Flags().BoolP("all-namespaces", "A", false, "list the releases of every namespace")
+	contexts := cmd.Flags().StringSlice("contexts", nil, "show what runs on each of these `CONTEXTS` of the kubeconfig, side by side")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("contexts") {
+			return a.listContexts(cmd.Context(), *contexts, *everywhere, output)
+		}
 		cluster, err := a.connect(cmd.Context())
 		if err != nil {
 			return err
