@@ -43,14 +43,14 @@ func signed(t *testing.T, age time.Duration, body, otherSignatures string) []str
 }
 
 func TestDeliveries(t *testing.T) {
-	const hub, token = "X-Hub-Signature-256", "X-Gitlab-Token"
+	const hub, token, form = "X-Hub-Signature-256", "X-Gitlab-Token", "application/x-www-form-urlencoded"
 	for name, c := range map[string]struct {
 		secret, body string
 		headers      []string
 		want         int
 	}{
 		"GitHub":             {gitHubSecret, gitHubBody, []string{hub, gitHubSignature, "X-GitHub-Event", "push"}, 202},
-		"a form":             {gitHubSecret, gitHubBody, []string{hub, gitHubSignature, "Content-Type", "application/x-www-form-urlencoded"}, 202},
+		"a form":             {gitHubSecret, gitHubBody, []string{hub, gitHubSignature, "Content-Type", form}, 202},
 		"a ping":             {gitHubSecret, gitHubBody, []string{hub, gitHubSignature, "X-GitHub-Event", "ping"}, 200},
 		"an unsigned ping":   {gitHubSecret, gitHubBody, []string{"X-GitHub-Event", "ping"}, 401},
 		"another body":       {gitHubSecret, gitHubBody + " ", []string{hub, gitHubSignature}, 401},

@@ -1,4 +1,4 @@
-// Package endpoint is what Git servers and registries have in common for a client: credentials, time limits, and URLs that may hold secrets.
+// Package endpoint is what Git servers and registries have in common for a client: credentials, time limits, and URLs with secrets.
 package endpoint
 
 import (

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,7 +24,7 @@ type Checkout struct {
 }
 
 // FindCheckout returns the checkout that holds a folder. Its remote is the one that the current branch tracks, or else origin,
-// or else the only one. This alone needs the git program, which knows the user's includes and URL rewrites.
+// or else the only one. It needs the git program, which knows the user's includes and URL rewrites.
 func FindCheckout(ctx context.Context, dir string) (Checkout, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -56,14 +55,7 @@ func FindCheckout(ctx context.Context, dir string) (Checkout, error) {
 	if err != nil {
 		return Checkout{}, err
 	}
-	// For Git, what has no colon before its first slash is a path.
-	if first, _, _ := strings.Cut(address, "/"); filepath.IsAbs(address) || !strings.Contains(first, ":") {
-		if !filepath.IsAbs(address) {
-			address = filepath.Join(root, address)
-		}
-		address = (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(address), "/")}).String()
-	}
-	return Checkout{Root: root, URL: address}, nil
+	return Checkout{Root: root, URL: asURL(root, address)}, nil
 }
 
 // runGit runs the git program in a checkout. With none, only the user's and the system's config count.

@@ -120,12 +120,12 @@ func parseNetrc(content, host string) *endpoint.Login {
 	var login endpoint.Login
 	matches := false
 	for ; len(words) >= 2 && words[0] != "default"; words = words[2:] {
-		switch {
-		case words[0] == "machine":
+		switch words[0] {
+		case "machine":
 			login, matches = endpoint.Login{}, strings.EqualFold(words[1], host)
-		case words[0] == "login":
+		case "login":
 			login.Username = words[1]
-		case words[0] == "password":
+		case "password":
 			login.Password = words[1]
 		}
 		if matches && login.Username != "" && login.Password != "" {

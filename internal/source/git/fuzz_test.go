@@ -128,7 +128,7 @@ func FuzzObjects(f *testing.F) {
 }
 
 func FuzzURL(f *testing.F) {
-	for _, seed := range []string{"git@host:a/b", "[::1]:a", "ssh://host:22/~ada/b", "https://a:b@host/c", "file:///a%20b", "file://localhost"} {
+	for _, seed := range []string{"git@host:a/b", "[::1]:a", "ssh://host:22/~ada/b", "https://a:b@host/c", "file:///a%20b", "file://"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, raw string) {

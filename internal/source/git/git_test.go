@@ -151,7 +151,8 @@ func TestWhatCannotBeUsedFailsOnlyItsReader(t *testing.T) {
 		t.Errorf("the link gives %q", got)
 	}
 	for path, want := range map[string]string{
-		"k8s/out": "k8s/out is a link to " + secret + ", which is outside", "vendor/x": "vendor is a submodule", "logo": "logo is stored in Git LFS",
+		"k8s/out":  "k8s/out is a link to " + secret + ", which is outside",
+		"vendor/x": "vendor is a submodule", "logo": "logo is stored in Git LFS",
 	} {
 		wantError(t, fetched.Explain(errorOf(os.ReadFile(filepath.Join(fetched.Dir, path)))), want)
 	}

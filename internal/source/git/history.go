@@ -87,7 +87,7 @@ func (r *Repository) isAncestor(ctx context.Context, older, newer plumbing.Hash)
 	}
 }
 
-// walk returns the commits that it reaches from one, going no further than those in ends. It also says whether it could read all that it tried.
+// walk returns the commits that it reaches from one, going no further than those in ends. It is whole if none was missing.
 func (r *Repository) walk(
 	ctx context.Context, from plumbing.Hash, ends map[plumbing.Hash]bool,
 ) (reached map[plumbing.Hash]bool, whole bool, err error) {

@@ -51,6 +51,7 @@ func TestHistory(t *testing.T) {
 			}
 			wantFiles(t, r, main[40], files{"a": "109"})
 		}
+		s.Git("config", "uploadpackfilter.tree.allow", "false")
 		for _, c := range []struct {
 			older, newer string
 			want         bool

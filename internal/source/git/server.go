@@ -119,7 +119,12 @@ func (s *server) withFiles(ctx context.Context, id plumbing.Hash, use func() err
 }
 
 func (s *server) loadHistory(ctx context.Context, id plumbing.Hash, depth int) error {
-	return s.fetch(ctx, id, fetchRequest{depth: depth, commitsOnly: true})
+	err := s.fetch(ctx, id, fetchRequest{depth: depth, commitsOnly: true, filtered: true})
+	// A server that offers filters does not say which kinds it allows.
+	if reason, isRefusal := errors.AsType[refused](err); isRefusal && strings.Contains(string(reason), "filter") {
+		return s.fetch(ctx, id, fetchRequest{depth: depth, commitsOnly: true})
+	}
+	return err
 }
 
 // fetch gets a commit. Some servers give only what a ref points at, so from those it takes ever more of all branches and tags.
@@ -162,7 +167,8 @@ func (s *server) search(ctx context.Context, id plumbing.Hash, request fetchRequ
 			if len(listed.tips) == 0 {
 				return noCommit(id)
 			}
-			return s.download(ctx, listed, c, fetchRequest{wants: listed.tips, depth: depth, commitsOnly: request.commitsOnly})
+			request.wants, request.depth, request.have = listed.tips, depth, plumbing.ZeroHash
+			return s.download(ctx, listed, c, request)
 		})
 		if err != nil || s.store.has(id) {
 			return err

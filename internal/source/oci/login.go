@@ -72,7 +72,7 @@ func (l *login) explain(err error, sought string) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, errdef.ErrNotFound):
-		return fmt.Errorf("the registry has no artifact %q in that repository, or not all of it", sought)
+		return fmt.Errorf("the registry has no artifact %q in that repository", sought)
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return errors.New("the registry does not use TLS, which only one on this machine may do without")
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:

@@ -116,7 +116,9 @@ func wantFile(t *testing.T, files *tree.Tree, path, want string) {
 
 func TestAnArtifactAsFluxPushesIt(t *testing.T) {
 	r := startRegistry(t)
-	annotations := map[string]string{ocispec.AnnotationRevision: "main@sha1:" + hash, ocispec.AnnotationSource: "https://token@example.com/shop"}
+	annotations := map[string]string{
+		ocispec.AnnotationRevision: "main@sha1:" + hash, ocispec.AnnotationSource: "https://token@example.com/shop",
+	}
 	id := r.push("v1", fluxConfig, fluxContent, annotations, archive("k8s/web.yaml", "web", "link", "-> k8s/web.yaml"))
 	r.push("latest", fluxConfig, fluxContent, nil, archive("link", "latest"))
 	for _, c := range [][2]string{{":v1", ""}, {"", "v1"}, {":v1", "v1"}, {"@" + id, ""}, {":latest@" + id, ""}, {"", id}} {
@@ -152,7 +154,7 @@ func TestFoldersAndFilesAsORASPushesThem(t *testing.T) {
 		for _, name := range names {
 			layers = append(layers, must(store.Add(ctx, name, "", "")))
 		}
-		manifest := must(oras.PackManifest(ctx, store, oras.PackManifestVersion1_1, "application/x-test", oras.PackManifestOptions{Layers: layers}))
+		manifest := must(oras.PackManifest(ctx, store, oras.PackManifestVersion1_1, "test/test", oras.PackManifestOptions{Layers: layers}))
 		must(0, store.Tag(ctx, manifest, "v1"))
 		must(oras.Copy(ctx, store, "v1", r.remote, "v1", oras.CopyOptions{}))
 		_ = store.Close()
@@ -201,6 +203,7 @@ func TestBadRegistries(t *testing.T) {
 		{"/blobs/", "does not match its digest", flip(func([]byte) int { return 4 })},
 		{"/blobs/", "does not match its digest", flip(func([]byte) int { return 20 })},
 		{"/blobs/", "cut short", func(w http.ResponseWriter, body []byte) { _, _ = w.Write(body[:20]) }},
+		{"/blobs/", "lacks the artifact's layer", func(w http.ResponseWriter, _ []byte) { w.WriteHeader(http.StatusNotFound) }},
 		{"/manifests/", `no artifact "latest"`, func(w http.ResponseWriter, _ []byte) { w.WriteHeader(http.StatusNotFound) }},
 		{"/manifests/", "answered 503", func(w http.ResponseWriter, _ []byte) { w.WriteHeader(http.StatusServiceUnavailable) }},
 	} {
@@ -214,7 +217,8 @@ func TestBadRegistries(t *testing.T) {
 			maps.Copy(w.Header(), proper.Header())
 			c.answer(w, proper.Body.Bytes())
 		})
-		if _, err := fetch(t, must(Open(url, "", endpoint.Auth{}))); !strings.Contains(fmt.Sprint(err), c.want) || errors.Is(err, kube.ErrInvalid) {
+		_, err := fetch(t, must(Open(url, "", endpoint.Auth{})))
+		if !strings.Contains(fmt.Sprint(err), c.want) || errors.Is(err, kube.ErrInvalid) {
 			t.Errorf("got %v, want %q as an error that can pass", err, c.want)
 		}
 	}
@@ -247,7 +251,7 @@ func TestCredentials(t *testing.T) {
 	login := base64.StdEncoding.EncodeToString([]byte("ada:" + wanted))
 	must(0, os.WriteFile(folder+"/config.json", fmt.Appendf(nil, `{"auths": {%q: {"auth": %q}}}`, strings.Split(url, "/")[2], login), 0o600))
 	t.Setenv("DOCKER_CONFIG", folder)
-	if _, err := fetch(t, must(Open(url, "", endpoint.Auth{}))); !strings.Contains(fmt.Sprint(err), "401 Unauthorized; check the name, or give") {
+	if _, err := fetch(t, must(Open(url, "", endpoint.Auth{}))); !strings.Contains(fmt.Sprint(err), "Unauthorized; check the name, or give") {
 		t.Errorf("without credentials: %v", err)
 	}
 	for _, auth := range []endpoint.Auth{{Ambient: true}, {DockerConfigFile: folder + "/config.json"}} {

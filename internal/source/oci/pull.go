@@ -11,6 +11,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry/remote"
 
 	"github.com/landfall-dev/landfall/internal/source/endpoint"
@@ -43,6 +44,9 @@ func pull(ctx context.Context, repository *remote.Repository, id digest.Digest, 
 	unpacker := &unpacker{writer: writer, limits: limits}
 	for _, layer := range manifest.Layers {
 		body, err := repository.Blobs().Fetch(ctx, layer)
+		if errors.Is(err, errdef.ErrNotFound) {
+			return nil, fmt.Errorf("the registry lacks the artifact's layer %s", layer.Digest)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -113,7 +117,9 @@ func isArchive(layer ocispec.Descriptor, layers int) bool {
 
 func commitOf(id digest.Digest, annotations map[string]string) tree.Commit {
 	commit := tree.Commit{
-		ID: id.String(), Author: tree.Line(annotations[ocispec.AnnotationAuthors]), Subject: tree.Line(annotations[ocispec.AnnotationDescription]),
+		ID:         id.String(),
+		Author:     tree.Line(annotations[ocispec.AnnotationAuthors]),
+		Subject:    tree.Line(annotations[ocispec.AnnotationDescription]),
 		Repository: endpoint.Display(annotations[ocispec.AnnotationSource]),
 	}
 	if found := revisionHash.FindStringSubmatch(annotations[ocispec.AnnotationRevision]); found != nil {
