@@ -6,13 +6,13 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/test/env/sandboxtest"
@@ -20,6 +20,23 @@ import (
 
 func isRealApply(r *http.Request) bool {
 	return strings.Contains(r.Header.Get("Content-Type"), "apply-patch") && !r.URL.Query().Has("dryRun")
+}
+
+// raceWithRepair causes drift, and calls meanwhile once the repair's write is on its way to the server.
+func (f *fixture) raceWithRepair(cause, meanwhile func()) {
+	var arrived atomic.Bool
+	proceed := make(chan struct{})
+	defer close(proceed)
+	f.relay.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if isRealApply(r) {
+			arrived.Store(true)
+			<-proceed
+		}
+		next.ServeHTTP(w, r)
+	})
+	cause()
+	sandboxtest.Eventually(f, "the repair's write", arrived.Load)
+	meanwhile()
 }
 
 func TestAtRestThereAreOnlyWatches(t *testing.T) {
@@ -101,22 +118,10 @@ func TestAnEditThatSuspendsFirstWinsAtTheLastMoment(t *testing.T) {
 		_, err := syncstate.Update(f.Context(), f.admin, f.namespace, "shop", func(s *syncstate.State) { s.Suspension = suspension })
 		f.must(err)
 	}
-	arrived, proceed := make(chan struct{}), make(chan struct{})
-	hold := sync.OnceFunc(func() {
-		close(arrived)
-		<-proceed
+	f.raceWithRepair(func() { f.edit("conf") }, func() {
+		setSuspension(&syncstate.Suspension{By: "on-call"})
+		f.patch("landfall-edit", "cm", "conf", `{"data": {"mode": "fixed"}}`)
 	})
-	f.relay.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if isRealApply(r) {
-			hold()
-		}
-		next.ServeHTTP(w, r)
-	})
-	f.edit("conf")
-	<-arrived
-	setSuspension(&syncstate.Suspension{By: "on-call"})
-	f.patch("landfall-edit", "cm", "conf", `{"data": {"mode": "fixed"}}`)
-	close(proceed)
 	if report := f.await("conf", syncstate.Reported, 1); report.Message != "the release is suspended" {
 		t.Errorf("got %+v", report)
 	}
@@ -126,6 +131,19 @@ func TestAnEditThatSuspendsFirstWinsAtTheLastMoment(t *testing.T) {
 	setSuspension(nil)
 	f.keep(true)
 	f.expectMode("conf", "live")
+}
+
+func TestAnObjectThatAnotherReleaseCreatesAtTheLastMomentIsNotTaken(t *testing.T) {
+	f := kept(t, configMap("conf"))
+	f.raceWithRepair(func() {
+		f.must(kube.Delete[corev1.ConfigMap](f.Context(), f.admin, f.namespace, "conf", kube.DeleteOptions{}))
+	}, func() {
+		_, err := f.run(plan.Options{Name: "other"}, strings.Replace(configMap("conf"), "live", "theirs", 1))
+		f.must(err)
+	})
+	f.await("conf", syncstate.Reported, 1)
+	f.catchUp()
+	f.expectMode("conf", "theirs")
 }
 
 func TestAdmissionThatChangesTheWriteCausesNoLoop(t *testing.T) {

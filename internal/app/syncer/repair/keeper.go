@@ -107,6 +107,9 @@ func (k *Keeper) Pause(namespace, name string) {
 func (k *Keeper) Learn(latest *record.Revision) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if latest == nil {
+		return
+	}
 	r := k.releases[ownership.Owner{Namespace: latest.Namespace, Name: latest.Release}]
 	if r == nil || r.kept {
 		return
