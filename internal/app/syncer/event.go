@@ -123,7 +123,7 @@ func describeAttempt(release key, attempt *syncstate.Attempt, now time.Time) str
 func describeDrift(drift syncstate.Drift) string {
 	text := drift.Object.Short() + " was deleted"
 	if !drift.Deleted {
-		text = drift.Object.Short() + " drifted in " + strings.Join(drift.Fields, ", ")
+		text = strings.TrimSuffix(drift.Object.Short()+" drifted in "+strings.Join(drift.Fields, ", "), " in ")
 	}
 	if len(drift.By) > 0 {
 		text += ", written by " + strings.Join(drift.By, ", ")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"sync"
 	"time"
 
@@ -86,7 +85,8 @@ func (l *loop) run(term context.Context, stop <-chan struct{}) (Summary, error) 
 	l.term = engine.Together(term)
 	helping, stopHelpers := context.WithCancel(l.term)
 	l.helping = helping
-	l.keeper = repair.New(l.term, l.cluster, repair.Options{Log: slog.New(keeperLog{l.Syncer}), OnDrift: l.noteDrift})
+	warn := func(message string) { l.tell(Event{Type: EventWarning, Message: message}) }
+	l.keeper = repair.New(l.term, l.cluster, repair.Options{Warn: warn, OnDrift: l.noteDrift})
 	l.watch(everywhere)
 	l.startPolls()
 

@@ -181,14 +181,14 @@ func (f *fixture) catchUp() {
 			live, err := kube.Get[plan.Live](f.Context(), resource, entry.ID.Namespace, entry.ID.Name)
 			f.mu.Lock()
 			defer f.mu.Unlock()
-			for _, o := range f.objects[entry.ID] {
-				seen := o.watch.seen[keyOf(o.id)]
-				if err != nil || seen == nil {
-					return err != nil && seen == nil
-				}
-				return seen.version == parseVersion(live.ResourceVersion)
+			if len(f.objects[entry.ID]) == 0 {
+				return true
 			}
-			return true
+			seen := f.objects[entry.ID][0].watch.seen[keyOf(entry.ID)]
+			if err != nil || seen == nil {
+				return err != nil && seen == nil
+			}
+			return seen.version == parseVersion(live.ResourceVersion)
 		})
 	}
 	f.must(f.Settle(f.Context()))

@@ -2,6 +2,7 @@ package repair
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/engine"
@@ -41,7 +42,7 @@ func (k *Keeper) inspect(turn *inspection) {
 	result, err := engine.Repair(k.ctx, k.cluster.InNamespace(r.Namespace), r.Name, turn.suspects)
 	k.end(turn, result, err)
 	for _, report := range turn.reports {
-		k.publish(r.Owner, report)
+		k.options.OnDrift(r.Namespace, r.Name, report)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -163,7 +164,7 @@ func (k *Keeper) fail(turn *inspection, result engine.Inspection, err error) {
 	isBusy := errors.Is(err, engine.ErrUnsettled) || errors.Is(err, lease.ErrHeld)
 	if !isBusy {
 		r.err = err
-		k.options.Log.Warn("cannot look for drift, and will try again", "namespace", r.Namespace, "release", r.Name, "error", err)
+		k.options.Warn(fmt.Sprintf("%s: cannot look for drift, and will try again: %v", r.Mark(), err))
 	}
 	for _, found := range result.Findings {
 		o := r.objects[found.ID]

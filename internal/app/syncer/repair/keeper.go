@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -27,7 +26,8 @@ const workers = 16
 
 // Options say where a [Keeper] reports. Both may be nil.
 type Options struct {
-	Log *slog.Logger
+	// Warn is told when drift cannot be watched or looked for. It must not call the Keeper.
+	Warn func(message string)
 	// OnDrift is told of each repair, once of drift that stays, and when that has gone. The calls for one release come
 	// in order, and may call the Keeper.
 	OnDrift func(namespace, release string, drift syncstate.Drift)
@@ -54,7 +54,12 @@ type Keeper struct {
 
 // New returns a Keeper that works until the context ends or it is closed.
 func New(ctx context.Context, cluster *kube.Cluster, options Options) *Keeper {
-	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	if options.Warn == nil {
+		options.Warn = func(string) {}
+	}
+	if options.OnDrift == nil {
+		options.OnDrift = func(string, string, syncstate.Drift) {}
+	}
 	k := &Keeper{
 		cluster:  cluster,
 		options:  options,

@@ -3,12 +3,10 @@ package repair
 import (
 	"cmp"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 )
@@ -90,36 +88,4 @@ func oneLine(text string, most int) string {
 		return strings.ToValidUTF8(text[:most], "") + "…"
 	}
 	return text
-}
-
-var headlines = map[syncstate.Outcome]string{
-	syncstate.Repaired:     "drift repaired",
-	syncstate.Resolved:     "drift has gone",
-	syncstate.Reported:     "drift found",
-	syncstate.Contested:    "drift keeps coming back",
-	syncstate.RepairFailed: "drift not repaired",
-}
-
-func (k *Keeper) publish(release ownership.Owner, report syncstate.Drift) {
-	level := slog.LevelInfo
-	if report.IsOpen() {
-		level = slog.LevelWarn
-	}
-	attributes := []slog.Attr{
-		slog.String("namespace", release.Namespace), slog.String("release", release.Name), slog.String("object", report.Object.Short()),
-	}
-	if report.Deleted {
-		attributes = append(attributes, slog.Bool("deleted", true))
-	}
-	for _, detail := range [][2]string{
-		{"fields", strings.Join(report.Fields, ", ")}, {"by", strings.Join(report.By, ", ")}, {"detail", report.Message},
-	} {
-		if detail[1] != "" {
-			attributes = append(attributes, slog.String(detail[0], detail[1]))
-		}
-	}
-	k.options.Log.LogAttrs(k.ctx, level, headlines[report.Outcome], attributes...)
-	if k.options.OnDrift != nil {
-		k.options.OnDrift(release.Namespace, release.Name, report)
-	}
 }

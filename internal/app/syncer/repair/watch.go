@@ -2,6 +2,7 @@ package repair
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -114,7 +115,7 @@ func (k *Keeper) noteRefusal(ctx context.Context, w *watch, err error, namespace
 // poll has the objects inspected once, because their watch cannot vouch for them.
 func (k *Keeper) poll(w *watch, why error) {
 	if w.state != refused {
-		k.options.Log.Warn("cannot watch for drift, and polls instead", "kind", w.kind.String(), "namespace", w.namespace, "error", why)
+		k.options.Warn(fmt.Sprintf("cannot watch %s for drift, and polls instead: %v", w.kind, why))
 	}
 	w.state = refused
 	clear(w.seen)
