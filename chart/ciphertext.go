@@ -17,9 +17,9 @@ func unusable(name string, err error) *manifest.Error {
 }
 
 // checkDecrypted refuses a values file that nobody has decrypted.
-func checkDecrypted(values map[string]any) *manifest.Error {
+func checkDecrypted(name string, values map[string]any) *manifest.Error {
 	if _, found := ciphertext.Find(values); found {
-		return &manifest.Error{Message: filescope.ErrEncrypted.Error()}
+		return &manifest.Error{File: name, Message: filescope.ErrEncrypted.Error()}
 	}
 	return nil
 }

@@ -69,6 +69,9 @@ func (r *valuesReader) addFile(ctx context.Context, path string) {
 		return
 	}
 	values, origins, failure := parseValues(r.scope, nameOfFile(path), raw)
+	if failure == nil {
+		failure = checkDecrypted(nameOfFile(path), values)
+	}
 	if failure != nil {
 		r.errors = append(r.errors, failure)
 		return

@@ -9,7 +9,6 @@ import (
 	"go.yaml.in/yaml/v3"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
-	"github.com/landfall-dev/landfall/internal/base/ciphertext"
 	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/internal/base/textfile"
 	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
@@ -26,9 +25,6 @@ func parseValues(scope *filescope.Scope, name, raw string) (map[string]any, []or
 	var origins []origin
 	for offset, document := range yamlDocuments(text) {
 		values, keys, failure := parseValuesDocument(document, damaged)
-		if failure == nil && ciphertext.IsMentioned(document) {
-			failure = checkDecrypted(values)
-		}
 		if failure != nil {
 			failure.File, failure.Line = name, offset+max(failure.Line, 1)
 			return nil, nil, failure

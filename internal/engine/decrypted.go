@@ -1,11 +1,15 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
@@ -64,6 +68,10 @@ func (r *run) keepDecrypted(content *plan.Content) {
 		if !latest.Status.Good() {
 			earlier = latest.Concealed()
 		}
+		if r.in.Options.ReuseValues {
+			reused := stillAmong(details.Values, latest.Concealed())
+			details.Decrypted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(details.Decrypted, reused))))
+		}
 		details.Superseded = slices.DeleteFunc(slices.Clone(earlier), func(value string) bool {
 			_, isCurrent := slices.BinarySearch(details.Decrypted, value)
 			return isCurrent
@@ -77,4 +85,14 @@ func (r *run) keepDecrypted(content *plan.Content) {
 	for i, image := range content.Origin.Images {
 		content.Origin.Images[i] = redactor.Text(image)
 	}
+}
+
+// stillAmong returns the decrypted values that a chart's encoded values hold. It keeps every number, since those have
+// several forms.
+func stillAmong(encoded []byte, decrypted []string) []string {
+	return filter.Keep(decrypted, func(value string) bool {
+		quoted, _ := json.Marshal(value) // A string always encodes.
+		_, notANumber := strconv.ParseFloat(value, 64)
+		return notANumber == nil || bytes.Contains(encoded, quoted[1:len(quoted)-1])
+	})
 }

@@ -98,6 +98,9 @@ func (s *scanner) read(path string) []byte {
 
 func (s *scanner) visitKustomization(k *types.Kustomization, file, owner string) {
 	s.HasSchema = s.HasSchema || len(k.OpenAPI) > 0
+	if len(k.HelmCharts)+len(k.HelmChartInflationGenerator) > 0 {
+		s.refuse(file, "helmCharts would run the program helm; make the chart a release of its own")
+	}
 	for _, entry := range slices.Concat(k.Resources, k.Components, filesOf(k)) {
 		s.visitEntry(file, entry, owner)
 	}
