@@ -2,7 +2,7 @@ package chart
 
 import (
 	"context"
-	"errors"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -48,13 +48,27 @@ func (f *finder) loginAt(address *url.URL) chartfiles.Login {
 // awsMetadata is the one address of a cloud's metadata service that is not link-local.
 var awsMetadata = netip.MustParseAddr("fd00:ec2::254")
 
-// checkDial keeps a confined scope from a cloud's metadata service, which hands out the machine's credentials.
-func checkDial(ctx context.Context, _, address string, _ syscall.RawConn) error {
-	target, _ := netip.ParseAddrPort(address)
-	if host := target.Addr().Unmap(); filescope.From(ctx).IsConfined() && (host.IsLinkLocalUnicast() || host == awsMetadata) {
-		return sourceError{errors.New("a sync fetches no chart from a link-local or metadata address")}
+// checkHost keeps a confined scope from a cloud's metadata service, which hands out the machine's credentials.
+func checkHost(ctx context.Context, hostPort string) error {
+	host, _ := netip.ParseAddr((&url.URL{Host: hostPort}).Hostname())
+	host = host.Unmap().WithZone("")
+	if filescope.From(ctx).IsConfined() && (host.IsLinkLocalUnicast() || host == awsMetadata) {
+		return badSource("a sync fetches no chart from a link-local or metadata address")
 	}
 	return nil
+}
+
+// checkDial sees the address that a name has resolved to.
+func checkDial(ctx context.Context, _, address string, _ syscall.RawConn) error {
+	return checkHost(ctx, address)
+}
+
+// checkedProxy sees the host that a proxy would be asked for.
+func checkedProxy(request *http.Request) (*url.URL, error) {
+	if err := checkHost(request.Context(), request.URL.Host); err != nil {
+		return nil, err
+	}
+	return http.ProxyFromEnvironment(request)
 }
 
 // counted bounds all the indexes of a confined chart's dependencies together, since they are kept until it is loaded.

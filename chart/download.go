@@ -25,7 +25,7 @@ const (
 
 func newTransport(config *tls.Config) *http.Transport {
 	return &http.Transport{
-		Proxy:                 http.ProxyFromEnvironment,
+		Proxy:                 checkedProxy,
 		DialContext:           (&net.Dialer{Timeout: answerTimeout, ControlContext: checkDial}).DialContext,
 		TLSClientConfig:       config,
 		TLSHandshakeTimeout:   answerTimeout,

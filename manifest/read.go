@@ -100,6 +100,10 @@ func (r Reader) readDir(ctx context.Context, in *input, dir string) {
 			in.skippedDirs = true
 		case textfile.IsManifest(entry.Name()):
 			in.load(path, func(limit int) (string, error) { return readFile(ctx, path, limit) })
+		case r.Recursive:
+			if err := in.scope.CheckNotHidden(path, entry); err != nil {
+				in.fail(path, filescope.Reason(err))
+			}
 		}
 	}
 }

@@ -40,6 +40,7 @@ func (f *filler) fill(value reflect.Value) {
 	switch target := value.Addr().Interface().(type) {
 	case *op.Input:
 		target.Chart = f.chart
+		f.fill(reflect.ValueOf(&target.Decrypted).Elem())
 		if f.chart == nil {
 			f.fill(reflect.ValueOf(&target.Objects).Elem())
 		}

@@ -40,10 +40,8 @@ func Digest(release Release) (string, error) {
 	}
 	var errs manifest.Errors
 	note := func(path string, err error) {
-		if placed, isPlaced := errors.AsType[*manifest.Error](err); isPlaced {
-			errs = append(errs, placed)
-		} else if err != nil {
-			errs = append(errs, &manifest.Error{File: path, Message: filescope.Reason(err).Error()})
+		if err != nil {
+			errs = append(errs, placed(path, err))
 		}
 	}
 	for _, path := range place.paths(in.plainPaths()) {
@@ -143,17 +141,29 @@ func (d *digester) addPath(path string, recursive bool) error {
 func (d *digester) addManifests(name, dir string, recursive bool) error {
 	entries, err := d.ReadDir(dir)
 	for i := 0; err == nil && i < len(entries); i++ {
-		inner, path := name+"/"+entries[i].Name(), filepath.Join(dir, entries[i].Name())
+		entry := entries[i]
+		inner, path := name+"/"+entry.Name(), filepath.Join(dir, entry.Name())
 		switch {
-		case entries[i].IsDir() && recursive:
+		case entry.IsDir() && recursive:
 			err = d.addManifests(inner, path, recursive)
-		case !entries[i].IsDir() && textfile.IsManifest(entries[i].Name()):
-			if err := d.addFile(inner, path); err != nil {
-				return &manifest.Error{File: path, Message: filescope.Reason(err).Error()}
-			}
+		case !entry.IsDir() && textfile.IsManifest(entry.Name()):
+			err = d.addFile(inner, path)
+		case recursive:
+			err = d.CheckNotHidden(path, entry)
+		}
+		if err != nil {
+			return placed(path, err)
 		}
 	}
 	return err
+}
+
+// placed names the file of an error, unless it has one.
+func placed(path string, err error) *manifest.Error {
+	if inputError, isPlaced := errors.AsType[*manifest.Error](err); isPlaced {
+		return inputError
+	}
+	return &manifest.Error{File: path, Message: filescope.Reason(err).Error()}
 }
 
 // addKustomization needs no names, since the kustomizations hold them.

@@ -64,6 +64,8 @@ func TestRepositoryReachesNothingOfOurs(t *testing.T) {
 		"a link to a folder":   {files("m"), inputFiles{"m": "-> " + own}, outside},
 		"a URL":                {files(server.URL), nil, "fetches no URL"},
 		"standard input":       {files("-"), nil, "no such file"},
+		"a submodule":          {project.Input{Files: []string{"m"}, Recursive: true}, inputFiles{"m/a.yaml": configMapNamed("a"), "m/b": "-> b"}, "m/b: too many"},
+		"one in a base":        {k, inputFiles{"k/kustomization.yaml": "-> kustomization.yaml"}, "k/kustomization.yaml: too many"},
 		"a mistake":            {files("m"), inputFiles{"m/a.yaml": "kind: a"}, "m/a.yaml:1: "},
 		"a large file":         {files("a.yaml"), inputFiles{"a.yaml": strings.Repeat("#", 33<<20)}, limit},
 		"many values":          {files("a.yaml"), inputFiles{"a.yaml": "[" + strings.Repeat("1,", 1<<20) + "]"}, limit},

@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/landfall-dev/landfall/internal/base/smallfile"
 )
@@ -148,6 +150,21 @@ func (s *Scope) ReadDir(path string) ([]fs.DirEntry, error) {
 		return nil, at(path, reworded(err))
 	}
 	return entries, nil
+}
+
+// largeFiles are the extensions of what Git LFS usually holds.
+var largeFiles = []string{".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".zip", ".gz", ".tgz", ".tar", ".jar", ".bin"}
+
+// CheckNotHidden is for an entry that a recursive walk passes over. In a confined scope, a link to itself stands for what
+// could not be fetched, such as a submodule. To pass over its manifests would have their objects pruned.
+func (s *Scope) CheckNotHidden(path string, entry fs.DirEntry) error {
+	if s.root == nil || entry.Type() != fs.ModeSymlink || slices.Contains(largeFiles, filepath.Ext(path)) {
+		return nil
+	}
+	if _, err := s.Stat(path); errors.Is(err, syscall.ELOOP) {
+		return err
+	}
+	return nil
 }
 
 // Resolve returns a path without links. It is absolute, unless the scope is confined.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"syscall"
 
 	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/internal/source/kustomize"
@@ -54,6 +55,9 @@ func (s *fileServer) answer(q fileQuestion) answer {
 func (s *fileServer) look(q fileQuestion) (answer, error) {
 	info, err := s.scope.Stat(q.Path)
 	switch {
+	case errors.Is(err, syscall.ELOOP):
+		// A link to itself stands for what the source could not fetch. Kustomize would call a kustomization missing.
+		return answer{}, s.refuse(q.Path, err)
 	case err != nil:
 		return answer{}, err
 	case !q.Read:
@@ -63,10 +67,15 @@ func (s *fileServer) look(q fileQuestion) (answer, error) {
 		return answer{}, errors.New("it is a folder")
 	}
 	text, err := s.read(q.Path)
+	return answer{Body: []byte(text)}, s.refuse(q.Path, err)
+}
+
+// refuse keeps the first error that is not nil, and returns the given one.
+func (s *fileServer) refuse(path string, err error) error {
 	if err != nil && s.refusal == nil && !errors.As(err, &s.refusal) {
-		s.refusal = &manifest.Error{File: q.Path, Message: filescope.Reason(err).Error()}
+		s.refusal = &manifest.Error{File: path, Message: filescope.Reason(err).Error()}
 	}
-	return answer{Body: []byte(text)}, err
+	return err
 }
 
 func (s *fileServer) read(path string) (string, error) {
