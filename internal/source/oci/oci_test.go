@@ -117,14 +117,14 @@ func wantFile(t *testing.T, files *tree.Tree, path, want string) {
 func TestAnArtifactAsFluxPushesIt(t *testing.T) {
 	r := startRegistry(t)
 	annotations := map[string]string{
-		ocispec.AnnotationRevision: "main@sha1:" + hash, ocispec.AnnotationSource: "https://token@example.com/shop",
+		ocispec.AnnotationRevision: "main@sha1:" + hash, ocispec.AnnotationSource: "https://example.com/shop",
 	}
 	id := r.push("v1", fluxConfig, fluxContent, annotations, archive("k8s/web.yaml", "web", "link", "-> k8s/web.yaml"))
 	r.push("latest", fluxConfig, fluxContent, nil, archive("link", "latest"))
 	for _, c := range [][2]string{{":v1", ""}, {"", "v1"}, {":v1", "v1"}, {"@" + id, ""}, {":latest@" + id, ""}, {"", id}} {
 		files := must(fetch(t, must(Open(r.url+c[0], c[1], endpoint.Auth{}))))
 		wantFile(t, files, "link", "web")
-		if files.Commit != (tree.Commit{ID: id, Revision: hash, Repository: "https://example.com/shop"}) {
+		if files.Commit != (tree.Commit{ID: id, Revision: hash}) {
 			t.Errorf("%v: got %+v", c, files.Commit)
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry/remote"
 
-	"github.com/landfall-dev/landfall/internal/source/endpoint"
 	"github.com/landfall-dev/landfall/internal/source/tree"
 )
 
@@ -117,10 +116,9 @@ func isArchive(layer ocispec.Descriptor, layers int) bool {
 
 func commitOf(id digest.Digest, annotations map[string]string) tree.Commit {
 	commit := tree.Commit{
-		ID:         id.String(),
-		Author:     tree.Line(annotations[ocispec.AnnotationAuthors]),
-		Subject:    tree.Line(annotations[ocispec.AnnotationDescription]),
-		Repository: endpoint.Display(annotations[ocispec.AnnotationSource]),
+		ID:      id.String(),
+		Author:  tree.Line(annotations[ocispec.AnnotationAuthors]),
+		Subject: tree.Line(annotations[ocispec.AnnotationDescription]),
 	}
 	if found := revisionHash.FindStringSubmatch(annotations[ocispec.AnnotationRevision]); found != nil {
 		commit.Revision = found[1]

@@ -18,9 +18,8 @@ type Commit struct {
 	ID string
 	// Author is "Name <address>", and Subject the first line of the message. Either may be empty.
 	Author, Subject string
-	// Revision is the Git commit that an artifact says it was built from, and Repository that commit's URL, without credentials.
-	// Either may be empty, and both are for a Git source.
-	Revision, Repository string
+	// Revision is the Git commit that an artifact says it was built from. It may be empty, and always is for a Git source.
+	Revision string
 }
 
 // GitCommit returns the hash by which people know the version. It is "" for an artifact that names no commit.
