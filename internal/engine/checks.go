@@ -29,5 +29,10 @@ func (r *run) preflightChecks(ctx context.Context) error {
 			change.Services[object.ID] = service
 		}
 	}
+	for _, id := range r.in.Options.Expected {
+		if id.GroupKind() == kinds.Service {
+			change.Objects = append(change.Objects, id)
+		}
+	}
 	return check.Preflight(ctx, r.Cluster, specs, change)
 }

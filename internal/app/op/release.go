@@ -37,6 +37,8 @@ type Apply struct {
 	ReleaseOptions
 	// Checkpoints may be nil.
 	Checkpoints CheckpointStore
+	// Expected is as in [plan.Options].
+	Expected []manifest.ID
 	// Sync and Forced are as in [plan.Options]. No flag or job sets them.
 	Sync   *plan.Sync
 	Forced string
@@ -59,6 +61,7 @@ func (r Apply) Run(ctx context.Context, cluster *kube.Cluster, progress Progress
 func (r Apply) engineOptions(progress Progress) (plan.Options, error) {
 	options, err := releaseOptions(r.Release, r.ChangeOptions, r.ReleaseOptions, progress)
 	options.Sync, options.Forced = r.Sync, r.Forced
+	options.Expected = r.Expected
 	return options, err
 }
 
@@ -77,6 +80,8 @@ type Diff struct {
 	Release string
 	Timeout Duration
 	ReleaseOptions
+	// Expected is as in [plan.Options].
+	Expected []manifest.ID
 }
 
 // Validate checks the options without a cluster.
@@ -90,6 +95,7 @@ func (r Diff) Run(ctx context.Context, cluster *kube.Cluster, progress Progress)
 	}
 	options := r.forEngine(r.Release)
 	options.Policy.Timeout = timeout
+	options.Expected = r.Expected
 	options.Progress = progress
 	return diff(ctx, cluster, r.operation(), options)
 }

@@ -115,6 +115,10 @@ func (e *Executor) postpone(t *write.Task, err error, ahead writesAhead) error {
 		t.Note = "not checked: " + apierror.Message(err)
 		return nil
 	}
+	if id, isExpected := e.expectedFor(t, err); isExpected {
+		t.Note = "not checked: it needs " + id.Short() + ", which an earlier release would write"
+		return nil
+	}
 	for _, needed := range e.prerequisites(t, err) {
 		stage, isAhead := ahead.stages[needed]
 		switch {
@@ -143,8 +147,7 @@ func (e *Executor) awaitsNamespace(t *write.Task) bool {
 // prerequisites returns the tasks whose writes could make the server stop rejecting a task with err.
 func (e *Executor) prerequisites(t *write.Task, err error) []*write.Task {
 	var needed []*write.Task
-	need := func(kind schema.GroupKind, namespace, name string) {
-		id := manifest.ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}
+	for _, id := range namedBy(t, err) {
 		if other := e.tasks.Get(id); other != nil {
 			needed = append(needed, other)
 		}
@@ -153,6 +156,23 @@ func (e *Executor) prerequisites(t *write.Task, err error) []*write.Task {
 				needed = append(needed, h.Task)
 			}
 		}
+	}
+	if apierrors.IsForbidden(err) && (t.Is(kinds.Pod) || strings.Contains(err.Error(), "quota")) {
+		needed = append(needed, filter.Keep(e.tasks.All, func(other *write.Task) bool {
+			return other.ID.Namespace == t.ID.Namespace && (other.Is(kinds.ResourceQuota) || other.Is(kinds.LimitRange))
+		})...)
+	}
+	// The server may still have a changed CRD's older schema in its cache. That cannot be so for a new CRD.
+	if crd := e.tasks.Get(t.DefinedBy); crd != nil && crd.Existed && errors.Is(err, kube.ErrInvalid) {
+		needed = append(needed, crd)
+	}
+	return needed
+}
+
+// namedBy returns the objects that a task names, and whose absence could make the server reject it with err.
+func namedBy(t *write.Task, err error) (named []manifest.ID) {
+	need := func(kind schema.GroupKind, namespace, name string) {
+		named = append(named, manifest.ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name})
 	}
 	forbidden := apierrors.IsForbidden(err)
 	switch {
@@ -167,14 +187,24 @@ func (e *Executor) prerequisites(t *write.Task, err error) []*write.Task {
 	case apierrors.IsNotFound(err):
 		need(kinds.Namespace, "", t.ID.Namespace)
 	}
-	if forbidden && (t.Is(kinds.Pod) || strings.Contains(err.Error(), "quota")) {
-		needed = append(needed, filter.Keep(e.tasks.All, func(other *write.Task) bool {
-			return other.ID.Namespace == t.ID.Namespace && (other.Is(kinds.ResourceQuota) || other.Is(kinds.LimitRange))
-		})...)
+	return named
+}
+
+// expectedFor returns an object of an earlier release that could make the server stop rejecting a task with err.
+func (e *Executor) expectedFor(t *write.Task, err error) (manifest.ID, bool) {
+	named := namedBy(t, err)
+	if apierrors.IsNotFound(err) {
+		named = append(named, t.NamespaceID())
 	}
-	// The server may still have a changed CRD's older schema in its cache. That cannot be so for a new CRD.
-	if crd := e.tasks.Get(t.DefinedBy); crd != nil && crd.Existed && errors.Is(err, kube.ErrInvalid) {
-		needed = append(needed, crd)
+	// A CRD that would change may get the field that the task uses.
+	if errors.Is(err, kube.ErrInvalid) && t.Resource != nil {
+		crd := kinds.CustomResourceDefinition
+		named = append(named, manifest.ID{Group: crd.Group, Kind: crd.Kind, Name: t.Resource.Plural + "." + t.ID.Group})
 	}
-	return needed
+	for _, id := range named {
+		if slices.Contains(e.plan.Expected, id) {
+			return id, true
+		}
+	}
+	return manifest.ID{}, false
 }

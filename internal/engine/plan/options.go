@@ -2,6 +2,7 @@ package plan
 
 import (
 	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -29,6 +30,9 @@ type Options struct {
 	Concurrency           int
 	History               int
 	Progress              func(rollout.Event)
+	// Expected is for a dry run. It has the objects that the releases which this one needs would have written by then.
+	// What cannot be checked without them is left unchecked, and is no error.
+	Expected []manifest.ID
 	// Sync is nil unless a sync runs the operation.
 	Sync *Sync
 	// Forced says what the promotion gate had against the run, if the user lifted it. The record notes it.

@@ -24,6 +24,7 @@ func Make(in Input) (Plan, error) {
 		HookRuns:       slices.Concat(p.unfinishedRuns(), p.resumedRuns()),
 		Content:        p.content(),
 		LacksNamespace: in.LacksNamespace,
+		Expected:       in.Options.Expected,
 		Preflight:      !in.Options.SkipPreflight || in.Options.DryRun,
 		Notices:        batch.Notices,
 		Errors:         batch.Errors,

@@ -35,6 +35,8 @@ type Plan struct {
 	Content Content
 	// LacksNamespace is that of [Input].
 	LacksNamespace bool
+	// Expected is that of [Options].
+	Expected []manifest.ID
 	// Preflight has the server dry-run every write before the first one is made.
 	Preflight bool
 	// BestEffort skips an object that the server rejects, and goes on with the rest. It is for an automatic

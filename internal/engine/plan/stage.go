@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -61,6 +62,15 @@ func (w *Write) MayStartServer() bool {
 	return w.IsPending() && w.Resource != nil && (w.EarliestStage() == StageWorkloads || w.Is(kinds.APIService))
 }
 
+// expectsKindOf reports whether another release would bring a CRD of the write's group, or something that could register one.
+func (p *planner) expectsKindOf(w *Write) bool {
+	return slices.ContainsFunc(p.Options.Expected, func(id manifest.ID) bool {
+		_, group, _ := strings.Cut(id.Name, ".")
+		kind := id.GroupKind()
+		return kind == kinds.CustomResourceDefinition && group == w.GVK.Group || kind == kinds.APIService || kinds.OwnsPods(kind)
+	})
+}
+
 // scheduleUnserved decides when to wait for each kind that is not served yet. If nothing in the bundle could
 // register the kind, the wait comes before the first write, so that a typo leaves nothing half applied.
 func (p *planner) scheduleUnserved(writes []*Write) {
@@ -70,7 +80,7 @@ func (p *planner) scheduleUnserved(writes []*Write) {
 		case w.Status != Unserved:
 		case w.DefinedBy != manifest.ID{}:
 			w.CheckFrom = StageFoundation + 1
-		case mayStartServers || p.isRollback() || w.APIDown:
+		case mayStartServers || p.isRollback() || w.APIDown || p.expectsKindOf(w):
 			w.Stage = StageLate
 			w.CheckFrom = StageLate
 		}
