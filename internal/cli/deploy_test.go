@@ -250,3 +250,49 @@ environments:
 	d.expect(0, `first +\S+ +healthy +1 `, "deploy production --commit aaaaaaa --force")
 	d.expectStates("", "first=good last=good")
 }
+
+func TestAFirstInstallIsPreviewed(t *testing.T) {
+	t.Parallel()
+	d := newDeployer(t)
+	group, missing := d.paris+".example.com", d.paris+"-new"
+	d.write("base.yaml", fmt.Sprintf(`apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.%s}
+spec:
+  group: %[1]s
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: %s}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: api}, spec: {ports: [{port: 80}]}}`, group, missing))
+	d.write("app.yaml", fmt.Sprintf(`{apiVersion: %s/v1, kind: Widget, metadata: {name: w}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: %s}, stringData: {password: hunter2-hunter2}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {text: "`+"```"+`\n@everyone <b>"}}`, group, missing))
+	const releases = `releases:
+  base: {files: base.yaml}
+  middle: {chart: ./chart, needs: base, namespace: %s-other}
+  app: {files: app.yaml, %s}`
+	d.write("landfall.yaml", fmt.Sprintf(releases, d.paris, "needs: middle, check: 'http://api/'"))
+	d.expect(0, `app +\S+ +would change +1 [^\n]*3 created.*nothing was written`, "deploy --dry-run")
+	text := d.expect(1, `== release app in \S+\n.*widget\S*/w in \S+ would be created.*3 would change.*not checked`, "diff --file .")
+	document := d.expect(1, "", "diff --file landfall.yaml -o json")
+	if got := gjson.Get(document, "releases.#.changes.#|@ugly").Raw; got != "[3,1,3]" {
+		t.Errorf("the releases have %s changes", got)
+	}
+	comment := d.expect(1, "^### Landfall: 3 would change\n\n\\| Release .*\n````diff\n[^`]*```\n[^`]*@everyone[^`]*\n````\n", "diff --file . -o markdown")
+	if all := text + document + comment; strings.Contains(all, "hunter2") || strings.Contains(all, "aHVudGVy") {
+		t.Error("a Secret's value is shown")
+	}
+
+	// Without the need, nothing says that the kind will be there.
+	d.write("landfall.yaml", fmt.Sprintf(releases, d.paris, ""))
+	d.expect(2, `no kind Widget.*2 would change, 1 error`, "diff --file .")
+	d.expectNoWrites()
+	d.expect(0, "1 healthy", "deploy --only middle -n "+d.paris)
+	d.expect(0, "no differences", "diff --only middle")
+	d.sandbox.Kubectl(t, "", "delete", "namespace", d.paris+"-other", "--wait=false")
+}

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
+	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -64,7 +67,7 @@ func (r *releaseRun) deploy(ctx context.Context) error {
 	if r.Mode == Diff {
 		diff := op.Diff{
 			Input: request.Input, Release: request.Release, Timeout: request.Timeout,
-			ReleaseOptions: request.ReleaseOptions,
+			ReleaseOptions: request.ReleaseOptions, Expected: request.Expected,
 		}
 		planned, err := diff.Run(ctx, cluster, r.view.Show)
 		if err == nil {
@@ -89,9 +92,27 @@ func (r *releaseRun) request() op.Apply {
 	request.Message = cmp.Or(r.Message, request.Message)
 	request.Commit, request.Forced = r.Commit, r.Forced
 	if r.Mode != Write {
-		request.DryRun = true
+		request.DryRun, request.Expected = true, r.expected()
 	}
 	return request
+}
+
+// expected returns what the releases that this one needs, directly or not, would have written before it starts.
+func (r *releaseRun) expected() (ids []manifest.ID) {
+	seen := map[int]bool{}
+	for queue := slices.Clone(r.step.needs); len(queue) > 0; queue = queue[1:] {
+		need := queue[0]
+		if seen[need] {
+			continue
+		}
+		seen[need] = true
+		queue = append(queue, r.steps[need].needs...)
+		ids = append(ids, r.outcomes[need].Written()...)
+		if r.steps[need].CreateNamespace {
+			ids = append(ids, plan.NamespaceID(r.outcomes[need].Namespace))
+		}
+	}
+	return ids
 }
 
 func (r *releaseRun) describeSuspension(suspension *syncstate.Suspension) string {
