@@ -97,6 +97,12 @@ func TestFilesAndStreams(t *testing.T) {
 		"sink's authority": {
 			args: "watch -f -", stdin: strings.NewReader("sinks: [{url: '" + server.URL + "', tls: {ca: huge}}]"), want: fileSize,
 		},
+		"landfall.yaml":           {args: "deploy --file huge", want: fileSize},
+		"landfall.yaml's aliases": {args: "deploy", files: map[string]string{"landfall.yaml": aliasBomb(60)}, want: "limit of 500000"},
+		"landfall.yaml's values": {
+			args: "deploy", files: map[string]string{"landfall.yaml": "a: [" + strings.Repeat("a,", 520_000) + "]"}, want: "limit of 500000",
+		},
+
 		"patch": {args: "patch deployment/web --patch-file huge", want: fileSize},
 	} {
 		t.Run(name, func(t *testing.T) {

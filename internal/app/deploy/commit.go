@@ -3,9 +3,9 @@ package deploy
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/landfall-dev/landfall/internal/app/project"
+	"github.com/landfall-dev/landfall/internal/source/chartfiles"
 	"github.com/landfall-dev/landfall/internal/source/kustomize"
 )
 
@@ -21,10 +21,7 @@ func Paths(p *project.Project) []string {
 				named = append(named, in.Chart)
 			}
 			for _, settings := range in.SetFile {
-				for setting := range strings.SplitSeq(settings, ",") {
-					_, file, _ := strings.Cut(setting, "=")
-					named = append(named, file)
-				}
+				named = append(named, chartfiles.OfSetFile(settings)...)
 			}
 			for _, path := range named {
 				paths = append(paths, beside(in.Dir, path))

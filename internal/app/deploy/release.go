@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 	"github.com/landfall-dev/landfall/manifest"
@@ -56,13 +57,15 @@ func (r *releaseRun) deploy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if suspension := before.state.Suspension; suspension != nil && r.Mode == Diff {
-		r.warnf("deploy would skip this release, since %s", r.describeSuspension(suspension))
-	} else if suspension != nil {
-		r.outcome.Skipped, r.outcome.Suspended = r.describeSuspension(suspension), true
-		return nil
+	if (engine.Standing{State: before.state}).IsSuspended() {
+		reason := r.describeSuspension(before.state.Suspension)
+		if r.Mode != Diff {
+			r.outcome.Skipped, r.outcome.Suspended = reason, true
+			return nil
+		}
+		r.warnf("deploy would skip this release, since %s", reason)
 	}
-	r.warnOfOthers(before.state)
+	r.warnOfOtherEnvironment(before.state)
 	cluster := r.cluster.InNamespace(r.outcome.Namespace)
 	if r.Mode == Diff {
 		diff := op.Diff{
@@ -130,13 +133,10 @@ func (r *releaseRun) describeSuspension(suspension *syncstate.Suspension) string
 	return text
 }
 
-// warnOfOthers says if someone else writes the same release, which is most likely a mistake.
-func (r *releaseRun) warnOfOthers(state syncstate.State) {
+// warnOfOtherEnvironment says if two environments write the same release, which is most likely a mistake.
+func (r *releaseRun) warnOfOtherEnvironment(state syncstate.State) {
 	if state.Environment != "" && r.environment.Name != "" && state.Environment != r.environment.Name {
 		const format = "this release was last deployed here for environment %s; two environments on one cluster need different namespaces"
 		r.warnf(format, state.Environment)
-	}
-	if state.Sync != nil && state.Dropped == "" && (state.Applied == nil || state.Applied.Digest != r.step.digest) {
-		r.warnf("the sync of %s keeps this release, and will put its own input back", state.Sync.URL)
 	}
 }

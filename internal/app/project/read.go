@@ -46,6 +46,8 @@ type reader struct {
 	listFiles []string
 	listBytes int
 	listItems int
+	// indexes is the sum of those in the keys of "set" and its kin.
+	indexes int
 	// reported keeps a release's mistake from being listed for each environment.
 	reported map[manifest.Error]bool
 }

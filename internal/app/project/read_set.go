@@ -3,11 +3,13 @@ package project
 import (
 	"encoding/json"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/landfall-dev/landfall/internal/app/yamlfile"
+	"github.com/landfall-dev/landfall/internal/source/chartfiles"
 )
 
 // These escape what Helm's parser of --set would take for syntax.
@@ -27,7 +29,9 @@ func (r *reader) settings(node *yaml.Node, key string, leaf func(path string, va
 		case len(path) > longestPath:
 			r.fail(value, "%s: a key is longer than the limit of %d characters", key, longestPath)
 		case value.Kind != yaml.MappingNode || len(value.Content) == 0:
-			leaf(path, value)
+			if r.admitIndexes(value, key, path) {
+				leaf(path, value)
+			}
 		default:
 			for name, inner := range r.pairs(value, key) {
 				walk(path+"."+escapeKey.Replace(name.Value), inner)
@@ -49,7 +53,7 @@ func (r *reader) settings(node *yaml.Node, key string, leaf func(path string, va
 		case r.text(item, key) == "":
 		case !strings.Contains(item.Value, "=") && (key != "setJson" || !json.Valid([]byte(item.Value))):
 			r.fail(item, "%s: write KEY=VALUE or KEY: VALUE; in [ ], quote an item that has a comma", key)
-		default:
+		case r.admitIndexes(item, key, item.Value):
 			flags = append(flags, item)
 		}
 	}
@@ -123,11 +127,6 @@ func (r *reader) readSetJSON(node *yaml.Node, key string) setter {
 	return func(d *draft) { d.Input.SetJSON = settings }
 }
 
-var (
-	betweenCommas = regexp.MustCompile(`(?s)(?:[^,\\]|\\.)+`)
-	escaped       = regexp.MustCompile(`(?s)\\(.)`)
-)
-
 func (r *reader) readSetFile(node *yaml.Node, key string) setter {
 	var settings []string
 	flags := r.settings(node, key, func(path string, value *yaml.Node) {
@@ -136,17 +135,31 @@ func (r *reader) readSetFile(node *yaml.Node, key string) setter {
 		settings = append(settings, path+"="+escapeValue.Replace(file))
 	})
 	for _, flag := range flags {
-		for _, setting := range betweenCommas.FindAllString(flag.Value, -1) {
-			_, file, _ := strings.Cut(setting, "=")
-			if file == "" || file[0] == '{' {
-				r.fail(flag, "%s: write KEY=FILE, with one file for each key", key)
-				break
-			}
-			r.checkPathOrURL(flag, key, escaped.ReplaceAllString(file, "$1"), fileShape)
+		for _, file := range chartfiles.OfSetFile(flag.Value) {
+			r.checkPathOrURL(flag, key, file, fileShape)
 		}
 	}
 	settings = withFlags(settings, flags)
 	return func(d *draft) { d.Input.SetFile = settings }
+}
+
+var listIndex = regexp.MustCompile(`\[\+?0*(\d{1,5})\]`)
+
+// admitIndexes bounds the memory that a file from someone else can take: Helm's parser makes a list as long as each index.
+func (r *reader) admitIndexes(node *yaml.Node, key, setting string) bool {
+	const mostItems = 200_000
+	if r.folder.root == nil {
+		return true
+	}
+	for _, match := range listIndex.FindAllStringSubmatch(setting, -1) {
+		index, _ := strconv.Atoi(match[1])
+		r.indexes = min(r.indexes+index, mostItems+1)
+		if r.indexes > mostItems {
+			r.fail(node, "%s: the file's indexes, as in list[3], add up to more than the limit of %d", key, mostItems)
+			return false
+		}
+	}
+	return true
 }
 
 func (r *reader) asJSON(node *yaml.Node, key string) string {

@@ -252,7 +252,10 @@ func TestAConfinedFileLearnsNothingOfTheMachine(t *testing.T) {
 			}
 		}
 	}
-	for _, form := range []string{"files: 'https://example.com/a'", "chart: chart, values: 'https://example.com/a'", "chart: bitnami/redis"} {
+	for _, form := range []string{
+		"files: 'https://example.com/a'", "chart: chart, values: 'https://example.com/a'", "chart: bitnami/redis",
+		"chart: chart, setFile: 'a" + strings.Repeat("[65535]", 4) + "=a.yaml'", "chart: chart, set: {'a" + strings.Repeat("[65535]", 4) + "': 1}",
+	} {
 		putFile(t, filepath.Join(root, FileName), "releases:\n  a: {"+form+"}")
 		if _, err := ReadConfined(root, FileName); err == nil {
 			t.Errorf("%s was accepted", form)
