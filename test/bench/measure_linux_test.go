@@ -50,6 +50,17 @@ func home(b *testing.B) string { return filepath.Dir(b.TempDir()) }
 
 var peakPattern = regexp.MustCompile(`VmHWM:\s*(\d+)`)
 
+// peakOf returns the most memory that a running command has had, in MiB, or 0 once it has ended.
+func peakOf(cmd *exec.Cmd) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+	match := peakPattern.FindSubmatch(status)
+	if match == nil {
+		return 0
+	}
+	kibibytes, _ := strconv.ParseFloat(string(match[1]), 64)
+	return kibibytes / 1024
+}
+
 // measure runs a command that must succeed. Its peak memory is sampled, because the kernel's figure for a child
 // includes its parent's.
 func measure(b *testing.B, cmd *exec.Cmd) (seconds, mebibytes float64) {
@@ -74,11 +85,7 @@ func measureExit(b *testing.B, cmd *exec.Cmd, code int) (seconds, mebibytes floa
 			}
 			return time.Since(began).Seconds(), mebibytes
 		case <-time.After(20 * time.Millisecond):
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-			if match := peakPattern.FindSubmatch(status); match != nil {
-				kibibytes, _ := strconv.ParseFloat(string(match[1]), 64)
-				mebibytes = kibibytes / 1024
-			}
+			mebibytes = max(mebibytes, peakOf(cmd))
 		}
 	}
 }
