@@ -10,6 +10,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/internal/source/chartfiles"
+	"github.com/landfall-dev/landfall/internal/source/endpoint"
 )
 
 // maxConfinedIndexBytes has room for the largest public repositories.
@@ -39,7 +40,7 @@ func (f *finder) limit() int64 {
 
 // loginAt returns what was given for a host. The chart's author chooses the scheme, so plain HTTP gets it only on loopback.
 func (f *finder) loginAt(address *url.URL) chartfiles.Login {
-	if address.Scheme != "https" && !isLoopback(address.Host) {
+	if address.Scheme != "https" && !endpoint.IsLoopback(address.Host) {
 		return chartfiles.Login{}
 	}
 	return f.given[strings.ToLower(address.Host)]

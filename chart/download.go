@@ -14,12 +14,13 @@ import (
 	"time"
 
 	"oras.land/oras-go/v2/registry/remote/retry"
+
+	"github.com/landfall-dev/landfall/internal/source/endpoint"
 )
 
 const (
 	answerTimeout   = 30 * time.Second
 	downloadTimeout = 5 * time.Minute
-	maxRedirects    = 10
 	userAgent       = "landfall"
 )
 
@@ -39,25 +40,9 @@ func newHTTPClient(transport http.RoundTripper) *http.Client {
 	policy := &retry.GenericPolicy{Retryable: retry.DefaultPredicate, Backoff: retry.DefaultBackoff, MaxWait: 3 * time.Second, MaxRetry: 2}
 	return &http.Client{
 		Transport:     &retry.Transport{Base: transport, Policy: func() retry.Policy { return policy }},
-		CheckRedirect: checkRedirect,
+		CheckRedirect: endpoint.CheckRedirect,
 		Timeout:       downloadTimeout,
 	}
-}
-
-// checkRedirect keeps credentials at their origin. Go alone would pass them to a subdomain or to another port.
-func checkRedirect(request *http.Request, via []*http.Request) error {
-	if len(via) > maxRedirects {
-		return fmt.Errorf("the server redirected more than %d times", maxRedirects)
-	}
-	if via[len(via)-1].URL.Scheme == "https" && request.URL.Scheme != "https" {
-		return errors.New("the server redirected from HTTPS to plain HTTP")
-	}
-	// The referrer has the earlier URL's query, which may be a token.
-	request.Header.Del("Referer")
-	if originOf(request.URL) != originOf(via[0].URL) {
-		request.Header.Del("Authorization")
-	}
-	return nil
 }
 
 // originOf returns a URL's scheme, host and port in a form that can be compared.

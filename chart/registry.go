@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -21,6 +20,8 @@ import (
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
+
+	"github.com/landfall-dev/landfall/internal/source/endpoint"
 )
 
 const (
@@ -74,7 +75,7 @@ func (f *finder) fromRegistry(ctx context.Context, raw, version string) (*helmch
 	}
 	transport := newTransport(nil)
 	defer transport.CloseIdleConnections()
-	login := &registryLogin{files: f.logins, host: reference.repository.Registry, isConfined: f.scope.IsConfined()}
+	login := &registryLogin{stored: endpoint.DockerLogin{Files: f.logins}, host: reference.repository.Registry, isConfined: f.scope.IsConfined()}
 	login.given = f.loginAt(&url.URL{Scheme: map[bool]string{false: "https", true: "http"}[f.plainHTTP], Host: login.host})
 	client := &auth.Client{Client: newHTTPClient(transport), Cache: auth.NewCache(), Credential: login.credential}
 	client.SetUserAgent(userAgent)
@@ -82,7 +83,7 @@ func (f *finder) fromRegistry(ctx context.Context, raw, version string) (*helmch
 		Reference: reference.repository, Client: client, PlainHTTP: f.plainHTTP,
 	}}
 	packed, err := pull.archive(ctx, reference, version)
-	if errors.Is(err, http.ErrSchemeMismatch) && isLoopback(login.host) {
+	if errors.Is(err, http.ErrSchemeMismatch) && endpoint.IsLoopback(login.host) {
 		pull.remote.PlainHTTP = true
 		packed, err = pull.archive(ctx, reference, version)
 	}
@@ -103,12 +104,6 @@ func (f *finder) fromRegistry(ctx context.Context, raw, version string) (*helmch
 func isVersion(text string) bool {
 	_, err := semver.NewVersion(text)
 	return err == nil
-}
-
-func isLoopback(hostPort string) bool {
-	host := (&url.URL{Host: hostPort}).Hostname()
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
 func registryError(err error, login *registryLogin) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
+	"github.com/landfall-dev/landfall/internal/source/endpoint"
 	"github.com/landfall-dev/landfall/test/env/sandbox"
 	"github.com/landfall-dev/landfall/test/env/sandboxtest"
 )
@@ -100,7 +101,7 @@ func TestOnlyLoopbackFallsBackToPlainHTTP(t *testing.T) {
 	for host, want := range map[string]bool{
 		"localhost:5000": true, "127.0.0.1": true, "[::1]:5000": true, "localhost.example.com": false, "192.0.2.1:5000": false,
 	} {
-		if isLoopback(host) != want {
+		if endpoint.IsLoopback(host) != want {
 			t.Errorf("%s: want %t", host, want)
 		}
 	}
