@@ -99,6 +99,15 @@ func TestWhereAStatusGoes(t *testing.T) {
 	}
 }
 
+func TestAnArtifactsStatusGoesToItsCommit(t *testing.T) {
+	report := reportOf()
+	report.Source, report.Commit.ID, report.Commit.Revision = "oci://ghcr.io/acme/config:v1", "sha256:"+strings.Repeat("a", 64), commitID
+	got, err := receiverOf(t, "{format: github, url: 'https://h.example', repository: a/b}").statusURL(report)
+	if got != "https://h.example/repos/a/b/statuses/"+commitID {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestAStatusUnderGitHubActionsNeedsNoSettings(t *testing.T) {
 	api := serve(t, gitHubAPI)
 	for name, value := range map[string]string{

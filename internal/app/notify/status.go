@@ -35,10 +35,11 @@ var (
 	scpLike    = regexp.MustCompile(`^(?:[^@/]+@)?([^:/]+):([^/].*)$`)
 )
 
-// statusURL returns "" if no status can be set. The error is nil for an artifact, where nobody expects one.
+// statusURL returns "" if no status can be set. The error is nil for an artifact that names no commit.
 func (r Receiver) statusURL(report Report) (string, error) {
-	switch id := report.Commit.ID; {
-	case strings.HasPrefix(id, "sha256:") || strings.HasPrefix(id, "sha512:"):
+	id := report.Commit.GitCommit()
+	switch {
+	case id == "" && report.Commit.ID != "":
 		return "", nil
 	case strings.HasSuffix(id, "-dirty"):
 		return "", errors.New("the input has uncommitted changes, so the result is not that of a commit")
@@ -49,6 +50,9 @@ func (r Receiver) statusURL(report Report) (string, error) {
 	api, inURL, _ := strings.Cut(strings.TrimRight(r.URL.Text, "/"), f.collection)
 	inURL, _ = url.PathUnescape(inURL)
 	host, ofSource := repositoryOf(report.Source)
+	if report.Commit.Revision != "" {
+		host, ofSource = "", "" // An artifact's URL is that of a registry.
+	}
 	api = cmp.Or(api, strings.TrimRight(os.Getenv(f.apiVariable), "/"))
 	repository := cmp.Or(r.Repository, inURL, ofSource, os.Getenv(f.repositoryVariable))
 	switch {
@@ -60,7 +64,7 @@ func (r Receiver) statusURL(report Report) (string, error) {
 	case r.Format == gitLab:
 		repository = url.PathEscape(repository)
 	}
-	address := cmp.Or(api, f.api) + f.collection + repository + "/statuses/" + report.Commit.ID
+	address := cmp.Or(api, f.api) + f.collection + repository + "/statuses/" + id
 	if _, err := parseURL(address); err != nil {
 		return "", err
 	}
