@@ -9,7 +9,6 @@ import (
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/internal/app/promote"
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
-	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 )
 
 // listContexts shows the releases of several contexts side by side. One that cannot be read hides none of the others.
@@ -68,9 +67,5 @@ func (a *app) readContext(ctx context.Context, into *terminal.ContextListing, ev
 		return err
 	}
 	into.Listing, into.Now = *listing, cluster.Now()
-	into.States, err = syncstate.List(ctx, cluster, into.Namespace)
-	if err != nil {
-		into.Warnings = append(into.Warnings, err.Error())
-	}
 	return nil
 }

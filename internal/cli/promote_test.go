@@ -145,7 +145,8 @@ func TestPromoteFromSyncToSync(t *testing.T) {
 	s.expect(0, "already at "+first[:7], "promote production")
 
 	s.expect(0, "", "sync --once --context paris --env production "+s.server.URL)
-	s.expect(0, `NAME +staging +paris\nweb +\S+ held healthy +`+first[:7]+" synced healthy", "list --contexts staging,paris")
+	s.expect(0, `NAME +staging +paris\nweb +\S+ held healthy +`+first[:7]+" synced healthy.*! staging: .* is held",
+		"list --contexts staging,paris")
 
 	s.ahead.Add(int64(2 * time.Hour))
 	s.server.Git("branch", "--force", "production", held)
@@ -189,6 +190,7 @@ func TestDeployKeepsTheGate(t *testing.T) {
 	}
 	s.expect(1, "it runs other files or options", "deploy production")
 	s.expect(0, "", "deploy production --force")
+	s.expect(0, "it runs other files or options", "history web --context paris")
 }
 
 func TestPromoteSaysNoToWhatItCannotRead(t *testing.T) {

@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/internal/app/phrase"
-	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -24,8 +22,7 @@ type ContextListing struct {
 	Error string `json:"error,omitempty"`
 	graph.Listing
 	// Now is by the cluster's clock.
-	Now    time.Time         `json:"-"`
-	States []syncstate.State `json:"-"`
+	Now time.Time `json:"-"`
 }
 
 // PrintContexts prints a row for each release and a column for each context, or with wide each context's whole table.
@@ -78,10 +75,8 @@ func printSideBySide(s *Stream, listings []ContextListing, withNamespace bool) e
 	byName := map[[2]string][]string{}
 	var notes []string
 	for i, l := range listings {
+		notes = append(notes, l.notes(s)...)
 		for _, r := range l.Releases {
-			if r.Verdict != rollout.Healthy && r.Cause != "" {
-				notes = append(notes, s.paint(caution, "! "+l.Context+": "+path.Join(r.Namespace, r.Release))+": "+Sanitize(r.Cause))
-			}
 			name := [2]string{"", r.Release}
 			if withNamespace {
 				name[0] = r.Namespace
@@ -90,7 +85,7 @@ func printSideBySide(s *Stream, listings []ContextListing, withNamespace bool) e
 				byName[name] = slices.Clone(absent)
 			}
 			// Helm and Landfall can each have a release of the name.
-			byName[name][i] = strings.TrimPrefix(byName[name][i]+"; "+l.cell(r), "-; ")
+			byName[name][i] = strings.TrimPrefix(byName[name][i]+"; "+releaseCell(r), "-; ")
 		}
 	}
 	rows := [][]string{heading}
@@ -104,17 +99,31 @@ func printSideBySide(s *Stream, listings []ContextListing, withNamespace bool) e
 	return err
 }
 
-// cell gives a release's version, its state and its health.
-func (l ContextListing) cell(r graph.Summary) string {
-	commit, state := r.Commit, ""
-	for _, stored := range l.States {
-		if r.Tool == graph.Landfall && stored.Namespace == r.Namespace && stored.Release == r.Release {
-			if stored.Sync != nil || stored.Suspension != nil {
-				state = string(stored.Phase())
-			}
+// releaseCell gives a release's version, its state and its health.
+func releaseCell(r graph.Summary) string {
+	version := strings.TrimSpace(chartName(r.Chart) + " " + originCellsOf(r.Revision, false).commit)
+	if version == "" && r.Number > 0 {
+		version = fmt.Sprintf("revision %d", r.Number)
+	}
+	words := []string{version, phrase.SyncState(r.Sync), string(r.Verdict)}
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
+}
+
+// notes are those of the context's own list, and the causes of ill health that its cells have no room for.
+func (l ContextListing) notes(s *Stream) []string {
+	var notes, ofSources []string
+	for _, r := range l.Releases {
+		texts := listNotes(r.Info, l.Now)
+		if r.Verdict != rollout.Healthy && r.Cause != "" {
+			texts = append(texts, r.Cause)
+		}
+		for _, text := range texts {
+			notes = append(notes, s.paint(caution, "! "+l.Context+": "+path.Join(r.Namespace, r.Release))+": "+Sanitize(text))
+		}
+		if problem := phrase.SourceProblem(r.Sync, l.Now); problem != "" {
+			ofSources = append(ofSources, s.paint(caution, "! "+l.Context)+": "+Sanitize(problem))
 		}
 	}
-	version := strings.TrimSpace(chartName(r.Chart) + " " + clipped(phrase.Commit(commit), longestName))
-	words := []string{cmp.Or(version, fmt.Sprintf("revision %d", r.Number)), state, string(r.Verdict)}
-	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
+	slices.Sort(ofSources)
+	return append(notes, slices.Compact(ofSources)...)
 }
