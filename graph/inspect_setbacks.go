@@ -55,6 +55,7 @@ func (d *drawing) setbacks(n *node) []setback {
 
 func podSetbacks(pod *corev1.Pod, deployed time.Time) []setback {
 	var found []setback
+	ready := readySince(pod)
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if c.RestartCount == 0 {
 			continue
@@ -65,10 +66,13 @@ func podSetbacks(pod *corev1.Pod, deployed time.Time) []setback {
 		} else if last := c.LastTerminationState.Terminated; last != nil {
 			restart.at = last.FinishedAt.Time
 		}
+		// The pod is well only once it is ready again, and the restart is the better reason to give for that.
+		if restart.at.After(deployed) && ready.After(restart.at) && ready.Sub(restart.at) <= slowStart {
+			restart.at = ready
+		}
 		found = append(found, restart)
 	}
 	// Kubernetes keeps only the last change of readiness. For a pod that the verdict did not see, that may be the first.
-	ready := readySince(pod)
 	if pod.CreationTimestamp.Time.Before(deployed) || ready.Sub(lastStart(pod)) > slowStart {
 		found = append(found, setback{ready, fmt.Sprintf("pod/%s became ready again", pod.Name)})
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/app/op"
@@ -53,7 +54,8 @@ type Result struct {
 	Commit  string `json:"commit,omitempty"`
 	Subject string `json:"subject,omitempty"`
 	Author  string `json:"author,omitempty"`
-	// Refusals has the newest commit if that has not passed. If none has, it also has the one that is nearest to passing.
+	// Refusals has the newest commit if that has not passed. If none has, it also has the one that is nearest to passing,
+	// unless the reasons are the same.
 	Refusals []Refusal `json:"refusals,omitempty"`
 }
 
@@ -116,6 +118,9 @@ func Run(ctx context.Context, connect Connect, repository *git.Repository, reque
 // choose fills in the commit, the refusals or both.
 func (r *run) choose(ctx context.Context, result *Result) error {
 	refuse := func(commit string, objections []Objection) {
+		if len(result.Refusals) > 0 && slices.Equal(result.Refusals[0].Objections, objections) {
+			return
+		}
 		refusal := Refusal{Environment: r.earlier.Name, Commit: commit, Objections: objections}
 		result.Refusals = append(result.Refusals[:min(1, len(result.Refusals))], refusal)
 	}
