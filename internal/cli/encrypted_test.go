@@ -42,7 +42,8 @@ func TestEncryptedManifests(t *testing.T) {
 	s.conceals(1, `- +colour: .*old value.*\+ +colour: .*new value`, "diff --adopt"+next)
 	s.conceals(1, "storefront", "diff --release shop"+next)
 	s.conceals(0, "", "apply --release shop"+next)
-	if got := s.kubectl("get configmap/settings secret/login -o jsonpath={..colour},{..word}"); got != "olive-meadow-28,YW1iZXItbGFudGVybi05Mw==" {
+	got := s.kubectl("get configmap/settings secret/login -o jsonpath={..colour},{..word}")
+	if got != "olive-meadow-28,YW1iZXItbGFudGVybi05Mw==" {
 		t.Errorf("the cluster has %q", got)
 	}
 	s.conceals(1, "settings", "diff --release shop --from 1")

@@ -48,7 +48,7 @@ type Spec struct {
 
 	Chart *Chart `json:"chart,omitempty" for:"apply" doc:"In place of manifests. It needs a release."`
 
-	Decrypted []string `json:"decrypted,omitempty" for:"apply" doc:"Values that were encrypted in their files. They are hidden as a Secret's are."`
+	Decrypted []string `json:"decrypted,omitempty" for:"apply" doc:"Values that were encrypted, and are hidden as a Secret's are."`
 }
 
 // Chart is a Helm chart with the values that were given for it.

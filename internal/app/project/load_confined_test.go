@@ -43,8 +43,12 @@ func TestRepositoryReachesNothingOfOurs(t *testing.T) {
 	own := filepath.Join(machine, "own")
 	const outside, remote, limit = "leads outside the repository", "remote base or a URL", "sync's limit"
 	files := func(path string) project.Input { return project.Input{Files: []string{path}} }
+	recursive := project.Input{Files: []string{"m"}, Recursive: true}
 	k, c := project.Input{Kustomize: "k"}, project.Input{Chart: "c"}
 	kustomization := func(text string) inputFiles { return inputFiles{"k/kustomization.yaml": text} }
+	transformer := func(path string) inputFiles {
+		return kustomization(`transformers: ["{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, path: '` + path + `'}"]`)
+	}
 	dependency := func(repository string) inputFiles {
 		return inputFiles{"c/Chart.yaml": chartNamed("c") + "dependencies: [{name: own, version: 1.0.0, repository: '" + repository + "'}]"}
 	}
@@ -64,7 +68,7 @@ func TestRepositoryReachesNothingOfOurs(t *testing.T) {
 		"a link to a folder":   {files("m"), inputFiles{"m": "-> " + own}, outside},
 		"a URL":                {files(server.URL), nil, "fetches no URL"},
 		"standard input":       {files("-"), nil, "no such file"},
-		"a submodule":          {project.Input{Files: []string{"m"}, Recursive: true}, inputFiles{"m/a.yaml": configMapNamed("a"), "m/b": "-> b"}, "m/b: too many"},
+		"a submodule":          {recursive, inputFiles{"m/a.yaml": configMapNamed("a"), "m/b": "-> b"}, "m/b: too many"},
 		"one in a base":        {k, inputFiles{"k/kustomization.yaml": "-> kustomization.yaml"}, "k/kustomization.yaml: too many"},
 		"a mistake":            {files("m"), inputFiles{"m/a.yaml": "kind: a"}, "m/a.yaml:1: "},
 		"a large file":         {files("a.yaml"), inputFiles{"a.yaml": strings.Repeat("#", 33<<20)}, limit},
@@ -77,11 +81,12 @@ func TestRepositoryReachesNothingOfOurs(t *testing.T) {
 		"a generator's file":   {k, kustomization("secretGenerator: [{name: a, files: [a=" + own + "/a.yaml]}]"), outside},
 		"a Git base":           {k, kustomization("components: ['file://" + own + "']"), remote},
 		"a resource's URL":     {k, kustomization("resources: ['" + server.URL + "/a.yaml?token=" + ownValue + "']"), remote},
-		"a transformer's URL":  {k, kustomization(`transformers: ["{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, path: '` + server.URL + `'}"]`), "fetches no URL"},
-		"a transformer's file": {k, kustomization(`transformers: ["{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, path: ../../own/a.yaml}"]`), outside},
+		"a transformer's URL":  {k, transformer(server.URL), "fetches no URL"},
+		"a transformer's file": {k, transformer("../../own/a.yaml"), outside},
 		"a plugin": {k, inputFiles{
 			"k/kustomization.yaml": "generators: [g.yaml]",
-			"k/g.yaml":             "{apiVersion: a/v1, kind: A, metadata: {name: a, annotations: {config.kubernetes.io/function: 'exec: {path: git}'}}}",
+			"k/g.yaml": "{apiVersion: a/v1, kind: A, metadata: {name: a, " +
+				"annotations: {config.kubernetes.io/function: 'exec: {path: git}'}}}",
 		}, "external plugins disabled"},
 		"helmCharts":             {k, kustomization("helmCharts: [{name: remote, repo: '" + server.URL + "'}]"), "would run the program helm"},
 		"a missing resource":     {k, kustomization("resources: [none.yaml]"), "k/none.yaml: no such file"},
@@ -103,7 +108,9 @@ func TestRepositoryReachesNothingOfOurs(t *testing.T) {
 		"aliases in a subchart": {
 			c, inputFiles{"c/charts/a.tgz": inputFiles{"a/Chart.yaml": chartNamed("a"), "a/values.yaml": aliases}.archive()}, limit,
 		},
-		"an archive's size": {project.Input{Chart: "a.tgz"}, inputFiles{"a.tgz": inputFiles{"a/b": strings.Repeat("x", 33<<20)}.archive()}, limit},
+		"an archive's size": {
+			project.Input{Chart: "a.tgz"}, inputFiles{"a.tgz": inputFiles{"a/b": strings.Repeat("x", 33<<20)}.archive()}, limit,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := inputFiles{"c/Chart.yaml": chartNamed("c")}.writeTo(t, sandboxtest.Must(os.MkdirTemp(machine, "checkout"))(t))
@@ -113,7 +120,8 @@ func TestRepositoryReachesNothingOfOurs(t *testing.T) {
 				t.Errorf("got %.200s, %v; want an input error with %q", got, err, test.want)
 			}
 			before, digestErr := project.Digest(project.Release{Input: test.in})
-			if said := fmt.Sprint(err, digestErr); strings.Contains(said, ownValue) || strings.Contains(said, "checkout") || strings.Contains(said, ".invalid") {
+			said := fmt.Sprint(err, digestErr)
+			if strings.Contains(said, ownValue) || strings.Contains(said, "checkout") || strings.Contains(said, ".invalid") {
 				t.Errorf("the errors tell of this machine: %s", said)
 			}
 			inputFiles{"a.yaml": configMapNamed(ownValue) + "#" + name, "templates/a.yaml": configMapNamed(ownValue) + "#" + name}.writeTo(t, own)
@@ -184,12 +192,14 @@ func TestRepositoryGetsOnlyTheLoginsThatItWasGiven(t *testing.T) {
 			{root, "401 Unauthorized", map[string]project.Login{"other.invalid": login}},
 		} {
 			in.Dir, in.Root = root, test.root
-			if _, err := (project.Loader{Logins: test.logins}).Load(t.Context(), project.Release{Input: in}); !strings.Contains(fmt.Sprint(err), test.want) {
+			_, err := project.Loader{Logins: test.logins}.Load(t.Context(), project.Release{Input: in})
+			if !strings.Contains(fmt.Sprint(err), test.want) {
 				t.Errorf("%s with %v: got %v, want %q", in.Chart, test, err, test.want)
 			}
 		}
 	}
-	if _, err := (project.Loader{}).Load(t.Context(), project.Release{Input: project.Input{Dir: root, Root: root, Chart: "own/remote"}}); err == nil {
+	listed := project.Input{Dir: root, Root: root, Chart: "own/remote"}
+	if _, err := (project.Loader{}).Load(t.Context(), project.Release{Input: listed}); err == nil {
 		t.Error("a repository of Helm's list was used")
 	}
 }

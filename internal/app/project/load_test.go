@@ -108,7 +108,10 @@ func TestEncryptedInputs(t *testing.T) {
 		file          string
 		hidden, shown []string
 	}{
-		"files": {project.Input{Files: []string{"k/objects.yaml"}}, "k/objects.yaml", []string{"mauve-harbour-71", "lines-two"}, []string{`"true"`}},
+		"files": {
+			project.Input{Files: []string{"k/objects.yaml"}}, "k/objects.yaml",
+			[]string{"mauve-harbour-71", "lines-two"}, []string{`"true"`},
+		},
 		"a whole file": {
 			project.Input{Files: []string{"k/objects.bin", "folder"}}, "folder/whole.yaml",
 			[]string{"mauve-harbour-71", "violet-compass-55", "hidden-image"}, []string{`"app":"storefront"`, `"name":"server"`},
@@ -187,7 +190,8 @@ func TestLibraryRefusesCiphertext(t *testing.T) {
 // chartRepository serves the chart "remote" to the user "owner", or to anyone if it is public.
 func chartRepository(t *testing.T, isPublic bool) (server *httptest.Server, requests *atomic.Int64) {
 	requests = &atomic.Int64{}
-	packed := inputFiles{"remote/Chart.yaml": chartNamed("remote"), "remote/templates/a.yaml": configMapNamed(`"{{ .Values.name }}"`)}.archive()
+	template := configMapNamed(`"{{ .Values.name }}"`)
+	packed := inputFiles{"remote/Chart.yaml": chartNamed("remote"), "remote/templates/a.yaml": template}.archive()
 	server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
 		switch user, password, _ := r.BasicAuth(); {
@@ -213,7 +217,8 @@ func TestReleasesShareAChart(t *testing.T) {
 	for i := range 40 {
 		loads.Go(func() {
 			name := fmt.Sprint("release-", i)
-			got, err := loadAndRender(t, project.Loader{}, project.Input{Dir: dir, Chart: "remote", Repo: server.URL, Set: []string{"name=" + name}}, false)
+			in := project.Input{Dir: dir, Chart: "remote", Repo: server.URL, Set: []string{"name=" + name}}
+			got, err := loadAndRender(t, project.Loader{}, in, false)
 			if err != nil || !strings.Contains(got, `"`+name+`"`) {
 				t.Errorf("%s: got %s, %v", name, got, err)
 			}

@@ -129,7 +129,8 @@ func (e *Executor) amendLatest(ctx context.Context, planned plan.Revision, statu
 	amended := record.Revision{Head: latest.Head, Hooks: latest.Hooks, Details: latest.Details}
 	amended.HealthRules = e.plan.Content.Details.HealthRules
 	// A file may have been encrypted since, with the same values.
-	amended.Decrypted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(latest.Decrypted, e.plan.Content.Details.Decrypted))))
+	decrypted := slices.Concat(latest.Decrypted, e.plan.Content.Details.Decrypted)
+	amended.Decrypted = slices.Compact(slices.Sorted(slices.Values(decrypted)))
 	// The release is wanted again, so a deletion that was cut off is forgotten.
 	amended.HookRuns = filter.Keep(latest.HookRuns, func(run record.HookRun) bool { return !run.IsOfDeletion() })
 	if status == record.Healthy {

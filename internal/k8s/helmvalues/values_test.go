@@ -46,7 +46,7 @@ func TestWhichKeysAreCredentials(t *testing.T) {
 		"password": true, "bindpw": true, "masterKey": true, "api_key": true, "auth": true,
 		"existingSecret": false, "secretName": false, "topologyKey": false, "key": false, "tag": false,
 	} {
-		if got := Redactor(values{"app": values{key: "some-value"}}).Text("some-value"); got == manifest.Redacted != isHidden {
+		if got := Redactor(values{"app": values{key: "some-value"}}, nil).Text("some-value"); got == manifest.Redacted != isHidden {
 			t.Errorf("%s: %q", key, got)
 		}
 	}

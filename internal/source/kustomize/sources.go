@@ -117,6 +117,7 @@ func isInline(entry string) bool {
 	return strings.Contains(entry, "\n") || strings.HasPrefix(entry, "{")
 }
 
+//nolint:staticcheck // Kustomize still reads the files of its deprecated fields.
 func filesOf(k *types.Kustomization) []string {
 	files := slices.Concat(k.Crds, k.Configurations, []string{k.OpenAPI["path"]})
 	for _, patch := range k.PatchesStrategicMerge {

@@ -41,7 +41,7 @@ var otherKeyTypes = []string{"pgp", "kms", "gcp_kms", "azure_kv", "hc_vault", "h
 // dataKey returns the cipher of the file's values. Each recipient has a copy of its key.
 func (m metadata) dataKey(keys Keys) (cipher.Block, error) {
 	if groups := m.list("key_groups"); len(groups) > 1 {
-		return nil, errors.New("it is encrypted with SOPS for several key groups, which are not supported; put an age recipient in a single group")
+		return nil, errors.New("it is encrypted with SOPS for several key groups, which are not supported; put the age recipients in one")
 	} else if len(groups) == 1 {
 		m = metadata{groups[0]}
 	}
@@ -93,7 +93,8 @@ func (r keyring) lacksKeyOf(copies []*yaml.Node) error {
 	if len(r.identities) > 0 {
 		lack = "none of the given age keys opens it"
 	}
-	parts := slices.Concat([]string{"it is encrypted with SOPS, and " + lack, "its recipients are " + strings.Join(recipients, ", ")}, r.problems)
+	parts := []string{"it is encrypted with SOPS, and " + lack, "its recipients are " + strings.Join(recipients, ", ")}
+	parts = append(parts, r.problems...)
 	if r.advice != "" {
 		parts = append(parts, r.advice)
 	}

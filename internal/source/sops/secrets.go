@@ -37,9 +37,8 @@ func (f *file) secrets() []string {
 // addNames adds what a verdict calls things by: an object's identity, and the names of its containers.
 func addNames(names map[string]bool, object *yaml.Node) {
 	metadata := field(object, "metadata")
-	for _, name := range []string{textOf(object, "apiVersion"), textOf(object, "kind"), textOf(metadata, "name"), textOf(metadata, "namespace")} {
-		names[name] = true
-	}
+	names[textOf(object, "apiVersion")], names[textOf(object, "kind")] = true, true
+	names[textOf(metadata, "name")], names[textOf(metadata, "namespace")] = true, true
 	addContainerNames(names, object)
 	if items := field(object, "items"); items != nil && strings.HasSuffix(textOf(object, "kind"), "List") {
 		for _, item := range items.Content {
