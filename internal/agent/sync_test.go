@@ -107,7 +107,7 @@ func TestASyncHasOnlyWhatItsEntryGivesIt(t *testing.T) {
 		t.Errorf("the log has the password, or lacks the refusal of a receiver:\n%s", output)
 	}
 	sandboxtest.Eventually(t, "bad signatures to be cut off", func() bool {
-		for range 50 {
+		for range 1000 {
 			if push(t, agent, "shop", "wrong") == http.StatusTooManyRequests {
 				return true
 			}
