@@ -67,8 +67,8 @@ func TestApplyTellsHowItEndedLocallyAndThroughAnAgent(t *testing.T) {
 			if got := told.Get("#.result").Raw; got != `["healthy","error","interrupted"]` {
 				t.Errorf("the results are %s", got)
 			}
-			first, cause := told.Get("0"), told.Get("1.cause").Str
-			if first.Get("commit").Str != commit || first.Get("subject").Str != "Raise the limit" || !strings.Contains(first.Get("author").Str, "@") {
+			first, author, cause := told.Get("0"), told.Get("0.author").Str, told.Get("1.cause").Str
+			if first.Get("commit").Str != commit || first.Get("subject").Str != "Raise the limit" || !strings.Contains(author, "@") {
 				t.Errorf("the commit is not described: %s", first)
 			}
 			page := string(sandboxtest.Must(os.ReadFile(summary))(t))

@@ -70,7 +70,8 @@ func TestASyncHasOnlyWhatItsEntryGivesIt(t *testing.T) {
 - {name: other, url: %[1]q, interval: 1h, serviceAccount: %[2]s/deployer}
 `, git.URL, namespace, secretFile, own.URL))
 	env := []string{
-		"PASSWORD=" + password, "ALLOWED=" + allowed.URL, "BARRED=" + barred.URL, "LANDFALL_SOURCE_USERNAME=bot", "LANDFALL_SOURCE_PASSWORD=" + password,
+		"PASSWORD=" + password, "ALLOWED=" + allowed.URL, "BARRED=" + barred.URL,
+		"LANDFALL_SOURCE_USERNAME=bot", "LANDFALL_SOURCE_PASSWORD=" + password,
 	}
 	agent := agenttest.StartAgent(t, cluster, home, env, "--state", t.TempDir(), "--config", config, "--metrics", "127.0.0.1:0")
 
@@ -91,7 +92,9 @@ func TestASyncHasOnlyWhatItsEntryGivesIt(t *testing.T) {
 		"conf.yaml":     agenttest.ConfigMap("conf", 2),
 	})
 	check(t, os.WriteFile(secretFile, []byte("second"), 0o600))
-	got := []int{push(t, agent, "shop", "first"), push(t, agent, "other", ""), push(t, agent, "none", "second"), push(t, agent, "shop", "second")}
+	got := []int{
+		push(t, agent, "shop", "first"), push(t, agent, "other", ""), push(t, agent, "none", "second"), push(t, agent, "shop", "second"),
+	}
 	if fmt.Sprint(got) != "[401 404 404 202]" {
 		t.Errorf("the webhooks got %v", got)
 	}

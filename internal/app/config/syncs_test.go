@@ -15,7 +15,7 @@ func TestASyncsErrorsGiveTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"syncs:\n- url: https://git.example.com/shop":               "c.yaml:2: the sync has no name\nc.yaml:2: the sync has no serviceAccount",
 		"syncs:\n- serviceAccount: deployer\n  name: Shop":          "c.yaml:3: name: use at most 63",
-		"syncs:\n- name: a\n  serviceAccount: a:b/c":                "c.yaml:2: the sync has no url\nc.yaml:3: serviceAccount: want NAMESPACE/NAME",
+		"syncs:\n- name: a\n  serviceAccount: a:b/c":                "c.yaml:2: the sync has no url\nc.yaml:3: serviceAccount: want",
 		syncStart + "---\n" + syncStart:                             "c.yaml:7: two syncs are named shop",
 		syncStart + "  branch: main":                                "c.yaml:5: unknown key syncs[0].branch",
 		syncStart + "  interval: 0s":                                "c.yaml:5: interval: must be more than zero",

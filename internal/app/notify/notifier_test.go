@@ -75,8 +75,8 @@ func TestWhereAStatusGoes(t *testing.T) {
 		{"{format: github}", "https://github.com/acme/shop.git", commitID, "", "https://api.github.com/repos/acme/shop/statuses/" + commitID},
 		{"{format: github}", "git@github.com:acme/shop.git", commitID, "GITHUB_REPOSITORY=a/b", "https://api.github.com/repos/acme/shop/"},
 		{"{format: gitlab}", "ssh://git@gitlab.com:22/a/b/c/", commitID, "", "https://gitlab.com/api/v4/projects/a%2Fb%2Fc/"},
-		{"{format: github}", "", commitID, "GITHUB_API_URL=https://h.example/api/v3 GITHUB_REPOSITORY=a/b", "https://h.example/api/v3/repos/a/b/"},
-		{"{format: gitlab}", "file:///r", commitID, "CI_API_V4_URL=https://h.example/v4 CI_PROJECT_PATH=a/b", "https://h.example/v4/projects/a%2Fb/"},
+		{"{format: github}", "", commitID, "GITHUB_API_URL=https://h.example/v3 GITHUB_REPOSITORY=a/b", "https://h.example/v3/repos/a/b/"},
+		{"{format: gitlab}", "file:///r", commitID, "CI_API_V4_URL=https://h.test CI_PROJECT_PATH=a/b", "https://h.test/projects/a%2Fb/"},
 		{"{format: gitlab, url: 'https://h.example/v4', repository: '17'}", "", commitID, "", "https://h.example/v4/projects/17/"},
 		{"{format: github}", "https://h.example/acme/shop", commitID, "", "the source is not on github.com"},
 		{"{format: github}", "", commitID, "", "the repository is not known"},
@@ -149,13 +149,15 @@ func TestABadReceiverCostsAWarningThatGivesNothingAway(t *testing.T) {
 	for want, handler := range map[string]http.HandlerFunc{
 		"EOF":  func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 		"dial": nil,
-		"307":  func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, elsewhere.URL+r.URL.Path, 307) },
+		"307": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, elsewhere.URL+r.URL.Path, http.StatusTemporaryRedirect)
+		},
 		"403": func(w http.ResponseWriter, r *http.Request) {
-			http.Error(w, fmt.Sprint("http://", r.Host, r.RequestURI, r.Header.Get("Authorization"), "\n::error::x"), 403)
+			http.Error(w, fmt.Sprint("http://", r.Host, r.RequestURI, r.Header.Get("Authorization"), "\n::error::x"), http.StatusForbidden)
 		},
 		"429": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Retry-After", "3600")
-			w.WriteHeader(429)
+			w.WriteHeader(http.StatusTooManyRequests)
 		},
 	} {
 		server := httptest.NewServer(handler)
