@@ -9,9 +9,9 @@ PACKAGES ?= ./release ./...
 # Vet is part of make lint.
 TESTFLAGS ?= -p 3 -parallel 32 -timeout 45m -vet=off
 RACE_PACKAGES ?= ./kube ./podio ./rollout ./feed ./release ./drain ./graph ./internal/k8s/mirror ./internal/engine \
-  ./internal/app/events/... ./internal/app/compat/... ./internal/agent/... ./internal/console ./test/faults
+  ./internal/app/events/... ./internal/app/compat/... ./internal/app/syncer/... ./internal/app/deploy ./internal/agent/... ./internal/console ./test/faults
 VERSIONS ?= 1.30 1.34 1.37
-MAIN_FLOWS ?= ./test/scenario ./test/drift ./release ./rollout ./podio ./drain ./graph ./feed
+MAIN_FLOWS ?= ./test/scenario ./test/drift ./release ./rollout ./podio ./drain ./graph ./feed ./internal/app/syncer/...
 SCENARIO ?= .*
 FUZZ ?= .
 FUZZTIME ?= 10s

@@ -36,7 +36,7 @@ func bad(name, message string) Release {
 }
 
 func reportOf(releases ...Release) Report {
-	commit := tree.Commit{ID: commitID, Author: "Ada <ada@example.com>", Subject: "Raise the limit"}
+	commit := tree.Commit{ID: commitID, Author: "Author <author@example.com>", Subject: "Raise the limit"}
 	return Report{Environment: "production", Commit: commit, Releases: releases}
 }
 
@@ -103,16 +103,16 @@ func TestAFailureIsToldWithItsCauseCommitAndAuthor(t *testing.T) {
 
 	message := a.slack.only(t)
 	contains(t, message.Get("text").Str, "✗ Deploy to production: failed (1 failed, 1 skipped, 1 healthy)\n"+
-		"Commit 1a2b3c4 by Ada &lt;ada@example.com&gt;: Raise the limit\nweb failed: deployment/web: keeps crashing")
+		"Commit 1a2b3c4 by Author &lt;author@example.com&gt;: Raise the limit\nweb failed: deployment/web: keeps crashing")
 	contains(t, message.Get("blocks.1.text.text").Str, "shop/web: failed, rolled back to revision 3: deployment/web: keeps crashing")
 	event := a.events.only(t)
 	contains(t, event.Get("[type,subject,data.result,data.commit,data.releases.#.result,data.releases.0.rollback]").Raw,
 		`["dev.landfall.deploy.ended","production","failed","`+commitID+`",["failed","skipped","healthy"],{"revision":3,"verdict":"healthy"}]`)
-	contains(t, event.Get("data.author").Str+event.Get("data.cause").Str, "Ada <ada@example.com>web failed: deployment/web: keeps crashing")
+	contains(t, event.Get("data.author").Str+event.Get("data.cause").Str, "Author <author@example.com>web failed: deployment/web: keeps crashing")
 	const description = `"landfall/production","description":"web failed: deployment/web: keeps crashing"}`
 	contains(t, a.gitHub.only(t).Raw, `{"state":"failure","context":`+description)
 	contains(t, a.gitLab.only(t).Raw, `{"state":"failed","name":`+description)
-	contains(t, a.summary(), "### ✗ Deploy to production: failed", "Commit 1a2b3c4 by Ada", "```text\nFATAL: keeps crashing\n```",
+	contains(t, a.summary(), "### ✗ Deploy to production: failed", "Commit 1a2b3c4 by Author", "```text\nFATAL: keeps crashing\n```",
 		"| `shop/web` | ✗ failed, rolled back to revision 3 | 0s | deployment/web: keeps crashing |\n| `ui` |")
 	if strings.Contains(message.Raw+event.Raw, "FATAL") {
 		t.Error("a pod's log has left the job")

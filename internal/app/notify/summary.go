@@ -100,7 +100,7 @@ func (s summary) cause() string {
 	return strings.TrimSuffix(cmp.Or(s.rows[0].Name, "manifests")+" "+s.rows[0].outcome.String()+": "+s.rows[0].cause, ": ")
 }
 
-// origin is as in "Commit 1a2b3c4 by Ada <ada@example.com>: Raise the limit". It is "" if nothing is known.
+// origin is as in "Commit 1a2b3c4 by Author <author@example.com>: Raise the limit". It is "" if nothing is known.
 func (s summary) origin() string {
 	if s.Commit.ID == "" {
 		return ""

@@ -10,7 +10,7 @@ import (
 )
 
 // Author is the author of every commit.
-const Author = "Ada Lovelace <ada@example.com>"
+const Author = "Test Author <author@example.com>"
 
 // Deleted, as a file's content, removes the file or folder.
 const Deleted = "\x00deleted"
@@ -30,8 +30,8 @@ func Submodule(commit string) string { return submoduleMark + commit }
 func Environment() []string {
 	return []string{
 		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_TERMINAL_PROMPT=0",
-		"GIT_AUTHOR_NAME=Ada Lovelace", "GIT_AUTHOR_EMAIL=ada@example.com",
-		"GIT_COMMITTER_NAME=Ada Lovelace", "GIT_COMMITTER_EMAIL=ada@example.com",
+		"GIT_AUTHOR_NAME=Test Author", "GIT_AUTHOR_EMAIL=author@example.com",
+		"GIT_COMMITTER_NAME=Test Author", "GIT_COMMITTER_EMAIL=author@example.com",
 	}
 }
 
