@@ -83,7 +83,7 @@ func (n *Notifier) Send(ctx context.Context, report Report) {
 	defer cancel()
 	s := summarize(report)
 	// A commit that changed nothing gets its status, but is no news.
-	isNews := len(s.rows) > 0 || s.outcome != healthy
+	isNews := !report.Unchanged && (len(s.rows) > 0 || s.outcome != healthy)
 	failures := make([]error, len(n.receivers))
 	var sends sync.WaitGroup
 	for i, listed := range n.receivers {

@@ -21,6 +21,8 @@ type Report struct {
 	Problem string
 	// Interrupted is set if a signal ended the deploy early.
 	Interrupted bool
+	// Unchanged is set if a sync's commit ran nothing. It gets only a commit status, even if older releases are still held.
+	Unchanged bool
 }
 
 // Release is how one release ended on one cluster.

@@ -76,18 +76,21 @@ func TestFailedInputIsHeld(t *testing.T) {
 	s.awaitValue("b", "3")
 	s.edit("a", "value", "edited")
 	s.awaitValue("a", "1")
-	s.hasRevisions("a", 3)
+	if r.said(EventVerdict, "/a: ") > 0 {
+		t.Fatal("the input that is held was run again")
+	}
 	if state := s.state("a"); state.Phase() != syncstate.Held || state.Attempt.Commit != bad || r.hasArrived(bad) || r.hasArrived(unrelated) {
 		t.Fatalf("the state is %+v, and the status %+v", state.Attempt, r.status())
 	}
 
 	s.update("a", (*syncstate.State).Resume)
+	r.awaitEvent(EventVerdict, "configmap/a")
 	s.awaitPhase("a", syncstate.Held)
-	s.hasRevisions("a", 5)
+	revisions := len(s.heads("a"))
 
 	// Going back to the last good input clears the hold, and needs no revision.
 	r.awaitArrival(s.commit(files{"a": "1"}))
-	s.hasRevisions("a", 5)
+	s.hasRevisions("a", revisions)
 	if phase := s.state("a").Phase(); phase != syncstate.Synced {
 		t.Errorf("a is %s", phase)
 	}

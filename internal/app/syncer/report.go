@@ -123,6 +123,11 @@ func (l *loop) behind(r *round, unstarted string) (rows []notify.Release) {
 
 func (l *loop) sendRound(r *round, behind []notify.Release) {
 	report := l.newReport(r.commit)
+	// A release may have failed, or begun to wait, without a run of this replica's.
+	isNews := func(e *entry) bool {
+		return e.state.Attempt != nil && e.state.Attempt.Commit == nameOf(r.commit) || e.phase == Blocked && e.want.Commit == nameOf(r.commit)
+	}
+	report.Unchanged = len(r.rows) == 0 && !slices.ContainsFunc(l.wanted, isNews)
 	report.Releases = append(slices.Collect(maps.Values(r.rows)), behind...)
 	slices.SortFunc(report.Releases, func(a, b notify.Release) int { return cmp.Compare(a.Name, b.Name) })
 	r.rows, r.hasFailure = map[key]notify.Release{}, false

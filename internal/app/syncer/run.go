@@ -96,13 +96,16 @@ func (l *loop) progressOf(t *task) op.Progress {
 			}
 			l.tellOf(t.key, Event{Type: EventWarning, Message: event.Message})
 		case rollout.EventRollback:
+			if cause := op.Cause(event.Result, nil); cause != "" {
+				event.Message = cause + "; " + event.Message
+			}
 			l.tellOf(t.key, Event{Type: EventRelease, Commit: t.want.Commit, State: syncstate.Progressing, Message: event.Message})
 		}
 	}
 }
 
 func (l *loop) storeProgressing(t *task) {
-	message := fmt.Sprintf("commit %s is rolling out", short(t.want.Commit))
+	message := fmt.Sprintf("still working on commit %s", short(t.want.Commit))
 	l.tellOf(t.key, Event{Type: EventRelease, Commit: t.want.Commit, State: syncstate.Progressing, Message: message})
 	l.store(t, func(state *syncstate.State) {
 		t.label(state)
