@@ -24,9 +24,7 @@ type loop struct {
 	helpers, removing sync.WaitGroup
 	keeper            *repair.Keeper
 
-	inboxMu sync.Mutex
-	inbox   []func()
-	posted  chan struct{}
+	inbox
 
 	scopes  map[string]*scope
 	entries map[key]*entry
@@ -51,28 +49,9 @@ type loop struct {
 }
 
 func newLoop(s *Syncer, once bool) *loop {
-	return &loop{Syncer: s, once: once, posted: make(chan struct{}, 1), scopes: map[string]*scope{}, entries: map[key]*entry{}}
-}
-
-// post has the loop call a function. It never blocks.
-func (l *loop) post(do func()) {
-	l.inboxMu.Lock()
-	l.inbox = append(l.inbox, do)
-	l.inboxMu.Unlock()
-	select {
-	case l.posted <- struct{}{}:
-	default:
-	}
-}
-
-func (l *loop) drain() {
-	l.inboxMu.Lock()
-	inbox := l.inbox
-	l.inbox = nil
-	l.inboxMu.Unlock()
-	for _, do := range inbox {
-		do()
-	}
+	l := &loop{Syncer: s, once: once, scopes: map[string]*scope{}, entries: map[key]*entry{}}
+	l.posted = make(chan struct{}, 1)
+	return l
 }
 
 // run returns once stop is closed or the term has ended, and every run has ended too. A single sync also returns once it
@@ -98,13 +77,15 @@ func (l *loop) run(term context.Context, stop <-chan struct{}) (Summary, error) 
 		}
 		select {
 		case <-l.posted:
+			if !l.drain() {
+				continue
+			}
 		case <-due:
 		case <-stop:
 			l.isStopping, stop = true, nil
 		case <-ended:
 			l.isStopping, ended = true, nil
 		}
-		l.drain()
 		l.pass()
 	}
 

@@ -136,17 +136,23 @@ func (w *secretWatch) handle(event kube.WatchEvent) error {
 
 func (l *loop) seeState(meta *metav1.ObjectMeta, isDeleted bool) {
 	watched := syncstate.Watch(*meta)
-	l.post(func() {
+	l.postQuietly(func() bool {
 		e := l.entry(key{watched.Namespace, watched.Release})
+		before := e.watched.Version()
 		if !isDeleted {
 			l.observe(e, watched)
 		} else if e.watched.UID() == meta.UID {
 			l.setState(e, syncstate.Watched{Namespace: watched.Namespace, Release: watched.Release})
 		}
+		return e.watched.Version() != before
 	})
 }
 
 func (l *loop) seeHead(meta *metav1.ObjectMeta, isDeleted bool) {
 	head := record.WatchedHead(meta)
-	l.post(func() { l.entry(key{head.Namespace, head.Release}).heads.see(head, isDeleted) })
+	l.postQuietly(func() bool {
+		e := l.entry(key{head.Namespace, head.Release})
+		e.heads.see(head, isDeleted)
+		return e.task == nil
+	})
 }
