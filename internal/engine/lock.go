@@ -27,6 +27,11 @@ func (r *run) lock(ctx context.Context) error {
 	return r.Lock(ctx)
 }
 
+// NoNamespaceError is invalid input that can pass: someone may yet create the release's namespace.
+type NoNamespaceError struct{ error }
+
+func (e NoNamespaceError) Unwrap() error { return e.error }
+
 // lacksNamespace reports whether the lock could not be made because its namespace is missing or going.
 func lacksNamespace(err error) bool {
 	return apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
@@ -50,7 +55,7 @@ func (r *run) lockOrCreateNamespace(ctx context.Context) error {
 	}
 	if i < 0 && apierrors.IsNotFound(err) {
 		const format = "%w: the release's namespace %q does not exist; create it, add it to the input, or use --create-namespace"
-		return fmt.Errorf(format, kube.ErrInvalid, r.Owner.Namespace)
+		return NoNamespaceError{fmt.Errorf(format, kube.ErrInvalid, r.Owner.Namespace)}
 	}
 	if i < 0 {
 		return err

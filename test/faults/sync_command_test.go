@@ -84,7 +84,8 @@ func TestSyncTakesWebhooksUntilItIsStopped(t *testing.T) {
 
 	agenttest.Check(t, process.Cmd.Process.Signal(syscall.SIGTERM))
 	code := process.ExitCode(t)
-	if _, err := kube.Get[coordinationv1.Lease](t.Context(), cluster, "", "landfall-sync.shop"); code != 0 || !errors.Is(err, kube.ErrNotFound) {
+	_, err := kube.Get[coordinationv1.Lease](t.Context(), cluster, "", "landfall-sync.shop")
+	if code != 0 || !errors.Is(err, kube.ErrNotFound) {
 		t.Errorf("the sync exited with %d, and to read its Lease gave %v", code, err)
 	}
 }

@@ -90,7 +90,7 @@ func TestSyncUnderFaults(t *testing.T) {
 			t.Errorf("the hook %s completed %d times", name, count)
 		}
 	}
-	t.Logf("seed %d: %d commits had a verdict, %d hooks completed, and the agent was killed %d times", seed, verdicts, len(hooks.completed), kills)
+	t.Logf("seed %d: %d commits had a verdict, %d hooks completed, with %d kills", seed, verdicts, len(hooks.completed), kills)
 	if verdicts < 60 || len(hooks.completed) < 100 || kills < 8 {
 		t.Error("the test has become too gentle")
 	}

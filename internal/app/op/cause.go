@@ -72,7 +72,8 @@ func problemCanPass(result *rollout.Result, problem health.Problem) bool {
 // is tried again, since that does less harm than to hold a good input.
 func errorCanPass(err error) bool {
 	is := func(target error) bool { return errors.Is(err, target) }
-	if is(kube.ErrUnreachable) || is(kube.ErrBrokenAPI) {
+	_, lacksNamespace := errors.AsType[engine.NoNamespaceError](err)
+	if is(kube.ErrUnreachable) || is(kube.ErrBrokenAPI) || lacksNamespace {
 		return true
 	}
 	return !Invalid.Matches(err) && !slices.ContainsFunc([]error{engine.ErrPruneLimit, release.ErrRecordNewer, release.ErrRecordDamaged}, is)

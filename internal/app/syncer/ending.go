@@ -31,8 +31,7 @@ func (l *loop) noteEnding(e *entry, t *task, end ending) {
 		l.tellOf(e.key, Event{Type: EventRelease, Commit: t.want.Commit, Message: message})
 	case syncstate.Synced:
 	default:
-		// The next pass says what becomes of the input, even if that is the same as after the last try.
-		e.phase, row.State = "", inWords(end.phase)
+		row.State = inWords(end.phase)
 		if end.err != nil {
 			row.Error = end.cause
 		}
@@ -40,6 +39,11 @@ func (l *loop) noteEnding(e *entry, t *task, end ending) {
 	if end.result != nil {
 		message := cmp.Or(end.cause, fmt.Sprintf("revision %d is %s", end.result.Revision, successWord(end.result)))
 		l.tellOf(e.key, Event{Type: EventVerdict, Commit: t.want.Commit, Result: end.result, Took: end.took, Message: message})
+	}
+	if attempt := attemptAt(e.state, t.want.Digest); end.cause != "" && attempt.Phase == end.phase {
+		e.phase, e.cause = attempt.Phase, attempt.Cause
+		message := describeAttempt(e.key, &attempt, l.cluster.Now())
+		l.tellOf(e.key, Event{Type: EventRelease, Commit: attempt.Commit, State: attempt.Phase, Message: message})
 	}
 	if l.once {
 		e.outcome = &Outcome{Result: end.result, Err: end.err}
