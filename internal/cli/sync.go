@@ -32,7 +32,7 @@ A second copy of the same sync stands by, and takes over when the first ends.`,
   landfall sync oci://registry.example.com/shop/config:stable --once`,
 		Args: cobra.ExactArgs(1),
 	}
-	var options syncer.Options
+	options := syncer.Options{CreateNamespace: true}
 	flags := cmd.Flags()
 	flags.StringVar(&options.Ref, "ref", "", "the branch, tag or commit `REF` to follow; by default the environment's branch, or the source's")
 	flags.StringVar(&options.Path, "path", "", "the `DIR` of landfall.yaml in the source")

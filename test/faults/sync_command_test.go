@@ -26,7 +26,8 @@ func commitOne(git *gitserver.Server, c change) string {
 func TestSyncOnceExitsWithTheWorstCode(t *testing.T) {
 	t.Parallel()
 	sandbox, git := sandboxtest.Shared(t), gitserver.Start(t, gitserver.Options{})
-	namespace := sandbox.Namespace(t)
+	namespace := sandbox.Namespace(t) + "-new"
+	defer sandbox.Kubectl(t, "", "delete", "namespace", namespace, "--wait=false", "--ignore-not-found")
 	once := func(code int, text string, args ...string) []byte {
 		t.Helper()
 		args = append([]string{"sync", git.URL, "--once", "-n", namespace, "--kubeconfig", sandbox.Kubeconfig()}, args...)

@@ -38,7 +38,10 @@ func (l *loop) noteEnding(e *entry, t *task, end ending) {
 	}
 	if end.result != nil {
 		message := cmp.Or(end.cause, fmt.Sprintf("revision %d is %s", end.result.Revision, successWord(end.result)))
-		l.tellOf(e.key, Event{Type: EventVerdict, Commit: t.want.Commit, Result: end.result, Took: end.took, Message: message})
+		l.tellOf(e.key, Event{
+			Type: EventVerdict, Commit: t.want.Commit, Message: message,
+			Result: end.result, Took: end.took - end.rollbackTook, RollbackTook: end.rollbackTook,
+		})
 	}
 	if attempt := attemptAt(e.state, t.want.Digest); end.cause != "" && attempt.Phase == end.phase {
 		e.phase, e.cause = attempt.Phase, attempt.Cause

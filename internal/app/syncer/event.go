@@ -46,7 +46,8 @@ type Event struct {
 	State     syncstate.Phase  `json:"state,omitempty"`
 	Result    *rollout.Result  `json:"result,omitempty"`
 	Drift     *syncstate.Drift `json:"drift,omitempty"`
-	Took      time.Duration    `json:"-"`
+	// Took is the time to the verdict, and RollbackTook that of the rollback after it.
+	Took, RollbackTook time.Duration `json:"-"`
 }
 
 // IsTrouble reports whether the event may need someone's attention.

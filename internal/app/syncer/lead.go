@@ -7,9 +7,15 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/landfall-dev/landfall/internal/base/delay"
 	"github.com/landfall-dev/landfall/internal/engine/lease"
+	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
+	"github.com/landfall-dev/landfall/kube"
 )
 
 // leasePatience is how long Once waits for the Lease. That of a killed process runs out sooner.
@@ -19,17 +25,17 @@ const leasePatience = 30 * time.Second
 // rides out any trouble with the source. It returns an error only if the cluster refuses the Lease from the start.
 func (s *Syncer) Run(ctx context.Context) error {
 	backoff := delay.Backoff(time.Second, 30*time.Second)
-	hasLed, said := false, ""
+	said := ""
 	for {
 		lock, err := s.acquire(ctx)
 		if err == nil {
-			hasLed, said = true, ""
+			said = ""
 			_, err = s.lead(ctx, lock, false)
 		}
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case !hasLed && isRefusal(err):
+		case !s.hasLed && isRefusal(err):
 			return err
 		case err != nil && err.Error() != said:
 			said = err.Error()
@@ -63,14 +69,33 @@ func (s *Syncer) acquire(ctx context.Context) (*lease.Lock, error) {
 	standby, cancel := context.WithCancel(ctx)
 	defer cancel()
 	forward := sync.OnceFunc(func() { forwarding.Go(func() { s.forwardWakes(standby) }) })
-	lock, err := lease.Acquire(ctx, s.cluster, s.id.Namespace, "landfall-sync."+s.id.Name, func(holder string) {
-		s.tell(Event{Type: EventStandby, Message: fmt.Sprintf("standing by: sync %s is run by %s", s.id.Name, holder)})
-		forward()
-	})
+	take := func() (*lease.Lock, error) {
+		return lease.Acquire(ctx, s.cluster, s.id.Namespace, "landfall-sync."+s.id.Name, func(holder string) {
+			s.tell(Event{Type: EventStandby, Message: fmt.Sprintf("standing by: sync %s is run by %s", s.id.Name, holder)})
+			forward()
+		})
+	}
+	lock, err := take()
+	if apierrors.IsNotFound(err) && s.options.CreateNamespace && !s.hasLed {
+		err = s.createNamespace(ctx)
+		if err == nil {
+			lock, err = take()
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("take the Lease of sync %s: %w", s.id.Name, err)
 	}
+	s.hasLed = true
 	return lock, nil
+}
+
+func (s *Syncer) createNamespace(ctx context.Context) error {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.id.Namespace}}
+	_, err := kube.Create(ctx, s.cluster, namespace, kube.WriteOptions{FieldManager: ownership.PlainManager})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("its namespace does not exist: %w", err)
+	}
+	return nil
 }
 
 // forwardWakes is for a standby, since a Service sends a webhook to any replica.

@@ -20,7 +20,8 @@ type ending struct {
 	cause  string
 	result *rollout.Result
 	err    error
-	took   time.Duration
+	// took includes rollbackTook.
+	took, rollbackTook time.Duration
 	// restored is set by a restore that found nothing to undo. It is the revision that was the latest then.
 	restored int
 }
@@ -46,6 +47,9 @@ func (l *loop) apply(t *task) ending {
 		<-noted
 	}
 	end := ending{result: result, err: err, took: time.Since(began)}
+	if !t.rollbackBegan.IsZero() {
+		end.rollbackTook = time.Since(t.rollbackBegan)
+	}
 	hasFailed := result != nil && !isGood(result)
 	switch {
 	case l.term.Err() != nil, errors.Is(err, engine.ErrSuspended), errors.Is(err, engine.ErrYielded) && !hasFailed:
@@ -96,6 +100,7 @@ func (l *loop) progressOf(t *task) op.Progress {
 			}
 			l.tellOf(t.key, Event{Type: EventWarning, Message: event.Message})
 		case rollout.EventRollback:
+			t.rollbackBegan = time.Now()
 			if cause := op.Cause(event.Result, nil); cause != "" {
 				event.Message = cause + "; " + event.Message
 			}

@@ -41,7 +41,9 @@ type Options struct {
 	// Name identifies the sync within the cluster's default namespace, which holds its Lease and its status. By default it is
 	// made from URL, Path and Environment.
 	Name string
-	URL  string
+	// CreateNamespace makes that namespace if it is missing at the start.
+	CreateNamespace bool
+	URL             string
 	// Ref is by default the environment's branch, or else the source's default.
 	Ref string
 	// Path is the folder of landfall.yaml in the source, or the file itself.
@@ -76,6 +78,8 @@ type Syncer struct {
 	wake    chan struct{}
 	pace    pace
 	telling sync.Mutex
+	// hasLed is set once the replica has had the Lease.
+	hasLed bool
 }
 
 // pace holds the bounds and waits of the loop, which tests shorten.

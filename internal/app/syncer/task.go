@@ -26,6 +26,8 @@ type task struct {
 	release  project.Release
 	heads    *heads
 	resumed  bool
+	// rollbackBegan is set by the run's progress.
+	rollbackBegan time.Time
 
 	// Only the loop uses these.
 	round           *round

@@ -38,7 +38,7 @@ func printSyncVerdict(s *Stream, event syncer.Event) {
 	printVerdict(s, run.withLastingHints(event.Result, named.Rollback != nil), took)
 	s.Printf("\n")
 	if named.Rollback != nil {
-		printRollback(s, &named, took)
+		printRollback(s, &named, Elapsed(time.Now().Add(-event.RollbackTook)))
 	}
 }
 
