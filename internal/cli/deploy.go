@@ -17,6 +17,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/promote"
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/internal/source/commit"
+	"github.com/landfall-dev/landfall/manifest"
 )
 
 // deployFlags are those that only deploy has.
@@ -68,6 +69,9 @@ func (a *app) deploy(ctx context.Context, chosen *projectFlags, flags deployFlag
 	}
 	// Until the file has been read, only the flags' receivers can be told what is wrong with it.
 	d, err := a.openProject(chosen)
+	if _, isInFile := errors.AsType[manifest.Errors](err); err != nil && !isInFile {
+		return err // A slip on the command line is news to nobody else.
+	}
 	paths := []string{chosen.file}
 	if d.project != nil {
 		receivers, paths = append(receivers, d.project.Notify...), deploy.Paths(d.project)

@@ -78,13 +78,16 @@ func (a *app) openProject(f *projectFlags) (d deployment, err error) {
 		return d, err
 	}
 	d.options = deploy.Options{Connect: a.connectTo, Parallel: f.parallel, Timeout: f.timeout}
-	if d.project, err = project.Read(f.file); err != nil {
+	d.project, err = project.Read(f.file)
+	if err != nil {
 		return d, err
 	}
-	if d.environment, err = d.project.Environment(f.environment); err != nil {
+	d.environment, err = d.project.Environment(f.environment)
+	if err != nil {
 		return d, err
 	}
-	if d.plan, err = deploy.NewPlan(d.project, d.environment, f.only); err != nil {
+	d.plan, err = deploy.NewPlan(d.project, d.environment, f.only)
+	if err != nil {
 		return d, err
 	}
 	return d, a.checkEnvironment(d.project, d.environment)

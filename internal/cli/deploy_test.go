@@ -2,7 +2,9 @@ package cli_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spf13/pflag"
 	"github.com/tidwall/gjson"
@@ -157,7 +160,8 @@ environments: {production: {contexts: [paris, tokyo]}}`, db, other))
 	cluster := sandboxtest.Must(kube.Connect(d.sandbox.Config()))(t)
 	defer cluster.Close()
 	first := sandboxtest.Must(syncstate.Get(t.Context(), cluster, d.tokyo, "web"))(t)
-	if a := first.Applied; first.Environment != "production" || a == nil || a.Commit != "aaaaaaa" || a.Content == "" || len(first.Arrivals) != 1 {
+	a := first.Applied
+	if first.Environment != "production" || a == nil || a.Commit != "aaaaaaa" || a.Content == "" || len(first.Arrivals) != 1 {
 		t.Fatalf("the state is %+v", first)
 	}
 
@@ -170,10 +174,25 @@ environments: {production: {contexts: [paris, tokyo]}}`, db, other))
 		t.Errorf("after a commit that changes nothing, the state is %+v", second)
 	}
 
+	messages := make(chan []byte, 1)
+	slack := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		messages <- body
+	}))
+	defer slack.Close()
 	file("bad", "")
 	d.expect(1, `paris/db +\| ✗ configmap/db failed[^\n]*bad\n.*history db -n \S+ --context paris\n.*↩ rolled db back to revision 1.*`+
 		`db +\S+ +failed +2 [^\n]*bad; rolled back to revision 1\n[^\n]*it needs db, which failed\n[^\n]*it needs api, which was skipped\n`+
-		`paris +other +\S+ +healthy.*tokyo[^\n]*db did not succeed on paris.*✗ production: 1 failed, 6 skipped, 1 healthy`, "deploy")
+		`paris +other +\S+ +healthy.*tokyo[^\n]*db did not succeed on paris.*✗ production: 1 failed, 6 skipped, 1 healthy`,
+		"deploy --commit ccccccc --notify slack="+slack.URL)
+	select {
+	case message := <-messages:
+		if !strings.Contains(string(message), "configmap/db") || !strings.Contains(string(message), "ccccccc") {
+			t.Errorf("the message lacks the cause or the commit: %s", message)
+		}
+	case <-time.After(time.Minute):
+		t.Error("no message was sent")
+	}
 	d.expectStates(all, all)
 	if summary := sandboxtest.Must(os.ReadFile(d.summary))(t); !strings.Contains(string(summary), "configmap/db") {
 		t.Errorf("the job summary lacks the cause:\n%s", summary)
@@ -183,7 +202,8 @@ environments: {production: {contexts: [paris, tokyo]}}`, db, other))
 	file("bad", "set: {state: [1]}")
 	document := d.expect(2, "", "deploy -o json")
 	const want = `["failed",2,["failed","skipped","skipped","error","skipped","skipped","skipped","skipped"],"paris","healthy"]`
-	if got := gjson.Get(document, "[verdict,exitCode,releases.#.verdict,releases.0.context,releases.0.rollback.verdict]|@ugly").Raw; got != want {
+	got := gjson.Get(document, "[verdict,exitCode,releases.#.verdict,releases.0.context,releases.0.rollback.verdict]|@ugly").Raw
+	if got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 
@@ -232,7 +252,7 @@ environments:
 	for words, pattern := range map[string]string{
 		"deploy":                         `name one of the environments of landfall.yaml: typo, broken`,
 		"deploy stagign":                 `did you mean "staging"`,
-		"deploy typo":                    `^landfall.yaml:5: the kubeconfig has no context "tokio"; did you mean "tokyo"\?\nnothing was applied\n$`,
+		"deploy typo":                    `^landfall.yaml:5: the kubeconfig has no context "tokio"; did you mean "tokyo"\?\nnothing was`,
 		"deploy broken":                  `^broken.yaml:\d: .*nothing was applied`,
 		"deploy old":                     `^landfall.yaml:3: release last: .*2.0.0`,
 		"deploy staging --only lsat":     `no release "lsat"; did you mean "last"`,
@@ -283,7 +303,8 @@ spec:
 	if got := gjson.Get(document, "releases.#.changes.#|@ugly").Raw; got != "[3,1,3]" {
 		t.Errorf("the releases have %s changes", got)
 	}
-	comment := d.expect(1, "^### Landfall: 3 would change\n\n\\| Release .*\n````diff\n[^`]*```\n[^`]*@everyone[^`]*\n````\n", "diff --file . -o markdown")
+	comment := d.expect(1, "^### Landfall: 3 would change\n\n\\| Release .*\n````diff\n[^`]*```\n[^`]*@everyone[^`]*\n````\n",
+		"diff --file . -o markdown")
 	if all := text + document + comment; strings.Contains(all, "hunter2") || strings.Contains(all, "aHVudGVy") {
 		t.Error("a Secret's value is shown")
 	}

@@ -70,7 +70,8 @@ func (p *Plan) Load(ctx context.Context, loader project.Loader) error {
 	loading.SetLimit(parallelLoads)
 	for i, s := range p.steps {
 		loading.Go(func() error {
-			if s.input, failures[i] = loader.Load(ctx, s.Release); failures[i] == nil {
+			s.input, failures[i] = loader.Load(ctx, s.Release)
+			if failures[i] == nil {
 				s.digest, failures[i] = project.Digest(s.Release)
 			}
 			return nil

@@ -75,7 +75,8 @@ func (s *stored) read(ctx context.Context, namespace, release string) (before, e
 	} else if list.err != nil {
 		// The error may be about another release's state.
 		var err error
-		if found.state, err = syncstate.Get(ctx, s.cluster, namespace, release); err != nil {
+		found.state, err = syncstate.Get(ctx, s.cluster, namespace, release)
+		if err != nil {
 			return before{}, err
 		}
 	}
@@ -113,7 +114,8 @@ func (r *releaseRun) remember(ctx context.Context, was before) error {
 		content: head.Origin.Digest, isNewRevision: head.Number != was.deployed.Number, at: r.cluster.Now().UTC(),
 	}
 	after := was.state
-	if arrival.note(&after); reflect.DeepEqual(after, was.state) {
+	arrival.note(&after)
+	if reflect.DeepEqual(after, was.state) {
 		return nil
 	}
 	_, err := syncstate.Update(ctx, r.cluster, r.outcome.Namespace, r.outcome.Release, arrival.note)

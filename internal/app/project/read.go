@@ -63,7 +63,8 @@ func ReadConfined(root, path string) (*Project, error) {
 		return nil, err
 	}
 	defer func() { _ = opened.Close() }()
-	if path = filepath.Clean(path); !filepath.IsLocal(path) {
+	path = filepath.Clean(path)
+	if !filepath.IsLocal(path) {
 		return nil, manifest.Errors{{File: path, Message: "the path must be relative, and stay inside the repository"}}
 	}
 	return read(folder{root: opened}, path)

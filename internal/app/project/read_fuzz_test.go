@@ -35,7 +35,7 @@ func FuzzRead(f *testing.F) {
 		for _, environment := range p.Environments {
 			var before []string
 			for _, r := range environment.Releases {
-				if err := r.ChangeOptions.Validate(); err != nil {
+				if err := r.Validate(); err != nil {
 					t.Errorf("%s: %v", r.Name, err)
 				}
 				if slices.ContainsFunc(r.Needs, func(need string) bool { return !slices.Contains(before, need) }) {

@@ -206,7 +206,8 @@ var mistakes = map[string][]string{
 	"releases:\n a: {files: k8s}\nenvironments:\n x: {after: y}\n y: {after: x}\n z: {after: nowhere}\n w: {soak: 1h}": {
 		"5: after makes a cycle: x -> y -> x", `6: after: there is no environment "nowhere"`, "7: soak needs after",
 	},
-	"releases:\n a: {files: k8s}\nenvironments:\n x:\n  context: a\n  contexts: [a, a]\n  branch: a..b\n  releases:\n   b: {}\n   a: {needs: a}": {
+	"releases:\n a: {files: k8s}\n" +
+		"environments:\n x:\n  context: a\n  contexts: [a, a]\n  branch: a..b\n  releases:\n   b: {}\n   a: {needs: a}": {
 		`5: unknown key "context" in environment x; did you mean "contexts"?`, "6: contexts names a context twice", "7: branch: ",
 		`9: there is no release "b"`, "10: needs makes a cycle: a -> a",
 	},
@@ -254,7 +255,8 @@ func TestAConfinedFileLearnsNothingOfTheMachine(t *testing.T) {
 	}
 	for _, form := range []string{
 		"files: 'https://example.com/a'", "chart: chart, values: 'https://example.com/a'", "chart: bitnami/redis",
-		"chart: chart, setFile: 'a" + strings.Repeat("[65535]", 4) + "=a.yaml'", "chart: chart, set: {'a" + strings.Repeat("[65535]", 4) + "': 1}",
+		"chart: chart, setFile: 'a" + strings.Repeat("[65535]", 4) + "=a.yaml'",
+		"chart: chart, set: {'a" + strings.Repeat("[65535]", 4) + "': 1}",
 	} {
 		putFile(t, filepath.Join(root, FileName), "releases:\n  a: {"+form+"}")
 		if _, err := ReadConfined(root, FileName); err == nil {

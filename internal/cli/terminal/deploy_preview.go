@@ -85,7 +85,8 @@ func PrintPreviewAsMarkdown(s *Stream, d Deployment) {
 	share := max(fairShare(sizes, room), leastShare)
 	for _, o := range outcomes {
 		section := boundedSection(o, share)
-		if room -= len(section); room < 0 {
+		room -= len(section)
+		if room < 0 {
 			break
 		}
 		shown = append(shown, section)

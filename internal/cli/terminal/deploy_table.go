@@ -66,7 +66,8 @@ func (d Deployment) count() string {
 	counts := map[string]int{}
 	for _, o := range d.Outcomes {
 		word := resultWord(o)
-		if counts[word]++; counts[word] == 1 {
+		counts[word]++
+		if counts[word] == 1 {
 			words = append(words, word)
 		}
 	}
