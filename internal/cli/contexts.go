@@ -40,7 +40,8 @@ func (a *app) checkContexts(names ...string) error {
 		default:
 			continue
 		}
-		return op.NewError(op.Invalid, fmt.Sprintf("%s chooses one cluster, but this command must reach context %q; leave the flag out", flag, name))
+		const format = "%s chooses one cluster, but this command must reach context %q; leave the flag out"
+		return op.NewError(op.Invalid, fmt.Sprintf(format, flag, name))
 	}
 	return nil
 }

@@ -14,7 +14,8 @@ func TestListContexts(t *testing.T) {
 	s.addContext("away", away.Config(), "")
 	away.Cut()
 
-	table := `^NAME +staging +away +paris\nold +- +\(cannot be read\) +revision 1 healthy\nweb +` + first[:7] + ` healthy +\(cannot be read\) +-\n`
+	table := `^NAME +staging +away +paris\nold +- +\(cannot be read\) +revision 1 healthy\n` +
+		`web +` + first[:7] + ` healthy +\(cannot be read\) +-\n`
 	s.expect(4, table+"error: context away: .*cannot be reached", "list --contexts staging,away,paris")
 	s.expect(0, "^context staging\n.*web.*\ncontext paris\n.*old", "list --contexts staging,paris -o wide")
 	s.expect(4, "context staging: .*nobody.*context paris: .*nobody", "list --contexts staging,paris --as nobody")

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -35,7 +36,7 @@ type stages struct {
 func newStages(t *testing.T) *stages {
 	t.Parallel()
 	s := &stages{T: t, sandbox: sandboxtest.Shared(t), checkout: t.TempDir(), config: clientcmdapi.NewConfig()}
-	s.server = gitserver.Start(t, gitserver.Options{})
+	s.server = gitserver.Start(t, gitserver.Options{Username: "ci", Password: "token"})
 	relay := s.sandbox.Relay(t)
 	relay.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		next.ServeHTTP(datedWriter{w, time.Duration(s.ahead.Load())}, r)
@@ -44,6 +45,8 @@ func newStages(t *testing.T) *stages {
 	s.addContext("paris", s.sandbox.Config(), s.sandbox.Namespace(t))
 	s.git("init", "--initial-branch=main")
 	s.git("remote", "add", "origin", s.server.URL)
+	// This is how a checkout under GitHub Actions holds its credentials.
+	s.git("config", "http."+s.server.URL+".extraheader", "Authorization: Basic "+base64.StdEncoding.EncodeToString([]byte("ci:token")))
 	return s
 }
 
@@ -126,7 +129,8 @@ func settings(mode string) string {
 
 func TestPromoteFromSyncToSync(t *testing.T) {
 	s := newStages(t)
-	syncStaging := "sync --once --context staging --env staging " + s.server.URL
+	source := strings.Replace(s.server.URL, "://", "://ci:token@", 1)
+	syncStaging := "sync --once --context staging --env staging " + source
 	first := s.commit(map[string]string{"landfall.yaml": twoStages, "web.yaml": settings("one")})
 	s.expect(1, "context staging: release .*/web: it has not been deployed", "promote production")
 	s.expect(0, "", syncStaging)
@@ -144,7 +148,7 @@ func TestPromoteFromSyncToSync(t *testing.T) {
 	s.expectProductionAt(first)
 	s.expect(0, "already at "+first[:7], "promote production")
 
-	s.expect(0, "", "sync --once --context paris --env production "+s.server.URL)
+	s.expect(0, "", "sync --once --context paris --env production "+source)
 	s.expect(0, `NAME +staging +paris\nweb +\S+ held healthy +`+first[:7]+" synced healthy.*! staging: .* is held",
 		"list --contexts staging,paris")
 

@@ -98,7 +98,8 @@ func (f Facts) objections(candidate Candidate, soak time.Duration) []Objection {
 		}
 		began := release.lastInterruption()
 		began.release = key
-		if candidate.Commit != "" && !(candidate.IsDeploy && release.knowsNoCommits()) {
+		digestDecides := candidate.Commit == "" || candidate.IsDeploy && release.knowsNoCommits()
+		if !digestDecides {
 			arrived, found := release.arrivalOf(candidate.Commit)
 			if !found && absent == nil {
 				objection.Reason, absent = release.whyAbsent(), &objection

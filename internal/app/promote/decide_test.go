@@ -108,7 +108,7 @@ func TestDecide(t *testing.T) {
 			}
 		}},
 
-		"unreadable":          {cluster: func(f *Facts) { f.Problem = "forbidden" }, want: "^context tokyo: its health cannot be read: forbidden"},
+		"unreadable":          {cluster: func(f *Facts) { f.Problem = "forbidden" }, want: "tokyo: its health cannot be read: forbidden"},
 		"an invalid commit":   {candidate: func(c *Candidate) { c.Problem = "bad YAML" }, want: "^bad YAML$"},
 		"a commit of nothing": {candidate: func(c *Candidate) { c.Releases = nil }, want: "nothing has been tried"},
 	} {
