@@ -33,7 +33,9 @@ func TestACommandSuspendsASyncedReleaseBeforeItsFirstWrite(t *testing.T) {
 	dryRun.DryRun = true
 	id := manifest.ID{Group: "apps", Kind: "Deployment", Namespace: f.namespace, Name: "web"}
 	edit := op.Edit{Object: id, ChangeOptions: options}
-	patch := func(text string) op.Patch { return op.Patch{Edit: edit, Type: types.MergePatchType, Patch: []byte(text)} }
+	patch := func(text string) op.Patch {
+		return op.Patch{Edit: edit, Type: types.MergePatchType, Patch: []byte(text)}
+	}
 	f.apply(shopFast, configMap("conf", "a: zero"), web)
 	f.keepBySync()
 	relay := f.relay()

@@ -10,6 +10,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -49,6 +50,9 @@ func (d *deletion) plan(ctx context.Context, r *run) (plan.Plan, error) {
 		d.dropsState = r.in.History.State != nil && !isWanted && !errors.Is(stateErr, record.ErrNewer)
 		if stateErr == nil || !d.dropsState {
 			r.suspendOwn(ctx, record.DeleteDescription)
+		}
+		if d.dropsState && err != nil {
+			r.Infof(manifest.ID{}, "%s has no revision, so only its sync state is removed", r.Owner.Name)
 		}
 		d.warnings = r.Warnings()
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -29,7 +30,7 @@ func optionsIn(structure reflect.Value) map[string]reflect.Value {
 // setOption gives an option a value that is not its default.
 func setOption(t *testing.T, option reflect.Value) {
 	values := []any{true, new(false), 7, new(7), new(int64(7)), "text", Duration("7s"), []string{"text"}, map[string]string{"A.b": "true"}}
-	values = append(values, []health.Rule{{Kind: "A.b", Healthy: "true"}}, []rollout.Check{{HTTP: "http://web/"}}, &plan.Sync{})
+	values = append(values, []health.Rule{{Kind: "A.b", Healthy: "true"}}, []rollout.Check{{HTTP: "http://web/"}}, &plan.Sync{}, []manifest.ID{{Name: "a"}})
 	for _, value := range values {
 		if reflect.TypeOf(value) == option.Type() {
 			option.Set(reflect.ValueOf(value))
