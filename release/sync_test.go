@@ -1,6 +1,7 @@
 package release_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -217,6 +218,34 @@ func TestASyncGoesOnAfterAKillAtAnyWrite(t *testing.T) {
 				f.wantGone("cm/extra")
 			})
 		}
+	}
+}
+
+func TestASyncWaitsForTheHookOfARunThatWasCutOff(t *testing.T) {
+	t.Parallel()
+	for next, phrase := range map[string]string{"a: one": "waiting for it, and not starting another", "a: two": "waiting for it to end"} {
+		t.Run(next, func(t *testing.T) {
+			f := newFixture(t)
+			migrate := hookPod("landfall.dev/hook: before", "migrate")
+			ctx, cutOff := context.WithCancel(t.Context())
+			defer cutOff()
+			options := yieldingAt("pod/migrate", syncOptions("a: one"), cutOff)
+			if _, err := engine.Run(ctx, f.cluster, engine.Apply(f.objects(goodConf, migrate)), options); !errors.Is(err, context.Canceled) {
+				t.Fatalf("got %v", err)
+			}
+			running, hooks := f.get("pod/migrate").GetUID(), f.runHooks()
+			options = syncOptions(next)
+			options.Progress = func(event rollout.Event) {
+				if strings.Contains(event.Message, phrase) && f.get("pod/migrate").GetUID() == running {
+					f.endPod("migrate", corev1.PodSucceeded)
+					running = ""
+				}
+			}
+			sandboxtest.Must(f.runSync(options, configMap("conf", next), migrate))(t)
+			if started := hooks.set(func() {}); running != "" || (len(started) == 0) != (next == "a: one") {
+				t.Errorf("it started %v, and did not wait for %q", started, running)
+			}
+		})
 	}
 }
 

@@ -71,7 +71,7 @@ func checkOptionsArrive[Request, Library any](t *testing.T, convert func(Request
 }
 
 func TestEveryOptionReachesTheLibrary(t *testing.T) {
-	checkOptionsArrive(t, func(r Apply) (plan.Options, error) { return r.engineOptions(nil) }, "Objects", "Chart", "Checkpoints")
+	checkOptionsArrive(t, func(r Apply) (plan.Options, error) { return r.engineOptions(nil) }, "Objects", "Chart", "Decrypted", "Checkpoints")
 	checkOptionsArrive(t, func(r Delete) (plan.Options, error) { return r.forEngine(nil) })
 	checkOptionsArrive(t, func(e Edit) (rollout.Options, error) { return e.library(nil) }, "Object", "Checkpoints")
 	checkOptionsArrive(t, func(r Drain) (drain.Options, error) { return r.library(nil) }, "Nodes")
