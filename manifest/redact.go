@@ -93,8 +93,9 @@ func (r *Redactor) Add(secret *unstructured.Unstructured) {
 }
 
 // Text returns text with Redacted in place of every known value: plain, in base64 or hexadecimal, escaped for Go,
-// JSON or a URL, or as Go prints bytes. Each line of a value, the password of a URL in it, and each setting of a file
-// such as KEY=value, counts by itself too. A value of under six bytes is removed only where it stands as a whole word.
+// JSON or a URL, as YAML quotes and folds it, or as Go prints bytes. Each line of a value, the password of a URL in it,
+// and each setting of a file such as KEY=value, counts by itself too. A value of under six bytes is removed only where
+// it stands as a whole word.
 func (r *Redactor) Text(text string) string {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
@@ -199,6 +200,9 @@ func (r *Redactor) addLines(value string) {
 
 func (r *Redactor) addEscaped(text string) {
 	r.index.add(text)
+	if strings.Contains(text, "'") {
+		r.index.add(strings.ReplaceAll(text, "'", "''")) // in YAML's single quotes
+	}
 	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) }) {
 		return
 	}

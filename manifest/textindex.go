@@ -63,25 +63,40 @@ func (x *textIndex) replace(text, marker string) string {
 		return text
 	}
 	var out strings.Builder
-	done, markerEnd := 0, 0
-	for i := range len(text) {
-		if strings.HasPrefix(text[i:], marker) {
-			markerEnd = i + len(marker)
-		}
-		end := i + max(x.matchWord(text, i), x.matchLong(text[i:]))
-		if end == i || end <= markerEnd {
-			continue
-		}
-		if i > done || out.Len() == 0 {
-			out.WriteString(text[done:i])
+	done := 0
+	for _, match := range x.withFolded(x.find(text, marker), text, marker) {
+		if match.start > done || out.Len() == 0 {
+			out.WriteString(text[done:match.start])
 			out.WriteString(marker)
 		}
-		done = max(done, end)
+		done = max(done, match.end)
 	}
 	if done == 0 {
 		return text
 	}
 	return out.String() + text[done:]
+}
+
+// span is a part of a text, by its offsets.
+type span struct{ start, end int }
+
+// find returns the runs of matches in order, but for those within a marker.
+func (x *textIndex) find(text, marker string) (matches []span) {
+	markerEnd := 0
+	for i := range len(text) {
+		if strings.HasPrefix(text[i:], marker) {
+			markerEnd = i + len(marker)
+		}
+		end := i + max(x.matchWord(text, i), x.matchLong(text[i:]))
+		switch last := len(matches) - 1; {
+		case end == i || end <= markerEnd:
+		case last >= 0 && i <= matches[last].end:
+			matches[last].end = max(matches[last].end, end)
+		default:
+			matches = append(matches, span{i, end})
+		}
+	}
+	return matches
 }
 
 // matchWord returns the length of the longest short pattern that stands alone at text[i:], or 0.
