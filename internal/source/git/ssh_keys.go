@@ -56,7 +56,7 @@ func readSSHSettings(address *url.URL, auth endpoint.Auth) sshSettings {
 	}
 	host := strings.ReplaceAll(cmp.Or(get("HostName"), "%h"), "%h", address.Hostname())
 	settings.user = cmp.Or(address.User.Username(), get("User"), "git")
-	settings.hostPort = net.JoinHostPort(host, cmp.Or(address.Port(), get("Port"), "22"))
+	settings.hostPort = net.JoinHostPort(strings.ToLower(host), cmp.Or(address.Port(), get("Port"), "22"))
 	return settings
 }
 
@@ -93,8 +93,17 @@ func checkHostKeys(config *ssh.ClientConfig, settings sshSettings) error {
 		return fmt.Errorf("cannot read the known hosts: %w", err)
 	}
 	config.HostKeyAlgorithms = known.HostKeyAlgorithms(settings.hostPort)
+	// OpenSSH also takes a key that is known for the host without a port. If the port has another, the host is not known.
+	name, _, _ := net.SplitHostPort(settings.hostPort)
+	withoutPort := net.JoinHostPort(name, "22")
+	if preferred := known.HostKeyAlgorithms(withoutPort); len(config.HostKeyAlgorithms) == 0 && len(preferred) > 0 {
+		config.HostKeyAlgorithms = slices.Concat(preferred, ssh.SupportedAlgorithms().HostKeys)
+	}
 	config.HostKeyCallback = func(hostPort string, remote net.Addr, key ssh.PublicKey) error {
 		err := known.HostKeyCallback()(hostPort, remote, key)
+		if knownhosts.IsHostUnknown(err) && known.HostKeyCallback()(withoutPort, remote, key) == nil {
+			return nil
+		}
 		host, files := knownhosts.Normalize(hostPort), cmp.Or(strings.Join(settings.knownHosts, " or "), "a known hosts file")
 		shown := key.Type() + " " + ssh.FingerprintSHA256(key)
 		switch {
