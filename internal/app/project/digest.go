@@ -101,8 +101,12 @@ func (d *digester) admit(_ string, size int64) error {
 	return nil
 }
 
+func (d *digester) addHeader(name string, size int64) {
+	_, _ = fmt.Fprintf(d.hash, "%q %d\n", name, size)
+}
+
 func (d *digester) addContent(name string, data []byte) {
-	_, _ = fmt.Fprintf(d.hash, "%q %d\n", name, len(data))
+	d.addHeader(name, int64(len(data)))
 	_, _ = d.hash.Write(data)
 }
 
@@ -123,9 +127,8 @@ func (d *digester) addFile(name, path string) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	data := make([]byte, info.Size())
-	_, err = io.ReadFull(file, data)
-	d.addContent(name, data)
+	d.addHeader(name, info.Size())
+	_, err = io.CopyN(d.hash, file, info.Size())
 	return err
 }
 

@@ -28,6 +28,8 @@ type Loader struct {
 	// Logins are for remote charts, by host in lower case, with the port if the chart's address has one. An input that has
 	// a Root gets no other credentials.
 	Logins map[string]Login
+	// Share bounds the memory of this load together with others. It may be nil, and serves one load.
+	Share *filescope.Share
 	// Warn is told of what is legal but suspect in manifests, such as a repeated key. It may be nil.
 	Warn func(*manifest.Error)
 	// Stdin is what the path "-" reads. It is os.Stdin if nil.
@@ -62,6 +64,7 @@ func (l loading) run(ctx context.Context) (loaded op.Input, err error) {
 		return op.Input{}, err
 	}
 	defer l.place.Close()
+	l.place.DrawOn(ctx, l.Share)
 	if l.Charts == nil {
 		l.Charts = sharedPool
 	}
@@ -77,6 +80,10 @@ func (l loading) run(ctx context.Context) (loaded op.Input, err error) {
 	helmvalues.ConcealIn(l.warnings, loaded.Decrypted)
 	for i := 0; l.Warn != nil && i < len(l.warnings); i++ {
 		l.Warn(l.warnings[i])
+	}
+	if err != nil && l.Share != nil && ctx.Err() != nil {
+		// A reader may have taken the end of its wait for a mistake in a file.
+		return op.Input{}, context.Cause(ctx)
 	}
 	if err != nil {
 		helmvalues.ConcealIn(err, loaded.Decrypted)

@@ -69,6 +69,7 @@ func TestRepositoryReachesNothingOfOurs(t *testing.T) {
 		"a URL":                {files(server.URL), nil, "fetches no URL"},
 		"standard input":       {files("-"), nil, "no such file"},
 		"a submodule":          {recursive, inputFiles{"m/a.yaml": configMapNamed("a"), "m/b": "-> b"}, "m/b: too many"},
+		"a linked folder":      {recursive, inputFiles{"m/a.yaml": configMapNamed("a"), "m/b": "-> ../c"}, "m/b: it is a link to a folder"},
 		"one in a base":        {k, inputFiles{"k/kustomization.yaml": "-> kustomization.yaml"}, "k/kustomization.yaml: too many"},
 		"a mistake":            {files("m"), inputFiles{"m/a.yaml": "kind: a"}, "m/a.yaml:1: "},
 		"a large file":         {files("a.yaml"), inputFiles{"a.yaml": strings.Repeat("#", 33<<20)}, limit},

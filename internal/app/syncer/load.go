@@ -7,13 +7,14 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/app/project"
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/internal/source/sops"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
 // loadInput gives way like a run, since a chart's registry may be slow to answer.
-func (l *loop) loadInput(t *task) (op.Input, error) {
+func (l *loop) loadInput(t *task, share *filescope.Share) (op.Input, error) {
 	ctx, cancel := context.WithTimeout(l.term, pollLimit)
 	defer cancel()
 	go func() {
@@ -23,7 +24,7 @@ func (l *loop) loadInput(t *task) (op.Input, error) {
 		case <-ctx.Done():
 		}
 	}()
-	loader := project.Loader{Keys: l.options.Keys, Charts: l.options.Charts, Logins: l.options.Logins}
+	loader := project.Loader{Keys: l.options.Keys, Charts: l.options.Charts, Logins: l.options.Logins, Share: share}
 	loader.Warn = func(warning *manifest.Error) {
 		l.tellOf(t.key, Event{Type: EventWarning, Message: explain(t.snapshot.tree, warning).Error()})
 	}

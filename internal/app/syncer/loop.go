@@ -9,6 +9,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/app/notify"
 	"github.com/landfall-dev/landfall/internal/app/syncer/repair"
+	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
@@ -33,6 +34,7 @@ type loop struct {
 	wanted []*entry
 	source sourceState
 	load   load
+	inputs *filescope.Budget
 	// nextPass is when a wait ends, or zero.
 	nextPass              time.Time
 	isStopping, isSettled bool
@@ -49,7 +51,7 @@ type loop struct {
 }
 
 func newLoop(s *Syncer, once bool) *loop {
-	l := &loop{Syncer: s, once: once, scopes: map[string]*scope{}, entries: map[key]*entry{}}
+	l := &loop{Syncer: s, once: once, scopes: map[string]*scope{}, entries: map[key]*entry{}, inputs: filescope.NewBudget()}
 	l.posted = make(chan struct{}, 1)
 	return l
 }

@@ -70,7 +70,9 @@ func (l *loop) apply(t *task) ending {
 }
 
 func (l *loop) loadAndRun(t *task, earlier syncstate.Attempt) (*rollout.Result, error) {
-	input, err := l.loadInput(t)
+	share := l.inputs.Share()
+	defer share.Return()
+	input, err := l.loadInput(t, share)
 	if err != nil {
 		return nil, err
 	}

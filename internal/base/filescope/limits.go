@@ -1,6 +1,7 @@
 package filescope
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -30,10 +31,13 @@ var (
 
 // Count holds a confined scope to its limit on size. [Scope.Open] calls it, and so must whoever unpacks an archive.
 func (s *Scope) Count(size int64) error {
-	if s.root != nil && s.bytes.Add(min(size, MostBytes)+entryBytes) > MostBytes {
+	if s.root == nil {
+		return nil
+	}
+	if s.bytes.Add(min(size, MostBytes)+entryBytes) > MostBytes {
 		return errSize
 	}
-	return nil
+	return s.makeRoom(0)
 }
 
 // Weigh holds a confined scope to its limit on YAML and JSON. Call it before the text is parsed.
@@ -51,6 +55,9 @@ func (s *Scope) WeighStrictly(text string) (err error) {
 	}
 	weight := int64(len(text) + valueBytes*valuecount.YAML(text))
 	if s.weight.Load()+weight <= mostWeight && strings.Contains(text, "&") && strings.Contains(text, "*") {
+		if err := s.makeRoom(weight); err != nil {
+			return err
+		}
 		var added int64
 		added, err = weightOfAliases(text)
 		weight += added
@@ -58,7 +65,7 @@ func (s *Scope) WeighStrictly(text string) (err error) {
 	if s.weight.Add(weight) > mostWeight {
 		return errWeight
 	}
-	return err
+	return cmp.Or(s.makeRoom(0), err)
 }
 
 // weightOfAliases parses each document by itself, as the readers do, so that a broken one cannot hide those after it.

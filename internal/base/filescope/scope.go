@@ -26,6 +26,9 @@ type Scope struct {
 	// root is set in a confined scope, whose paths are relative to it. So are those in its errors.
 	root          *os.Root
 	bytes, weight atomic.Int64
+	// share and reserve are set by DrawOn.
+	share   *Share
+	reserve func() error
 }
 
 // Confined returns a scope for a folder whose content is not trusted. The caller closes it.
@@ -39,6 +42,7 @@ func Confined(folder string) (*Scope, error) {
 
 // Close lets go of a confined scope's folder.
 func (s *Scope) Close() {
+	s.share.keep(s.size())
 	if s.root != nil {
 		_ = s.root.Close()
 	}
@@ -156,15 +160,27 @@ func (s *Scope) ReadDir(path string) ([]fs.DirEntry, error) {
 var largeFiles = []string{".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".zip", ".gz", ".tgz", ".tar", ".jar", ".bin"}
 
 // CheckNotHidden is for an entry that a recursive walk passes over. In a confined scope, a link to itself stands for what
-// could not be fetched, such as a submodule. To pass over its manifests would have their objects pruned.
+// could not be fetched, such as a submodule. To pass over its manifests, or those of a linked folder that the walk does not
+// come to by itself, would have their objects pruned.
 func (s *Scope) CheckNotHidden(path string, entry fs.DirEntry) error {
 	if s.root == nil || entry.Type() != fs.ModeSymlink || slices.Contains(largeFiles, filepath.Ext(path)) {
 		return nil
 	}
-	if _, err := s.Stat(path); errors.Is(err, syscall.ELOOP) {
+	info, err := s.Stat(path)
+	if errors.Is(err, syscall.ELOOP) || errors.Is(err, ErrOutside) {
 		return err
 	}
+	if err == nil && info.IsDir() && !s.staysInItsFolder(path) {
+		return at(path, errors.New("it is a link to a folder, which recursive does not follow; remove it, and name that folder in files"))
+	}
 	return nil
+}
+
+func (s *Scope) staysInItsFolder(link string) bool {
+	folder, folderErr := s.Resolve(filepath.Dir(link))
+	target, targetErr := s.Resolve(link)
+	relative, err := filepath.Rel(folder, target)
+	return errors.Join(folderErr, targetErr, err) == nil && filepath.IsLocal(relative)
 }
 
 // Resolve returns a path without links. It is absolute, unless the scope is confined.

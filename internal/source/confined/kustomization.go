@@ -19,7 +19,16 @@ func (p *Pool) Build(ctx context.Context, owner string, scope *filescope.Scope, 
 	if len(sources.Refusals) > 0 {
 		return nil, sources.Refusals
 	}
-	files := &fileServer{scope: scope}
+	// To wait for room during the build would keep the pool from those who have it, and count as the build's time.
+	if err := scope.Reserve(); err != nil {
+		return nil, err
+	}
+	files := &fileServer{scope: scope, named: map[string]bool{}}
+	for _, path := range sources.Files {
+		if resolved, err := scope.Resolve(path); err == nil {
+			files.named[resolved] = true
+		}
+	}
 	r, err := p.run(ctx, owner, &reader{files: files}, order{Build: &buildOrder{Dir: dir, HasSchema: sources.HasSchema}})
 	// Kustomize passes over some errors, and rewords the rest.
 	if files.refusal != nil {
@@ -37,6 +46,8 @@ func (p *Pool) Build(ctx context.Context, owner string, scope *filescope.Scope, 
 // fileServer answers a child's questions about files.
 type fileServer struct {
 	scope *filescope.Scope
+	// named are the files that the release's digest covers, without links. A change to any other would never be deployed.
+	named map[string]bool
 	// refusal is the first file that is there, and cannot be used.
 	refusal *manifest.Error
 }
@@ -79,6 +90,9 @@ func (s *fileServer) refuse(path string, err error) error {
 }
 
 func (s *fileServer) read(path string) (string, error) {
+	if resolved, err := s.scope.Resolve(path); err == nil && !s.named[resolved] {
+		return "", errors.New("a sync cannot tell when it changes, since its path is encrypted or patched in; write the path in plain text")
+	}
 	file, err := s.scope.Open(path)
 	if err != nil {
 		return "", err

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
+	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/internal/base/textfile"
@@ -72,8 +73,9 @@ func (s *scanner) visitFolder(dir, owner string) {
 			continue
 		}
 		s.Files = append(s.Files, path)
+		// Kustomize's own Unmarshal would refuse the key that SOPS adds to an encrypted file.
 		var k types.Kustomization
-		if isNew && k.Unmarshal(s.read(path)) == nil {
+		if isNew && kubeyaml.Unmarshal(s.read(path), &k) == nil {
 			k.FixKustomization()
 			s.visitKustomization(&k, path, owner)
 		}
@@ -197,9 +199,10 @@ func (s *scanner) visitConfig(text []byte, owner string) {
 		if node.Value == "" || s.scope.Count(0) != nil {
 			return
 		}
-		path := beside(owner, withoutKey(node.Value))
-		if info, err := s.scope.Stat(path); err == nil && info.Mode().IsRegular() {
-			s.Files = append(s.Files, path)
+		for _, path := range slices.Compact([]string{beside(owner, withoutKey(node.Value)), beside(owner, node.Value)}) {
+			if info, err := s.scope.Stat(path); err == nil && info.Mode().IsRegular() {
+				s.Files = append(s.Files, path)
+			}
 		}
 	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {

@@ -26,6 +26,8 @@ done
 for name in objects.yaml objects-next.yaml patch.yaml; do
 	encrypt $name $name --encrypted-regex '^(data|stringData)$'
 done
+encrypt kustomization.yaml kustomization-literals.yaml --encrypted-regex '^literals$'
+encrypt kustomization.yaml kustomization-whole.yaml
 encrypt objects.yaml objects.bin --input-type binary --output-type binary
 encrypt comments.yaml unencrypted-regex.yaml --unencrypted-regex '^open$'
 encrypt comments.yaml encrypted-suffix.yaml --encrypted-suffix sed

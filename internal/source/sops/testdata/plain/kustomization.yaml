@@ -1,0 +1,4 @@
+resources: [a.yaml]
+secretGenerator:
+  - name: db
+    literals: [password=of-a-literal]
