@@ -9,15 +9,11 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
-
-	"github.com/landfall-dev/landfall/internal/base/spelling"
 )
 
 // Validate checks objects without a cluster: their kinds and API versions, and the names and types of their fields.
@@ -213,22 +209,6 @@ func (v *validator) checkStruct(value any, goType reflect.Type) {
 	}
 }
 
-func fieldHint(key string, known map[string]reflect.Type) string {
-	if name := spelling.Closest(key, sortedKeys(known)); name != "" {
-		return fmt.Sprintf("; did you mean %q?", name)
-	}
-	for _, name := range sortedKeys(known) {
-		inner := known[name]
-		if inner.Kind() == reflect.Pointer {
-			inner = inner.Elem()
-		}
-		if inner.Kind() == reflect.Struct && name != "status" && fieldsOf(inner)[key] != nil {
-			return fmt.Sprintf("; does it belong under %q?", name)
-		}
-	}
-	return ""
-}
-
 // checkEncoded lets a type with its own JSON form judge the value. Its error is not shown: it may quote the value.
 func (v *validator) checkEncoded(value any, goType reflect.Type) {
 	data, err := json.Marshal(value)
@@ -247,31 +227,4 @@ func (v *validator) checkEncoded(value any, goType reflect.Type) {
 		want = "a time such as 2025-01-31T12:00:00.000000Z"
 	}
 	v.report(v.at, "", "must be "+want)
-}
-
-var fieldCache sync.Map // reflect.Type to the result of fieldsOf
-
-// fieldsOf returns the types of a struct's fields by JSON name, or nil if the struct has its own JSON form.
-func fieldsOf(goType reflect.Type) map[string]reflect.Type {
-	if cached, ok := fieldCache.Load(goType); ok {
-		return cached.(map[string]reflect.Type)
-	}
-	var fields map[string]reflect.Type
-	if !reflect.PointerTo(goType).Implements(reflect.TypeFor[json.Unmarshaler]()) {
-		fields = map[string]reflect.Type{}
-		addFields(fields, goType)
-	}
-	fieldCache.Store(goType, fields)
-	return fields
-}
-
-func addFields(fields map[string]reflect.Type, goType reflect.Type) {
-	for field := range goType.Fields() {
-		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
-		case name == "" && field.Anonymous && field.Type.Kind() == reflect.Struct:
-			addFields(fields, field.Type)
-		case name != "-" && field.IsExported():
-			fields[cmp.Or(name, field.Name)] = field.Type
-		}
-	}
 }
