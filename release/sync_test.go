@@ -80,7 +80,8 @@ func TestAStatefulSetThatIsStuckOnAnAbandonedInputGoesForward(t *testing.T) {
 	f.wantYield(yieldingAt("statefulset/db", syncOptions("stuck"), exists), workload("StatefulSet", "db", 1, "lab/app:v1", neverReady))
 	options := syncOptions("next")
 	options.Policy.Patience = rollout.DefaultTimeout
-	if result := sandboxtest.Must(f.runSync(options, workload("StatefulSet", "db", 1, "lab/app:v1", "")))(t); result.Verdict != rollout.Healthy {
+	result := sandboxtest.Must(f.runSync(options, workload("StatefulSet", "db", 1, "lab/app:v1", "")))(t)
+	if result.Verdict != rollout.Healthy {
 		t.Errorf("the next input is %s: %+v", result.Verdict, result.Problems)
 	}
 }
@@ -103,7 +104,9 @@ func TestARunThatGivesWayFollowsItsHookToTheEnd(t *testing.T) {
 	options = syncOptions("next")
 	options.Hooks = true
 	result := sandboxtest.Must(f.runSync(options, input...))(t)
-	f.wantActions(result.Objects, actions{"configmap/conf": configured, "configmap/script": created, "pod/first": unchanged, "pod/second": created})
+	f.wantActions(result.Objects, actions{
+		"configmap/conf": configured, "configmap/script": created, "pod/first": unchanged, "pod/second": created,
+	})
 	f.wantStarted(hooks, "second")
 	f.wantHistory("1 healthy", "3 healthy")
 }
@@ -179,7 +182,9 @@ func TestRetriesTakeThePlaceOfEarlierTries(t *testing.T) {
 func TestASyncGoesOnAfterAKillAtAnyWrite(t *testing.T) {
 	sandboxtest.Slow(t)
 	t.Parallel()
-	bad := []string{badConf, configMap("extra", "a: b"), hookPod("landfall.dev/hook: after", "late"), hookPod("landfall.dev/hook: before", "migrate")}
+	bad := []string{
+		badConf, configMap("extra", "a: b"), hookPod("landfall.dev/hook: after", "late"), hookPod("landfall.dev/hook: before", "migrate"),
+	}
 	// The run saves itself five times and writes three objects. Its rollback saves itself twice, and writes and prunes one.
 	const writes = 12
 	for at := 1; at <= writes; at++ {

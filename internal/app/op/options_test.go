@@ -30,7 +30,8 @@ func optionsIn(structure reflect.Value) map[string]reflect.Value {
 // setOption gives an option a value that is not its default.
 func setOption(t *testing.T, option reflect.Value) {
 	values := []any{true, new(false), 7, new(7), new(int64(7)), "text", Duration("7s"), []string{"text"}, map[string]string{"A.b": "true"}}
-	values = append(values, []health.Rule{{Kind: "A.b", Healthy: "true"}}, []rollout.Check{{HTTP: "http://web/"}}, &plan.Sync{}, []manifest.ID{{Name: "a"}})
+	values = append(values, []health.Rule{{Kind: "A.b", Healthy: "true"}}, []rollout.Check{{HTTP: "http://web/"}})
+	values = append(values, &plan.Sync{}, []manifest.ID{{Name: "a"}})
 	for _, value := range values {
 		if reflect.TypeOf(value) == option.Type() {
 			option.Set(reflect.ValueOf(value))

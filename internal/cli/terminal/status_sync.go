@@ -54,7 +54,7 @@ func syncDriftLines(s *Stream, g *graph.Graph) []string {
 func listNotes(info graph.Info, now time.Time) []string {
 	notes := phrase.SyncNotes(info, now)
 	isExplained := info.Sync != nil && info.Sync.Dropped == "" && info.Sync.Attempt != nil && info.Sync.Attempt.Cause != ""
-	if failure := info.LastFailure; failure != nil && !(isExplained && failure.Commit == info.Sync.Attempt.Commit) {
+	if failure := info.LastFailure; failure != nil && (!isExplained || failure.Commit != info.Sync.Attempt.Commit) {
 		notes = append(notes, phrase.Failure(failure))
 	}
 	if info.Sync != nil {

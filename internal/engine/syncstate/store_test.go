@@ -38,8 +38,10 @@ func TestFormat1StillOpens(t *testing.T) {
 	sync := Sync{Name: "main", Namespace: "ops", URL: "https://git.example.com/shop.git", Ref: "main", Path: "deploy"}
 	want := State{
 		Release: "shop", Namespace: namespace, Sync: &sync, Environment: "staging", Failures: 3, Dropped: "ccc", NoRepair: true,
-		Applied:    &Applied{Input: Input{"sha256:1", "aaa"}, Content: "sha256:2", At: at},
-		Attempt:    &Attempt{Input: Input{"sha256:3", "bbb"}, Phase: Retrying, Cause: "no image", Since: at, Tries: 2, NextTry: at, MayPrune: true},
+		Applied: &Applied{Input: Input{"sha256:1", "aaa"}, Content: "sha256:2", At: at},
+		Attempt: &Attempt{
+			Input: Input{"sha256:3", "bbb"}, Phase: Retrying, Cause: "no image", Since: at, Tries: 2, NextTry: at, MayPrune: true,
+		},
 		Suspension: &Suspension{By: "alice", Reason: "incident", At: at},
 		Drift: []Drift{{
 			Object: manifest.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"},
@@ -49,7 +51,8 @@ func TestFormat1StillOpens(t *testing.T) {
 	}
 	history := sandboxtest.Must(record.ReadHistory(t.Context(), cluster, namespace, "shop"))(t)
 	got := sandboxtest.Must(List(t.Context(), cluster, namespace))(t)
-	got = append(got, sandboxtest.Must(Get(t.Context(), cluster, namespace, "shop"))(t), sandboxtest.Must(From(namespace, "shop", history.State))(t))
+	got = append(got, sandboxtest.Must(Get(t.Context(), cluster, namespace, "shop"))(t))
+	got = append(got, sandboxtest.Must(From(namespace, "shop", history.State))(t))
 	if diff := cmp.Diff([]State{want, want, want}, got); diff != "" || len(history.Heads) > 0 {
 		t.Errorf("the record has the heads %v, and the state is (-want +got):\n%s", history.Heads, diff)
 	}
