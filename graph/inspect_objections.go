@@ -84,6 +84,18 @@ func (d *drawing) doubtAbout(n *node) string {
 	snapshot := d.view.on(judged).Snapshot(n.object)
 	lacksPods := func(s health.Snapshot) bool { return s.PodsUnknown }
 	kept, _ := d.inventory.keptRules.forKind(kind)
+	switch {
+	case lacksPods(snapshot) || slices.ContainsFunc(snapshot.Children, lacksPods) || d.cannotListPodsOf(n):
+		return fmt.Sprintf("the pods of %s cannot be listed %s", name, where(n.Namespace))
+	case kept.err != nil:
+		return fmt.Sprintf("the health rule for %s does not compile", name)
+	}
+	return n.doubtAboutStatus()
+}
+
+// doubtAboutStatus finds a status that does not describe the object's current spec.
+func (n *node) doubtAboutStatus() string {
+	name, kind := n.ID.Short(), n.ID.GroupKind()
 	content, _ := n.object.(*unstructured.Unstructured)
 	count := func(field string) int64 {
 		if content == nil {
@@ -94,13 +106,8 @@ func (d *drawing) doubtAbout(n *node) string {
 	}
 	// Without a rule, the judge of custom resources knows which operators keep observedGeneration up.
 	observed := count("observedGeneration")
-	isBehind := observed > 0 && observed < n.object.GetGeneration() && (n.hasRule || !health.IsCustom(kind))
 	switch {
-	case lacksPods(snapshot) || slices.ContainsFunc(snapshot.Children, lacksPods) || d.cannotListPodsOf(n):
-		return fmt.Sprintf("the pods of %s cannot be listed %s", name, where(n.Namespace))
-	case kept.err != nil:
-		return fmt.Sprintf("the health rule for %s does not compile", name)
-	case isBehind:
+	case observed > 0 && observed < n.object.GetGeneration() && (n.hasRule || !health.IsCustom(kind)):
 		return fmt.Sprintf("the status of %s is stale: it describes generation %d of %d", name, observed, n.object.GetGeneration())
 	case kind == kinds.Deployment && n.Health == health.Suspended:
 		return name + " is paused, so its pods need not be those of its template"

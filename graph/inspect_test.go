@@ -69,6 +69,31 @@ func TestInspectObjectsToDriftThatChangesWhatRuns(t *testing.T) {
 	f.objects(`^configmap/conf is not healthy \(missing\): does not exist$`)
 }
 
+func TestInspectObjectsToAPausedDeployment(t *testing.T) {
+	f := newFixture(t)
+	f.sandbox.NeedKubelet(t)
+	f.apply("shop", strings.Replace(inspected, "replicas: 1", "replicas: 0, paused: true", 1))
+	sandboxtest.Eventually(t, "the objection", func() bool {
+		return strings.HasPrefix(f.inspect(f.cluster).Objection, "deployment/web is paused")
+	})
+}
+
+func TestARunThatChangesNothingKeepsTheTimeOfTheVerdict(t *testing.T) {
+	f := newFixture(t)
+	f.apply("shop", configMap("conf"))
+	deployed := f.inspect(f.cluster).Updated
+	sandboxtest.Eventually(f, "the next second", func() bool { return f.cluster.Now().Unix() > deployed.Unix() })
+	// A new limit is noted in the record, as the end of a Job with a TTL is.
+	objects, err := manifest.Parse("test", []byte(configMap("conf")))
+	f.must(err)
+	result, err := release.Apply(t.Context(), f.cluster, objects, release.Options{Name: "shop", History: 7})
+	f.must(err)
+	f.same("revision", result.Revision, 1)
+	amended := f.inspect(f.cluster)
+	f.same("status", amended.Status, "healthy")
+	f.same("time", amended.Updated, deployed)
+}
+
 const inspected = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 1, selector: {matchLabels: {app: web}},
   template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: "lab/app:v1"}]}}}}`
 

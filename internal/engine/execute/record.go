@@ -144,7 +144,7 @@ func (e *Executor) amendLatest(ctx context.Context, planned plan.Revision, statu
 		e.latest, e.kept = latest, heads
 		return nil
 	}
-	if err := e.WhileLocked(ctx, func(ctx context.Context) error { return record.Save(ctx, e.Cluster, &amended) }); err != nil {
+	if err := e.WhileLocked(ctx, func(ctx context.Context) error { return record.Amend(ctx, e.Cluster, &amended) }); err != nil {
 		return err
 	}
 	e.latest = &amended

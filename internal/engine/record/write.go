@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -21,11 +22,20 @@ import (
 // Save stores a new revision, or replaces one that was loaded or saved before. The parts of each save have names
 // of their own and the head is one write, so a save that is cut short leaves the earlier one whole.
 func Save(ctx context.Context, cluster *kube.Cluster, revision *Revision) error {
+	return saveAt(ctx, cluster, revision, cluster.Now())
+}
+
+// Amend is Save for a revision whose run ended earlier. It keeps that time, which a soak counts from.
+func Amend(ctx context.Context, cluster *kube.Cluster, revision *Revision) error {
+	return saveAt(ctx, cluster, revision, revision.Updated)
+}
+
+func saveAt(ctx context.Context, cluster *kube.Cluster, revision *Revision, updated time.Time) error {
 	head := revision.Head
 	head.save = strings.ToLower(rand.Text()[:8])
 	head.format = revision.leastFormat()
 	head.parts = map[string]int{}
-	head.Updated = cluster.Now()
+	head.Updated = updated
 	head.ObjectCount = len(revision.Objects)
 	head.hasDecrypted = len(revision.Decrypted) > 0
 	if err := save(ctx, cluster, revision, head); err != nil {
