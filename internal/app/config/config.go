@@ -107,7 +107,11 @@ func Parse(path string, data []byte, stdout sink.Sink) (*Config, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, manifest.Errors{listfile.SyntaxError(path, err)}
+			failure := listfile.SyntaxError(path, err)
+			if advice := listfile.PastingAdvice(string(data)); advice != "" {
+				failure.Message += "; " + advice
+			}
+			return nil, manifest.Errors{failure}
 		}
 		switch root := document.Content[0]; {
 		case !r.Admit(root):

@@ -136,8 +136,8 @@ func (r *reader) document(data []byte) (*yaml.Node, *manifest.Error) {
 
 func (r *reader) syntaxError(err error) *manifest.Error {
 	failure := listfile.SyntaxError(r.Path, err)
-	if strings.Contains(r.source, "\n\t") {
-		failure.Message += "; indent with spaces, and not with tabs"
+	if advice := listfile.PastingAdvice(r.source); advice != "" {
+		failure.Message += "; " + advice
 	} else if strings.Contains(r.source, "{{") {
 		failure.Message += "; landfall.yaml has no template language"
 	}

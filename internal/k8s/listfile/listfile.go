@@ -113,7 +113,7 @@ func (r *reader) readDocument(root *yaml.Node, each func(*Item)) {
 
 func (r *reader) readItem(node *yaml.Node, each func(*Item)) {
 	if node.Kind != yaml.MappingNode {
-		advice := strings.TrimSuffix("; "+pastingAdvice(node.Value), "; ")
+		advice := strings.TrimSuffix("; "+PastingAdvice(node.Value), "; ")
 		r.fail(node, "a %s must be a map with %s%s", r.form.Noun, r.form.Needs, advice)
 		return
 	}

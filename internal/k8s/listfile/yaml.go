@@ -42,8 +42,8 @@ var pastedText = []struct {
 	{regexp.MustCompile(`:\x{a0}`), "replace the no-break space (U+00A0) with a plain one"},
 }
 
-// pastingAdvice returns "" if the text shows no sign of that.
-func pastingAdvice(text string) string {
+// PastingAdvice says how to mend text that was pasted from a web page or an editor. It returns "" if there is no sign of that.
+func PastingAdvice(text string) string {
 	for _, sign := range pastedText {
 		if sign.pattern.MatchString(text) {
 			return sign.advice
@@ -65,7 +65,7 @@ func SyntaxError(name string, err error) *manifest.Error {
 func advisedSyntaxError(name, text string, err error) *manifest.Error {
 	inputErr := SyntaxError(name, err)
 	const quote = `a value that has ": " in it, or starts with a quote, ! or *, must be quoted or follow "|"`
-	inputErr.Message += "; " + cmp.Or(pastingAdvice(text), quote)
+	inputErr.Message += "; " + cmp.Or(PastingAdvice(text), quote)
 	return inputErr
 }
 
