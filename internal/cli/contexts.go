@@ -22,6 +22,15 @@ func (a *app) connectTo(ctx context.Context, name string) (*kube.Cluster, error)
 	return a.connectWith(ctx, withContext(a.connection, name))
 }
 
+// connectToEarlier is connectTo for the gate of a deploy. There --context chooses where to deploy, and so says nothing
+// against the contexts that the earlier environment names.
+func (a *app) connectToEarlier(ctx context.Context, name string) (*kube.Cluster, error) {
+	if name == "" || *a.connection.APIServer != "" || *a.connection.ClusterName != "" {
+		return a.connectTo(ctx, name)
+	}
+	return a.connectWith(ctx, withContext(a.connection, name))
+}
+
 // checkContexts refuses a flag that chooses a cluster, if contexts are named as well. To obey the flag would send every
 // context to one cluster, and to ignore it would reach a cluster that the user meant to avoid.
 func (a *app) checkContexts(names ...string) error {

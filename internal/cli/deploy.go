@@ -45,7 +45,7 @@ later clusters. The exit code is the highest that a release had.`,
 	cmd.Flags().BoolVar(&flags.force, "force", false, "deploy although the commit has not proved itself in the environment before")
 	cmd.Flags().StringVar(&flags.message, "message", "", "a `TEXT` to keep with each new revision")
 	cmd.Flags().StringVar(&flags.commit, "commit", "", "the commit `ID` that is deployed; by default the checkout's, or else the CI's")
-	cmd.Flags().Var(&chosen.timeout, "timeout", "give up on a release after this long, whatever the file says")
+	cmd.Flags().Var(&chosen.timeout, "timeout", "give up on a release, or on a cluster of the gate, after this long, whatever the file says")
 	cmd.Flags().BoolP("quiet", "q", false, "print only warnings, failures and the last line")
 	cmd.ValidArgsFunction = chosen.completeEnvironment
 
@@ -109,7 +109,7 @@ func (a *app) runDeployment(ctx context.Context, d deployment, flags deployFlags
 	if flags.dryRun {
 		options.Mode = deploy.DryRun
 	}
-	err := promote.Check(ctx, a.connectTo, d.project, d.environment.Name, summary.Commit)
+	err := promote.Check(ctx, a.connectToEarlier, d.project, d.environment.Name, summary.Commit, a.timeout)
 	refusal, isRefused := errors.AsType[*promote.Refusal](err)
 	switch {
 	case ctx.Err() != nil:
@@ -123,7 +123,7 @@ func (a *app) runDeployment(ctx context.Context, d deployment, flags deployFlags
 		summary.Problem = refusal.Error()
 		// A dry run goes on, since what would change is worth knowing while a commit soaks.
 		if !flags.dryRun {
-			summary.Outcomes = d.plan.Skip("the gate is shut")
+			summary.Outcomes = d.plan.Skip(refusal.Headline())
 			return nil
 		}
 	}
@@ -146,7 +146,7 @@ func (a *app) printDeployment(ctx context.Context, summary terminal.Deployment, 
 		err = terminal.PrintDeployment(a.out, summary, a.quiet)
 	}
 	if summary.Problem != "" {
-		a.err.Lines("error: " + summary.Problem + "\nnothing was applied; to deploy all the same, add --force")
+		a.err.Lines("error: " + summary.Problem + "\nnothing was applied; to deploy it anyway, add --force")
 	}
 	return statusOr(ctx, code, err)
 }

@@ -259,6 +259,7 @@ environments:
 		"deploy staging --only=":         `--only is empty`,
 		"deploy staging --context tokyo": `must reach context "paris"`,
 		"diff --env staging --release a": `do not go with --release`,
+		"diff -f landfall.yaml":          `use --env ENV or --file FILE`,
 		"diff -f chart -o markdown":      `needs --env`,
 	} {
 		d.expect(2, pattern, words)
@@ -269,6 +270,21 @@ environments:
 	d.expect(0, `2 healthy.*--force lifts the gate`, "deploy production --commit aaaaaaa --force")
 	d.expect(0, `first +\S+ +healthy +1 `, "deploy production --commit aaaaaaa --force")
 	d.expectStates("", "first=good last=good")
+}
+
+func TestTwoReleasesCannotShareAnObject(t *testing.T) {
+	t.Parallel()
+	d := newDeployer(t)
+	const shared = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"
+	d.write("shared.yaml", shared)
+	d.write("landfall.yaml", "releases: {a: {files: shared.yaml}, b: {files: shared.yaml}}")
+	d.expect(2, `^shared.yaml:1: ConfigMap a: it is in the releases a and b.*nothing was applied`, "deploy")
+	d.write("landfall.yaml", "releases: {a: {chart: ./chart}, b: {files: shared.yaml, needs: a}}")
+	d.expect(2, `configmap/a is also in the release a`, "deploy --dry-run")
+	d.expect(2, `configmap/a is also in the release a`, "diff --file landfall.yaml")
+	d.expectNoWrites()
+	d.write("landfall.yaml", fmt.Sprintf("releases: {a: {files: shared.yaml}, b: {files: shared.yaml, namespace: %s}}", d.tokyo))
+	d.expect(0, "2 healthy", "deploy")
 }
 
 func TestAFirstInstallIsPreviewed(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/app/project"
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
 )
 
@@ -33,6 +34,9 @@ would change, for every release of a landfall.yaml on every cluster.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if slices.ContainsFunc(environmentFlagNames, cmd.Flags().Changed) {
 			return a.diffEnvironment(cmd, chosen, request.Timeout, output)
+		}
+		if slices.ContainsFunc(input.files, isProjectFile) && !input.isChart() {
+			return usageErrorf("-f names manifests; to preview a %s, use --env ENV or --file FILE", project.FileName)
 		}
 		if output.format == "markdown" {
 			return usageErrorf("-o markdown needs --env ENV or --file FILE")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/app/deploy"
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/app/project"
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
 )
 
@@ -61,3 +63,6 @@ func (a *app) diffEnvironment(cmd *cobra.Command, chosen *projectFlags, timeout 
 	}
 	return statusOr(ctx, code, err)
 }
+
+// isProjectFile catches "diff -f landfall.yaml", which is an easy slip since deploy takes that file with -f.
+func isProjectFile(path string) bool { return filepath.Base(path) == project.FileName }

@@ -18,9 +18,15 @@ func newList(a *app) *cobra.Command {
 	output := addOutputFlag(cmd, "wide")
 	everywhere := cmd.Flags().BoolP("all-namespaces", "A", false, "list the releases of every namespace")
 	contexts := cmd.Flags().StringSlice("contexts", nil, "show what runs on each of these `CONTEXTS` of the kubeconfig, side by side")
+	cmd.Flags().Duration("timeout", 0, "with --contexts, give up on a context after this long (default 1m)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if cmd.Flags().Changed("contexts") {
+		switch hasTimeout := cmd.Flags().Changed("timeout"); {
+		case hasTimeout && a.timeout <= 0:
+			return usageErrorf("--timeout must be more than 0")
+		case cmd.Flags().Changed("contexts"):
 			return a.listContexts(cmd.Context(), *contexts, *everywhere, output)
+		case hasTimeout:
+			return usageErrorf("--timeout needs --contexts")
 		}
 		cluster, err := a.connect(cmd.Context())
 		if err != nil {

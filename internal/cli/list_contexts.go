@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -52,7 +53,8 @@ func (a *app) listContexts(ctx context.Context, names []string, everywhere bool,
 
 func (a *app) readContext(ctx context.Context, into *terminal.ContextListing, everywhere bool) error {
 	// Without a limit, a cluster that hangs would hide the others for minutes.
-	ctx, cancel := context.WithTimeoutCause(ctx, promote.DefaultTimeout, fmt.Errorf("no answer within %s", promote.DefaultTimeout))
+	limit := cmp.Or(a.timeout, promote.DefaultTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer within %s", limit))
 	defer cancel()
 	cluster, err := a.connectTo(ctx, into.Context)
 	if err != nil {
@@ -64,7 +66,7 @@ func (a *app) readContext(ctx context.Context, into *terminal.ContextListing, ev
 	}
 	listing, err := graph.List(ctx, cluster, into.Namespace)
 	if err != nil {
-		return err
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	into.Listing, into.Now = *listing, cluster.Now()
 	return nil

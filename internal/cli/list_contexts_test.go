@@ -20,6 +20,11 @@ func TestListContexts(t *testing.T) {
 	s.expect(0, "^context staging\n.*web.*\ncontext paris\n.*old", "list --contexts staging,paris -o wide")
 	s.expect(4, "context staging: .*nobody.*context paris: .*nobody", "list --contexts staging,paris --as nobody")
 	s.expect(2, "--context paris chooses one cluster", "list --contexts staging,paris --context paris")
+	mute := s.sandbox.Relay(t)
+	s.addContext("mute", mute.Config(), "")
+	mute.Stall()
+	s.expect(4, "context mute: .*within 1s", "list --contexts mute --timeout 1s")
+	s.expect(2, "--timeout needs --contexts", "list --timeout 1s")
 	s.expect(2, "empty name", "list --contexts staging,")
 
 	var document struct {

@@ -183,7 +183,8 @@ func TestDeployKeepsTheGate(t *testing.T) {
 	s.expect(1, "of the soak of 1h is left", "deploy production")
 	s.expect(0, "no releases", "list --context paris")
 	s.ahead.Add(int64(2 * time.Hour))
-	s.expect(0, "", "deploy production")
+	s.expect(0, "paris +web .* healthy .*1 created", "deploy production")
+	s.expect(0, "1 unchanged", "deploy production --context paris")
 	s.expect(0, "promoted "+first[:7], "promote production")
 	if got := s.git("rev-parse", "production"); got != first {
 		t.Errorf("the checkout's own branch is at %s, want %s", got, first)
@@ -208,6 +209,7 @@ func TestPromoteSaysNoToWhatItCannotRead(t *testing.T) {
 	away.Cut()
 	mute.Stall()
 	s.expect(1, "context mute: its health cannot be read: .*within 1s", "promote production --timeout 1s")
+	s.expect(1, "context mute: its health cannot be read: .*within 1s", "deploy production --timeout 1s")
 	mute.Cut()
 	s.expect(1, `context away: .*cannot be reached.*context closed: .*forbidden.*context unknown: .*does not exist`, "promote production")
 	s.expectProductionAt("")

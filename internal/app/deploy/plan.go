@@ -81,7 +81,10 @@ func (p *Plan) Load(ctx context.Context, loader project.Loader) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return p.joinFailures(failures)
+	if err := p.joinFailures(failures); err != nil {
+		return err
+	}
+	return p.checkOverlap()
 }
 
 // joinFailures gives the release's line to each error that has no place of its own.

@@ -73,13 +73,17 @@ func (r *releaseRun) deploy(ctx context.Context) error {
 			ReleaseOptions: request.ReleaseOptions, Expected: request.Expected,
 		}
 		planned, err := diff.Run(ctx, cluster, r.view.Show)
-		if err == nil {
-			r.outcome.Result, r.outcome.Changes = &planned.Result, planned.Changes
+		if err != nil {
+			return err
 		}
-		return err
+		r.outcome.Result, r.outcome.Changes = &planned.Result, planned.Changes
+		return r.writers.note(r.outcome)
 	}
 	r.outcome.Result, err = request.Run(ctx, cluster, r.view.Show)
-	if err != nil || r.Mode != Write || !r.outcome.Succeeded() {
+	if err != nil || !r.outcome.Succeeded() {
+		return err
+	}
+	if err := r.writers.note(r.outcome); err != nil || r.Mode != Write {
 		return err
 	}
 	// The release is deployed whether or not this is stored, and a failure here must not stop those that need it.

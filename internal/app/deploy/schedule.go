@@ -13,6 +13,7 @@ type clusterRun struct {
 	Options
 	cluster *kube.Cluster
 	stored  *stored
+	writers writers
 	// outcomes has one for each step. Only a step's own run writes it, and only those that come after it read it.
 	outcomes []Outcome
 }

@@ -1,15 +1,18 @@
 package promote
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/landfall-dev/landfall/internal/app/project"
 )
 
 // Check returns nil if the project's files may be deployed to an environment, and a [*Refusal] if they may not. Any other
 // error is bad input, or the context's. If the files are not exactly those of a commit, their digests alone decide.
-func Check(ctx context.Context, connect Connect, p *project.Project, environment, commit string) error {
+// The timeout is [DefaultTimeout] if it is zero.
+func Check(ctx context.Context, connect Connect, p *project.Project, environment, commit string, timeout time.Duration) error {
 	target, err := p.Environment(environment)
 	if err != nil || target.After == "" {
 		return err
@@ -26,7 +29,7 @@ func Check(ctx context.Context, connect Connect, p *project.Project, environment
 	if err != nil {
 		candidate.Problem = err.Error()
 	}
-	clusters, err := openFleet(ctx, connect, earlier, DefaultTimeout)
+	clusters, err := openFleet(ctx, connect, earlier, cmp.Or(timeout, DefaultTimeout))
 	if err != nil {
 		return err
 	}

@@ -91,7 +91,7 @@ func (f Facts) objections(candidate Candidate, soak time.Duration) []Objection {
 		key := f.keyOf(wanted)
 		release := f.Releases[key]
 		objection := Objection{Context: nameOf(f.Context), Namespace: key.Namespace, Release: key.Name}
-		objection.Reason = cmp.Or(release.otherInput(wanted.Digest), release.unsound())
+		objection.Reason = cmp.Or(release.otherInput(wanted.Digest), release.unsound(f.Context))
 		if objection.Reason != "" {
 			objections = append(objections, objection)
 			continue

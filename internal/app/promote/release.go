@@ -23,20 +23,22 @@ func (r ReleaseFacts) otherInput(digest string) string {
 	case applied.Digest != digest && applied.Commit == "":
 		return "it runs other files or options"
 	case applied.Digest != digest:
-		return "it runs other files or options, from commit " + phrase.Commit(applied.Commit)
+		return "it runs other files or options: those of commit " + phrase.Commit(applied.Commit)
 	}
 	return ""
 }
 
 // unsound says why the applied input is not what runs now, or is not healthy.
-func (r ReleaseFacts) unsound() string {
+func (r ReleaseFacts) unsound(context string) string {
 	state := r.State
 	switch {
 	case state.Applied == nil:
 		return ""
 	case state.Suspension != nil:
 		why := strings.TrimSuffix(" ("+state.Suspension.Reason+")", " ()")
-		return fmt.Sprintf("it is suspended%s; 'landfall resume %s -n %s' lifts that", why, state.Release, state.Namespace)
+		// The reader's current context may well be another, which has a release of the same name.
+		where := strings.TrimSuffix(state.Namespace+" --context "+context, " --context ")
+		return fmt.Sprintf("it is suspended%s; 'landfall resume %s -n %s' lifts that", why, state.Release, where)
 	case state.Attempt != nil && state.Attempt.Phase == syncstate.Progressing:
 		return r.describeAttempt()
 	case r.Number == 0:

@@ -125,7 +125,7 @@ func detailOf(o deploy.Outcome) string {
 		return "the next deploy finishes it"
 	case o.Succeeded():
 		detail := strings.Trim(tally(o.Result.Objects, o.Result.DryRun), " ()")
-		if presumed := presumedInResult(o.Result.Objects); presumed != "" && !o.Result.DryRun {
+		if presumed := presumedAmong(o.Result.Objects, "the key healthRules or healthyWhen"); presumed != "" && !o.Result.DryRun {
 			detail += "; " + presumed
 		}
 		return detail

@@ -21,13 +21,17 @@ func presumedSuffix(s *Stream, objects []rollout.ObjectResult) string {
 }
 
 func presumedInResult(objects []rollout.ObjectResult) string {
+	return presumedAmong(objects, "--health-rules or --healthy-when")
+}
+
+func presumedAmong(objects []rollout.ObjectResult, options string) string {
 	var kinds []string
 	for _, object := range objects {
 		if object.Presumed {
 			kinds = append(kinds, object.ID.GroupKind().String())
 		}
 	}
-	return presumedText(kinds, "--health-rules or --healthy-when")
+	return presumedText(kinds, options)
 }
 
 func presumedInGraph(g *graph.Graph) string {
