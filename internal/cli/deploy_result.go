@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 
@@ -15,18 +14,10 @@ import (
 
 // outcomeCode is what apply or diff would have exited with. A release that was skipped for another's failure adds nothing.
 func outcomeCode(o deploy.Outcome) int {
-	switch {
-	case errors.Is(o.Err, context.Canceled):
-		return exitInterrupted
-	case o.Err != nil:
-		return exitCode(o.Err)
-	case o.Suspended, len(o.Changes) > 0:
+	if o.Suspended || len(o.Changes) > 0 {
 		return exitNo
-	case o.Result == nil:
-		return exitOK
 	}
-	status, _ := errors.AsType[exitStatus](verdictStatus(o.Result.Verdict))
-	return int(status)
+	return runCode(o.Result, o.Err)
 }
 
 // wasInterrupted is false of a signal that came when all had succeeded.

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -49,6 +50,23 @@ func verdictStatus(verdict rollout.Verdict) error {
 	default:
 		return exitStatus(exitNo)
 	}
+}
+
+// runCode is what apply would exit with after one run, whose result may be nil. A command that makes several runs exits
+// with the highest.
+func runCode(result *rollout.Result, err error) int {
+	switch {
+	case errors.Is(err, context.Canceled):
+		return exitInterrupted
+	case errors.Is(err, engine.ErrPruneLimit):
+		return exitNo
+	case err != nil:
+		return exitCode(err)
+	case result == nil:
+		return exitOK
+	}
+	status, _ := errors.AsType[exitStatus](verdictStatus(result.Verdict))
+	return int(status)
 }
 
 // exit prints the error that ended a command, and returns the exit code.

@@ -17,7 +17,6 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 	"github.com/landfall-dev/landfall/internal/source/remote"
 	"github.com/landfall-dev/landfall/internal/source/sops"
-	"github.com/landfall-dev/landfall/rollout"
 )
 
 func newSync(a *app) *cobra.Command {
@@ -146,17 +145,11 @@ func (a *app) syncOnce(ctx context.Context, s *syncer.Syncer, output *outputFlag
 // syncExitCode is that of the release's run. Without one, a release that is not at its input, or has drifted, is a no.
 func syncExitCode(release syncer.Outcome) int {
 	isUnrepaired := func(drift syncstate.Drift) bool { return drift.IsOpen() && drift.Outcome != syncstate.Reported }
-	switch {
-	case release.State == syncstate.PruneHeld:
-		return exitNo
-	case release.Err != nil:
-		return exitCode(release.Err)
-	case release.Result != nil && release.Result.Verdict == rollout.Timeout:
-		return exitTimeout
-	case release.IsBehind, slices.ContainsFunc(release.Drift, isUnrepaired):
-		return exitNo
+	code := runCode(release.Result, release.Err)
+	if release.IsBehind || slices.ContainsFunc(release.Drift, isUnrepaired) {
+		return max(code, exitNo)
 	}
-	return exitOK
+	return code
 }
 
 // syncPrinter prints events as lines for people, or of JSON. With --once, the JSON is one document at the end.

@@ -87,7 +87,7 @@ func (l loading) run(ctx context.Context) (loaded op.Input, err error) {
 	}
 	if err != nil {
 		helmvalues.ConcealIn(err, loaded.Decrypted)
-		return op.Input{}, err
+		return op.Input{}, decrypter.Explain(err)
 	}
 	return loaded, nil
 }

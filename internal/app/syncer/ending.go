@@ -49,7 +49,11 @@ func (l *loop) noteEnding(e *entry, t *task, end ending) {
 		l.tellOf(e.key, Event{Type: EventRelease, Commit: attempt.Commit, State: attempt.Phase, Message: message})
 	}
 	if l.once {
-		e.outcome = &Outcome{Result: end.result, Err: end.err}
+		e.outcome = &Outcome{}
+		// Why a run was stopped is no error of the release's.
+		if end.phase != runSuperseded {
+			e.outcome.Result, e.outcome.Err = end.result, end.err
+		}
 	}
 	isOldNews := t.isRetry && (end.phase == syncstate.Retrying || end.phase == runSuperseded)
 	// The next replica finishes a run that the sync's end cut off, and reports it with the newest commit.

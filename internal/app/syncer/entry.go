@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/app/project"
+	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 )
 
@@ -82,10 +83,10 @@ func (l *loop) observe(e *entry, watched syncstate.Watched) {
 }
 
 func (l *loop) setState(e *entry, watched syncstate.Watched) {
-	wasSuspended := e.state.Suspension != nil
+	// A command that only waited for the release's lock also lifts its suspension, and that is no resume.
+	wasSuspended := engine.Standing{State: e.state}.IsSuspended()
 	e.watched = watched
 	e.state, e.damage = watched.State()
-	// A resume leaves an attempt. A command that only waited for the release's lock lifts its suspension without one.
 	if wasSuspended && e.state.Suspension == nil && e.state.Attempt != nil {
 		e.resumed, e.streak = true, 0
 		if isKeptBy(e.state, l.id) {

@@ -36,8 +36,6 @@ func (l *loop) loadInput(t *task, share *filescope.Share) (op.Input, error) {
 		return op.Input{}, passingError{explain(t.snapshot.tree, err)}
 	case err != nil:
 		return op.Input{}, explain(t.snapshot.tree, err)
-	case input.Chart == nil && len(input.Objects) == 0:
-		return op.Input{}, invalid(errors.New("the input is empty: its files have no objects"))
 	}
 	return input, nil
 }
@@ -47,7 +45,7 @@ func (l *loop) loadInput(t *task, share *filescope.Share) (op.Input, error) {
 func loadCanPass(in project.Input, err error) bool {
 	_, isInFiles := errors.AsType[*manifest.Error](err)
 	isRemote := in.Repo != "" || strings.Contains(in.Chart, "://")
-	return sops.IsMissingKey(err) || isRemote && !isInFiles
+	return errors.Is(err, sops.ErrMissingKey) || isRemote && !isInFiles
 }
 
 // passingError is an error of a load that is tried again.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/landfall-dev/landfall/internal/base/ciphertext"
 	"github.com/landfall-dev/landfall/internal/base/textfile"
@@ -23,8 +24,9 @@ const mostValues = 2_000_000
 type Decrypter struct {
 	Keys Keys
 
-	mu      sync.Mutex
-	secrets map[string]bool
+	lackedKey atomic.Bool
+	mu        sync.Mutex
+	secrets   map[string]bool
 }
 
 // Documents implements filescope.Decrypter.
@@ -63,6 +65,9 @@ func (d *Decrypter) decrypt(name, text string) (*file, error) {
 	f, err := parse(name, text)
 	if f != nil {
 		err = f.decrypt(d.Keys, name == "stdin")
+	}
+	if errors.Is(err, ErrMissingKey) {
+		d.lackedKey.Store(true)
 	}
 	if err != nil {
 		failure, hasLine := errors.AsType[*manifest.Error](err)

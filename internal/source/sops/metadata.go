@@ -98,7 +98,7 @@ func (r keyring) lacksKeyOf(copies []*yaml.Node) error {
 	if r.advice != "" {
 		parts = append(parts, r.advice)
 	}
-	return errors.New(strings.Join(parts, "; "))
+	return missingKeyError{errors.New(strings.Join(parts, "; "))}
 }
 
 // rule says which values SOPS encrypts, by the keys that lead to them.

@@ -1,9 +1,20 @@
 package sops
 
-import "regexp"
+import "errors"
 
-var missingKey = regexp.MustCompile(`it is encrypted with SOPS, and (no age key was given|none of the given age keys opens it)`)
+// ErrMissingKey means that a file could not be decrypted for want of its key.
+var ErrMissingKey = errors.New("the key of an encrypted file is missing")
 
-// IsMissingKey reports whether an error says that a file could not be decrypted for want of its key. It goes by the text,
-// since the error may have come through an input error or from another process.
-func IsMissingKey(err error) bool { return err != nil && missingKey.MatchString(err.Error()) }
+// missingKeyError is an [ErrMissingKey] that keeps its own words.
+type missingKeyError struct{ error }
+
+func (e missingKeyError) Unwrap() []error { return []error{e.error, ErrMissingKey} }
+
+// Explain makes the error of reading an input an [ErrMissingKey] too, if a file lacked its key. The Decrypter's own error
+// does not keep its type on the way through Kustomize, or another process.
+func (d *Decrypter) Explain(err error) error {
+	if err != nil && d.lackedKey.Load() {
+		return missingKeyError{err}
+	}
+	return err
+}
