@@ -171,6 +171,17 @@ func TestARollbackDoesNotWaitForTheRolloutThatItEnds(t *testing.T) {
 	_ = wait()
 }
 
+func TestARollbackWithNothingToWriteSuspendsToo(t *testing.T) {
+	f := newFixture(t)
+	f.sync(rollout.Healthy, "good", goodConf)
+	f.keepBySync()
+	f.noteFailure("late", 1)
+	result := sandboxtest.Must(release.Rollback(t.Context(), f.cluster, 1, shop))(t)
+	if f.syncState().Suspension == nil || len(result.Warnings) != 1 {
+		t.Errorf("the state is %+v, and the warnings %q", f.syncState(), result.Warnings)
+	}
+}
+
 func TestSuspendReturnsOnlyOnceTheRunHasStopped(t *testing.T) {
 	f := newFixture(t)
 	// This is the sync's first run, so it has stored no state yet.

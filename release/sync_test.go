@@ -282,6 +282,30 @@ func TestASyncWaitsBeforeItPrunesMostOfARelease(t *testing.T) {
 	f.wantGone("cm/c5", "cm/more0")
 }
 
+func TestThePruneLimitCoversWhatFailedRevisionsLeftInPlace(t *testing.T) {
+	f := newFixture(t)
+	var all []string
+	for i := range 12 {
+		all = append(all, configMap(fmt.Sprint("c", i), "a: b"))
+	}
+	run := func(input string, documents ...string) error {
+		options := syncOptions(input)
+		options.RollbackOnFailure = false
+		_, err := f.runSync(options, documents...)
+		return err
+	}
+	f.sync(rollout.Healthy, "small", all[0])
+	if err := run("hooks", hookPod("landfall.dev/hook: before", "migrate")); !errors.Is(err, engine.ErrPruneLimit) {
+		t.Errorf("an input of only hooks gave %v", err)
+	}
+	bad := configMap("conf", "is: bad")
+	f.must(run("all", append(all, bad)...))
+	f.must(run("most", append(all[:7:7], bad)...))
+	if err := run("few", all[:4]...); !errors.Is(err, engine.ErrPruneLimit) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAForcedRunIsOnRecordOnce(t *testing.T) {
 	f := newFixture(t)
 	f.apply(shop, goodConf)

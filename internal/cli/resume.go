@@ -55,6 +55,8 @@ func resumedInWords(state syncstate.State) (message string, changes bool) {
 		next = fmt.Sprintf("it has left landfall.yaml, and 'landfall delete --release %s -n %s' removes it", state.Release, state.Namespace)
 	case attempt.Phase == syncstate.Held, attempt.Phase == syncstate.Retrying:
 		return fmt.Sprintf("%s is resumed; its sync tries %s again now", state.Release, commit), true
+	case attempt.Phase == syncstate.PruneHeld && state.Suspension != nil:
+		next = fmt.Sprintf("%s still waits, since %s; another resume allows that", commit, attempt.Cause)
 	case attempt.Phase == syncstate.PruneHeld:
 		return fmt.Sprintf("%s is resumed; its sync deploys %s although %s", state.Release, commit, attempt.Cause), true
 	case attempt.Phase == syncstate.Waiting:

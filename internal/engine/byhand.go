@@ -83,9 +83,9 @@ func suspendFor(ctx context.Context, cluster *kube.Cluster, owner ownership.Owne
 func (r *run) warn(message string) { r.Warnf(manifest.ID{}, "%s", message) }
 
 // suspendBeforeWrites has a command's first write suspend its release, and those that it takes objects from.
-func (r *run) suspendBeforeWrites(p plan.Plan) {
+func (r *run) suspendBeforeWrites(ctx context.Context, p plan.Plan) {
 	r.BeforeWrite = nil
-	if r.in.Options.Sync != nil || r.changesNothing {
+	if r.in.Options.Sync != nil || r.changesNothing || r.in.Options.DryRun {
 		return
 	}
 	others := slices.DeleteFunc(p.Owners(), func(owner ownership.Owner) bool { return owner == r.Owner })
@@ -98,6 +98,10 @@ func (r *run) suspendBeforeWrites(p plan.Plan) {
 			}
 			BeforeEdit(ctx, r.Cluster, others, "apply --adopt", func() bool { return true }, r.warn)
 		})
+	}
+	// A rollback has nothing to write if it stops a run in time, or comes between two tries. The sync must not go on then.
+	if r.in.Target != nil && len(p.Errors) == 0 {
+		r.BeforeWrite(ctx)
 	}
 }
 

@@ -144,7 +144,7 @@ func (r *run) plan(ctx context.Context, operation Operation) (*execute.Executor,
 	if err := r.admit(timed, &p); err != nil {
 		return nil, err
 	}
-	r.suspendBeforeWrites(p)
+	r.suspendBeforeWrites(timed, p)
 	if target := r.in.Target; target != nil {
 		// In an automatic rollback, the given rules were meant for the change that failed, and may be why it did.
 		isAutomatic := target.Checkpoint != nil

@@ -22,6 +22,12 @@ var (
 	ErrPruneLimit = plan.ErrPruneLimit
 )
 
+// SuspendedError is an [ErrSuspended] that says by whom.
+type SuspendedError struct{ Suspension *syncstate.Suspension }
+
+func (SuspendedError) Error() string { return ErrSuspended.Error() }
+func (SuspendedError) Unwrap() error { return ErrSuspended }
+
 // errHasFailed means that the input has failed, and that the sync died before it could store that.
 var errHasFailed = errors.New("this input has failed already")
 
@@ -57,14 +63,17 @@ func (r *run) checkSuspension() error {
 	return err
 }
 
-// admit decides whether a sync may carry out the plan of an apply, and marks the plan's revision as the sync's.
+// admit decides whether a sync or a deploy may carry out the plan of an apply. It marks the revision of a sync as such.
 func (r *run) admit(ctx context.Context, p *plan.Plan) error {
 	sync := r.in.Options.Sync
-	if sync == nil || p.Revision == nil || r.in.Target != nil {
+	if sync == nil && !r.in.Options.UnlessSuspended || p.Revision == nil || r.in.Target != nil {
 		return nil
 	}
 	state, err := r.state()
-	if err != nil {
+	if err == nil && (Standing{State: state}).IsSuspended() {
+		return SuspendedError{state.Suspension}
+	}
+	if err != nil || sync == nil {
 		return err
 	}
 	try := record.Try{Input: cmp.Or(sync.Input, p.Content.Origin.Digest), Failures: state.Failures}
@@ -78,25 +87,31 @@ func (r *run) admit(ctx context.Context, p *plan.Plan) error {
 	if sync.MayPrune || len(p.Leftovers) == 0 {
 		return nil
 	}
-	running, err := r.runningObjects(ctx)
-	return cmp.Or(err, p.CheckPruneLimit(running))
+	return r.checkPruneLimit(ctx, p)
 }
 
-// runningObjects are those of the deployed revision, or else of a failed one that was left in place.
-func (r *run) runningObjects(ctx context.Context) ([]record.Entry, error) {
-	history := r.in.History
-	head, found := history.Deployed()
-	switch {
-	case found && head.Number != history.Latest.Number:
+// checkPruneLimit measures a plan against the deployed revision, and against a failed one that was left in place. A run
+// that the sync takes over from does not count, if its rollback would have taken its objects away too.
+func (r *run) checkPruneLimit(ctx context.Context, p *plan.Plan) error {
+	history, isEmpty := r.in.History, len(r.in.Bundle) == 0
+	latest := history.Latest
+	if latest.Status.Good() {
+		return p.CheckPruneLimit(latest.Objects, isEmpty)
+	}
+	if head, found := history.Deployed(); found {
 		deployed, err := record.Load(ctx, r.Cluster, head)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		return deployed.Objects, nil
-	case record.IsUnfinished(history.Heads):
-		return nil, nil
+		if err := p.CheckPruneLimit(deployed.Objects, isEmpty); err != nil {
+			return err
+		}
 	}
-	return history.Latest.Objects, nil
+	if record.IsUnfinished(history.Heads) && latest.BySync() && r.in.Options.RollbackOnFailure {
+		return nil
+	}
+	// A revision that failed has pruned nothing, so its leftovers are still running.
+	return p.CheckPruneLimit(latest.Entries(), isEmpty)
 }
 
 // repeatFailure returns what the run of the last try would have, had it lived, and finishes its rollback.

@@ -3,6 +3,7 @@ package deploy
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -80,6 +81,11 @@ func (r *releaseRun) deploy(ctx context.Context) error {
 		return r.writers.note(r.outcome)
 	}
 	r.outcome.Result, err = request.Run(ctx, cluster, r.view.Show)
+	// The suspension came while the run waited for the lock.
+	if late, isSuspended := errors.AsType[engine.SuspendedError](err); isSuspended {
+		r.outcome.Skipped, r.outcome.Suspended = r.describeSuspension(late.Suspension), true
+		return nil
+	}
 	if err != nil || !r.outcome.Succeeded() {
 		return err
 	}
@@ -97,7 +103,7 @@ func (r *releaseRun) request() op.Apply {
 	request := r.step.Apply(r.step.input)
 	request.Timeout = cmp.Or(r.Timeout, request.Timeout)
 	request.Message = cmp.Or(r.Message, request.Message)
-	request.Commit, request.Forced = r.Commit, r.Forced
+	request.Commit, request.Forced, request.UnlessSuspended = r.Commit, r.Forced, true
 	if r.Mode != Write {
 		request.DryRun, request.Expected = true, r.expected()
 	}

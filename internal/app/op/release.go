@@ -39,9 +39,10 @@ type Apply struct {
 	Checkpoints CheckpointStore
 	// Expected is as in [plan.Options].
 	Expected []manifest.ID
-	// Sync and Forced are as in [plan.Options]. No flag or job sets them.
-	Sync   *plan.Sync
-	Forced string
+	// These are as in [plan.Options]. No flag or job sets them.
+	Sync            *plan.Sync
+	UnlessSuspended bool
+	Forced          string
 }
 
 // Validate checks the options without a cluster.
@@ -60,7 +61,7 @@ func (r Apply) Run(ctx context.Context, cluster *kube.Cluster, progress Progress
 
 func (r Apply) engineOptions(progress Progress) (plan.Options, error) {
 	options, err := releaseOptions(r.Release, r.ChangeOptions, r.ReleaseOptions, progress)
-	options.Sync, options.Forced = r.Sync, r.Forced
+	options.Sync, options.UnlessSuspended, options.Forced = r.Sync, r.UnlessSuspended, r.Forced
 	options.Expected = r.Expected
 	return options, err
 }

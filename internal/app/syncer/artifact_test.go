@@ -35,8 +35,9 @@ func (s *stage) push(repository *remote.Repository, commit string, content files
 	options := oras.PackManifestOptions{
 		Layers: []ocispec.Descriptor{layer}, ManifestAnnotations: map[string]string{ocispec.AnnotationRevision: "main@sha1:" + commit},
 	}
-	pushed := sandboxtest.Must(oras.PackManifest(ctx, repository, oras.PackManifestVersion1_0, "application/vnd.cncf.flux.config.v1+json", options))
-	if err := repository.Tag(ctx, pushed(s), "stable"); err != nil {
+	const config = "application/vnd.cncf.flux.config.v1+json"
+	pushed := sandboxtest.Must(oras.PackManifest(ctx, repository, oras.PackManifestVersion1_0, config, options))(s)
+	if err := repository.Tag(ctx, pushed, "stable"); err != nil {
 		s.Fatal(err)
 	}
 }

@@ -211,6 +211,13 @@ func TestPruneLimitWaitsForResume(t *testing.T) {
 		t.Fatalf("the hold is %+v", attempt)
 	}
 	s.hasValue("a11", "1")
+
+	// Nor does one count that is meant for a suspension.
+	s.update("a", suspend)
+	s.update("a", (*syncstate.State).Resume)
+	if attempt := s.state("a").Attempt; attempt == nil || attempt.Phase != syncstate.PruneHeld || attempt.MayPrune {
+		t.Fatalf("the hold is %+v", attempt)
+	}
 	s.update("a", (*syncstate.State).Resume)
 	r.awaitArrival(commit)
 	s.awaitValue("a11", "")

@@ -127,6 +127,7 @@ func TestStandbyTakesOver(t *testing.T) {
 	))(t)
 	second.awaitEvent(EventStandby, "a third")
 	second.awaitEvent(EventRelease, "was stopped")
+	second.awaitEvent(EventWarning, "could not be renewed")
 }
 
 func TestTwoSyncsDoNotFight(t *testing.T) {

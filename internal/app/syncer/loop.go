@@ -87,6 +87,9 @@ func (l *loop) run(term context.Context, stop <-chan struct{}) (Summary, error) 
 			l.isStopping, stop = true, nil
 		case <-ended:
 			l.isStopping, ended = true, nil
+			if !errors.Is(context.Cause(term), context.Canceled) {
+				warn("the sync's Lease could not be renewed, so its runs and repairs stop until it has that again")
+			}
 		}
 		l.pass()
 	}

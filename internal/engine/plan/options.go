@@ -35,6 +35,8 @@ type Options struct {
 	Expected []manifest.ID
 	// Sync is nil unless a sync runs the operation.
 	Sync *Sync
+	// UnlessSuspended has an apply write nothing if the release is suspended by the time that it has the lock.
+	UnlessSuspended bool
 	// Forced says what the promotion gate had against the run, if the user lifted it. The record notes it.
 	Forced string
 }

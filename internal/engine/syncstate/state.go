@@ -157,8 +157,10 @@ func (s *State) Resume() {
 	if s.Suspension != nil && s.Sync != nil && s.Applied != nil && s.Attempt == nil && s.Dropped == "" {
 		s.Attempt = &Attempt{Input: s.Applied.Input, Phase: Progressing}
 	}
+	// A suspension hides a prune that waits, so whoever lifts it has not agreed to that.
+	hidesPrune := s.Suspension != nil && s.Attempt != nil && s.Attempt.Phase == PruneHeld
 	s.Suspension = nil
-	if s.Attempt != nil && s.Attempt.Phase != Waiting {
+	if s.Attempt != nil && s.Attempt.Phase != Waiting && !hidesPrune {
 		mayPrune := s.Attempt.MayPrune || s.Attempt.Phase == PruneHeld
 		s.Attempt = &Attempt{Input: s.Attempt.Input, Phase: Progressing, Since: s.Attempt.Since, MayPrune: mayPrune}
 	}
