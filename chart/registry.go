@@ -75,7 +75,8 @@ func (f *finder) fromRegistry(ctx context.Context, raw, version string) (*helmch
 	}
 	transport := newTransport(nil)
 	defer transport.CloseIdleConnections()
-	login := &registryLogin{stored: endpoint.DockerLogin{Files: f.logins}, host: reference.repository.Registry, isConfined: f.scope.IsConfined()}
+	stored := endpoint.DockerLogin{Files: f.logins}
+	login := &registryLogin{stored: stored, host: reference.repository.Registry, isConfined: f.scope.IsConfined()}
 	login.given = f.loginAt(&url.URL{Scheme: map[bool]string{false: "https", true: "http"}[f.plainHTTP], Host: login.host})
 	client := &auth.Client{Client: newHTTPClient(transport), Cache: auth.NewCache(), Credential: login.credential}
 	client.SetUserAgent(userAgent)

@@ -108,7 +108,8 @@ func TestAFailureIsToldWithItsCauseCommitAndAuthor(t *testing.T) {
 	event := a.events.only(t)
 	contains(t, event.Get("[type,subject,data.result,data.commit,data.releases.#.result,data.releases.0.rollback]").Raw,
 		`["dev.landfall.deploy.ended","production","failed","`+commitID+`",["failed","skipped","healthy"],{"revision":3,"verdict":"healthy"}]`)
-	contains(t, event.Get("data.author").Str+event.Get("data.cause").Str, "Author <author@example.com>web failed: deployment/web: keeps crashing")
+	contains(t, event.Get("data.author").Str+event.Get("data.cause").Str,
+		"Author <author@example.com>web failed: deployment/web: keeps crashing")
 	const description = `"landfall/production","description":"web failed: deployment/web: keeps crashing"}`
 	contains(t, a.gitHub.only(t).Raw, `{"state":"failure","context":`+description)
 	contains(t, a.gitLab.only(t).Raw, `{"state":"failed","name":`+description)
