@@ -140,13 +140,16 @@ func (f fleet) secondsUntil(app int, version string, act func()) float64 {
 func BenchmarkSyncOf1000Releases(b *testing.B) {
 	cluster := sandboxtest.Private(b)
 	manifests := workload.Manifests(fleetSize, 1, 0)
-	bare := func(manifests []byte) float64 {
+	// The bare client does not wait for the controllers, which a verdict must. That time is returned too.
+	bare := func(manifests []byte) (written, observed float64) {
 		namespace := cluster.Namespace(b)
-		defer awaitControllers(b, cluster, namespace)
-		return bareApply(b, cluster.Config(), namespace, manifests)
+		written = bareApply(b, cluster.Config(), namespace, manifests)
+		began := time.Now()
+		awaitControllers(b, cluster, namespace)
+		return written, written + time.Since(began).Seconds()
 	}
 	bare(workload.Manifests(standardApps, 1, 0)) // The first writes of each kind are slow for anyone.
-	before := bare(manifests)
+	writtenBefore, observedBefore := bare(manifests)
 
 	f, commit := newFleet(b, cluster, manifests)
 	began := time.Now()
@@ -173,7 +176,8 @@ func BenchmarkSyncOf1000Releases(b *testing.B) {
 	}
 	peak := peakOf(s.cmd)
 	s.stop()
-	floor := (before + bare(manifests)) / 2
+	writtenAfter, observedAfter := bare(manifests)
+	floor, observed := (writtenBefore+writtenAfter)/2, (observedBefore+observedAfter)/2
 
 	// A relay would have slowed the first sync, so the requests at rest are those of a second process.
 	counting := cluster.Relay(b)
@@ -196,6 +200,7 @@ func BenchmarkSyncOf1000Releases(b *testing.B) {
 
 	results := newTable(b, "case", "measured", "target")
 	results.add(first <= 3*floor, "first sync (%.1f s) / a bare client (%.1f s)\t%.2f\tat most 3", first, floor, first/floor)
+	results.add(true, "first sync / the same, until the controllers have caught up (%.1f s)\t%.2f\t-", observed, first/observed)
 	results.add(peak < 200, "peak MiB\t%.0f\tunder 200", peak)
 	results.add(atRest == 0, "requests in %s at rest, but for watches and leases\t%d\t0", restTime, atRest)
 	results.add(slices.Max(commits) < 2, "from webhook to write, s: median (most)\t%.2f (%.2f)\tunder 2", median(commits), slices.Max(commits))
