@@ -39,6 +39,8 @@ type run struct {
 	changesNothing bool
 	// askedToGiveWay is set if the run has suspended the release to get its lock.
 	askedToGiveWay bool
+	// member is nil unless the run is one of several from [Together].
+	member *member
 }
 
 // Run plans an operation and carries it out, or only checks it if the options ask for a dry run.
@@ -48,6 +50,8 @@ func Run(ctx context.Context, cluster *kube.Cluster, operation Operation, option
 		return nil, err
 	}
 	defer r.Close()
+	r.member = r.joinGroup(ctx)
+	defer r.member.leave()
 	r.WhenLocked = r.askSyncToGiveWay
 	defer r.letSyncGoOn(ctx)
 	executor, err := r.plan(ctx, operation)
@@ -144,6 +148,7 @@ func (r *run) plan(ctx context.Context, operation Operation) (*execute.Executor,
 	if err := r.admit(timed, &p); err != nil {
 		return nil, err
 	}
+	p.Errors = append(p.Errors, r.member.claim(p)...)
 	r.suspendBeforeWrites(timed, p)
 	if target := r.in.Target; target != nil {
 		// In an automatic rollback, the given rules were meant for the change that failed, and may be why it did.

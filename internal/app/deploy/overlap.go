@@ -12,8 +12,8 @@ import (
 	"github.com/landfall-dev/landfall/rollout"
 )
 
-// The engine refuses an object that another release owns. It cannot see one that another release is creating at the
-// same moment, or in a dry run would create. Both would then succeed, with the content of whichever wrote last.
+// The engine refuses an object that another release owns. It finds that only in the release's turn, when others have been
+// written, and not at all in a dry run, where no release has created the object.
 
 const overlapAdvice = "an object can belong to only one release"
 

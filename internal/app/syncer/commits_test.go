@@ -240,3 +240,27 @@ func TestReleaseThatLeftIsOnlyReported(t *testing.T) {
 	s.awaitPhase("b", syncstate.Synced)
 	s.awaitValue("b", "1")
 }
+
+func TestOnlyOneOfSeveralReleasesCreatesAnObject(t *testing.T) {
+	s := newStage(t)
+	names := []string{"a", "b", "c", "d", "e", "f"}
+	releases := "releases:\n"
+	for _, name := range names {
+		releases += fmt.Sprintf("  %s: {files: shared.yaml}\n", name)
+	}
+	s.commit(files{"landfall.yaml": releases, "shared.yaml": configMap("shared", "1")})
+	s.start()
+	phases := map[syncstate.Phase]int{}
+	s.await("a verdict on each release", func() bool {
+		clear(phases)
+		for _, name := range names {
+			if state := s.state(name); state.Sync != nil {
+				phases[state.Phase()]++
+			}
+		}
+		return phases[syncstate.Synced]+phases[syncstate.Held] == len(names)
+	})
+	if phases[syncstate.Synced] != 1 {
+		t.Errorf("%d releases are synced with the same object", phases[syncstate.Synced])
+	}
+}

@@ -143,17 +143,25 @@ type Content struct {
 
 // Owners lists the Landfall releases whose live objects the plan writes, each once.
 func (p Plan) Owners() (owners []ownership.Owner) {
+	for _, w := range p.Writes() {
+		if w.IsPending() && w.Live != nil && !slices.Contains(owners, ownership.Marked(w.Live)) {
+			owners = append(owners, ownership.Marked(w.Live))
+		}
+	}
+	return slices.DeleteFunc(owners, func(owner ownership.Owner) bool { return owner.Name == "" })
+}
+
+// Writes returns those of all phases.
+func (p Plan) Writes() (all []*Write) {
 	for _, phase := range p.Phases {
 		for _, step := range phase.Steps {
 			writes, _ := step.(WriteObjects)
 			for i := range writes {
-				if w := &writes[i]; w.IsPending() && w.Live != nil && !slices.Contains(owners, ownership.Marked(w.Live)) {
-					owners = append(owners, ownership.Marked(w.Live))
-				}
+				all = append(all, &writes[i])
 			}
 		}
 	}
-	return slices.DeleteFunc(owners, func(owner ownership.Owner) bool { return owner.Name == "" })
+	return all
 }
 
 // Prunes returns the prune steps of all phases, and then the final one.
