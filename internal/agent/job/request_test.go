@@ -24,7 +24,9 @@ import (
 )
 
 // notInAJob are the fields of requests that a job cannot set. A field that is neither here nor carried fails the test.
-var notInAJob = []string{"Checkpoints", "Sync", "Forced", "RefuseDaemonSets", "DisableEviction", "SkipWaitForDelete"}
+var notInAJob = []string{
+	"Checkpoints", "Expected", "Sync", "UnlessSuspended", "Forced", "RefuseDaemonSets", "DisableEviction", "SkipWaitForDelete",
+}
 
 // filler gives every field of a request a value of its own, so that two fields that are swapped show as well.
 type filler struct {

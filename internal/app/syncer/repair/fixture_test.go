@@ -197,7 +197,8 @@ func (f *fixture) catchUp() {
 // requests returns what the Keeper has sent since the relay was reset, other than watches.
 func (f *fixture) requests() (sent []string) {
 	for _, request := range f.relay.Requests() {
-		if !request.Watch {
+		// How many pages a list of the whole cluster has depends on the other tests.
+		if !request.Watch && !request.Query.Has("continue") {
 			sent = append(sent, request.Method+" "+request.Path)
 		}
 	}
