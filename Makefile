@@ -3,8 +3,8 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X github.com/landfall-dev/landfall/internal/cli.version=$(VERSION)
 
-# The slowest package goes first, so that it does not run alone at the end.
-PACKAGES ?= ./release ./...
+# The slowest packages go early, so that none runs alone at the end. The scenarios stay clear of the busiest, which is the first.
+PACKAGES ?= ./release ./internal/... ./test/scenario ./test/faults ./...
 # Most tests wait for the cluster, so many more of them than there are cores can run at once.
 # Vet is part of make lint.
 TESTFLAGS ?= -p 3 -parallel 32 -timeout 45m -vet=off
