@@ -126,7 +126,10 @@ func TestOldHealthyPodsDoNotPassForTheChange(t *testing.T) {
 		t.Run(fields, func(t *testing.T) {
 			w := newOperatorWorkshop(t, false)
 			w.expect(rollout.Healthy, rollout.Created)(w.deploy(w.cluster, unsettled, w.app(fields, staysUp)), nil)
-			sandboxtest.Eventually(t, "the first pod", func() bool { return len(w.pods()) == 1 && w.pods()[0].Status.Phase == corev1.PodRunning })
+			sandboxtest.Eventually(t, "the first pod", func() bool {
+				pods := w.pods()
+				return len(pods) == 1 && pods[0].Status.Phase == corev1.PodRunning
+			})
 			options := rollout.Options{Policy: rollout.Policy{Patience: -1}}
 			// The operator takes longer than the default Policy.Settle to react.
 			result := w.deploy(w.cluster, options, w.app(fields+", delay: 5500ms", staysUp, absentAccount))

@@ -1,10 +1,12 @@
 package syncer
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 )
 
@@ -19,7 +21,9 @@ func TestHookOutlivesTheGrace(t *testing.T) {
 	}
 
 	second := s.start()
-	s.await("the second run", func() bool { return len(s.heads("a")) > 0 && s.heads("a")[len(s.heads("a"))-1].Number > 1 })
+	s.await("the second run", func() bool {
+		return slices.ContainsFunc(s.heads("a"), func(head record.Head) bool { return head.Number > 1 })
+	})
 	s.completeHook("long")
 	second.awaitArrival(commit)
 	if s.awaitHook("long").UID != before.UID {
