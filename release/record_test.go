@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -239,4 +240,26 @@ func TestHistoryIsBoundedAndKeepsTheLastGoodRevision(t *testing.T) {
 		f.fail(options, deployment("web", 1, badImage))
 	}
 	f.wantHistory("2 healthy", "4 failed", "5 failed")
+}
+
+func TestARevisionThatEndsWhileItIsReadCountsAsDeployed(t *testing.T) {
+	f := newFixture(t)
+	f.apply(shopFast, configMap("conf", ""))
+	latest := sandboxtest.Must(record.ReadHistory(t.Context(), f.admin, f.namespace, "shop"))(t).Latest
+	latest.Status = record.Pending
+	f.must(record.Save(t.Context(), f.admin, latest))
+	f.relay().Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		// The list of the heads has been answered by the time that one Secret is asked for.
+		if strings.Contains(r.URL.Path, "/secrets/") {
+			latest.Status = record.Healthy
+			if err := record.Save(t.Context(), f.admin, latest); err != nil {
+				t.Error(err)
+			}
+		}
+		next.ServeHTTP(w, r)
+	})
+	history := sandboxtest.Must(record.ReadHistory(t.Context(), f.cluster, f.namespace, "shop"))(t)
+	if head, found := history.Deployed(); !found || head.Status != record.Healthy {
+		t.Errorf("the latest revision is %s, and the deployed one is %+v", history.Latest.Status, head)
+	}
 }

@@ -51,6 +51,8 @@ func ReadHistory(ctx context.Context, cluster *kube.Cluster, namespace, release 
 	if err != nil {
 		return nil, err
 	}
+	// A reader without the lock can list a revision as pending, and then load it with its verdict.
+	heads[len(heads)-1] = latest.Head
 	var good *Revision
 	isJob := func(entry Entry) bool { return entry.ID.GroupKind() == kinds.Job }
 	head, found := LastGood(heads, latest.Number)
