@@ -17,6 +17,9 @@ func judgeJob(s Snapshot, job *batchv1.Job) Status {
 	}
 	findings := s.jobPodFindings(job)
 	if failure := jobCondition(job, batchv1.JobFailed, batchv1.JobFailureTarget); failure != nil {
+		if failure.Reason == batchv1.JobReasonBackoffLimitExceeded {
+			findings = append(findings, s.earlierCrashes()...)
+		}
 		return Status{State: Failed, Message: failure.Message, Findings: []Finding{jobFailure(failure, findings)}}
 	}
 	if job.Spec.Suspend != nil && *job.Spec.Suspend {
@@ -48,6 +51,19 @@ func (s Snapshot) jobPodFindings(job *batchv1.Job) []Finding {
 				finding.Class = Waiting
 			}
 			findings = append(findings, finding)
+		}
+	}
+	return findings
+}
+
+// earlierCrashes returns the last crash of each container that is running again. The Job's controller counts restarts, so it
+// can give up while a container runs, and a late kubelet makes that run look as if it had outlived the crash.
+func (s Snapshot) earlierCrashes() (findings []Finding) {
+	for _, pod := range s.Pods {
+		for _, c := range s.containers(pod) {
+			if crash := c.lastCrash(); crash != nil && c.status.State.Running != nil {
+				findings = append(findings, *crash)
+			}
 		}
 	}
 	return findings

@@ -252,3 +252,16 @@ func TestConditions(t *testing.T) {
 		given("lost claim", "failed; certain: .*", object("v1", "PersistentVolumeClaim", "phase: Lost")),
 	})
 }
+
+func TestAJobThatGivesUpWhileItsContainerRunsAgain(t *testing.T) {
+	job := func(reason string) string {
+		return `{apiVersion: batch/v1, kind: Job, metadata: {name: migrate},
+		  status: {conditions: [{type: FailureTarget, status: "True", reason: ` + reason + `, message: gave up}]}}`
+	}
+	running := pod("", "", "restartCount: 2, state: {running: {startedAt: T-9}}, "+
+		"lastState: {terminated: {exitCode: 3, startedAt: T-21, finishedAt: T-20}}")
+	check(t, []judgement{
+		given("for its restarts", `failed; certain: gave up; container "app" keeps crashing \(exit 3\)`, job("BackoffLimitExceeded"), running),
+		given("for its deadline", "failed; certain: gave up", job("DeadlineExceeded"), running),
+	})
+}
