@@ -3,23 +3,24 @@ package release_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/landfall-dev/landfall/chart"
+	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
@@ -314,32 +315,45 @@ func TestDeletingAnAdoptedReleaseFreesItsNameForHelm(t *testing.T) {
 	f.wantGone("cm/stays", "secret/sh.helm.release.v1.shop.v1")
 }
 
-// changesSince lists what was created, changed and deleted of ConfigMaps and ServiceAccounts, in the order of etcd.
-func (f *fixture) changesSince(version string) []string {
+// changesDuring lists what work creates, changes and deletes of ConfigMaps and ServiceAccounts, in the order of etcd.
+// It watches while the work is done, since a busy server soon forgets the versions that it would have to start from.
+func (f *fixture) changesDuring(work func()) []string {
 	f.Helper()
 	const last = "end"
-	f.kubectl(configMap(last, "")+"\n---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: end}}", "create", "-f", "-")
-	core := f.sandbox.Client().CoreV1()
-	byVersion := map[int]string{}
-	for kind, open := range map[string]func(context.Context, metav1.ListOptions) (watch.Interface, error){
-		"cm": core.ConfigMaps(f.namespace).Watch, "sa": core.ServiceAccounts(f.namespace).Watch,
-	} {
-		watcher, err := open(f.Context(), metav1.ListOptions{ResourceVersion: version})
-		f.must(err)
-		for event := range watcher.ResultChan() {
-			object, err := meta.Accessor(event.Object)
-			f.must(err)
-			if object.GetName() == last {
-				break
+	var (
+		mu        sync.Mutex
+		byVersion = map[int]string{}
+		watching  errgroup.Group
+	)
+	errLast, listed := errors.New("the last change has come"), make(chan struct{}, 2)
+	for _, kind := range []string{"cm", "sa"} {
+		resource, _ := f.resource(kind + "/")
+		watching.Go(func() error {
+			signal := sync.OnceFunc(func() { listed <- struct{}{} })
+			defer signal()
+			err := resource.Watch(f.Context(), kube.WatchOptions{Namespace: f.namespace}, func(event kube.WatchEvent) error {
+				switch name := gjson.GetBytes(event.Object, "metadata.name").Str; {
+				case event.Type == kube.ListEnded:
+					signal()
+				case name == last:
+					return errLast
+				case name != "" && name != "default" && name != "kube-root-ca.crt":
+					mu.Lock()
+					defer mu.Unlock()
+					byVersion[int(gjson.GetBytes(event.Object, "metadata.resourceVersion").Int())] = fmt.Sprintf("%v %s/%s", event.Type, kind, name)
+				}
+				return nil
+			})
+			if errors.Is(err, errLast) {
+				return nil
 			}
-			number, err := strconv.Atoi(object.GetResourceVersion())
-			f.must(err)
-			if name := object.GetName(); name != "default" && name != "kube-root-ca.crt" {
-				byVersion[number] = fmt.Sprintf("%s %s/%s", event.Type, kind, name)
-			}
-		}
-		watcher.Stop()
+			return err
+		})
+		<-listed
 	}
+	work()
+	f.kubectl(configMap(last, "")+"\n---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: end}}", "create", "-f", "-")
+	f.must(watching.Wait())
 	var changes []string
 	for _, number := range slices.Sorted(maps.Keys(byVersion)) {
 		changes = append(changes, byVersion[number])
@@ -375,10 +389,7 @@ func TestHooksAreCreatedAndDeletedInTheSameOrderAsByHelm(t *testing.T) {
 	}, "\n---\n")
 	life := func(live func(f *fixture, dir string)) []string {
 		f := fixtureOn(t, sandboxtest.Shared(t))
-		list, err := f.sandbox.Client().CoreV1().ConfigMaps(f.namespace).List(t.Context(), metav1.ListOptions{})
-		f.must(err)
-		live(f, f.chartDir(template))
-		return f.changesSince(list.ResourceVersion)
+		return f.changesDuring(func() { live(f, f.chartDir(template)) })
 	}
 	want := life(func(f *fixture, dir string) {
 		f.helm("install", "shop", dir, "--set", "v=1")
