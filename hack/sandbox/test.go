@@ -37,11 +37,16 @@ func test(ctx context.Context, tier string, options sandbox.Options, args []stri
 	defer run.close()
 
 	var code int
-	command := func() *exec.Cmd { return run.command(ctx, args) }
 	if tier == "short" {
-		code, err = exitCode(ctx, command())
+		code, err = exitCode(ctx, run.command(ctx, args))
 	} else {
-		code, err = beside(ctx, options, command)
+		code, err = beside(ctx, options, func() *exec.Cmd {
+			// Linking takes a tenth of the time, and a third less with few collections. The tests keep the default, since some
+			// of them limit memory. The short tier does without, because -exec would keep its results from being cached.
+			cmd := run.command(ctx, append([]string{"-exec", "env -u GOGC -u GOMEMLIMIT"}, args...))
+			cmd.Env = append(os.Environ(), "GOGC=1000", "GOMEMLIMIT=2GiB")
+			return cmd
+		})
 	}
 	if err != nil || code == 130 {
 		return code, err

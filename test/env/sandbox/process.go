@@ -26,9 +26,9 @@ func (s *state) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = s.Dir
 	cmd.Env = []string{"HOME=" + s.Dir, "PATH=/usr/sbin:/usr/bin:/sbin:/bin"}
-	if os.Getenv(TierVariable) == "api" {
-		// The control plane uses half of that tier's CPU time and holds little, so it may trade memory for fewer collections.
-		cmd.Env = append(cmd.Env, "GOGC=400")
+	if os.Getenv(TierVariable) != "" {
+		// The cluster uses half of the tests' CPU time, so it trades memory for fewer collections. A benchmark's cluster does not.
+		cmd.Env = append(cmd.Env, "GOGC=400", "GOMEMLIMIT=2500MiB")
 	}
 	cmd.SysProcAttr = childAttributes()
 	return cmd

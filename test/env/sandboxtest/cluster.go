@@ -101,7 +101,8 @@ func (c *Cluster) Kubectl(t testing.TB, stdin string, args ...string) string {
 	}
 	var stderr bytes.Buffer
 	cmd := exec.Command(c.cluster.KubectlPath(), args...)
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig(), "KUBECACHEDIR="+filepath.Join(c.cluster.Dir(), "kubectl-cache"))
+	cache := filepath.Join(c.cluster.Dir(), "kubectl-cache")
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig(), "KUBECACHEDIR="+cache, "GOGC=800") // It soon exits, so it need not collect.
 	cmd.Stdin = strings.NewReader(stdin)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
