@@ -104,13 +104,7 @@ func (l *loop) restraint(e *entry) time.Duration {
 }
 
 // retryAfter returns the wait after so many tries have failed.
-func (p pace) retryAfter(tries int) time.Duration {
-	backoff := delay.Backoff(p.firstRetry, p.lastRetry)
-	for range min(tries, 32) - 1 {
-		backoff.Step()
-	}
-	return backoff.Step()
-}
+func (p pace) retryAfter(tries int) time.Duration { return delay.Nth(tries, p.firstRetry, p.lastRetry) }
 
 func (l *loop) yieldIfOvertaken(e *entry) {
 	t := e.task

@@ -16,3 +16,13 @@ func Backoff(first, limit time.Duration) wait.Backoff {
 	longest := time.Duration(float64(limit) / (1 + jitter))
 	return wait.Backoff{Duration: min(first, longest), Factor: 2, Jitter: jitter, Steps: math.MaxInt32, Cap: longest}
 }
+
+// Nth returns a wait of a [Backoff], counted from 1. It is for a caller that keeps only the count of its tries.
+func Nth(n int, first, limit time.Duration) (duration time.Duration) {
+	const pastAnyLimit = 32
+	backoff := Backoff(first, limit)
+	for range min(max(n, 1), pastAnyLimit) {
+		duration = backoff.Step()
+	}
+	return duration
+}

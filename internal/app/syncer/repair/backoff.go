@@ -17,16 +17,6 @@ const (
 	longestTruce = 10 * time.Minute
 )
 
-// nthWait returns a step of a back-off, counted from 1. Thousands of objects keep only the count.
-func nthWait(n int, first, limit time.Duration) (wait time.Duration) {
-	const pastAnyLimit = 32
-	backoff := delay.Backoff(first, limit)
-	for range min(n, pastAnyLimit) {
-		wait = backoff.Step()
-	}
-	return wait
-}
-
 // retry is the back-off after failures. Its zero value holds nothing back.
 type retry struct {
 	tries int
@@ -35,7 +25,7 @@ type retry struct {
 
 func (r *retry) fail(now time.Time) {
 	r.tries++
-	r.next = now.Add(nthWait(r.tries, firstRetry, longestRetry))
+	r.next = now.Add(delay.Nth(r.tries, firstRetry, longestRetry))
 }
 
 // fight is the back-off from an object that keeps drifting.
@@ -58,7 +48,7 @@ func (f *fight) allowsRepair(now time.Time) bool {
 // holdBack notes drift that may not be repaired yet.
 func (f *fight) holdBack(now time.Time) {
 	if f.next.IsZero() {
-		f.next = now.Add(nthWait(f.repairs-freeRepairs+1, firstTruce, longestTruce))
+		f.next = now.Add(delay.Nth(f.repairs-freeRepairs+1, firstTruce, longestTruce))
 	}
 }
 
