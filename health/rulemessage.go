@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/landfall-dev/landfall/internal/base/ellipsis"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -24,10 +25,7 @@ var finalConditions = [][2]string{{"Stalled", "True"}, {"Failed", "True"}, {"Suc
 type ruleMessage struct{ kind, status, reason, message string }
 
 func newRuleMessage(fields map[string]string) ruleMessage {
-	message := strings.TrimSpace(cmp.Or(fields["message"], fields[""]))
-	if len(message) > maxRuleMessage {
-		message = strings.ToValidUTF8(message[:maxRuleMessage], "") + "…"
-	}
+	message := ellipsis.After(strings.TrimSpace(cmp.Or(fields["message"], fields[""])), maxRuleMessage)
 	return ruleMessage{fields["type"], fields["status"], fields["reason"], message}
 }
 

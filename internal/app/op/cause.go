@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/base/ellipsis"
 	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/internal/engine/execute"
@@ -127,8 +128,5 @@ func describe(result *rollout.Result, problem health.Problem) string {
 func firstLine(text string) string {
 	const mostBytes = 500
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	if len(line) > mostBytes {
-		line = strings.ToValidUTF8(line[:mostBytes], "") + "…"
-	}
-	return line
+	return ellipsis.After(line, mostBytes)
 }

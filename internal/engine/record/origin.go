@@ -3,10 +3,10 @@ package record
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/helm"
+	"github.com/landfall-dev/landfall/internal/base/ellipsis"
 )
 
 // Origin says who made a revision, and from what. A rollback has its own user and message, and the rest of its target's.
@@ -43,12 +43,7 @@ func (o Origin) bounded() Origin {
 	return o
 }
 
-func shortened(text string) string {
-	if len(text) <= mostTextBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:mostTextBytes], "") + "…"
-}
+func shortened(text string) string { return ellipsis.After(text, mostTextBytes) }
 
 // Details are kept in the data of a revision's Secret and never in its metadata, since they can hold secrets.
 type Details struct {

@@ -1,6 +1,6 @@
 package syncstate
 
-import "strings"
+import "github.com/landfall-dev/landfall/internal/base/ellipsis"
 
 // These bound a state and a status, which must each fit in an object's 256 KiB of annotations. JSON can take six bytes for
 // one, so the texts of either add up to no more than 40 KiB.
@@ -56,7 +56,7 @@ func boundedArrivals(arrivals []Arrival) []Arrival {
 func boundedNames(names []string) (bounded []string) {
 	for i, name := range names {
 		if i == mostListed {
-			return append(bounded, ellipsis)
+			return append(bounded, ellipsis.Mark)
 		}
 		shorten(mostNameBytes, &name)
 		bounded = append(bounded, name)
@@ -64,13 +64,11 @@ func boundedNames(names []string) (bounded []string) {
 	return bounded
 }
 
-const ellipsis = "…"
-
 // shorten leaves a text as it is the second time, so that a state which has not changed is not written again.
 func shorten(mostBytes int, texts ...*string) {
 	for _, text := range texts {
 		if len(*text) > mostBytes {
-			*text = strings.ToValidUTF8((*text)[:mostBytes-len(ellipsis)], "") + ellipsis
+			*text = ellipsis.After(*text, mostBytes-len(ellipsis.Mark))
 		}
 	}
 }

@@ -3,15 +3,14 @@ package tree
 import (
 	"strings"
 	"unicode"
+
+	"github.com/landfall-dev/landfall/internal/base/ellipsis"
 )
 
 // Line makes text from a source or its server fit to show and to store: one short line, with nothing that a terminal would obey.
 func Line(text string) string {
 	const most = 300
-	text = strings.TrimSpace(text)
-	if len(text) > most {
-		text = strings.ToValidUTF8(text[:most], "") + "…"
-	}
+	text = ellipsis.After(strings.TrimSpace(text), most)
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 			return ' '

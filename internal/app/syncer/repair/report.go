@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/landfall-dev/landfall/internal/base/ellipsis"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 )
@@ -84,8 +85,5 @@ func firstNames(names []string, what string) []string {
 
 func oneLine(text string, most int) string {
 	text = strings.Join(strings.Fields(strings.ReplaceAll(text, "\n", "; ")), " ")
-	if len(text) > most {
-		return strings.ToValidUTF8(text[:most], "") + "…"
-	}
-	return text
+	return ellipsis.After(text, most)
 }
