@@ -95,7 +95,7 @@ func (p *Plan) Run(ctx context.Context, options Options) []Outcome {
 		outcomes []Outcome
 		stopped  string
 	)
-	for _, name := range p.contexts() {
+	for _, name := range p.environment.ContextsOrCurrent() {
 		if stopped != "" {
 			outcomes = append(outcomes, p.skipOn(name, stopped)...)
 			continue
@@ -117,17 +117,10 @@ const interrupted = "the deploy was interrupted"
 
 // Skip returns the outcomes of a run that did not start.
 func (p *Plan) Skip(reason string) (outcomes []Outcome) {
-	for _, name := range p.contexts() {
+	for _, name := range p.environment.ContextsOrCurrent() {
 		outcomes = append(outcomes, p.skipOn(name, reason)...)
 	}
 	return outcomes
-}
-
-func (p *Plan) contexts() []string {
-	if len(p.environment.Contexts) == 0 {
-		return []string{""}
-	}
-	return p.environment.Contexts
 }
 
 func (p *Plan) skipOn(context, reason string) []Outcome {

@@ -37,6 +37,14 @@ type Environment struct {
 	Releases []Release
 }
 
+// ContextsOrCurrent returns the contexts, or else one empty name, which stands for the kubeconfig's current context.
+func (e Environment) ContextsOrCurrent() []string {
+	if len(e.Contexts) == 0 {
+		return []string{""}
+	}
+	return e.Contexts
+}
+
 // Release is one release, as one environment has it.
 type Release struct {
 	Name string

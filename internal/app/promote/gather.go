@@ -33,10 +33,7 @@ type fleet struct {
 
 // openFleet's error is a mistake in how the command was called.
 func openFleet(ctx context.Context, connect Connect, environment project.Environment, timeout time.Duration) (*fleet, error) {
-	contexts := environment.Contexts
-	if len(contexts) == 0 {
-		contexts = []string{""}
-	}
+	contexts := environment.ContextsOrCurrent()
 	f := &fleet{timeout: timeout, clusters: make([]*kube.Cluster, len(contexts)), facts: make([]Facts, len(contexts))}
 	errs := make([]error, len(contexts))
 	f.each(ctx, func(ctx context.Context, i int) error {
