@@ -12,8 +12,9 @@ import (
 )
 
 type app struct {
-	name  string
-	crash chan string
+	name   string
+	crash  chan string
+	caller caller
 
 	mu sync.Mutex
 	settings
@@ -37,6 +38,7 @@ func (a *app) handler() http.Handler {
 	mux.HandleFunc("/", a.serveWork)
 	mux.HandleFunc("/ready", a.serveReady)
 	mux.HandleFunc("/metrics", a.serveMetrics)
+	mux.HandleFunc("/calls", a.caller.serveCalls)
 	mux.HandleFunc("/set", a.serveSet)
 	mux.HandleFunc("/admit", serveAdmission)
 	return mux

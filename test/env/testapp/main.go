@@ -42,7 +42,11 @@ func run(ctx context.Context) error {
 		if err != nil || rate < 1 || rate > 1000 {
 			return fmt.Errorf("TRAFFIC=%q: want 1 to 1000 requests a second", text)
 		}
-		go app.makeTraffic(rate)
+		if url := os.Getenv("CALL"); url != "" {
+			go app.caller.call(url, rate)
+		} else {
+			go app.makeTraffic(rate)
+		}
 	}
 	server := &http.Server{Handler: app.handler()}
 	// With one request a connection, a Service spreads requests evenly, and no client silently repeats a dropped one.
