@@ -111,6 +111,10 @@ func (t *tracker) judge(o *trackedObject, object mirror.Object, now time.Time) h
 		if t.met[needOf(finding)] && !finding.Final {
 			status.Findings[i] = awaitingRetry(finding)
 		}
+		if finding.NeedsRoom != nil && !finding.Final && t.hasCanaryPodsBeside(object) {
+			status.Findings[i].Class = health.Waiting
+			status.Findings[i].Hint = "The pods of a canary hold a part of " + finding.Needs.Short() + " until they have ended."
+		}
 		if o.ID.GroupKind() == kinds.Job && finding.Failures > 0 && finding.Source.DeletionTimestamp == nil {
 			o.crashedPod = finding.Source
 		}

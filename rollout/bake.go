@@ -9,6 +9,7 @@ import (
 
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/base/delay"
+	"github.com/landfall-dev/landfall/internal/k8s/check"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -20,15 +21,15 @@ func (f *Follower) Bake(ctx context.Context) (*Result, error) {
 	f.oneVerdict.Lock()
 	defer f.oneVerdict.Unlock()
 	f.pauseJudging()
-	f.mu.Lock()
-	f.deadline = f.deadline.Add(f.tracker.policy.Bake)
-	f.mu.Unlock()
+	f.Extend(f.tracker.policy.Bake)
 	return awaitBake(ctx, f.Deadline(), f.tracker, f.stream)
 }
 
 // bake is the time after the objects were healthy, in which they must stay so and the checks must pass.
 type bake struct {
 	checkers []*checker
+	// skipped are the comparisons, unless the bake is a canary's.
+	skipped []check.Check
 	// left is the time still to go at the moment asOf. The tracker's lock guards both.
 	left time.Duration
 	asOf time.Time
@@ -59,13 +60,18 @@ func awaitBake(ctx context.Context, deadline time.Time, t *tracker, stream *stre
 	if t.policy.NoWait {
 		return stream.publish(t.snapshot()), nil
 	}
-	b, ids := t.beginBake(stream)
+	b, ids := t.beginBake(stream, check.CanaryFrom(ctx))
 	defer t.endBake()
 	// What crashed since its own verdict, as during a hook, is seen first, and is judged as in any rollout.
 	t.reopen(t.find(ids))
 	t.step(nil)
 	t.setBaking(t.policy.Bake > 0)
-	stream.report(Event{Type: EventInfo, Message: b.describe(t.policy.Bake)})
+	for _, c := range b.skipped {
+		warnf(stream, "check %s is not run: it compares new pods with old ones, which needs a canary", c)
+	}
+	if len(b.checkers) > 0 || t.policy.Bake > 0 {
+		stream.report(Event{Type: EventInfo, Message: b.describe(t.policy.Bake)})
+	}
 
 	checking, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
@@ -84,7 +90,7 @@ func awaitBake(ctx context.Context, deadline time.Time, t *tracker, stream *stre
 }
 
 // beginBake returns the objects that are judged in it: those that are meant to stay up.
-func (t *tracker) beginBake(stream *stream) (*bake, []manifest.ID) {
+func (t *tracker) beginBake(stream *stream, canary *check.Canary) (*bake, []manifest.ID) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var all, lasting []manifest.ID
@@ -97,8 +103,15 @@ func (t *tracker) beginBake(stream *stream) (*bake, []manifest.ID) {
 		}
 	}
 	t.bake = &bake{left: t.policy.Bake, asOf: time.Now()}
+	if canary != nil {
+		all = canary.Objects
+	}
 	for _, c := range t.checks {
-		t.bake.checkers = append(t.bake.checkers, newChecker(c.Among(all, t.cluster.Namespace()), t, stream))
+		if c.IsComparison() && canary == nil {
+			t.bake.skipped = append(t.bake.skipped, c)
+		} else {
+			t.bake.checkers = append(t.bake.checkers, newChecker(c.Among(all, t.cluster.Namespace()), t, stream, canary))
+		}
 	}
 	return t.bake, lasting
 }

@@ -20,6 +20,10 @@ type Check struct {
 	// Min and Max bound every series of the query's result. At least one is needed.
 	Min *float64 `json:"min,omitempty"`
 	Max *float64 `json:"max,omitempty"`
+	// Bad and Total take the place of Query in a comparison, which runs only in a canary. They are PromQL for two counters,
+	// in which $pods stands for the pods of each side in turn. The check fails if the new pods' share of bad is really higher.
+	Bad   string `json:"bad,omitempty"`
+	Total string `json:"total,omitempty"`
 }
 
 func parseChecks(checks []Check) ([]check.Check, error) {

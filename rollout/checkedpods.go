@@ -50,8 +50,8 @@ func (t *tracker) currentPods() (ofChanged, ofAll map[types.NamespacedName]manif
 
 // podsToCheck returns the new pods behind a check's Service. If none is new, it returns the run's pods behind it, and
 // failing that all of them. The error says why there are none.
-func (t *tracker) podsToCheck(ctx context.Context, c check.Check) ([]checkedPod, error) {
-	endpoints, err := t.endpoints(ctx, c)
+func (t *tracker) podsToCheck(ctx context.Context, c check.Check, canary *check.Canary) ([]checkedPod, error) {
+	endpoints, err := t.endpoints(ctx, c, canary)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func nameOf(pod *corev1.Pod) types.NamespacedName {
 	return types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
 }
 
-func (t *tracker) endpoints(ctx context.Context, c check.Check) ([]check.Endpoint, error) {
+func (t *tracker) endpoints(ctx context.Context, c check.Check, canary *check.Canary) ([]check.Endpoint, error) {
 	namespace := c.Service.Namespace
 	err := t.mirror.Watch(ctx, mirror.Source{Kind: kinds.Service, Namespace: namespace}, mirror.Source{Kind: kinds.Pod, Namespace: namespace})
 	if err != nil {
@@ -96,6 +96,10 @@ func (t *tracker) endpoints(ctx context.Context, c check.Check) ([]check.Endpoin
 	}
 	if err := t.mirror.Err(kinds.Pod, namespace); err != nil {
 		return nil, err
+	}
+	if canary != nil && canary.Services[c.Service] != nil {
+		service := canary.Services[c.Service]
+		return c.Endpoints(service, t.mirror.Selection(namespace, routing.Selector(service)).Pods)
 	}
 	object, err := t.mirror.Get(c.Service)
 	if err != nil {

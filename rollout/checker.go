@@ -30,6 +30,9 @@ type checker struct {
 	tracker *tracker
 	stream  *stream
 	began   time.Time
+	// canary is nil unless the check is of a canary's step. comparer is then set too, and used if the check is a comparison.
+	canary   *check.Canary
+	comparer *comparer
 	// tallies are keyed by the pod that was asked. A query, and a check that found no pod, have the empty key.
 	tallies map[types.UID]*check.Tally
 	// reported holds the outcomes that have been shown as a problem.
@@ -57,8 +60,13 @@ type attempt struct {
 	alike, asked int
 }
 
-func newChecker(c check.Check, t *tracker, stream *stream) *checker {
-	k := &checker{Check: c, tracker: t, stream: stream, began: time.Now(), reported: map[check.Outcome]bool{}}
+func newChecker(c check.Check, t *tracker, stream *stream, canary *check.Canary) *checker {
+	k := &checker{Check: c, tracker: t, stream: stream, began: time.Now(), canary: canary, reported: map[check.Outcome]bool{}}
+	if canary != nil {
+		k.comparer = newComparer(canary)
+	}
+	// Each comparison starts as inconclusive, which is no problem. The canary reports the figures.
+	k.reported[check.Inconclusive] = true
 	unanswered := attempt{Answer: check.Answer{Outcome: check.Lost, Summary: "has not had enough answers yet"}}
 	k.latest.Store(&checkState{verdict: Progressing, worst: unanswered})
 	return k
@@ -96,10 +104,13 @@ func (c *checker) run(ctx context.Context) {
 // ask makes one round. It returns at least one attempt.
 func (c *checker) ask(ctx context.Context) []attempt {
 	t := c.tracker
+	if c.IsComparison() {
+		return []attempt{c.compare(ctx)}
+	}
 	if c.Prometheus != "" {
 		return []attempt{{Answer: c.askPrometheus(ctx)}}
 	}
-	pods, err := t.podsToCheck(ctx, c.Check)
+	pods, err := t.podsToCheck(ctx, c.Check, c.canary)
 	if err != nil {
 		answer := check.Answer{Outcome: check.Lost, Summary: "has no pod to ask", Text: err.Error()}
 		// The workload's own problems, or the timeout, end such a wait.
@@ -150,7 +161,7 @@ func (c *checker) weigh(attempts []attempt, counts bool, now time.Time) checkSta
 			a.Outcome = check.Early
 		}
 		tally.Add(a.Outcome, now, c.tracker.policy.Patience)
-		state.answered = state.answered && (a.Outcome == check.Good || a.Outcome == check.Bad)
+		state.answered = state.answered && (a.Outcome == check.Good || a.Outcome == check.Bad || a.Outcome == check.Inconclusive)
 		alike[a.Summary]++
 		c.setbacks += count(a.Outcome == check.Bad || a.Outcome == check.Lost)
 		if a.Outcome != check.Good && (blamed < 0 || tally.Failed() && state.verdict != Failed) {

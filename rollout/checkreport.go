@@ -55,6 +55,7 @@ func eventOf(problem health.Problem) Event {
 var checkReasons = map[check.Outcome]string{
 	check.Bad: "CheckFailed", check.Invalid: "CheckFailed",
 	check.Lost: "CheckUnanswered", check.Early: "CheckUnanswered", check.NoData: "CheckNoData",
+	check.Worse: "CheckFailed", check.Inconclusive: "CheckInconclusive",
 }
 
 // plainCauses are the usual reasons for a lost answer.
@@ -73,7 +74,11 @@ func (c *checker) hint(a attempt) string {
 	switch {
 	case a.Outcome == check.Early:
 		return "Allow a longer --timeout."
-	case a.Outcome == check.NoData:
+	case a.Outcome == check.Worse:
+		return ""
+	case a.Outcome == check.Inconclusive && !a.IsEmpty:
+		return "Allow a longer --timeout, start with a larger step, or send more traffic."
+	case a.Outcome == check.NoData, a.Outcome == check.Inconclusive:
 		return "Check the query's metric and labels, and that Prometheus scrapes the new pods."
 	case a.Outcome == check.Lost && a.to.Pod != nil:
 		return fmt.Sprintf("Check that the app listens on port %d of the pod's address, and that the API server may reach it.", a.to.Port)

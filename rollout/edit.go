@@ -113,6 +113,7 @@ func (e *editor) follow(ctx context.Context) (*Result, error) {
 	if err := e.write(timed, f); err != nil {
 		return nil, err
 	}
+	edit.TellPreview(ctx, e.before, e.after)
 	if err := e.checkpointAfterWrite(); err != nil {
 		return f.Snapshot(), err
 	}

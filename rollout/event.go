@@ -37,6 +37,8 @@ type Event struct {
 	Result  *Result         `json:"result,omitempty"`
 	// Hook is set if Object is a hook, as in [ObjectResult].
 	Hook string `json:"hook,omitempty"`
+	// Canary is set on the EventInfo that begins or ends a canary's step, or gives its figures so far.
+	Canary *CanaryStep `json:"canary,omitempty"`
 }
 
 // String returns the event as one line for people.

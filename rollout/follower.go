@@ -88,6 +88,13 @@ func (f *Follower) Deadline() time.Time {
 	return f.deadline
 }
 
+// Extend moves the [Follower.Deadline], for time that the caller has spent on something with a limit of its own.
+func (f *Follower) Extend(by time.Duration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.deadline = f.deadline.Add(by)
+}
+
 // Close ends the watches. No event is delivered once it has returned, but for those passed to Report.
 func (f *Follower) Close() {
 	f.cancel()

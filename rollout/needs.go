@@ -3,12 +3,16 @@ package rollout
 import (
 	"context"
 	"errors"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/canarycopy"
+	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -102,4 +106,13 @@ func awaitingRetry(finding health.Finding) health.Finding {
 	finding.Class = health.Waiting
 	finding.Hint = finding.Needs.Short() + news + "; the cluster's next try can be minutes away."
 	return finding
+}
+
+// hasCanaryPodsBeside reports whether a workload shares its namespace with the pods of a canary that it is no part of.
+// Those give their share of a quota back before long.
+func (t *tracker) hasCanaryPodsBeside(workload mirror.Object) bool {
+	return slices.ContainsFunc(t.mirror.List(kinds.Pod, workload.GetNamespace()), func(pod mirror.Object) bool {
+		id := pod.GetLabels()[canarycopy.Label]
+		return id != "" && id != workload.GetLabels()[canarycopy.Label]
+	})
 }

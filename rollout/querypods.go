@@ -76,6 +76,12 @@ func namesOf(pods map[types.NamespacedName]manifest.ID) []string {
 func (c *checker) askPrometheus(ctx context.Context) check.Answer {
 	t := c.tracker
 	pods := t.queryPods()
+	if c.canary != nil {
+		pods.all = append(pods.all, t.stablePods(c.canary)...)
+		for _, pair := range c.canary.Pairs {
+			pods.replaced = append(pods.replaced, t.activePods(pair.Original)...)
+		}
+	}
 	if !c.UsesPods() || len(pods.changed) == 0 {
 		return c.AskPrometheus(ctx, t.cluster, pods.all, time.Time{})
 	}

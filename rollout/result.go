@@ -47,6 +47,8 @@ type Result struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Notes is the text of a chart's NOTES.txt, without its secrets. It is set if the run added a good revision.
 	Notes string `json:"notes,omitempty"`
+	// Canary is set if the run was asked for one.
+	Canary *Canary `json:"canary,omitempty"`
 }
 
 // ObjectResult is one object's part in a [Result].

@@ -17,6 +17,9 @@ const (
 	Invalid
 	// Early is a round that says nothing either way, as while a replaced pod starts or the API server is away.
 	Early
+	// Worse is a comparison that has shown the new pods to be worse, and Inconclusive one that needs more requests.
+	Worse
+	Inconclusive
 )
 
 // Answer is the result of asking once.

@@ -24,6 +24,7 @@ type Spec struct {
 	Prometheus string
 	Query      string
 	Min, Max   *float64
+	Bad, Total string
 }
 
 // Check is a valid Spec.
@@ -54,16 +55,34 @@ func (s Spec) checkFields() error {
 		return errors.New("a check needs either http or prometheus")
 	case s.HTTP != "" && (s.Query != "" || s.Min != nil || s.Max != nil):
 		return errors.New("query, min and max belong to a prometheus check, not to http")
+	case s.HTTP != "" && s.IsComparison():
+		return errors.New("bad and total belong to a prometheus check, not to http")
 	case s.HTTP != "":
 		return nil
+	case s.IsComparison():
+		return s.checkComparison()
 	case strings.TrimSpace(s.Query) == "":
-		return errors.New("a prometheus check needs a query")
+		return errors.New("a prometheus check needs a query, or bad and total")
 	case s.Min == nil && s.Max == nil:
 		return errors.New("a prometheus check needs min, max or both")
 	case isNoNumber(s.Min) || isNoNumber(s.Max):
 		return errors.New("min and max must be finite numbers")
 	case s.Min != nil && s.Max != nil && *s.Min > *s.Max:
 		return fmt.Errorf("min %v is greater than max %v, so the check could never pass", *s.Min, *s.Max)
+	}
+	return nil
+}
+
+func (s Spec) checkComparison() error {
+	switch {
+	case s.Query != "" || s.Min != nil || s.Max != nil:
+		return errors.New("a check with bad and total takes no query, min or max; write those as a check of their own")
+	case strings.TrimSpace(s.Bad) == "" || strings.TrimSpace(s.Total) == "":
+		return errors.New("a comparison needs both bad and total")
+	case !podsVariable.MatchString(s.Bad) || !podsVariable.MatchString(s.Total):
+		return errors.New(`bad and total must each name $pods, as in pod=~"$pods", or both sides would be the same`)
+	case longestRange(s.Bad) > 0 || longestRange(s.Total) > 0:
+		return errors.New("bad and total must be counters as they are, without rate(), increase() or another range")
 	}
 	return nil
 }
@@ -127,7 +146,7 @@ func (c Check) String() string {
 	if c.HTTP != "" {
 		return c.url.String()
 	}
-	return strings.Join(strings.Fields(c.Query), " ")
+	return strings.Join(strings.Fields(c.Query+c.Bad), " ")
 }
 
 // defaultPort is the port that the URL's scheme stands for.

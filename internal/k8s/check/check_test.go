@@ -41,6 +41,8 @@ func TestABadCheckNamesItsCause(t *testing.T) {
 	query := func(low, high *float64) Spec {
 		return Spec{Prometheus: "http://p:9090", Query: "up", Min: low, Max: high}
 	}
+	const counter = `requests_total{pod=~"$pods"}`
+	comparison := func(bad, total string) Spec { return Spec{Prometheus: "http://p:9090", Bad: bad, Total: total} }
 	for _, test := range []struct {
 		spec Spec
 		want string
@@ -65,6 +67,11 @@ func TestABadCheckNamesItsCause(t *testing.T) {
 		{query(nil, nil), "needs min, max or both"},
 		{query(new(2.0), new(1.0)), "could never pass"},
 		{query(nil, new(math.NaN())), "finite"},
+		{Spec{HTTP: "http://a", Bad: counter, Total: counter}, "belong to a prometheus check"},
+		{Spec{Prometheus: "http://p:9090", Bad: counter, Total: counter, Max: new(1.0)}, "takes no query, min or max"},
+		{comparison(counter, ""), "needs both bad and total"},
+		{comparison(counter, "requests_total"), "must each name $pods"},
+		{comparison("rate("+counter+"[1m])", counter), "counters as they are"},
 	} {
 		if _, err := Parse(test.spec); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%+v: %v, want %q", test.spec, err, test.want)

@@ -10,8 +10,8 @@ import (
 const Most = 100
 
 var form = listfile.Form{
-	Title: "checks", Noun: "check", Needs: `"http", or "prometheus" and "query"`, Most: Most,
-	Keys: []string{"http", "prometheus", "query", "min", "max"},
+	Title: "checks", Noun: "check", Needs: `"http", or "prometheus" with "query" or with "bad" and "total"`, Most: Most,
+	Keys: []string{"http", "prometheus", "query", "min", "max", "bad", "total"},
 }
 
 // ParseFile returns the checks in a YAML or JSON file, all of which are valid. Its error is a manifest.Errors.
@@ -19,6 +19,7 @@ func ParseFile(name string, data []byte) ([]Spec, error) {
 	var specs []Spec
 	err := listfile.Read(name, data, form, func(item *listfile.Item) {
 		spec := Spec{HTTP: item.Text("http"), Prometheus: item.Text("prometheus"), Query: item.Text("query")}
+		spec.Bad, spec.Total = item.Text("bad"), item.Text("total")
 		spec.Min, spec.Max = readBound(item, "min"), readBound(item, "max")
 		if _, err := Parse(spec); err != nil && !item.HasFailed() {
 			item.Fail("", "%v", err)

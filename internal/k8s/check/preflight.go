@@ -22,7 +22,7 @@ type Change struct {
 	Objects []manifest.ID
 	// Services holds the new content of the Services among Objects, where that is known.
 	Services map[manifest.ID]*corev1.Service
-	// Bakes is set if the objects are to stay healthy for a while.
+	// Bakes is set if the objects are to stay healthy for a while, or are tried in a canary.
 	Bakes bool
 }
 
@@ -56,7 +56,7 @@ func Preflight(ctx context.Context, cluster *kube.Cluster, specs []Spec, change 
 }
 
 func (c Check) preflight(ctx context.Context, cluster *kube.Cluster, change Change) error {
-	if err := requireRights(ctx, cluster, c.Service.Namespace, c.rights()); err != nil {
+	if err := RequireRights(ctx, cluster, c.Service.Namespace, c.rights()); err != nil {
 		return err
 	}
 	var err error

@@ -68,19 +68,28 @@ type sample struct {
 	Value  [2]json.RawMessage `json:"value"`
 }
 
-// readResult quotes no body that is not Prometheus's, because the Secrets of whatever else answered are not known.
 func (c Check) readResult(answer reply) Answer {
+	samples, failure := c.readSamples(answer)
+	if failure != nil {
+		return *failure
+	}
+	return c.compare(samples)
+}
+
+// readSamples returns an answer only if there are no samples to read. It quotes no body that is not Prometheus's,
+// because the Secrets of whatever else answered are not known.
+func (c Check) readSamples(answer reply) ([]sample, *Answer) {
 	var response queryResponse
 	err := json.Unmarshal(answer.body, &response)
 	switch {
 	case len(answer.body) == mostBodyBytes:
-		return Answer{Outcome: Invalid, Summary: "returns too many series; aggregate them, as with max() or sum()"}
+		return nil, &Answer{Outcome: Invalid, Summary: "returns too many series; aggregate them, as with max() or sum()"}
 	case err == nil && response.ErrorType == "bad_data":
-		return Answer{Outcome: Invalid, Summary: "was refused by Prometheus", Text: response.Error}
+		return nil, &Answer{Outcome: Invalid, Summary: "was refused by Prometheus", Text: response.Error}
 	case err == nil && response.ErrorType != "":
-		return c.cannotAsk(response.Error)
+		return nil, new(c.cannotAsk(response.Error))
 	case err != nil || !answer.isGood() || response.Status != "success":
-		return c.cannotAsk("it " + answer.summary() + ", with no result of a query")
+		return nil, new(c.cannotAsk("it " + answer.summary() + ", with no result of a query"))
 	}
 	samples := make([]sample, 1)
 	switch response.Data.ResultType {
@@ -89,12 +98,12 @@ func (c Check) readResult(answer reply) Answer {
 	case "vector":
 		err = json.Unmarshal(response.Data.Result, &samples)
 	default:
-		return Answer{Outcome: Invalid, Summary: fmt.Sprintf("returns a %s, and not one number for each series", response.Data.ResultType)}
+		return nil, &Answer{Outcome: Invalid, Summary: fmt.Sprintf("returns a %s, and not one number for each series", response.Data.ResultType)}
 	}
 	if err != nil {
-		return c.cannotAsk("its result cannot be read: " + err.Error())
+		return nil, new(c.cannotAsk("its result cannot be read: " + err.Error()))
 	}
-	return c.compare(samples)
+	return samples, nil
 }
 
 // compare is Good only if every series has a number within the bounds.

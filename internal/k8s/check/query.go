@@ -10,12 +10,19 @@ import (
 var podsVariable = regexp.MustCompile(`\$pods\b|\$\{pods\}`)
 
 // UsesPods reports whether the query names $pods.
-func (c Check) UsesPods() bool { return podsVariable.MatchString(c.Query) }
+func (c Check) UsesPods() bool { return podsVariable.MatchString(c.Query + c.Total) }
 
-// queryFor puts a regular expression for the pods' names in place of $pods. A dot is the only special character that
-// a name can have. It is put in brackets, which mean the same in each of PromQL's kinds of string, as a backslash does not.
 func (c Check) queryFor(pods []string) string {
-	return podsVariable.ReplaceAllLiteralString(c.Query, strings.ReplaceAll(strings.Join(pods, "|"), ".", "[.]"))
+	if c.IsComparison() {
+		return c.countersQuery(pods)
+	}
+	return withPods(c.Query, pods)
+}
+
+// withPods puts a regular expression for the pods' names in place of $pods. A dot is the only special character that
+// a name can have. It is put in brackets, which mean the same in each of PromQL's kinds of string, as a backslash does not.
+func withPods(query string, pods []string) string {
+	return podsVariable.ReplaceAllLiteralString(query, strings.ReplaceAll(strings.Join(pods, "|"), ".", "[.]"))
 }
 
 var (
@@ -29,9 +36,11 @@ var (
 )
 
 // LongestRange returns the longest of the query's ranges, or 0 if it has none.
-func (c Check) LongestRange() time.Duration {
+func (c Check) LongestRange() time.Duration { return longestRange(c.Query) }
+
+func longestRange(query string) time.Duration {
 	var longest time.Duration
-	for _, match := range stringOrRange.FindAllStringSubmatch(c.Query, -1) {
+	for _, match := range stringOrRange.FindAllStringSubmatch(query, -1) {
 		var span time.Duration
 		for _, part := range rangePart.FindAllStringSubmatch(match[1], -1) {
 			number, _ := strconv.Atoi(part[1]) // Prometheus has refused a number that is too large.

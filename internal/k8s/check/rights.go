@@ -41,14 +41,15 @@ func requirePodRights(ctx context.Context, cluster *kube.Cluster, objects []mani
 		if hasDeployment[namespace] {
 			rights = append(rights, toFollow(kinds.ReplicaSet.Group, "replicasets")...)
 		}
-		if err := requireRights(ctx, cluster, namespace, rights); err != nil {
-			return fmt.Errorf("a bake, or a query with $pods, must see the pods: %w", err)
+		if err := RequireRights(ctx, cluster, namespace, rights); err != nil {
+			return fmt.Errorf("a bake, a canary or a query with $pods must see the pods: %w", err)
 		}
 	}
 	return nil
 }
 
-func requireRights(ctx context.Context, cluster *kube.Cluster, namespace string, rights []right) error {
+// RequireRights returns a [kube.ErrForbidden] that names the rights which the caller lacks in a namespace.
+func RequireRights(ctx context.Context, cluster *kube.Cluster, namespace string, rights []right) error {
 	var missing []string
 	for _, right := range rights {
 		right.Namespace = namespace

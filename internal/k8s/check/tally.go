@@ -22,7 +22,7 @@ const (
 
 // Tally weighs the answers of one pod, or to one query. The zero value has had none, and neither passes nor fails.
 type Tally struct {
-	// recent holds Good for each of the last good answers, and Bad for each setback.
+	// recent holds the last answers that were Good or Inconclusive, and Bad for each setback.
 	recent []Outcome
 	last   Outcome
 	// lost counts the latest answers that were Lost. silentSince is zero unless the latest was Lost or NoData.
@@ -40,12 +40,12 @@ func (t *Tally) Add(outcome Outcome, now time.Time, patience time.Duration) {
 		t.note(Bad)
 	}
 	switch outcome {
-	case Good, Bad:
+	case Good, Bad, Inconclusive:
 		t.note(outcome)
 	case Lost:
 		t.lost++
 		t.failed = t.failed || t.lost >= lostToFail && now.Sub(t.lostSince) >= patience
-	case Invalid:
+	case Invalid, Worse:
 		t.failed = true
 	}
 	switch {
