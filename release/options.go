@@ -55,6 +55,8 @@ type Options struct {
 	KeepObjects bool
 	// Message and Commit are stored with the revision, for its history.
 	Message, Commit string
+	// Canary has an apply try its changed Deployments on temporary copies first. Each step is the percentage of pods that are new.
+	Canary []int
 }
 
 func (o Options) forEngine() plan.Options {
@@ -80,6 +82,7 @@ func (o Options) forEngine() plan.Options {
 		KeepObjects:           o.KeepObjects,
 		Message:               o.Message,
 		Commit:                o.Commit,
+		Canary:                o.Canary,
 	}
 }
 

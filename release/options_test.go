@@ -30,6 +30,8 @@ func TestEveryOptionReachesTheEngine(t *testing.T) {
 			*target = 1
 		case *string:
 			*target = "set"
+		case *[]int:
+			*target = []int{1}
 		case *rollout.Policy:
 			target.NoWait = true
 		case *func(rollout.Event):

@@ -33,6 +33,6 @@ func Apply(objects []manifest.Object) Operation {
 		if err := reading.Wait(); err != nil {
 			return plan.Plan{}, err
 		}
-		return planWithContent(ctx, r.in, live, plan.Make)
+		return r.planApply(ctx, live)
 	}
 }

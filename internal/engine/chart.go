@@ -27,7 +27,7 @@ func ApplyChart(chart helm.Renderer) Operation {
 		if err := live.ReadMetadata(ctx); err != nil {
 			return plan.Plan{}, err
 		}
-		return planWithContent(ctx, r.in, live, plan.Make)
+		return r.planApply(ctx, live)
 	}
 }
 

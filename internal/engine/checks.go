@@ -15,13 +15,14 @@ import (
 // preflightChecks makes sure that the policy's checks and its bake can be run once the bundle is written.
 func (r *run) preflightChecks(ctx context.Context) error {
 	var specs []check.Spec
-	for _, c := range r.Policy.Checks {
+	for _, c := range r.in.Options.Policy.Checks {
 		specs = append(specs, check.Spec(c))
 	}
-	if len(specs) == 0 && r.Policy.Bake <= 0 {
+	bakes := r.Policy.Bake > 0 || len(r.in.Options.Canary) > 0
+	if len(specs) == 0 && !bakes {
 		return nil
 	}
-	change := check.Change{Services: map[manifest.ID]*corev1.Service{}, Bakes: r.Policy.Bake > 0}
+	change := check.Change{Services: map[manifest.ID]*corev1.Service{}, Bakes: bakes}
 	for _, object := range slices.Concat(r.in.Bundle, r.in.Hooks) {
 		change.Objects = append(change.Objects, object.ID)
 		// A Service that does not decode is left to the server's dry run, which names its file and line.

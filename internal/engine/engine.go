@@ -14,11 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/landfall-dev/landfall/helm"
+	"github.com/landfall-dev/landfall/internal/engine/canary"
 	"github.com/landfall-dev/landfall/internal/engine/execute"
 	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/engine/session"
+	"github.com/landfall-dev/landfall/internal/k8s/canarycopy"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -41,6 +43,9 @@ type run struct {
 	askedToGiveWay bool
 	// member is nil unless the run is one of several from [Together].
 	member *member
+	// canaryID is for the run's own canary, if it has one. awaitCleanUp returns once those of earlier runs are gone.
+	canaryID     string
+	awaitCleanUp func()
 }
 
 // Run plans an operation and carries it out, or only checks it if the options ask for a dry run.
@@ -80,6 +85,7 @@ func Run(ctx context.Context, cluster *kube.Cluster, operation Operation, option
 // execute runs a plan, and takes note of what it stored.
 func (r *run) execute(ctx context.Context, executor *execute.Executor) (execute.Outcome, error) {
 	outcome, err := executor.Run(ctx)
+	r.awaitCleanUp()
 	if outcome.Latest == nil {
 		return outcome, err
 	}
@@ -119,6 +125,9 @@ func open(ctx context.Context, cluster *kube.Cluster, options plan.Options) (*ru
 		Concurrency: cmp.Or(options.Concurrency, DefaultConcurrency),
 		Progress:    options.Progress,
 	}
+	if len(options.Canary) > 0 {
+		config.Policy.Checks = canary.WithoutComparisons(options.Policy.Checks)
+	}
 	if options.Name != "" {
 		config.Owner = ownership.Owner{Namespace: cluster.Namespace(), Name: options.Name}
 	}
@@ -134,7 +143,8 @@ func open(ctx context.Context, cluster *kube.Cluster, options plan.Options) (*ru
 
 func newRun(s *session.Session, options plan.Options) *run {
 	marker := strings.ToLower(rand.Text()[:12])
-	return &run{Session: s, in: plan.Input{Options: options, Owner: s.Owner, History: &record.History{}, RestartMarker: marker}}
+	in := plan.Input{Options: options, Owner: s.Owner, History: &record.History{}, RestartMarker: marker}
+	return &run{Session: s, in: in, canaryID: canarycopy.NewID()}
 }
 
 // plan returns an executor for the operation's plan.
@@ -162,6 +172,7 @@ func (r *run) plan(ctx context.Context, operation Operation) (*execute.Executor,
 		r.warnOfDroppedRules()
 		r.keepDecrypted(&p.Content)
 	}
+	r.awaitCleanUp = r.removeEarlierCanaries(ctx, p)
 	r.in = r.in.ForLatePlanning()
 	return execute.New(r.Session, p, r.in.History, r), nil
 }
@@ -177,6 +188,12 @@ func checkOptions(options plan.Options) error {
 	}
 	if policy := options.Policy; policy.NoWait && (len(policy.Checks) > 0 || policy.Bake > 0) {
 		return fmt.Errorf("%w: a change that is not waited for cannot be checked or baked", kube.ErrInvalid)
+	}
+	if options.Policy.NoWait && len(options.Canary) > 0 {
+		return fmt.Errorf("%w: a change that is not waited for cannot have a canary", kube.ErrInvalid)
+	}
+	if err := canarycopy.CheckSteps(options.Canary); err != nil {
+		return fmt.Errorf("%w: the canary: %w", kube.ErrInvalid, err)
 	}
 	if options.KeepObjects && options.DeleteData {
 		return fmt.Errorf("%w: a deletion cannot both keep the objects and delete their data", kube.ErrInvalid)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/engine/canary"
 	"github.com/landfall-dev/landfall/internal/engine/gate"
 	"github.com/landfall-dev/landfall/internal/engine/lease"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
@@ -41,6 +42,9 @@ type Executor struct {
 	// hooks holds those of every phase, and hookRuns how far they have come.
 	hooks    []*hook
 	hookRuns []record.HookRun
+	// copies are those of the plan's canary, once it has been started. canary is what its steps came to.
+	copies *canary.Copies
+	canary *rollout.Canary
 	// current is the index of the phase that is running.
 	current int
 	// followed holds the workloads that the follower was given, for a gate that judges them again.
@@ -73,6 +77,9 @@ func New(s *session.Session, p plan.Plan, history *record.History, planner LateP
 	for _, planned := range p.Phases {
 		e.phases = append(e.phases, e.newPhase(planned))
 	}
+	if p.CanarySkipped != "" {
+		e.canary = &rollout.Canary{Skipped: p.CanarySkipped}
+	}
 	e.prunes = p.Prunes()
 	e.hookRuns = slices.Clone(p.HookRuns)
 	e.user = func() string { return "" }
@@ -102,6 +109,7 @@ func (e *Executor) Run(ctx context.Context) (Outcome, error) {
 	defer stop()
 	e.lookUpUser(ctx)
 	verdict, err := e.runPhases(ctx)
+	e.copies.Remove(ctx)
 	if verdict != nil && isBad(verdict) && !isCutOff(ctx, err) {
 		e.runFailureHooks(ctx)
 	}

@@ -141,6 +141,7 @@ func (e *Executor) noteEndedJobs() {
 // checkpoint is what the rollback of this run needs to know of it.
 func (e *Executor) checkpoint() *record.Checkpoint {
 	checkpoint := &record.Checkpoint{Failed: e.history.NextNumber(), Began: e.Began.Truncate(time.Second).UTC()}
+	checkpoint.InCanary = e.endedInCanary() && e.history.Latest != nil && e.history.Latest.Status.Good()
 	var untracked []manifest.ID
 	for _, t := range e.tasks.All {
 		switch {

@@ -55,6 +55,13 @@ func (e *Executor) newStep(planned plan.Step) step {
 		return step{run: func(ctx context.Context) error { return e.deleteObjects(ctx, planned) }}
 	case plan.AwaitHooks:
 		return step{run: func(ctx context.Context) error { return e.awaitEarlierHooks(ctx, planned) }}
+	case plan.StartCanary:
+		return step{run: e.startCanary}
+	case plan.RemoveCanary:
+		return step{run: func(ctx context.Context) error {
+			e.copies.Remove(ctx)
+			return nil
+		}}
 	case plan.Disown:
 		e.disowns = true
 		return step{run: e.disown}
@@ -91,7 +98,7 @@ func (e *Executor) runPhases(ctx context.Context) (verdict *rollout.Result, err 
 			if err := e.Yielded(); err != nil {
 				return e.verdictOnError(ctx, verdict, step, err)
 			}
-			if err := step.run(timed); err != nil {
+			if err := e.runStep(ctx, step); err != nil {
 				return e.verdictOnError(ctx, verdict, step, err)
 			}
 		}
@@ -110,6 +117,13 @@ func (e *Executor) runPhases(ctx context.Context) (verdict *rollout.Result, err 
 		}
 	}
 	return verdict, err
+}
+
+// runStep looks the deadline up afresh, since a canary moves it.
+func (e *Executor) runStep(ctx context.Context, step step) error {
+	ctx, cancel := e.UntilTimeout(ctx)
+	defer cancel()
+	return step.run(ctx)
 }
 
 // isBad reports whether a verdict stops the run. It accepts nil.
@@ -138,18 +152,19 @@ func (e *Executor) awaitGate(ctx context.Context, phase phase, earlier *rollout.
 	if _, judgesServices := phase.gate.(gate.Healthy); judgesServices {
 		ctx = routing.WithOutlook(ctx, e.outlook(ctx))
 	}
-	ctx, stop := e.UntilYield(ctx)
+	waiting, stop := e.UntilYield(ctx)
 	defer stop()
-	verdict, err := phase.gate.Wait(ctx, e.Session, e.changes)
+	verdict, err := phase.gate.Wait(waiting, e.Session, e.changes)
 	e.changes = gate.Changes{}
 	// A check that was cut short must not pass for one that failed.
-	if session.HasYielded(ctx) && (err != nil || isBad(verdict)) {
+	if session.HasYielded(waiting) && (err != nil || isBad(verdict)) {
 		err = session.ErrYielded
 	}
 	if err != nil {
 		return e.Follower.Snapshot(), err
 	}
 	e.noteJudged(verdict)
+	e.noteCanary(ctx, verdict)
 	return combined(earlier, verdict), nil
 }
 

@@ -42,6 +42,7 @@ func (e *Executor) describe(verdict *rollout.Result) *rollout.Result {
 	e.noteJudged(verdict)
 	result := e.withRefusals(verdict)
 	result.Release = e.Owner.Name
+	result.Canary = e.canary
 	result.Warnings = e.Warnings()
 	result.Objects = nil
 	for _, t := range e.tasks.All {

@@ -32,6 +32,8 @@ type Input struct {
 	Lookups map[manifest.ID]*Lookup
 	// Target is set for a rollback. The bundle then holds the target's objects.
 	Target *Target
+	// Canary is set for an apply whose options ask for one, once it has been read.
+	Canary *CanaryInput
 	// RestartMarker is a random value, for the pod templates that have to roll because their configuration changed.
 	RestartMarker string
 	// CreatedNamespace is set if this run has already made the release's Namespace, to hold its lock.

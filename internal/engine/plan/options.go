@@ -2,6 +2,7 @@ package plan
 
 import (
 	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/internal/k8s/canarycopy"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -30,6 +31,9 @@ type Options struct {
 	Concurrency           int
 	History               int
 	Progress              func(rollout.Event)
+	Canary                []int
+	// AnnounceCanary, if it is set, is told where the copies of a canary will be, before the first is made.
+	AnnounceCanary func(canarycopy.Ref) error
 	// Expected is for a dry run. It has the objects that the releases which this one needs would have written by then.
 	// What cannot be checked without them is left unchecked, and is no error.
 	Expected []manifest.ID

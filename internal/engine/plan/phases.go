@@ -6,6 +6,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/base/filter"
 	"github.com/landfall-dev/landfall/internal/engine/gate"
 	"github.com/landfall-dev/landfall/internal/engine/record"
+	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -19,15 +20,27 @@ func Make(in Input) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	var (
+		canary   *canaryPlan
+		skipped  string
+		refusals manifest.Errors
+	)
+	if in.Canary != nil {
+		canary, skipped, refusals = p.planCanary(batch.Writes)
+	}
 	plan := Plan{
-		Phases:         p.phases(batch.Writes),
+		Phases:         p.phases(batch.Writes, canary),
+		CanarySkipped:  skipped,
 		HookRuns:       slices.Concat(p.unfinishedRuns(), p.resumedRuns()),
 		Content:        p.content(),
 		LacksNamespace: in.LacksNamespace,
 		Expected:       in.Options.Expected,
 		Preflight:      !in.Options.SkipPreflight || in.Options.DryRun,
-		Notices:        batch.Notices,
-		Errors:         batch.Errors,
+		Notices:        p.notices,
+		Errors:         slices.Concat(batch.Errors, refusals),
+	}
+	if canary != nil {
+		plan.Canary = canary.Canary
 	}
 	if !p.isRollback() {
 		plan.OnFailure = p.hooksAt(record.OnFailure)
@@ -56,8 +69,8 @@ func Make(in Input) (Plan, error) {
 	return plan, nil
 }
 
-// phases lists the phases of an apply or a rollback, in order. Without hooks and waves there is only one.
-func (p *planner) phases(writes []Write) []Phase {
+// phases lists the phases of an apply or a rollback, in order. Without hooks, waves and a canary there is only one.
+func (p *planner) phases(writes []Write, canary *canaryPlan) []Phase {
 	pre, post := p.eventsAround()
 	var before, sync, after Hooks
 	if !p.isRollback() {
@@ -66,23 +79,33 @@ func (p *planner) phases(writes []Write) []Phase {
 	first := Phase{Steps: p.awaitEarlierHooks(p.resumedRuns()), Hooks: p.hooksAt(pre)}
 	second := Phase{Hooks: before}
 	rest := writes
-	if len(first.Hooks.Writes) > 0 || len(before.Writes) > 0 || len(wavesOf(writes, sync)) > 1 {
+	if len(first.Hooks.Writes) > 0 || len(before.Writes) > 0 || len(wavesOf(writes, sync)) > 1 || canary != nil {
 		rest = first.take(rest, isFoundation)
 	}
-	if len(before.Writes) > 0 {
+	var trial, last []Phase
+	if canary != nil {
+		rest = second.take(rest, func(w *Write) bool { return canary.goesAhead(w, before) })
+		second.Steps = append(second.Steps, StartCanary{})
+		if early := filter.Keep(rest, func(w Write) bool { return canary.early[w.ID] }); len(early) > 0 {
+			rest = filter.Keep(rest, func(w Write) bool { return !canary.early[w.ID] })
+			trial = p.waves(early, Hooks{})
+		}
+		trial = append(trial, Phase{Gate: canary.Canary})
+		last = []Phase{{Steps: []Step{RemoveCanary{}}}}
+	} else if len(before.Writes) > 0 {
 		rest = second.take(rest, before.isConfiguration)
 	}
 	waves := p.waves(rest, sync)
 	if p.isRollback() {
-		last := &waves[len(waves)-1]
-		last.Steps = append(last.Steps, p.rollbackDeletions(writes)...)
+		lastWave := &waves[len(waves)-1]
+		lastWave.Steps = append(lastWave.Steps, p.rollbackDeletions(writes)...)
 	}
-	last := []Phase{{Hooks: p.hooksAt(post)}, {Hooks: after}}
+	last = append(last, Phase{Hooks: p.hooksAt(post)}, Phase{Hooks: after})
 	// The checks were written for the change that failed, and its rollback must not be kept waiting.
 	if p.Options.Policy.Bakes() && !p.isAutomaticRollback() {
 		last = append(last, Phase{Gate: gate.Bake{}})
 	}
-	return numbered(slices.Concat([]Phase{first, second}, waves, last))
+	return numbered(slices.Concat([]Phase{first, second}, trial, waves, last))
 }
 
 // take gives the phase a step with the writes that match, and returns the others.

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/engine/canary"
 	"github.com/landfall-dev/landfall/internal/engine/gate"
 	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/internal/engine/record"
@@ -21,6 +22,9 @@ import (
 // Plan is what a run will do: its phases in order, and then a prune.
 type Plan struct {
 	Phases []Phase
+	// Canary is also the gate of one phase. It is nil if the run has none, and CanarySkipped then says why, if it was asked for.
+	Canary        *canary.Canary
+	CanarySkipped string
 	// OnFailure are the hooks to run if a phase does not pass.
 	OnFailure Hooks
 	// HookRuns are those of an earlier run with the same input, which this one finishes.
@@ -63,7 +67,7 @@ type Phase struct {
 	JudgesAll bool
 }
 
-// Step is one of [WriteObjects], [DeleteObjects], [AwaitHooks], [Prune], [Disown] and [Forget].
+// Step is one of [WriteObjects], [DeleteObjects], [AwaitHooks], [StartCanary], [RemoveCanary], [Prune], [Disown] and [Forget].
 type Step interface{ isStep() }
 
 // WriteObjects applies objects, stage by stage.
@@ -97,6 +101,12 @@ type Prune struct {
 // AwaitHooks waits until the hooks that a run with another input left have ended, however they end.
 type AwaitHooks []record.HookRun
 
+// StartCanary makes the copies of the plan's canary, without pods. From then on the "before" hooks read the copied configuration.
+type StartCanary struct{}
+
+// RemoveCanary deletes those copies. The executor does that too if the run ends before this step.
+type RemoveCanary struct{}
+
 // Disown takes the release's mark off all its objects, and leaves them in the cluster. If the release was adopted
 // from Helm, they go back to Helm with its record.
 type Disown struct{}
@@ -111,6 +121,8 @@ type Forget struct {
 func (WriteObjects) isStep()  {}
 func (DeleteObjects) isStep() {}
 func (AwaitHooks) isStep()    {}
+func (StartCanary) isStep()   {}
+func (RemoveCanary) isStep()  {}
 func (Disown) isStep()        {}
 func (Prune) isStep()         {}
 func (Forget) isStep()        {}

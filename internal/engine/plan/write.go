@@ -146,7 +146,7 @@ func (p *planner) findChanges(writes []*Write) error {
 		if err := p.keepRestartMarker(w); err != nil {
 			return err
 		}
-		if w.Restores == nil && !p.skipIfJobEnded(w) && !outdated[w] {
+		if w.Restores == nil && !p.skipIfJobEnded(w) && !outdated[w] && !p.skipIfSpared(w) {
 			p.skipIfUnchanged(w)
 		}
 	}

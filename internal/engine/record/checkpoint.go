@@ -22,6 +22,9 @@ type Checkpoint struct {
 	Created []manifest.ID `json:"created,omitempty"`
 	// Idle are the workloads that the run found at 0 replicas despite an autoscaler. The rollback returns them to 0.
 	Idle []manifest.ID `json:"idle,omitempty"`
+	// InCanary is set if the run followed a good revision, and ended before its canary had passed. It has then written no
+	// workload, ConfigMap or Secret of that revision, and neither does the rollback.
+	InCanary bool `json:"inCanary,omitempty"`
 }
 
 // encode leaves out the IDs past the bound. A rollback that is resumed without them only does less.

@@ -74,9 +74,17 @@ func (s *Session) AsHook(id manifest.ID, event string) (done func()) {
 	return func() { s.hook.Store(nil) }
 }
 
+// Listen has a function see each event from now on. It must not block, or report an event itself.
+func (s *Session) Listen(listen func(rollout.Event)) { s.listener.Store(&listen) }
+
 func (s *Session) deliver(event rollout.Event) {
 	if hook := s.hook.Load(); hook != nil && hook.id == event.Object {
 		event.Hook = hook.event
 	}
-	s.Progress(event)
+	if listen := s.listener.Load(); listen != nil {
+		(*listen)(event)
+	}
+	if s.Progress != nil {
+		s.Progress(event)
+	}
 }

@@ -50,18 +50,15 @@ type Session struct {
 	sharesLock             bool
 	wrote, expectsLockLoss atomic.Bool
 	hook                   atomic.Pointer[runningHook]
+	listener               atomic.Pointer[func(rollout.Event)]
 }
 
 // Open starts the clock of the policy's timeout.
 func Open(ctx context.Context, config Config) (*Session, error) {
 	s := &Session{Config: config, Began: config.Cluster.Now()}
 	s.Rules = ruleset.Join(ctx, config.Cluster, config.Policy.HealthRules, config.Policy.Rules)
-	options := rollout.Options{Policy: config.Policy}
-	if config.Progress != nil {
-		options.Progress = s.deliver
-	}
 	var err error
-	s.Follower, err = rollout.NewFollower(ctx, config.Cluster, options)
+	s.Follower, err = rollout.NewFollower(ctx, config.Cluster, rollout.Options{Policy: config.Policy, Progress: s.deliver})
 	if err != nil {
 		return nil, err
 	}
@@ -69,13 +66,14 @@ func Open(ctx context.Context, config Config) (*Session, error) {
 }
 
 // Beside opens a session under the same lock and with the same stream of events. Its follower waits for verdicts whatever
-// the policy says, and judges only what it is given. The session must be closed.
-func (s *Session) Beside(ctx context.Context, timeout time.Duration, rules []health.Rule) (*Session, error) {
+// the policy says, and judges only what it is given, by these rules and checks. The session must be closed.
+func (s *Session) Beside(ctx context.Context, timeout time.Duration, rules []health.Rule, checks ...rollout.Check) (*Session, error) {
 	beside := &Session{Config: s.Config, Rules: rules, Began: s.Began, lock: s.lock, sharesLock: true}
 	beside.Policy.NoWait = false
 	beside.Policy.Timeout = max(timeout, time.Nanosecond) // Zero would mean the default.
 	beside.Policy.Rules = nil
 	beside.Policy.HealthRules = rules
+	beside.Policy.Checks = checks
 	var err error
 	beside.Follower, err = s.Follower.Beside(ctx, beside.Policy)
 	return beside, err
