@@ -62,6 +62,7 @@ func draw(v *view, inv *inventory) *drawing {
 		d.addSelected(n)
 	}
 	d.addDefinitions()
+	d.addCanaries()
 	for _, n := range slices.Backward(own) {
 		n.rollUp()
 	}

@@ -22,6 +22,7 @@ applied, prunes what the manifests no longer have, and can roll back. With --cha
 Helm chart first, and -f names a values file.`,
 		Example: `  landfall apply -f k8s/
   landfall apply -f k8s/ --release shop --rollback-on-failure
+  landfall apply -f k8s/ --release shop --canary 10,50 --checks checks.yaml --bake 2m
   landfall apply --chart ./chart --release shop -f prod.yaml --set image.tag=v2
   landfall apply --chart oci://registry.example.com/charts/shop --version ^1.2 --release shop`,
 		Args: cobra.NoArgs,
@@ -29,6 +30,7 @@ Helm chart first, and -f names a values file.`,
 	var request op.Apply
 	input := addChartInputFlags(cmd)
 	follow := addFollowFlags(cmd, &request.ChangeOptions).withChecks(cmd)
+	addCanaryFlag(cmd, &request.FollowOptions)
 	output := addOutputFlag(cmd)
 	remote := addRemoteFlags(cmd)
 	receivers := addNotifyFlag(cmd)

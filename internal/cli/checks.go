@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/base/smallfile"
 	"github.com/landfall-dev/landfall/internal/k8s/check"
 	"github.com/landfall-dev/landfall/rollout"
@@ -23,6 +24,11 @@ func (f *followFlags) withChecks(cmd *cobra.Command) *followFlags {
 	flags.StringArrayVar(&f.checks.paths, "checks", nil, "run the HTTP and Prometheus checks in this `FILE` (repeatable)")
 	flags.Var(&f.options.Bake, "bake", "keep judging, and running the checks, for this long after all is healthy")
 	return f
+}
+
+// addCanaryFlag is for the commands that can try their change on copies first.
+func addCanaryFlag(cmd *cobra.Command, options *op.FollowOptions) {
+	cmd.Flags().Var(&options.Canary, "canary", "first try the change on these `PERCENTAGES` of new pods, in steps, as in 10,50")
 }
 
 func (f *checkFlags) read() ([]rollout.Check, error) {

@@ -33,6 +33,7 @@ func newSetImage(a *app) *cobra.Command {
 	}
 	var request op.SetImage
 	flags := addEditFlags(cmd, &request.Edit)
+	addCanaryFlag(cmd, &request.FollowOptions)
 	remote := addRemoteFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		images, name, err := parseImages(args)

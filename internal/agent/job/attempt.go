@@ -142,6 +142,7 @@ func (a *attempt) work(ctx, storing context.Context) (outcome, error) {
 	defer cancel(nil)
 	defer context.AfterFunc(a.claim.lost, func() { cancel(context.Cause(a.claim.lost)) })()
 
+	a.removeCanary(storing)
 	in, err := a.load(ctx)
 	o := rolloutOutcome(nil, err)
 	if err == nil {
@@ -185,6 +186,10 @@ func (a *attempt) load(ctx context.Context) (in input, err error) {
 		a.metrics.refused.Inc()
 		return in, fmt.Errorf("%w: the cluster does not list it as open, so it may have run before", ErrRefused)
 	}
+	return a.readInput(ctx)
+}
+
+func (a *attempt) readInput(ctx context.Context) (in input, err error) {
 	var sealed []byte
 	err = a.journal.Retry(ctx, func() (err error) {
 		sealed, err = a.log.Input(ctx, a.status.Ticket)

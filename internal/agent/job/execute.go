@@ -23,15 +23,10 @@ func (a *attempt) execute(ctx, storing context.Context, in input, events *record
 			o = rolloutOutcome(nil, errors.New("the agent failed on this job; its log has the details"))
 		}
 	}()
-	cluster := a.cluster
-	if !a.options.Local {
-		var err error
-		cluster, err = in.Identity.Impersonate(cluster)
-		if err != nil {
-			return rolloutOutcome(nil, err)
-		}
+	cluster, err := a.asSubmitter(in)
+	if err != nil {
+		return rolloutOutcome(nil, err)
 	}
-	cluster = cluster.InNamespace(a.status.Job.Namespace)
 	if in.Spec == nil {
 		result, err := a.runTask(ctx, cluster, in, events)
 		return rolloutOutcome(result, explainTo(in.Identity, err))
@@ -49,6 +44,37 @@ func (a *attempt) execute(ctx, storing context.Context, in input, events *record
 		return outcomeOf(result, cmp.Or(result, &drain.Result{}).Verdict, explainTo(in.Identity, err))
 	}
 	return rolloutOutcome(nil, fmt.Errorf("%w: this agent does not know jobs of type %s", ErrRefused, a.status.Job.Type))
+}
+
+func (a *attempt) asSubmitter(in input) (*kube.Cluster, error) {
+	if a.options.Local {
+		return a.cluster.InNamespace(a.status.Job.Namespace), nil
+	}
+	cluster, err := in.Identity.Impersonate(a.cluster)
+	if err != nil {
+		return nil, err
+	}
+	return cluster.InNamespace(a.status.Job.Namespace), nil
+}
+
+// removeCanary removes the copies that an earlier attempt has left. It comes before the checks of whether the job may run
+// again, since a job that was cancelled meanwhile, or cut off too often, must not leave its pods taking traffic.
+func (a *attempt) removeCanary(storing context.Context) {
+	if a.notes.Canary == nil {
+		return
+	}
+	in, err := a.readInput(storing)
+	var cluster *kube.Cluster
+	if err == nil {
+		cluster, err = a.asSubmitter(in)
+	}
+	if err != nil {
+		a.logOf(a.status.Job).Warn("cannot remove the job's canary", "error", err)
+		return
+	}
+	op.RemoveCanary(storing, cluster, notesStore{a, storing}.Load(), func(event rollout.Event) {
+		a.logOf(a.status.Job).Info("removing the job's canary", "event", event.String())
+	})
 }
 
 func (a *attempt) runTask(ctx context.Context, cluster *kube.Cluster, in input, events *recorder) (*rollout.Result, error) {
@@ -92,11 +118,11 @@ type notesStore struct {
 }
 
 func (s notesStore) Load() op.Checkpoint {
-	return op.Checkpoint{Edit: s.attempt.notes.Edit, Failure: s.attempt.notes.Failure}
+	return op.Checkpoint{Edit: s.attempt.notes.Edit, Failure: s.attempt.notes.Failure, Canary: s.attempt.notes.Canary}
 }
 
 func (s notesStore) Save(checkpoint op.Checkpoint) error {
-	s.attempt.notes.Edit, s.attempt.notes.Failure = checkpoint.Edit, checkpoint.Failure
+	s.attempt.notes.Edit, s.attempt.notes.Failure, s.attempt.notes.Canary = checkpoint.Edit, checkpoint.Failure, checkpoint.Canary
 	_, err := s.attempt.claim.write(s.storing, kindNotes, s.attempt.notes)
 	return err
 }

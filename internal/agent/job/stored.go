@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/k8s/canarycopy"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -67,6 +68,8 @@ type notes struct {
 	Failure *rollout.Result `json:"failure,omitempty"`
 	// RerunAfter is the release's latest revision, or 0, from before a job with rerun first ran.
 	RerunAfter *int `json:"rerunAfter,omitempty"`
+	// Canary is the latest that the job has started. Each later attempt removes it, even one that does nothing else.
+	Canary *canarycopy.Ref `json:"canary,omitempty"`
 }
 
 type cancellation struct {

@@ -71,7 +71,7 @@ func (r *releaseRun) deploy(ctx context.Context) error {
 	if r.Mode == Diff {
 		diff := op.Diff{
 			Input: request.Input, Release: request.Release, Timeout: request.Timeout,
-			ReleaseOptions: request.ReleaseOptions, Expected: request.Expected,
+			ReleaseOptions: request.ReleaseOptions, Expected: request.Expected, Canary: request.Canary,
 		}
 		planned, err := diff.Run(ctx, cluster, r.view.Show)
 		if err != nil {

@@ -19,13 +19,14 @@ import (
 	"github.com/landfall-dev/landfall/rollout"
 )
 
-// outsideReasons are those of problems that lie with a registry, a node or a provider, and not with the input.
+// outsideReasons are those of problems that lie with a registry, a node, a provider or the traffic, and not with the input.
 var outsideReasons = []string{
 	"ErrImagePull", "Pulling",
 	"Unschedulable", "SchedulerError", "SchedulingGated", "Evicted", "Preempted", "Terminated", "NodeShutdown", "NodeLost",
 	"FailedCreatePodSandBox", "NetworkNotReady", "FailedAttachVolume", "FailedMapVolume",
 	"ProvisioningFailed", "ExternalProvisioning", "Provisioning", "FailedBinding",
 	"NoAddress", "SyncLoadBalancerFailed",
+	"CheckInconclusive",
 	execute.ReasonOutage,
 }
 

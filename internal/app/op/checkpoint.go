@@ -6,6 +6,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
+	"github.com/landfall-dev/landfall/internal/k8s/canarycopy"
 	"github.com/landfall-dev/landfall/internal/k8s/edit"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
@@ -19,6 +20,8 @@ type Checkpoint struct {
 	// Failure is the failed result, once its automatic rollback has begun. The next attempt finishes that rollback, and
 	// does not make the failed change again.
 	Failure *rollout.Result
+	// Canary is the latest that an attempt has started.
+	Canary *canarycopy.Ref
 }
 
 // CheckpointStore keeps the checkpoint of one request between attempts.

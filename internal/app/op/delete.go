@@ -86,10 +86,11 @@ func (r DeleteObjects) Run(ctx context.Context, cluster *kube.Cluster, progress 
 		}
 	}
 	return byHand{
-		reason:  reason,
-		owners:  func(ctx context.Context) []ownership.Owner { return r.owners(ctx, cluster) },
-		preview: func(ctx context.Context) (*rollout.Result, error) { return r.delete(ctx, cluster, preview) },
-		change:  func(ctx context.Context) (*rollout.Result, error) { return r.delete(ctx, cluster, options) },
+		reason:       reason,
+		endsCanaries: r.Objects,
+		owners:       func(ctx context.Context) []ownership.Owner { return r.owners(ctx, cluster) },
+		preview:      func(ctx context.Context) (*rollout.Result, error) { return r.delete(ctx, cluster, preview) },
+		change:       func(ctx context.Context) (*rollout.Result, error) { return r.delete(ctx, cluster, options) },
 	}.run(ctx, cluster, r.RunOptions, progress)
 }
 

@@ -6,7 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/internal/engine/ownership"
+	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -21,14 +23,20 @@ type Edit struct {
 }
 
 // run calls one of the library's edit functions with the options, and with the checkpoint of an earlier attempt.
-func (e Edit) run(ctx context.Context, cluster *kube.Cluster, progress Progress, command string, call editFunc) (*rollout.Result, error) {
+func (e Edit) run(ctx context.Context, cluster *kube.Cluster, progress Progress, command string, call engine.Edit) (*rollout.Result, error) {
 	options, err := e.library(savingFailure(e.Checkpoints, progress))
 	if err != nil {
 		return nil, err
 	}
+	// To add pods does not make a canary that is under way wrong, so a scale leaves it alone.
+	var ends []manifest.ID
+	if command != "scale" {
+		ends = []manifest.ID{e.Object}
+	}
 	return byHand{
-		reason: command + " " + e.Object.Short(),
-		owners: func(ctx context.Context) []ownership.Owner { return ownersOf(ctx, cluster, e.Object) },
+		endsCanaries: ends,
+		reason:       command + " " + e.Object.Short(),
+		owners:       func(ctx context.Context) []ownership.Owner { return ownersOf(ctx, cluster, e.Object) },
 		preview: func(ctx context.Context) (*rollout.Result, error) {
 			return call(ctx, rollout.Options{Policy: options.Policy, RollbackOnFailure: options.RollbackOnFailure, DryRun: true})
 		},
@@ -36,12 +44,17 @@ func (e Edit) run(ctx context.Context, cluster *kube.Cluster, progress Progress,
 			if e.RollbackOnFailure {
 				ctx = withEditCheckpoint(ctx, e.Checkpoints)
 			}
-			return call(ctx, options)
+			// An attempt that has begun to roll back is past its canary.
+			if len(e.Canary) == 0 || e.Checkpoints != nil && e.Checkpoints.Load().Failure != nil {
+				return call(ctx, options)
+			}
+			return engine.EditAfterCanary(ctx, cluster, e.Object, call, plan.Options{
+				Policy: options.Policy, RollbackOnFailure: options.RollbackOnFailure, DryRun: options.DryRun, Progress: options.Progress,
+				Canary: e.Canary, AnnounceCanary: savingCanary(e.Checkpoints),
+			})
 		},
 	}.run(ctx, cluster, e.RunOptions, progress)
 }
-
-type editFunc func(context.Context, rollout.Options) (*rollout.Result, error)
 
 // SetImage changes a workload's images.
 type SetImage struct {

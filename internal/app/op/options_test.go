@@ -31,7 +31,7 @@ func optionsIn(structure reflect.Value) map[string]reflect.Value {
 func setOption(t *testing.T, option reflect.Value) {
 	values := []any{true, new(false), 7, new(7), new(int64(7)), "text", Duration("7s"), []string{"text"}, map[string]string{"A.b": "true"}}
 	values = append(values, []health.Rule{{Kind: "A.b", Healthy: "true"}}, []rollout.Check{{HTTP: "http://web/"}})
-	values = append(values, &plan.Sync{}, []manifest.ID{{Name: "a"}})
+	values = append(values, &plan.Sync{}, []manifest.ID{{Name: "a"}}, Percentages{10})
 	for _, value := range values {
 		if reflect.TypeOf(value) == option.Type() {
 			option.Set(reflect.ValueOf(value))
@@ -73,8 +73,9 @@ func checkOptionsArrive[Request, Library any](t *testing.T, convert func(Request
 
 func TestEveryOptionReachesTheLibrary(t *testing.T) {
 	checkOptionsArrive(t, func(r Apply) (plan.Options, error) { return r.engineOptions(nil) }, "Objects", "Chart", "Decrypted", "Checkpoints")
-	checkOptionsArrive(t, func(r Delete) (plan.Options, error) { return r.forEngine(nil) })
-	checkOptionsArrive(t, func(e Edit) (rollout.Options, error) { return e.library(nil) }, "Object", "Checkpoints")
+	// A delete has no canary, and an edit's is run by the engine, ahead of the library's call.
+	checkOptionsArrive(t, func(r Delete) (plan.Options, error) { return r.forEngine(nil) }, "Canary")
+	checkOptionsArrive(t, func(e Edit) (rollout.Options, error) { return e.library(nil) }, "Object", "Checkpoints", "Canary")
 	checkOptionsArrive(t, func(r Drain) (drain.Options, error) { return r.library(nil) }, "Nodes")
 }
 
@@ -85,6 +86,7 @@ func TestEveryOptionOfTheLibraryCanBeSet(t *testing.T) {
 			setOption(t, option)
 		}
 	}
+	request.Checkpoints = struct{ CheckpointStore }{}
 	options, err := request.engineOptions(func(rollout.Event) {})
 	if err != nil {
 		t.Fatal(err)

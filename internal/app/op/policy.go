@@ -31,6 +31,7 @@ type FollowOptions struct {
 	HealthRules       []health.Rule     `json:"healthRules,omitempty" doc:"The rules of a file for --health-rules."`
 	Checks            []rollout.Check   `json:"checks,omitempty" doc:"They must pass once the objects are healthy, and throughout the bake."`
 	Bake              Duration          `json:"bake,omitempty" example:"2m"`
+	Canary            Percentages       `json:"canary,omitempty" for:"apply set-image" doc:"The percentage of new pods in each step."`
 }
 
 // ErrNegative is a negative value for an option that counts something.
@@ -104,7 +105,7 @@ func (o ChangeOptions) Validate() error {
 		return &OptionError{ForJSON: "healthRules: " + err.Error(), ForFlags: "--health-rules: " + err.Error()}
 	}
 	_, err := o.Policy(o.Timeout)
-	return cmp.Or(err, o.validateChecks())
+	return cmp.Or(err, o.validateChecks(), o.validateCanary())
 }
 
 // These are the limits of one file of rules. They keep the time to compile a job's rules short.

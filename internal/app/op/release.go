@@ -63,6 +63,7 @@ func (r Apply) engineOptions(progress Progress) (plan.Options, error) {
 	options, err := releaseOptions(r.Release, r.ChangeOptions, r.ReleaseOptions, progress)
 	options.Sync, options.UnlessSuspended, options.Forced = r.Sync, r.UnlessSuspended, r.Forced
 	options.Expected = r.Expected
+	options.Canary, options.AnnounceCanary = r.Canary, savingCanary(r.Checkpoints)
 	return options, err
 }
 
@@ -83,6 +84,8 @@ type Diff struct {
 	ReleaseOptions
 	// Expected is as in [plan.Options].
 	Expected []manifest.ID
+	// Canary is the apply's, which some changes are refused for.
+	Canary Percentages
 }
 
 // Validate checks the options without a cluster.
@@ -97,6 +100,7 @@ func (r Diff) Run(ctx context.Context, cluster *kube.Cluster, progress Progress)
 	options := r.forEngine(r.Release)
 	options.Policy.Timeout = timeout
 	options.Expected = r.Expected
+	options.Canary = r.Canary
 	options.Progress = progress
 	return diff(ctx, cluster, r.operation(), options)
 }

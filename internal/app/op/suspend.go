@@ -21,6 +21,8 @@ type byHand struct {
 	reason string
 	// owners returns the releases that the objects belong to.
 	owners func(context.Context) []ownership.Owner
+	// endsCanaries are the objects beside which the change removes the canary of any other run.
+	endsCanaries []manifest.ID
 	// preview makes a dry run of the change, and change makes it.
 	preview, change func(context.Context) (*rollout.Result, error)
 }
@@ -41,12 +43,22 @@ func (b byHand) run(ctx context.Context, cluster *kube.Cluster, options RunOptio
 		})
 	}
 	var warnings []string
-	engine.BeforeEdit(ctx, cluster, b.owners(ctx), b.reason, changes, func(message string) {
-		warnings = append(warnings, message)
-		if progress != nil {
-			progress(rollout.Event{Time: time.Now(), Type: rollout.EventWarning, Message: message})
+	report := func(event rollout.Event) {
+		if event.Type == rollout.EventWarning {
+			warnings = append(warnings, event.Message)
 		}
+		if progress != nil {
+			progress(event)
+		}
+	}
+	engine.BeforeEdit(ctx, cluster, b.owners(ctx), b.reason, changes, func(message string) {
+		report(rollout.Event{Time: time.Now(), Type: rollout.EventWarning, Message: message})
 	})
+	isValid := func() bool {
+		_, refusal := b.preview(ctx)
+		return refusal == nil
+	}
+	removeEarlierCanaries(ctx, cluster, b.endsCanaries, isValid, report)
 	result, err := b.change(ctx)
 	if result != nil {
 		result.Warnings = append(warnings, result.Warnings...)

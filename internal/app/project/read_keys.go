@@ -45,7 +45,7 @@ var releaseKeys = sync.OnceValue(func() map[string]keyReader {
 		"files": (*reader).readFiles, "kustomize": (*reader).readKustomize, "values": (*reader).readValues,
 		"set": (*reader).readSet, "setString": (*reader).readSetString, "setJson": (*reader).readSetJSON,
 		"setFile": (*reader).readSetFile, "setLiteral": (*reader).readSetLiteral,
-		"check": (*reader).readCheck, "checks": (*reader).readChecks,
+		"check": (*reader).readCheck, "checks": (*reader).readChecks, "canary": (*reader).readCanary,
 		"healthyWhen": (*reader).readHealthyWhen, "healthRules": (*reader).readHealthRules,
 	}
 	add := func(field reflect.StructField, index []int) {
@@ -114,6 +114,19 @@ func (r *reader) readNeeds(node *yaml.Node, key string) setter {
 func (r *reader) readRepair(node *yaml.Node, key string) setter {
 	repair := r.boolean(node, key)
 	return func(d *draft) { d.Repair = repair }
+}
+
+// readCanary reads a list of percentages, or the text of the flag.
+func (r *reader) readCanary(node *yaml.Node, key string) setter {
+	var steps op.Percentages
+	for _, item := range items(node) {
+		if text := r.text(item, key); text != "" {
+			if err := steps.Set(text); err != nil {
+				r.fail(item, "%s: %q is not a step; write whole percentages, as in [10, 50]", key, text)
+			}
+		}
+	}
+	return func(d *draft) { d.Canary = steps }
 }
 
 // readValues adds to the values that the draft has, since an environment's come after the release's own.

@@ -50,6 +50,19 @@ func mustParse(t *testing.T, text string) *Project {
 	return p
 }
 
+func TestACanaryIsAListOrTheTextOfTheFlag(t *testing.T) {
+	for text, want := range map[string]string{"[10, 50]": "10,50", "[10%, 50%]": "10,50", "10,50": "10,50", "25": "25", "[]": "", "null": ""} {
+		p := mustParse(t, "releases: {web: {files: k8s, canary: [5]}}\nenvironments:\n prod:\n  releases:\n   web:\n    canary: "+text)
+		prod, err := p.Environment("prod")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := prod.Releases[0].Canary.String(); got != want {
+			t.Errorf("%s reads as %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestAnEnvironmentReplacesKeysAndAddsValues(t *testing.T) {
 	p := mustParse(t, strings.ReplaceAll("\ufeff"+`x-a: &a {history: 3, adopt: true}
 x-b: &b {<<: *a, timeout: 90s}
@@ -178,11 +191,13 @@ var mistakes = map[string][]string{
 	"releases: {}\n---\nreleases: {}":               {"3: the file may have only one YAML document"},
 	"releases:\n Web: {files: k8s}":                 {`2: "Web" cannot name a release`},
 	"releases:\n a:\n b: {}":                        {"2: release a needs files", "3: release b needs files"},
-	"releases:\n a:\n  flies: k8s\n  create-namespace: true\n  dependsOn: b\n  canary: [1]\n  dryRun: true": {
+	"releases:\n a:\n  flies: k8s\n  create-namespace: true\n  dependsOn: b\n  replicas: 1\n  dryRun: true": {
 		`3: unknown key "flies" in release a; did you mean "files"?`,
 		`4: unknown key "create-namespace" in release a; did you mean "createNamespace"?`,
-		`5: unknown key "dependsOn" in release a; did you mean "needs"?`, `6: unknown key "canary"`, `7: unknown key "dryRun" in release a; use`,
+		`5: unknown key "dependsOn" in release a; did you mean "needs"?`, `6: unknown key "replicas"`, `7: unknown key "dryRun" in release a; use`,
 	},
+	"releases:\n a:\n  files: k8s\n  canary: [10,\n   half]": {`5: canary: "half" is not a step`},
+	"releases:\n a:\n  files: k8s\n  canary: [50, 10]":       {"4: release a: canary: each step must be larger than the one before"},
 	"releases:\n a:\n  files: [k8s,\n   gone, chart, '-']\n  namespace:\n  timeout: 300\n  history: 1.5\n  adopt: maybe": {
 		"4: files: gone: no such file", "4: files takes manifests, and chart is a Helm chart", "4: files: standard input",
 		"5: namespace has no value", "6: timeout must be a duration", "7: history must be a whole number", "8: adopt must be true or false",

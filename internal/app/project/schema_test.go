@@ -86,7 +86,7 @@ func TestTheSchemaAndTheParserAgree(t *testing.T) {
 		}
 	}
 	for _, text := range []string{
-		"releases: {}", "releases: {A: {files: k8s}}", "releases: {a: {files: k8s, canary: 1}}", "releases: {a: {files: k8s, checks: [{}]}}",
+		"releases: {}", "releases: {A: {files: k8s}}", "releases: {a: {files: k8s, canary: [0]}}", "releases: {a: {files: k8s, checks: [{}]}}",
 		"releases: {a: {files: k8s}}\nenvironments: {x: {soak: 1h}}", "releases: {a: {files: k8s}}\nnotify: [{url: x, format: fax}]",
 	} {
 		expect(text, false)

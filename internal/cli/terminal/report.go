@@ -25,6 +25,7 @@ func printVerdict(s *Stream, result *rollout.Result, took string) {
 		s.Printf("%s %sdone in %s%s; health was not checked\n", s.paint(accent, "•"), releasePrefix(result), took, counts)
 	default:
 		printFailure(s, result.Verdict, result.Objects, result.Problems, took)
+		printStoppedCanary(s, result.Canary)
 	}
 }
 
