@@ -25,9 +25,6 @@ const (
 	// With suspiciousEvidence, it goes on until the new pods have had mostRequests.
 	suspiciousEvidence = 5
 	mostRequests       = 4 * EnoughRequests
-
-	// longestScrape is Prometheus's default interval. It stands in until the real one has shown.
-	longestScrape = time.Minute
 )
 
 // alternatives are the values of r. Most of the weight is on the one that the test is meant to catch soonest.
@@ -54,8 +51,6 @@ type Comparison struct {
 	New, Old Counts
 
 	newPods, oldPods side
-	// scrape is the shortest time that has been seen between two changes of one pod's counters.
-	scrape time.Duration
 	// held are the new pods' latest requests. They are weighed only once each old pod has been scraped since, so that an
 	// outage never counts against the new pods before it has shown for the old ones.
 	held     []heldCounts
@@ -70,59 +65,20 @@ type heldCounts struct {
 // Observe takes the counters of the pods that have any, by name.
 func (c *Comparison) Observe(now time.Time, newPods, oldPods map[string]Counts) {
 	isSamePeriod := len(c.newPods) > 0 && len(c.oldPods) > 0
-	onNew, onOld := c.advance(&c.newPods, newPods, now), c.advance(&c.oldPods, oldPods, now)
+	scrape := scrapeInterval(c.newPods, c.oldPods)
+	onNew, onOld := c.newPods.advance(newPods, now, scrape), c.oldPods.advance(oldPods, now, scrape)
 	if !isSamePeriod {
 		return
 	}
 	c.New.add(onNew)
 	c.Old.add(onOld)
 	c.held = append(c.held, heldCounts{onNew, now})
-	wait := longestScrape
-	if c.scrape > 0 {
-		wait = min(wait, c.scrape)
-	}
 	var due Counts
-	for len(c.held) > 0 && now.Sub(c.held[0].since) >= wait {
+	for len(c.held) > 0 && now.Sub(c.held[0].since) >= scrape {
 		due.add(c.held[0].Counts)
 		c.held = c.held[1:]
 	}
 	c.evidence.add(due, onOld)
-}
-
-// side holds the last reading of each pod. A pod that is missing from a round keeps it, since its scrape may only have failed.
-type side map[string]reading
-
-type reading struct {
-	Counts
-	changed time.Time
-}
-
-// advance returns what a side's counters have grown by. A pod's first reading only sets where its counters start, and so
-// does the first after they were reset. A sum also falls when one of its series ends, so a lower value is not taken for
-// a count from zero.
-func (c *Comparison) advance(pods *side, counters map[string]Counts, now time.Time) (grown Counts) {
-	if *pods == nil {
-		*pods = side{}
-	}
-	for pod, counts := range counters {
-		last, isKnown := (*pods)[pod]
-		switch {
-		case !isKnown:
-			(*pods)[pod] = reading{Counts: counts}
-			continue
-		// A query that ends in "or vector(0)" gives a zero for a failed scrape.
-		case counts == last.Counts, counts.Total == 0:
-			continue
-		case counts.Total >= last.Total && counts.Bad >= last.Bad:
-			total := counts.Total - last.Total
-			grown.add(Counts{Bad: min(counts.Bad-last.Bad, total), Total: total})
-		}
-		if gap := now.Sub(last.changed); !last.changed.IsZero() && (c.scrape == 0 || gap < c.scrape) {
-			c.scrape = gap
-		}
-		(*pods)[pod] = reading{counts, now}
-	}
-	return grown
 }
 
 // HasSeries reports whether the queries have found any pod of either side.
@@ -133,11 +89,12 @@ func (c *Comparison) HasSeries() bool { return len(c.newPods)+len(c.oldPods) > 0
 func (c *Comparison) Outcome(among int) Outcome {
 	failing := failingEvidence * float64(among)
 	isHigher := c.New.Bad*c.Old.Total >= leastRatio*c.Old.Bad*c.New.Total
-	// The requests that are still held must not slip past a pass, so the suspicion goes by the whole step as one period.
+	// The suspicion goes by the whole step as one period, so that the requests which are still held do not slip past a pass.
+	// A failure needs it too, since scrapes at different moments can give a single period a share that the traffic never had.
 	var whole evidence
 	whole.add(c.New, c.Old)
 	switch suspicion := whole.value(); {
-	case isHigher && c.evidence.value() >= failing:
+	case isHigher && min(c.evidence.value(), suspicion) >= failing:
 		return Worse
 	case min(c.New.Total, c.Old.Total) < EnoughRequests:
 		return Inconclusive

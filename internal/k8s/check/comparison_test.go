@@ -15,8 +15,9 @@ type fleet struct {
 	newPods, oldPods int
 	// perPod is the mean number of requests that a pod gets in a second.
 	perPod float64
-	// scrape is Prometheus's interval in seconds.
-	scrape int
+	// scrape is Prometheus's interval in seconds. If it is replicated, each query reaches one of two at random.
+	scrape       int
+	isReplicated bool
 	// rates returns the chance of an error on either side in a given second.
 	rates func(second int) (onNew, onOld float64)
 	// resets is the chance that a pod restarts in a second, and churn that it is replaced.
@@ -28,10 +29,15 @@ func steady(onNew, onOld float64) func(int) (float64, float64) {
 }
 
 type simulatedPod struct {
-	name             string
-	counted, scraped Counts
-	phase            int
-	isScraped        bool
+	name    string
+	counted Counts
+	// scraped and phases are by the replica of Prometheus. A pod that one has not scraped yet has nil.
+	scraped [2]*Counts
+	phases  [2]int
+}
+
+func (f fleet) newPod(random *rand.Rand, name string) simulatedPod {
+	return simulatedPod{name: name, phases: [2]int{random.IntN(f.scrape), random.IntN(f.scrape)}}
 }
 
 // run asks every two seconds, as a check does, until the comparison is Worse or until says to stop. Once until has, the
@@ -39,7 +45,8 @@ type simulatedPod struct {
 func (f fleet) run(random *rand.Rand, until func(second int, c *Comparison) bool) Outcome {
 	pods := make([]simulatedPod, f.newPods+f.oldPods)
 	for i := range pods {
-		pods[i] = simulatedPod{name: fmt.Sprint(i), phase: random.IntN(f.scrape), isScraped: true}
+		pods[i] = f.newPod(random, fmt.Sprint(i))
+		pods[i].scraped = [2]*Counts{{}, {}}
 	}
 	var c Comparison
 	began, ends := time.Unix(0, 0), -1
@@ -48,6 +55,10 @@ func (f fleet) run(random *rand.Rand, until func(second int, c *Comparison) bool
 		clear(onNew)
 		clear(onOld)
 		newRate, oldRate := f.rates(second)
+		replica := 0
+		if f.isReplicated {
+			replica = random.IntN(2)
+		}
 		for i := range pods {
 			pod, rate, side := &pods[i], oldRate, onOld
 			if i < f.newPods {
@@ -56,8 +67,8 @@ func (f fleet) run(random *rand.Rand, until func(second int, c *Comparison) bool
 			if ends < 0 {
 				f.live(random, pod, second, rate)
 			}
-			if pod.isScraped {
-				side[pod.name] = pod.scraped
+			if scraped := pod.scraped[replica]; scraped != nil {
+				side[pod.name] = *scraped
 			}
 		}
 		if second%2 != 0 {
@@ -79,7 +90,7 @@ func (f fleet) live(random *rand.Rand, pod *simulatedPod, second int, rate float
 		pod.counted = Counts{}
 	}
 	if random.Float64() < f.churn {
-		*pod = simulatedPod{name: pod.name + "'", phase: random.IntN(f.scrape)}
+		*pod = f.newPod(random, pod.name+"'")
 	}
 	for at := random.ExpFloat64(); at < f.perPod; at += random.ExpFloat64() {
 		pod.counted.Total++
@@ -87,8 +98,10 @@ func (f fleet) live(random *rand.Rand, pod *simulatedPod, second int, rate float
 			pod.counted.Bad++
 		}
 	}
-	if second%f.scrape == pod.phase {
-		pod.scraped, pod.isScraped = pod.counted, true
+	for replica, phase := range pod.phases {
+		if second%f.scrape == phase {
+			pod.scraped[replica] = new(pod.counted)
+		}
 	}
 }
 
@@ -122,6 +135,8 @@ func TestSidesThatAreAlikeRarelyRaiseAnAlarm(t *testing.T) {
 		"20% errors":                     {newPods: 1, oldPods: 3, perPod: 5, scrape: 15, rates: steady(0.2, 0.2)},
 		"outages of both sides":          {newPods: 1, oldPods: 9, perPod: 5, scrape: 30, rates: outages},
 		"outages, half of the pods":      {newPods: 4, oldPods: 4, perPod: 5, scrape: 15, rates: outages},
+		"two replicas of Prometheus":     {newPods: 1, oldPods: 3, perPod: 5, scrape: 30, isReplicated: true, rates: steady(0.05, 0.05)},
+		"two replicas, and outages":      {newPods: 1, oldPods: 3, perPod: 5, scrape: 30, isReplicated: true, rates: outages},
 		"pods that restart, come and go": {newPods: 2, oldPods: 6, perPod: 5, scrape: 5, rates: steady(0.05, 0.05), resets: 0.01, churn: 0.01},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -164,6 +179,12 @@ func TestFiveTimesTheErrorsAreCaught(t *testing.T) {
 func TestComparisonOfReadings(t *testing.T) {
 	type pods = map[string]Counts
 	type round struct{ onNew, onOld pods }
+	ofNewPod := func(readings ...Counts) (rounds []round) {
+		for _, counts := range readings {
+			rounds = append(rounds, round{pods{"n": counts}, pods{"o": {}}})
+		}
+		return rounds
+	}
 	for name, c := range map[string]struct {
 		rounds       []round
 		onNew, onOld Counts
@@ -186,8 +207,10 @@ func TestComparisonOfReadings(t *testing.T) {
 			Counts{0, 10}, Counts{0, 10}, Inconclusive,
 		},
 		"a counter is reset": {
-			[]round{{pods{"n": {5, 100}}, pods{"o": {}}}, {pods{"n": {1, 20}}, pods{"o": {}}}, {pods{"n": {2, 50}}, pods{"o": {}}}},
-			Counts{1, 30}, Counts{}, Inconclusive,
+			ofNewPod(Counts{5, 100}, Counts{0, 5}, Counts{0, 10}, Counts{1, 20}, Counts{2, 50}), Counts{1, 30}, Counts{}, Inconclusive,
+		},
+		"a replica of Prometheus is behind the other": {
+			ofNewPod(Counts{}, Counts{3, 300}, Counts{1, 100}, Counts{3, 300}, Counts{4, 400}), Counts{4, 400}, Counts{}, Inconclusive,
 		},
 		"a pod goes, and another comes with a past": {
 			[]round{
@@ -206,7 +229,8 @@ func TestComparisonOfReadings(t *testing.T) {
 		},
 		"they fail it a scrape later": {
 			[]round{
-				{pods{"n": {}}, pods{"o": {}}}, {pods{"n": {20, 100}}, pods{"o": {0, 900}}}, {pods{"n": {20, 101}}, pods{"o": {0, 909}}},
+				{pods{"n": {}}, pods{"o": {}}}, {pods{"n": {20, 100}}, pods{"o": {0, 900}}}, {pods{"n": {20, 101}}, pods{"o": {0, 905}}},
+				{pods{"n": {20, 101}}, pods{"o": {0, 909}}},
 			},
 			Counts{20, 101}, Counts{0, 909}, Worse,
 		},
@@ -218,7 +242,7 @@ func TestComparisonOfReadings(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var comparison Comparison
 			for i, r := range c.rounds {
-				comparison.Observe(time.Unix(int64(2*i+1), 0), r.onNew, r.onOld)
+				comparison.Observe(time.Unix(0, 0).Add(time.Duration(i)*longestScrape*7/10), r.onNew, r.onOld)
 			}
 			if got := comparison.Outcome(1); got != c.want || comparison.New != c.onNew || comparison.Old != c.onOld {
 				t.Errorf("got %v with %+v and %+v, want %v with %+v and %+v", got, comparison.New, comparison.Old, c.want, c.onNew, c.onOld)
