@@ -154,8 +154,10 @@ func (e *evaluator) observeContainers(s *objectState, now, clusterNow time.Time)
 	}
 	if s.restartsBefore == nil {
 		s.restartsBefore = map[string]int32{}
-		s.runs = map[string]*containerRun{}
 		s.crashedWhenUp = map[string]bool{}
+	}
+	if s.runs == nil {
+		s.runs = map[string]*containerRun{}
 	}
 	s.settledAt = time.Time{}
 	for _, container := range s.status.Containers {

@@ -164,7 +164,10 @@ func (t *tracker) add(target Target) {
 		t.objects = append(t.objects, o)
 		t.evaluator.objects = append(t.evaluator.objects, &o.objectState)
 	}
+	// A container that has stayed up has done so however often its workload is added. Seen afresh, its start would look late.
+	runs := o.runs
 	*o = t.track(target, len(sources) > 0)
+	o.runs = runs
 	if o.changed {
 		t.everChanged[o.ID] = true
 		t.rejudgeDependents(o.ID)
