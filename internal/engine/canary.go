@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"slices"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -13,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/internal/base/filter"
-	"github.com/landfall-dev/landfall/internal/engine/canary"
 	"github.com/landfall-dev/landfall/internal/engine/observe"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/record"
@@ -23,6 +21,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/k8s/canarycopy"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/manifest"
+	"github.com/landfall-dev/landfall/rollout"
 )
 
 // planApply plans an apply. Only the server can say which pod templates change, so a run with a canary is planned twice:
@@ -56,7 +55,8 @@ func (r *run) readForCanary(ctx context.Context, writes []*plan.Write) (*plan.Ca
 	})
 	var mu sync.Mutex
 	err := session.Each(ctx, r.Session, changed, func(ctx context.Context, w *plan.Write) error {
-		wanted, isSame, err := r.preview(ctx, w)
+		t := write.NewTask(*w)
+		wanted, isSame, err := r.preview(ctx, t)
 		if err != nil || isSame {
 			return err
 		}
@@ -69,6 +69,7 @@ func (r *run) readForCanary(ctx context.Context, writes []*plan.Write) (*plan.Ca
 		if !w.Is(kinds.Deployment) {
 			in.Config[w.ID] = content
 		} else if change, isValid := deploymentChange(w.Live, wanted, content); isValid {
+			change.IsRecreated = t.Action == rollout.Recreated
 			in.Deployments[w.ID] = change
 		}
 		return nil
@@ -86,21 +87,21 @@ func (r *run) readForCanary(ctx context.Context, writes []*plan.Write) (*plan.Ca
 
 // preview returns an object as its write would leave it. isSame is set for a Deployment that keeps its pod template.
 // An object that the server rejects is returned as its manifest has it, and the run's own dry run reports the error.
-func (r *run) preview(ctx context.Context, w *plan.Write) (wanted []byte, isSame bool, _ error) {
-	if w.Live.IsGone() {
-		return w.Manifest, false, nil
+func (r *run) preview(ctx context.Context, t *write.Task) (wanted []byte, isSame bool, _ error) {
+	if t.Live.IsGone() {
+		return t.Manifest, false, nil
 	}
 	keepNothing := func(context.Context, record.Entry, *plan.Live) (string, error) { return "", nil }
-	writer, t := write.Writer{Session: r.Session, Previews: true, WhyKeep: keepNothing}, write.NewTask(*w)
+	writer := write.Writer{Session: r.Session, Previews: true, WhyKeep: keepNothing}
 	_, err := writer.DryRun(ctx, t)
 	_, isInputError := errors.AsType[manifest.Errors](t.Explain(err))
 	switch {
 	case err != nil && !isInputError && !apierror.IsWebhookDown(err):
 		return nil, false, err
 	case t.Preview == nil:
-		return w.Manifest, false, nil
+		return t.Manifest, false, nil
 	}
-	return t.Preview.Raw, w.Is(kinds.Deployment) && !t.ChangesTemplate, nil
+	return t.Preview.Raw, t.Is(kinds.Deployment) && !t.ChangesTemplate, nil
 }
 
 // deploymentChange reports whether the Deployment decodes. The server says what is wrong with one that does not.
@@ -129,44 +130,4 @@ func plannedSurroundings(writes []*plan.Write) canarycopy.Surroundings {
 		}
 	}
 	return planned
-}
-
-// removeEarlierCanaries removes the copies that other runs have left beside the plan's Deployments, or for its release.
-// It looks beside the run's dry runs, so that a run which finds none takes no longer. Call wait before the run ends.
-func (r *run) removeEarlierCanaries(ctx context.Context, p plan.Plan) (wait func()) {
-	if r.in.Options.DryRun || r.changesNothing || len(p.Errors) > 0 {
-		return func() {}
-	}
-	var tracked []manifest.ID
-	for _, w := range p.Writes() {
-		if w.Live != nil {
-			tracked = append(tracked, w.ID)
-		}
-	}
-	release := ""
-	if latest := r.in.History.Latest; latest != nil {
-		release = r.Owner.Mark()
-		for _, entry := range slices.Concat(latest.Entries(), latest.Hooks) {
-			tracked = append(tracked, entry.ID)
-		}
-	}
-	namespaces := map[string]bool{}
-	for _, id := range tracked {
-		namespaces[id.Namespace] = true
-	}
-	delete(namespaces, "")
-	deployments := filter.Keep(tracked, func(id manifest.ID) bool { return id.GroupKind() == kinds.Deployment })
-	var removing sync.WaitGroup
-	removing.Go(func() {
-		for _, id := range canary.Earlier(ctx, r.Cluster, deployments, release) {
-			// Once the lock is lost, the canary may be that of the run which has taken it.
-			_ = r.WhileLocked(ctx, func(ctx context.Context) error {
-				if id != r.canaryID {
-					canary.RemoveEarlier(ctx, r.Cluster, canarycopy.Ref{ID: id, Namespaces: slices.Sorted(maps.Keys(namespaces))}, r.Follower.Report)
-				}
-				return nil
-			})
-		}
-	})
-	return removing.Wait
 }

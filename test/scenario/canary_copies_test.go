@@ -49,7 +49,10 @@ func settings(value string) string {
 	return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {value: " + value + "}}\n"
 }
 
-const mountsSettings = "volumes: [{name: settings, configMap: {name: settings}}]"
+const (
+	mountsSettings = "volumes: [{name: settings, configMap: {name: settings}}]"
+	earlierWave    = "annotations: {landfall.dev/wave: '-1'}"
+)
 
 func TestWorkloadsAreTriedAsOneAndThenRolledOut(t *testing.T) {
 	s := newStage(t)
@@ -68,7 +71,7 @@ func TestWorkloadsAreTriedAsOneAndThenRolledOut(t *testing.T) {
 	s.kubectl("", "wait", "--for=jsonpath={.status.readyReplicas}=6", "--timeout=5m", "deployment/web")
 	s.apply(version("v1"), flags...).exits(0).said("skipping the canary: this run changes no pod")
 
-	database := strings.Replace(workload("Deployment", "db", 1, "v1", ""), "{name: db}", "{name: db, annotations: {landfall.dev/wave: '-1'}}", 1)
+	database := strings.Replace(workload("Deployment", "db", 1, "v1", ""), "{name: db}", "{name: db, "+earlierWave+"}", 1)
 	second := version("v2") + workload("Deployment", "added", 2, "v1", "") + database
 	s.apply(second, append(flags, "--dry-run")...).exits(0).said(`deployment/web: canary step 2 of 2 would run 6 new pods`)
 	s.hasNoCopies()
@@ -91,18 +94,31 @@ func TestWorkloadsAreTriedAsOneAndThenRolledOut(t *testing.T) {
 }
 
 func TestACanaryCoversThePodsThatTheRolloutTakesAway(t *testing.T) {
-	s := newStage(t)
-	workload := s.simulated(1)
 	const replicas = 4
-	version := func(v string) string {
-		return withSpec(workload("Deployment", "web", replicas, v, ""), "strategy: {rollingUpdate: {maxUnavailable: 75%}}")
+	for name, c := range map[string]struct {
+		change func(workload string) string
+		covers int
+	}{
+		"maxUnavailable": {func(w string) string { return withSpec(w, "strategy: {rollingUpdate: {maxUnavailable: 75%}}") }, 3},
+		"a new selector": {func(w string) string { return strings.ReplaceAll(w, "{app: web}", "{app: web, tier: front}") }, replicas},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStage(t)
+			workload := s.simulated(1)
+			s.apply(workload("Deployment", "web", replicas, "v1", ""), "--settle=0").exits(0)
+			changes := sandboxtest.Must(s.cluster.Client().CoreV1().Pods(s.namespace).Watch(t.Context(), metav1.ListOptions{}))(t)
+			defer changes.Stop()
+			s.apply(c.change(workload("Deployment", "web", replicas, "v2", "")), "--settle=0", "--canary=10", "--recreate").
+				exits(0).said("the canary grows to as many")
+			if fewest, copies := fewestReadyDuringCanary(changes); fewest != replicas || copies != c.covers {
+				t.Errorf("at one time %d pods were ready, with a canary of %d", fewest, copies)
+			}
+		})
 	}
-	s.apply(version("v1"), "--settle=0").exits(0)
-	pods := s.cluster.Client().CoreV1().Pods(s.namespace)
-	changes := sandboxtest.Must(pods.Watch(t.Context(), metav1.ListOptions{}))(t)
-	defer changes.Stop()
-	run := s.apply(version("v2"), "--settle=0", "--canary=10")
+}
 
+// fewestReadyDuringCanary also returns how many pods the canary had.
+func fewestReadyDuringCanary(changes watch.Interface) (fewest, _ int) {
 	// The watch is read until the copy's pods have gone, which is the last change.
 	serving, copies, fewest := map[string]bool{}, map[string]bool{}, -1
 	for change := range changes.ResultChan() {
@@ -121,10 +137,35 @@ func TestACanaryCoversThePodsThatTheRolloutTakesAway(t *testing.T) {
 			break
 		}
 	}
-	run.exits(0).said("the canary grows to as many")
-	if fewest != replicas || len(copies) != 3 {
-		t.Errorf("at one time %d pods were ready, with a canary of %d", fewest, len(copies))
+	return fewest, len(copies)
+}
+
+func TestRevertingAfterAFailedCanaryRestartsNoPod(t *testing.T) {
+	s := newStage(t)
+	web := s.simulated(1)("Deployment", "web", 2, "v1", mountsSettings)
+	flags := []string{"--release=shop", "--settle=0", "--canary=10", "--restart-on-config-change"}
+	s.apply(settings("good")+web, flags...).exits(0)
+	before := s.stable()
+
+	run := s.apply(settings("bad")+web, append(flags, "--bake=1h")...).shows("baking for")
+	s.kubectl("", "delete", "deployment", "--selector="+canarycopy.Label)
+	run.exits(1)
+	s.apply(settings("good")+web, flags...).exits(0).said("skipping the canary: this run changes no pod")
+	s.isAsBefore(before)
+}
+
+func TestACanarySaysWhatItRunsWithout(t *testing.T) {
+	s := newStage(t)
+	workload := s.simulated(1)
+	version := func(v string) string {
+		store := strings.Replace(workload("StatefulSet", "store", 1, v, ""), "{name: store}", "{name: store, "+earlierWave+"}", 1)
+		return workload("Deployment", "web", 1, v, "") + store +
+			"---\n{apiVersion: v1, kind: Service, metadata: {name: store}, spec: {selector: {app: store}, ports: [{port: 80}]}}\n"
 	}
+	s.apply(version("v1"), "--settle=0").exits(0)
+	s.apply(version("v2"), "--canary=10", "--dry-run", s.checksFile(`{http: "http://store/v2"}`)).exits(0).
+		said("warning: the canary runs without the changes to statefulset/store in an earlier wave").
+		said("warning: check .*store.* is not run in the canary, since it is about statefulset/store")
 }
 
 func TestCopiesThatTheRealRolloutHasNoRoomBesideGoEarly(t *testing.T) {

@@ -23,7 +23,9 @@ type Edit struct {
 }
 
 // run calls one of the library's edit functions with the options, and with the checkpoint of an earlier attempt.
-func (e Edit) run(ctx context.Context, cluster *kube.Cluster, progress Progress, command string, call engine.Edit) (*rollout.Result, error) {
+func (e Edit) run(
+	ctx context.Context, cluster *kube.Cluster, progress Progress, command string, call engine.Edit,
+) (*rollout.Result, error) {
 	options, err := e.library(savingFailure(e.Checkpoints, progress))
 	if err != nil {
 		return nil, err

@@ -194,7 +194,8 @@ var mistakes = map[string][]string{
 	"releases:\n a:\n  flies: k8s\n  create-namespace: true\n  dependsOn: b\n  replicas: 1\n  dryRun: true": {
 		`3: unknown key "flies" in release a; did you mean "files"?`,
 		`4: unknown key "create-namespace" in release a; did you mean "createNamespace"?`,
-		`5: unknown key "dependsOn" in release a; did you mean "needs"?`, `6: unknown key "replicas"`, `7: unknown key "dryRun" in release a; use`,
+		`5: unknown key "dependsOn" in release a; did you mean "needs"?`, `6: unknown key "replicas"`,
+		`7: unknown key "dryRun" in release a; use`,
 	},
 	"releases:\n a:\n  files: k8s\n  canary: [10,\n   half]": {`5: canary: "half" is not a step`},
 	"releases:\n a:\n  files: k8s\n  canary: [50, 10]":       {"4: release a: canary: each step must be larger than the one before"},

@@ -167,6 +167,11 @@ func (f facts) isAtInput() bool {
 	return f.want != nil && f.isLastGoodInput() && f.deployed && f.content == f.state.Applied.Content && !f.unfinished
 }
 
+// isAbandoned reports whether the last run was this sync's, and has no verdict. It may have been killed in a canary.
+func (f facts) isAbandoned() bool {
+	return f.unfinished && f.lastInput != "" && f.unreadable == nil && isKeptBy(f.state, f.self)
+}
+
 func isKeptBy(state syncstate.State, sync syncstate.Sync) bool {
 	return state.Sync != nil && state.Sync.Name == sync.Name && state.Sync.Namespace == sync.Namespace
 }

@@ -36,6 +36,8 @@ type entry struct {
 	lastEnd time.Time
 	// restored is the latest revision, if the last restore found nothing to undo in it.
 	restored int
+	// withoutCanary is the latest unfinished revision whose canary has been looked for and removed.
+	withoutCanary int
 	// outcome is that of the last run, and drift what the keeper has seen. Only Once keeps them.
 	outcome *Outcome
 	drift   []syncstate.Drift

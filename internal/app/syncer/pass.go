@@ -77,6 +77,8 @@ func (l *loop) step(e *entry, now time.Time) {
 		return
 	}
 	switch wait := l.restraint(e); {
+	case d.action == rest && f.isAbandoned() && e.withoutCanary != e.heads.summary().latest:
+		l.removeCanary(e)
 	case d.action == rest:
 		e.streak, e.isSettled = 0, d.phase != syncstate.Progressing
 		l.storeAgain(e)

@@ -73,13 +73,18 @@ func (l *loop) storeAgain(e *entry) {
 }
 
 func (l *loop) write(e *entry, change func(*task, *syncstate.State)) {
+	l.startSmallTask(e, func(t *task) { l.store(t, func(state *syncstate.State) { change(t, state) }) })
+}
+
+// startSmallTask does a few requests for a release, if there is room. Otherwise a later pass does.
+func (l *loop) startSmallTask(e *entry, work func(*task)) {
 	if l.load.writes >= l.pace.runs {
 		return
 	}
 	t := l.newTask(e)
 	l.load.writes++
 	go func() {
-		l.store(t, func(state *syncstate.State) { change(t, state) })
+		work(t)
 		l.post(func() {
 			l.load.writes--
 			l.endTask(e)

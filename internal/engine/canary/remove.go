@@ -108,29 +108,3 @@ func awaitPodsStopping(ctx context.Context, cluster *kube.Cluster, namespace str
 		}
 	}
 }
-
-// Earlier finds the canaries that other runs have beside some Deployments, or have made for a release. release is
-// NAMESPACE/NAME, or empty. It ignores a namespace that it cannot look into, since the run itself will say what is wrong there.
-func Earlier(ctx context.Context, cluster *kube.Cluster, deployments []manifest.ID, release string) (ids []string) {
-	namespaces := map[string]bool{}
-	for _, id := range deployments {
-		namespaces[id.Namespace] = true
-	}
-	for namespace := range namespaces {
-		copies, _ := listCopies(ctx, cluster, kinds.Deployment, namespace, kube.Selector{Labels: canarycopy.Label})
-		for _, copied := range copies {
-			if release != "" && copied.Release == release || slices.Contains(deployments, copied.resource.ID(namespace, copied.Original)) {
-				ids = append(ids, copied.ID)
-			}
-		}
-	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
-}
-
-// RemoveEarlier is [Remove] for a canary that [Earlier] found. If its run is still alive, that run fails, and so does not
-// overwrite what this one is about to do.
-func RemoveEarlier(ctx context.Context, cluster *kube.Cluster, ref canarycopy.Ref, report func(rollout.Event)) {
-	report(rollout.Event{Time: time.Now(), Type: rollout.EventInfo, Message: "removing the canary that an earlier run has left"})
-	Remove(ctx, cluster, ref, report)
-}

@@ -30,3 +30,16 @@ func (e *Executor) noteCanary(ctx context.Context, verdict *rollout.Result) {
 func (e *Executor) endedInCanary() bool {
 	return e.plan.Canary != nil && (e.canary == nil || e.canary.Steps[len(e.canary.Steps)-1].Verdict != rollout.Healthy)
 }
+
+// forgetRestarts keeps new restart markers out of the record if the run never got to change the configuration. The next run
+// would carry them over, and restart the stable pods even if the bad change had been reverted.
+func (e *Executor) forgetRestarts() {
+	if !e.endedInCanary() {
+		return
+	}
+	for _, t := range e.tasks.All {
+		if t.WithoutRestart != nil {
+			t.Manifest = t.WithoutRestart
+		}
+	}
+}

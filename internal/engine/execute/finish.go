@@ -31,6 +31,7 @@ const (
 func (e *Executor) finish(ctx context.Context, verdict *rollout.Result, err error) (Outcome, error) {
 	e.noteJudged(verdict)
 	e.noteEndedJobs()
+	e.forgetRestarts()
 	revision := *e.plan.Revision
 	finishing, cancel := context.WithTimeout(ctx, max(pruneTime, e.TimeLeft()))
 	defer cancel()

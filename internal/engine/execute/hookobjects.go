@@ -57,8 +57,7 @@ func (e *Executor) resolveHook(ctx context.Context, h *hook, name string) (err e
 	h.ID.Name = name
 	h.Manifest, err = plan.Edited(h.Manifest, func(object *unstructured.Unstructured) error {
 		object.SetName(name)
-		// The stable pods read the real ConfigMaps and Secrets, so those are written only after the canary.
-		if e.plan.Canary != nil && h.event == record.Before {
+		if h.readsCopies {
 			e.plan.Canary.UseCopies(object, h.ID.Namespace)
 		}
 		if !h.HasFixedPods() {

@@ -33,9 +33,9 @@ type hook struct {
 	*write.Task
 	event record.HookEvent
 	// entryID and manifest are as the record has them.
-	entryID        manifest.ID
-	manifest       []byte
-	shared, adopts bool
+	entryID                     manifest.ID
+	manifest                    []byte
+	shared, adopts, readsCopies bool
 	// namesakes counts the earlier hooks of the event with the same ID, as two with one generateName have.
 	namesakes int
 	// result is zero until the hook has started.
@@ -47,7 +47,7 @@ func (e *Executor) newHooks(planned plan.Hooks) []*hook {
 	for i, w := range planned.Writes {
 		hooks[i] = &hook{
 			Task: write.NewTask(w.Write), event: planned.Event, entryID: w.ID, manifest: w.Manifest, shared: w.Shared, adopts: w.Adopts,
-			namesakes: len(filter.Keep(hooks[:i], func(earlier *hook) bool { return earlier.entryID == w.ID })),
+			readsCopies: w.ReadsCopies, namesakes: len(filter.Keep(hooks[:i], func(earlier *hook) bool { return earlier.entryID == w.ID })),
 		}
 	}
 	return hooks

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/landfall-dev/landfall/internal/base/filter"
@@ -14,7 +13,6 @@ import (
 	"github.com/landfall-dev/landfall/internal/k8s/check"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podspec"
-	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -37,6 +35,8 @@ type DeploymentChange struct {
 	Live, Wanted *appsv1.Deployment
 	// Content is Wanted with all of its fields.
 	Content *unstructured.Unstructured
+	// IsRecreated is set if the write deletes the live one first.
+	IsRecreated bool
 }
 
 // canaryPlan is a canary with what the phases need to know of it.
@@ -44,8 +44,8 @@ type canaryPlan struct {
 	*canary.Canary
 	// early holds the new objects of the waves before the canary's Deployments, which those may depend on.
 	early map[manifest.ID]bool
-	// lastWave is the latest that has a copy.
-	lastWave int
+	// firstWave is the earliest in which running pods are replaced, and lastWave the latest that has a copy.
+	firstWave, lastWave int
 }
 
 // planCanary returns nil and the reason if no running pod would be replaced.
@@ -58,7 +58,7 @@ func (p *planner) planCanary(writes []Write) (_ *canaryPlan, skipped string, ref
 		return nil, p.skipCanary(writes), nil
 	}
 	firstWave := slices.MinFunc(running, func(a, b Write) int { return a.Wave - b.Wave }).Wave
-	c := &canaryPlan{early: p.earlyObjects(writes, firstWave), lastWave: firstWave}
+	c := &canaryPlan{early: p.earlyObjects(writes, firstWave), firstWave: firstWave, lastWave: firstWave}
 	c.Canary = &canary.Canary{Percentages: p.Options.Canary, Services: p.Canary.NewServices, Announce: p.Options.AnnounceCanary}
 	c.ID = p.Canary.ID
 	if p.Owner.Name != "" {
@@ -85,8 +85,11 @@ func (p *planner) planCanary(writes []Write) (_ *canaryPlan, skipped string, ref
 		change := p.Canary.Deployments[w.ID]
 		if err := c.AddDeployment(w.ID, change.Content, change.Live != nil && p.Canary.Serves(change.Wanted)); err != nil {
 			refusals = append(refusals, w.Errorf("spec", "", "it cannot be copied for a canary: %v", err)...)
+			continue
 		}
+		c.Deployments[len(c.Deployments)-1].IsRecreated = change.IsRecreated
 	}
+	p.warnOfHeldWaves(c, writes)
 	c.Checks = p.canaryChecks(c, writes)
 	if p.Options.DryRun {
 		p.notices = append(p.notices, c.Describe()...)
@@ -116,27 +119,11 @@ func (p *planner) skipCanary(writes []Write) (why string) {
 	return why
 }
 
-// earlyObjects leaves out the pods that would start with configuration which is held back.
-func (p *planner) earlyObjects(writes []Write, firstWave int) map[manifest.ID]bool {
-	early := map[manifest.ID]bool{}
-	for _, w := range writes {
-		early[w.ID] = w.Wave < firstWave && w.IsPending() && w.Live.IsGone()
-	}
-	for _, w := range writes {
-		for _, reference := range w.references() {
-			if id := referenceID(w.ID, reference); p.Canary.Config[id] != nil && !early[id] {
-				early[w.ID] = false
-			}
-		}
-	}
-	return early
-}
-
 func referenceID(from manifest.ID, reference podspec.Reference) manifest.ID {
 	return manifest.ID{Kind: reference.Kind, Namespace: from.Namespace, Name: reference.Name}
 }
 
-// copyConfig copies the changed ConfigMaps and Secrets that the copied Deployments or the "before" hooks use.
+// copyConfig copies the changed ConfigMaps and Secrets that the copied Deployments, or the hooks ahead of them, use.
 func (p *planner) copyConfig(c *canaryPlan, writes, copied []Write) {
 	used := map[manifest.ID]bool{}
 	for _, w := range copied {
@@ -144,7 +131,8 @@ func (p *planner) copyConfig(c *canaryPlan, writes, copied []Write) {
 			used[referenceID(w.ID, reference)] = true
 		}
 	}
-	for _, hook := range p.hooksAt(record.Before).Writes {
+	early, _ := c.splitSyncHooks(p.hooksAt(record.Sync))
+	for _, hook := range slices.Concat(p.hooksAt(record.Before).Writes, early.Writes) {
 		for _, reference := range hook.references() {
 			used[referenceID(hook.ID, reference)] = true
 		}
@@ -156,54 +144,36 @@ func (p *planner) copyConfig(c *canaryPlan, writes, copied []Write) {
 	}
 }
 
-// canaryChecks leaves out the checks of a new Service that will have no pods until after the canary.
+// canaryChecks leaves out the checks that only the rest of the run can make pass: those of a Service that has no copy behind it,
+// and that is new or leads to a workload whose change is held back.
 func (p *planner) canaryChecks(c *canaryPlan, writes []Write) []rollout.Check {
 	return filter.Keep(p.Options.Policy.Checks, func(given rollout.Check) bool {
 		parsed, err := check.Parse(check.Spec(given))
 		if err != nil {
 			return true // The follower reports it.
 		}
-		service := parsed.Among(c.Objects, p.Canary.Namespace).Service
-		isNew := slices.ContainsFunc(writes, func(w Write) bool { return w.ID == service && w.Live.IsGone() })
-		selectsCopy := slices.ContainsFunc(c.Deployments, func(deployment canarycopy.Deployment) bool {
-			spec, labels := c.Services[service], p.Canary.Deployments[deployment.Original].Wanted.Spec.Template.Labels
-			return spec != nil && routing.Selector(spec) != nil && routing.Matches(spec.Selector, labels)
-		})
-		if isNew && !selectsCopy && !c.early[service] {
-			p.warnf(manifest.ID{}, "check %s is not run in the canary, since %s is new", parsed, service.Short())
-			return false
+		id := parsed.Among(c.Objects, p.Canary.Namespace).Service
+		isBehind := func(w Write) bool {
+			labels := map[string]string{}
+			for key, value := range w.Get("spec.template.metadata.labels").Map() {
+				labels[key] = value.Str
+			}
+			return w.ID.Namespace == id.Namespace && kinds.RollsOut(w.ID.GroupKind()) && canarycopy.Selects(p.Canary.Service(id), labels)
 		}
-		return true
+		if slices.ContainsFunc(writes, func(w Write) bool { return c.copies(w.ID) && isBehind(w) }) {
+			return true
+		}
+		held := slices.IndexFunc(writes, func(w Write) bool {
+			// A Prometheus that is about to be changed can still be asked about the copies.
+			return !c.early[w.ID] && (w.ID == id && w.Live.IsGone() || given.HTTP != "" && w.IsPending() && isBehind(w))
+		})
+		if held >= 0 {
+			p.warnf(manifest.ID{}, "check %s is not run in the canary, since it is about %s, which is not tried", parsed, writes[held].ID.Short())
+		}
+		return held < 0
 	})
 }
 
-// goesAhead picks what is written ahead of the canary and the "before" hooks: what new pods need, other than configuration
-// that can be copied, and a new Service through which they may reach each other.
-func (c *canaryPlan) goesAhead(w *Write, before Hooks) bool {
-	switch {
-	case w.Is(kinds.ConfigMap), w.Is(kinds.Secret):
-		return c.early[w.ID]
-	case w.Is(kinds.Service):
-		serviceType := corev1.ServiceType(w.Get("spec.type").Str)
-		isExposed := serviceType == corev1.ServiceTypeLoadBalancer || serviceType == corev1.ServiceTypeNodePort
-		return w.Live.IsGone() && !isExposed && !c.early[w.ID] && w.Wave <= c.lastWave
-	}
-	return isWrittenAheadOfCanary(w) && w.Wave <= c.lastWave || len(before.Writes) > 0 && before.isConfiguration(w)
-}
-
-// isWrittenAheadOfCanary reports whether an object is of a kind that a run may have changed although its canary failed.
-func isWrittenAheadOfCanary(w *Write) bool {
-	return slices.Contains(configurationKinds, w.ID.GroupKind()) && !w.Is(kinds.ConfigMap) && !w.Is(kinds.Secret)
-}
-
-// skipIfSpared keeps the rollback of a failed canary off the objects that the run never wrote. Otherwise it would undo
-// changes by hand, and so restart stable pods.
-func (p *planner) skipIfSpared(w *Write) bool {
-	target := p.targetEntries[w.ID]
-	if !p.isAutomaticRollback() || !p.checkpoint.InCanary || target == nil || w.Live.IsGone() || isWrittenAheadOfCanary(w) {
-		return false
-	}
-	w.Entry = *target
-	w.skip()
-	return true
+func (c *canaryPlan) copies(id manifest.ID) bool {
+	return slices.ContainsFunc(c.All(), func(copied canarycopy.Copy) bool { return copied.Original == id })
 }

@@ -24,6 +24,8 @@ type HookWrite struct {
 	Shared bool
 	// Adopts lets the hook replace an object that is not a hook of the release.
 	Adopts bool
+	// ReadsCopies has its pods read the canary's copies of ConfigMaps and Secrets.
+	ReadsCopies bool
 }
 
 // IsInstall reports whether the release has never been deployed, by Landfall or by a Helm release that this run adopts.

@@ -86,9 +86,12 @@ func (p *planner) phases(writes []Write, canary *canaryPlan) []Phase {
 	if canary != nil {
 		rest = second.take(rest, func(w *Write) bool { return canary.goesAhead(w, before) })
 		second.Steps = append(second.Steps, StartCanary{})
-		if early := filter.Keep(rest, func(w Write) bool { return canary.early[w.ID] }); len(early) > 0 {
+		second.Hooks = readingCopies(before)
+		var earlyHooks Hooks
+		earlyHooks, sync = canary.splitSyncHooks(sync)
+		if early := filter.Keep(rest, func(w Write) bool { return canary.early[w.ID] }); len(early)+len(earlyHooks.Writes) > 0 {
 			rest = filter.Keep(rest, func(w Write) bool { return !canary.early[w.ID] })
-			trial = p.waves(early, Hooks{})
+			trial = p.waves(early, readingCopies(earlyHooks))
 		}
 		trial = append(trial, Phase{Gate: canary.Canary})
 		last = []Phase{{Steps: []Step{RemoveCanary{}}}}

@@ -101,7 +101,7 @@ type Prune struct {
 // AwaitHooks waits until the hooks that a run with another input left have ended, however they end.
 type AwaitHooks []record.HookRun
 
-// StartCanary makes the copies of the plan's canary, without pods. From then on the "before" hooks read the copied configuration.
+// StartCanary makes the copies of the plan's canary, without pods.
 type StartCanary struct{}
 
 // RemoveCanary deletes those copies. The executor does that too if the run ends before this step.

@@ -59,17 +59,17 @@ func (p *planner) placeRestartMarkers(writes []*Write) error {
 		if !kinds.RollsOut(w.ID.GroupKind()) || w.Live == nil || w.Restores != nil {
 			continue
 		}
-		marker := ""
 		if last := p.History.Entry(w.ID); !p.isRollback() && (last == nil || last.Manifest == nil) {
-			marker = w.Live.Get(restartMarkerPath).Str
+			if err := w.setRestartMarker(w.Live.Get(restartMarkerPath).Str); err != nil {
+				return err
+			}
 		}
 		if cause, ok := w.firstUseOf(changed); ok {
 			p.infof(w.ID, "restarting, because %s changed", cause.Short())
-			marker = p.RestartMarker
-			w.Status = Unchecked
-		}
-		if err := w.setRestartMarker(marker); err != nil {
-			return err
+			w.Status, w.WithoutRestart = Unchecked, w.Manifest
+			if err := w.setRestartMarker(p.RestartMarker); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -91,7 +91,7 @@ func (w *Write) firstUseOf(changed map[manifest.ID]bool) (manifest.ID, bool) {
 // isNewConfig reports whether a ConfigMap or Secret is created, other than as a repair of one that someone deleted.
 func (p *planner) isNewConfig(w *Write) bool {
 	last := p.History.Entry(w.ID)
-	return w.Live == nil && (last == nil || !bytes.Equal(last.Manifest, w.Manifest))
+	return w.Live == nil && (last == nil || last.UID == "" || !bytes.Equal(last.Manifest, w.Manifest))
 }
 
 // findChangedKeys lists the keys of a live ConfigMap or Secret that the write adds, changes or removes.

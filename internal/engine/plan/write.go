@@ -52,6 +52,8 @@ type Write struct {
 	SendReplicas bool
 	// ChangedKeys are the keys of a ConfigMap or Secret whose values the write changes.
 	ChangedKeys []string
+	// WithoutRestart is a workload's manifest before it got a new restart marker. It is nil if it got none.
+	WithoutRestart []byte
 	// WarnedOfOverwrites is set if a notice already names the fields that the write takes from other managers.
 	WarnedOfOverwrites bool
 }

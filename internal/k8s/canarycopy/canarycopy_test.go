@@ -138,6 +138,7 @@ func TestObstacles(t *testing.T) {
 	}
 	const claim, port = "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]", "containers: [{ports: [{containerPort: 8080}]}]"
 	type modes = []corev1.PersistentVolumeAccessMode
+	readable := modes{corev1.ReadOnlyMany, corev1.ReadWriteOnce}
 	all, byVersion, moved := service("web", "app: web", "8080"), service("v1", "v: one", "8080"), service("web", "app: web", "9090")
 	for name, c := range map[string]struct {
 		podSpec, spec string
@@ -151,6 +152,12 @@ func TestObstacles(t *testing.T) {
 		"one node's claim":            {podSpec: claim, modes: modes{corev1.ReadWriteOnce}, want: "data is ReadWriteOnce"},
 		"one pod's claim":             {podSpec: claim, modes: modes{corev1.ReadWriteOncePod}, want: "data is ReadWriteOncePod"},
 		"a shared claim":              {podSpec: claim, modes: modes{corev1.ReadWriteOnce, corev1.ReadWriteMany}},
+		"writing where many may read": {podSpec: claim, modes: readable, want: "data is ReadWriteOnce"},
+		"reading where many may":      {podSpec: strings.Replace(claim, "data", "data, readOnly: true", 1), modes: readable},
+		"one of two Services follows the pods": {
+			services: []*corev1.Service{service("metrics", "app: web", "8080"), service("web", "v: one", "8080")},
+			changed:  service("web", "v: two", "8080"), want: "service/web selects its old pods",
+		},
 		"its only Service is left":    {services: []*corev1.Service{byVersion}, want: "service/v1 selects its old pods"},
 		"one of two Services is left": {services: []*corev1.Service{byVersion, all}},
 		"the port moves":              {services: []*corev1.Service{all}, changed: moved, want: "port 8080"},

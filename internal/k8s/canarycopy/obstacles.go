@@ -1,6 +1,7 @@
 package canarycopy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -43,8 +44,10 @@ func (s Surroundings) Obstacle(live, wanted *appsv1.Deployment) *Obstacle {
 		}
 		id := ClaimID(wanted.Namespace, volume.PersistentVolumeClaim.ClaimName)
 		modes := s.Claims[id]
-		if len(modes) > 0 && !slices.Contains(modes, corev1.ReadWriteMany) && !slices.Contains(modes, corev1.ReadOnlyMany) {
-			why := fmt.Sprintf("%s is %s, and the canary's pods would be a second writer", id.Short(), modes[0])
+		single := slices.IndexFunc(modes, func(mode corev1.PersistentVolumeAccessMode) bool { return mode != corev1.ReadOnlyMany })
+		onlyReads := volume.PersistentVolumeClaim.ReadOnly && slices.Contains(modes, corev1.ReadOnlyMany)
+		if single >= 0 && !onlyReads && !slices.Contains(modes, corev1.ReadWriteMany) {
+			why := fmt.Sprintf("%s is %s, and the canary's pods would be a second writer", id.Short(), modes[single])
 			return &Obstacle{fmt.Sprintf("spec.template.spec.volumes[%d]", i), why}
 		}
 	}
@@ -62,13 +65,17 @@ func ClaimID(namespace, name string) manifest.ID {
 // serviceObstacle looks for a change that old and new pods cannot share a Service through. The live Services stay as they
 // are during a canary.
 func (s Surroundings) serviceObstacle(live, wanted *appsv1.Deployment) *Obstacle {
-	before, after := s.selecting(live), s.selecting(wanted)
-	if len(before) > 0 && len(after) == 0 {
-		why := fmt.Sprintf("service/%s selects its old pods and not the new ones, which would get no traffic", before[0].Name)
-		return &Obstacle{"spec.template.metadata.labels", why}
+	after := s.selecting(wanted)
+	for _, service := range s.selecting(live) {
+		// The new pods may leave one of several Services for good. One that will follow them must have tried them.
+		follows := Selects(s.changed(service), wanted.Spec.Template.Labels)
+		if !slices.Contains(after, service) && (len(after) == 0 || follows) {
+			why := fmt.Sprintf("service/%s selects its old pods and not the new ones, which would get none of its traffic", service.Name)
+			return &Obstacle{"spec.template.metadata.labels", why}
+		}
 	}
 	for _, service := range after {
-		changed := s.NewServices[manifest.ID{Kind: kinds.Service.Kind, Namespace: service.Namespace, Name: service.Name}]
+		changed := s.changed(service)
 		for _, port := range service.Spec.Ports {
 			target := routing.Target(port)
 			staysTarget := func(other corev1.ServicePort) bool { return routing.Target(other) == target }
@@ -82,6 +89,26 @@ func (s Surroundings) serviceObstacle(live, wanted *appsv1.Deployment) *Obstacle
 	return nil
 }
 
+// changed returns nil for a Service that the change leaves alone.
+func (s Surroundings) changed(service *corev1.Service) *corev1.ServiceSpec {
+	return s.NewServices[manifest.ID{Kind: kinds.Service.Kind, Namespace: service.Namespace, Name: service.Name}]
+}
+
+// Service returns a Service as the change would leave it, or nil if that is not known.
+func (s Surroundings) Service(id manifest.ID) *corev1.ServiceSpec {
+	for _, service := range s.Services[id.Namespace] {
+		if service.Name == id.Name {
+			return cmp.Or(s.changed(service), &service.Spec)
+		}
+	}
+	return s.NewServices[id]
+}
+
+// Selects reports whether a Service, which may be nil, sends requests to pods with these labels.
+func Selects(service *corev1.ServiceSpec, labels map[string]string) bool {
+	return service != nil && routing.Selector(service) != nil && routing.Matches(service.Selector, labels)
+}
+
 // Serves is false only if it is known that no live Service selects a Deployment's pods.
 func (s Surroundings) Serves(deployment *appsv1.Deployment) bool {
 	_, isKnown := s.Services[deployment.Namespace]
@@ -90,7 +117,7 @@ func (s Surroundings) Serves(deployment *appsv1.Deployment) bool {
 
 func (s Surroundings) selecting(deployment *appsv1.Deployment) (services []*corev1.Service) {
 	for _, service := range s.Services[deployment.Namespace] {
-		if selector := routing.Selector(&service.Spec); selector != nil && routing.Matches(selector, deployment.Spec.Template.Labels) {
+		if Selects(&service.Spec, deployment.Spec.Template.Labels) {
 			services = append(services, service)
 		}
 	}

@@ -38,6 +38,8 @@ type Deployment struct {
 	Replicas int32
 	// Serves is set if a Service may send requests to its pods.
 	Serves bool
+	// IsRecreated is set if the real write deletes the original and its pods, and creates it again.
+	IsRecreated bool
 }
 
 // Ref returns where the copies are.

@@ -40,8 +40,11 @@ func Share(pods, stable int32) float64 {
 	return math.Round(1000*float64(pods)/float64(pods+stable)) / 10
 }
 
-// MostUnavailable returns how many of its replicas the Deployment's rolling update may take away at once.
+// MostUnavailable returns how many of its replicas the Deployment's real rollout may take away at once.
 func (d Deployment) MostUnavailable(replicas int32) int32 {
+	if d.IsRecreated {
+		return replicas
+	}
 	value, _, _ := unstructured.NestedFieldNoCopy(d.Object.Object, "spec", "strategy", "rollingUpdate", "maxUnavailable")
 	if value == nil {
 		value = "25%" // This is the server's default.
