@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/k8s/canarycopy"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
@@ -128,7 +129,10 @@ func (d *drawing) addSelected(n *node) {
 			target = d.addOutsider(manifest.IDOf(pod), pod, nil)
 		}
 		if target == nil {
-			outside++
+			// A canary is reported with its Deployment, and its pods go on terminating after their copy is deleted.
+			if pod.GetLabels()[canarycopy.Label] == "" {
+				outside++
+			}
 			continue
 		}
 		inside++

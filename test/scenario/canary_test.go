@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -94,6 +95,10 @@ func TestACanaryStopsAVersionThatFailsAFifthOfItsRequests(t *testing.T) {
 		reports(`deployment/web failed .*is worse: \d+ of \d+ \(\S+%\) on the new pods, against 0 of \d+`).
 		reports(`stopped at step 1 of 2.*new pods: [1-9]\d* of \d+.*old pods: 0 of [1-9]`)
 	s.isAsBefore(before)
+	status := s.start("", "status", "shop").exits(0).reports("tried the images: lab/web:v1")
+	if strings.Contains(status.stdout.String(), "not this release's") {
+		t.Errorf("the canary's pod is taken for a stranger:\n%s", status.stdout.String())
+	}
 	if _, failed := calls(); failed == 0 {
 		t.Error("no request reached the canary through the Service")
 	}
@@ -147,13 +152,17 @@ spec:
         - {name: app, image: "lab/app:v1", command: [sh, -c, 'test "$MODE $STEP ${#PASSWORD}" = "newer two 13"'],
           envFrom: [{configMapRef: {name: settings}}, {configMapRef: {name: migration}}, {secretRef: {name: db}}]}
 `
+	_, job, _ := strings.Cut(hook, "}}\n")
+	syncHook := strings.Replace(job, "migrate, annotations: {landfall.dev/hook: before}",
+		"seed, annotations: {argocd.argoproj.io/hook: Sync, argocd.argoproj.io/sync-wave: '-1'}", 1)
 	s.apply(version("old", "exec sleep 3600"), "--release=shop", "--settle=0").exits(0)
 	// The rollback must not take this back either.
 	s.kubectl("", "patch", "configmap/settings", "-p", `{"data": {"MODE": "by hand"}}`)
 	before := s.stable()
 
-	bad := version("newer", `echo "FATAL: $MODE mode cannot use $PASSWORD"; exit 3`) + hook
-	run := s.apply(bad, "--release=shop", "--canary=10", "--rollback-on-failure", "--max-restarts=0", "--bake=1h").exits(1).
+	bad := version("newer", `echo "FATAL: $MODE mode cannot use $PASSWORD"; exit 3`) + hook + syncHook
+	run := s.apply(bad, "--release=shop", "--hooks", "--canary=10", "--rollback-on-failure", "--max-restarts=0", "--bake=1h").exits(1).
+		said("job/migrate.*job/seed.*canary step 1 of 1").
 		reports(`deployment/web failed .*in its canary, container "app" .*exit 3.*FATAL: newer mode cannot use \[redacted\]`).
 		reports("rolled shop back to revision 1; healthy")
 	if strings.Contains(run.stdout.String()+run.stderr.String(), "hunter2") {
@@ -183,4 +192,27 @@ func TestTooLittleTrafficIsNoPass(t *testing.T) {
 		t.Errorf("got %s with %+v", result.Verdict, result.Problems)
 	}
 	s.isAsBefore(before)
+}
+
+func TestALaterStepDoesNotWaitAgainForThePodsOfAnEarlierOne(t *testing.T) {
+	s := newKubeletStage(t)
+	s.apply(deployment("web", "", shell("exec sleep 3600")), "--settle=0").exits(0)
+
+	// Both steps have the same one pod.
+	options := release.Options{Canary: []int{10, 20}, Policy: rollout.Policy{Settle: time.Second}}
+	step, settled := 0, map[int]bool{}
+	options.Progress = func(event rollout.Event) {
+		if event.Canary != nil {
+			step = event.Canary.Number
+		}
+		if strings.HasPrefix(event.Object.Name, "web-canary-") && strings.Contains(event.Message, "settling") {
+			settled[step] = true
+		}
+	}
+	objects := sandboxtest.Must(manifest.Parse("web.yaml", []byte(deployment("web", "", shell("exec sleep 7200")))))(t)
+	cluster := agenttest.Connect(t, s.cluster, s.namespace).InNamespace(s.namespace)
+	result := sandboxtest.Must(release.Apply(t.Context(), cluster, objects, options))(t)
+	if result.Verdict != rollout.Healthy || step != 2 || settled[2] {
+		t.Errorf("got %s after step %d, and the pod settled in %v", result.Verdict, step, settled)
+	}
 }

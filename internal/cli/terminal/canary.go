@@ -17,7 +17,8 @@ func printStoppedCanary(s *Stream, outcome *rollout.Canary) {
 	if step.Verdict == rollout.Healthy {
 		return
 	}
-	title := fmt.Sprintf("The canary stopped at step %d of %d. The stable pods and their configuration were not changed.", step.Number, step.Of)
+	const format = "The canary stopped at step %d of %d. The stable pods and their configuration were not changed."
+	title := fmt.Sprintf(format, step.Number, step.Of)
 	s.Printf("\n%s\n", s.paint(strong, title))
 	for _, workload := range step.Workloads {
 		s.Line(fmt.Sprintf("  %s: %s", workload.ID.Short(), canary.DescribeShare(workload)))

@@ -15,8 +15,8 @@ import (
 // mostImages is how many of a revision's images are named, unless all are asked for.
 const mostImages = 3
 
-// originLines say who made a revision, and from what.
-func originLines(s *Stream, r graph.Revision, all bool) []string {
+// originLines say who made the latest revision, and from what.
+func originLines(s *Stream, r graph.Info, all bool) []string {
 	var lines []string
 	add := func(text string) {
 		if text != "" {
@@ -40,7 +40,12 @@ func originLines(s *Stream, r graph.Revision, all bool) []string {
 		}
 		images = append(images, phrase.Digest(image))
 	}
-	add(labelled("images: ", strings.Join(images, ", ")))
+	label := "images: "
+	// A revision that failed in a hook or a canary has started none of the stable pods.
+	if r.LastFailure != nil && r.LastFailure.Number == r.Number {
+		label = "tried the images: "
+	}
+	add(labelled(label, strings.Join(images, ", ")))
 	return lines
 }
 
@@ -69,7 +74,7 @@ func printLastFailure(s *Stream, g *graph.Graph, all bool) {
 	}
 	s.Printf("\n%s: %s\n", s.paint(caution, "! "+g.Release), Sanitize(phrase.Failure(failure)))
 	if failure.Rollback != nil {
-		for _, line := range originLines(s, failure.Revision, all) {
+		for _, line := range originLines(s, graph.Info{Revision: failure.Revision}, all) {
 			s.Printf("%s\n", line)
 		}
 	}
