@@ -25,7 +25,8 @@ func BenchmarkCanary(b *testing.B) {
 	cluster := sandboxtest.Shared(b)
 	cluster.NeedKubelet(b)
 	checks := filepath.Join(b.TempDir(), "checks.yaml")
-	const comparison = `checks: [{prometheus: %q, bad: 'http_requests_total{code=~"5..", pod=~"$pods"}', total: 'http_requests_total{pod=~"$pods"}'}]`
+	const comparison = `checks: [{prometheus: %q,
+  bad: 'http_requests_total{code=~"5..", pod=~"$pods"}', total: 'http_requests_total{pod=~"$pods"}'}]`
 	check(b, os.WriteFile(checks, fmt.Appendf(nil, comparison, cluster.Prometheus(b)), 0o600))
 	chart, landfall, helm := filepath.Join("testdata", "canary"), sandboxtest.Binary(b), sandboxtest.Tool(b, "helm4")
 	size, bad := fmt.Sprint("--set=replicas=", canaryReplicas), "--set-string=errorRate=0.2"
