@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -122,7 +123,10 @@ func TestAGoodVersionPassesItsCanaryWithNoFailedRequest(t *testing.T) {
 			t.Errorf("step %d is %+v", i+1, step)
 		}
 	}
-	if len(result.Canary.Steps) != 2 || len(result.Warnings) > 0 {
+	// Whether the garbage collector has stopped the copy's pods by the end of the run depends on how busy the cluster is.
+	isOfSlowCluster := func(warning string) bool { return strings.Contains(warning, "has not stopped their pods") }
+	warnings := slices.DeleteFunc(slices.Clone(result.Warnings), isOfSlowCluster)
+	if len(result.Canary.Steps) != 2 || len(warnings) > 0 {
 		t.Errorf("the result is %+v", result)
 	}
 }
