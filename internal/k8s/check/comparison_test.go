@@ -136,6 +136,8 @@ func TestSidesThatAreAlikeRarelyRaiseAnAlarm(t *testing.T) {
 		"outages of both sides":          {newPods: 1, oldPods: 9, perPod: 5, scrape: 30, rates: outages},
 		"outages, half of the pods":      {newPods: 4, oldPods: 4, perPod: 5, scrape: 15, rates: outages},
 		"two replicas of Prometheus":     {newPods: 1, oldPods: 3, perPod: 5, scrape: 30, isReplicated: true, rates: steady(0.05, 0.05)},
+		"two replicas, and restarts": {newPods: 1, oldPods: 3, perPod: 5, scrape: 30, isReplicated: true, rates: steady(0.05, 0.05),
+			resets: 0.002},
 		"two replicas, and outages":      {newPods: 1, oldPods: 3, perPod: 5, scrape: 30, isReplicated: true, rates: outages},
 		"pods that restart, come and go": {newPods: 2, oldPods: 6, perPod: 5, scrape: 5, rates: steady(0.05, 0.05), resets: 0.01, churn: 0.01},
 	} {
