@@ -39,7 +39,7 @@ func (r *run) removeEarlierCanaries(ctx context.Context, p plan.Plan) (wait func
 			// Once the lock is lost, the canary may be that of the run which has taken it.
 			_ = r.WhileLocked(ctx, func(ctx context.Context) error {
 				if id != r.canaryID {
-					canary.RemoveEarlier(ctx, r.Cluster, canarycopy.Ref{ID: id, Namespaces: canary.Namespaces(tracked)}, r.Follower.Report)
+					canary.RemoveEarlier(ctx, r.Cluster, canarycopy.Ref{ID: id, Namespaces: canarycopy.Namespaces(tracked)}, r.Follower.Report)
 				}
 				return nil
 			})
@@ -76,7 +76,7 @@ func RemoveCanaryOf(ctx context.Context, cluster *kube.Cluster, release string, 
 		return err
 	}
 	for _, id := range ids {
-		canary.RemoveEarlier(ctx, cluster, canarycopy.Ref{ID: id, Namespaces: canary.Namespaces(tracked)}, report)
+		canary.RemoveEarlier(ctx, cluster, canarycopy.Ref{ID: id, Namespaces: canarycopy.Namespaces(tracked)}, report)
 	}
 	return nil
 }

@@ -15,8 +15,16 @@ import (
 // mostImages is how many of a revision's images are named, unless all are asked for.
 const mostImages = 3
 
-// originLines say who made the latest revision, and from what.
-func originLines(s *Stream, r graph.Info, all bool) []string {
+// imagesLabel introduces the images of the latest revision. One that failed in a hook or a canary has started no stable pod.
+func imagesLabel(info graph.Info) string {
+	if info.LastFailure != nil && info.LastFailure.Number == info.Number {
+		return "tried the images: "
+	}
+	return "images: "
+}
+
+// originLines say who made a revision, and from what.
+func originLines(s *Stream, r graph.Revision, label string, all bool) []string {
 	var lines []string
 	add := func(text string) {
 		if text != "" {
@@ -39,11 +47,6 @@ func originLines(s *Stream, r graph.Info, all bool) []string {
 			break
 		}
 		images = append(images, phrase.Digest(image))
-	}
-	label := "images: "
-	// A revision that failed in a hook or a canary has started none of the stable pods.
-	if r.LastFailure != nil && r.LastFailure.Number == r.Number {
-		label = "tried the images: "
 	}
 	add(labelled(label, strings.Join(images, ", ")))
 	return lines
@@ -74,7 +77,7 @@ func printLastFailure(s *Stream, g *graph.Graph, all bool) {
 	}
 	s.Printf("\n%s: %s\n", s.paint(caution, "! "+g.Release), Sanitize(phrase.Failure(failure)))
 	if failure.Rollback != nil {
-		for _, line := range originLines(s, graph.Info{Revision: failure.Revision}, all) {
+		for _, line := range originLines(s, failure.Revision, "images: ", all) {
 			s.Printf("%s\n", line)
 		}
 	}

@@ -19,7 +19,8 @@ const longestValue = 100
 
 // StatusLines returns the report, safe to print. A live screen has the problems first, since its end may be cut off.
 func StatusLines(s *Stream, g *graph.Graph, all, live bool) []string {
-	head := slices.Concat([]string{statusHeadline(s, g)}, originLines(s, g.Info, all), keptRulesLines(s, g), syncLines(s, g, time.Now()))
+	origin := originLines(s, g.Revision, imagesLabel(g.Info), all)
+	head := slices.Concat([]string{statusHeadline(s, g)}, origin, keptRulesLines(s, g), syncLines(s, g, time.Now()))
 	var text strings.Builder
 	for _, problem := range g.Problems {
 		printProblem(&Stream{Writer: &text, colour: s.colour}, g, problem)

@@ -27,7 +27,7 @@ func OfRelease(ctx context.Context, cluster *kube.Cluster, deployments []manifes
 }
 
 func find(ctx context.Context, cluster *kube.Cluster, deployments []manifest.ID, matches func(found) bool) (ids []string) {
-	for _, namespace := range Namespaces(deployments) {
+	for _, namespace := range canarycopy.Namespaces(deployments) {
 		copies, _ := listCopies(ctx, cluster, kinds.Deployment, namespace, kube.Selector{Labels: canarycopy.Label})
 		for _, copied := range copies {
 			if matches(copied) {
@@ -37,17 +37,6 @@ func find(ctx context.Context, cluster *kube.Cluster, deployments []manifest.ID,
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids)
-}
-
-// Namespaces returns those of some objects, in order.
-func Namespaces(objects []manifest.ID) (namespaces []string) {
-	for _, id := range objects {
-		if id.Namespace != "" && !slices.Contains(namespaces, id.Namespace) {
-			namespaces = append(namespaces, id.Namespace)
-		}
-	}
-	slices.Sort(namespaces)
-	return namespaces
 }
 
 // RemoveEarlier is [Remove] for a canary that [Earlier] found. If its run is still alive, that run fails, and so does not

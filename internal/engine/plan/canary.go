@@ -153,14 +153,18 @@ func (p *planner) canaryChecks(c *canaryPlan, writes []Write) []rollout.Check {
 			return true // The follower reports it.
 		}
 		id := parsed.Among(c.Objects, p.Canary.Namespace).Service
+		service := p.Canary.Service(id)
 		isBehind := func(w Write) bool {
+			if w.ID.Namespace != id.Namespace || !kinds.RollsOut(w.ID.GroupKind()) {
+				return false
+			}
 			labels := map[string]string{}
 			for key, value := range w.Get("spec.template.metadata.labels").Map() {
 				labels[key] = value.Str
 			}
-			return w.ID.Namespace == id.Namespace && kinds.RollsOut(w.ID.GroupKind()) && canarycopy.Selects(p.Canary.Service(id), labels)
+			return canarycopy.Selects(service, labels)
 		}
-		if slices.ContainsFunc(writes, func(w Write) bool { return c.copies(w.ID) && isBehind(w) }) {
+		if slices.ContainsFunc(writes, func(w Write) bool { return c.copiesDeployment(w.ID) && isBehind(w) }) {
 			return true
 		}
 		held := slices.IndexFunc(writes, func(w Write) bool {
@@ -174,6 +178,6 @@ func (p *planner) canaryChecks(c *canaryPlan, writes []Write) []rollout.Check {
 	})
 }
 
-func (c *canaryPlan) copies(id manifest.ID) bool {
-	return slices.ContainsFunc(c.All(), func(copied canarycopy.Copy) bool { return copied.Original == id })
+func (c *canaryPlan) copiesDeployment(id manifest.ID) bool {
+	return slices.ContainsFunc(c.Deployments, func(copied canarycopy.Deployment) bool { return copied.Original == id })
 }

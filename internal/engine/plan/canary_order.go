@@ -55,7 +55,7 @@ func (p *planner) warnOfHeldWaves(c *canaryPlan, writes []Write) {
 	var held []string
 	for _, w := range writes {
 		isConfiguration := slices.Contains(configurationKinds, w.ID.GroupKind())
-		if w.Wave < c.firstWave && w.IsPending() && !c.early[w.ID] && !c.copies(w.ID) && !isConfiguration && !isFoundation(&w) {
+		if w.Wave < c.firstWave && w.IsPending() && !c.early[w.ID] && !c.copiesDeployment(w.ID) && !isConfiguration && !isFoundation(&w) {
 			held = append(held, w.ID.Short())
 		}
 	}

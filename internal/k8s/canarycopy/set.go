@@ -44,11 +44,21 @@ type Deployment struct {
 
 // Ref returns where the copies are.
 func (s *Set) Ref() Ref {
-	namespaces := map[string]bool{}
+	var originals []manifest.ID
 	for _, c := range s.All() {
-		namespaces[c.Original.Namespace] = true
+		originals = append(originals, c.Original)
 	}
-	return Ref{ID: s.ID, Namespaces: slices.Sorted(maps.Keys(namespaces))}
+	return Ref{ID: s.ID, Namespaces: Namespaces(originals)}
+}
+
+// Namespaces returns those of some objects, in order.
+func Namespaces(objects []manifest.ID) []string {
+	namespaces := map[string]bool{}
+	for _, id := range objects {
+		namespaces[id.Namespace] = true
+	}
+	delete(namespaces, "")
+	return slices.Sorted(maps.Keys(namespaces))
 }
 
 // All returns the copies, those of Deployments first.
