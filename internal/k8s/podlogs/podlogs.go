@@ -3,6 +3,7 @@ package podlogs
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/base/delay"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/podspec"
 	"github.com/landfall-dev/landfall/kube"
@@ -24,16 +26,39 @@ const (
 	logBytes = 1 << 20
 	// longestLine bounds a log line or an event in a report, in characters.
 	longestLine = 1000
+	// catchUpLimit bounds the wait for a kubelet to stop serving a run whose log it has removed.
+	catchUpLimit = 5 * time.Second
 )
 
+var errRemoved = errors.New("the kubelet has removed the container's log")
+
 // Log returns the last lines of the run that a finding is about, still to be redacted.
+//
+// When the next run ends too, the kubelet removes that log, and for a moment it serves neither. Log then waits for
+// the log of the next run.
 func Log(ctx context.Context, cluster *kube.Cluster, finding health.Finding) ([]string, error) {
+	deadline := time.Now().Add(catchUpLimit)
+	backoff := delay.Backoff(50*time.Millisecond, 500*time.Millisecond)
+	for {
+		lines, err := logOfRun(ctx, cluster, finding)
+		if !errors.Is(err, errRemoved) || hasEnded(finding.Source) || time.Now().After(deadline) || !delay.For(ctx, backoff.Step()) {
+			return lines, err
+		}
+	}
+}
+
+// hasEnded reports whether a pod's containers will not run again, so that a removed log has no successor.
+func hasEnded(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
+}
+
+func logOfRun(ctx context.Context, cluster *kube.Cluster, finding health.Finding) ([]string, error) {
 	lines, err := tail(ctx, cluster, finding, finding.Restarted, nil)
 	isWrongRun := len(lines) == 0 && !apierrors.IsForbidden(err) || len(lines) > 0 && hasBecomePrevious(ctx, cluster, finding)
 	if isWrongRun && finding.Failures > 0 {
 		// The container was restarted in the meantime, or its restart has not quite happened.
-		if other, otherErr := tail(ctx, cluster, finding, !finding.Restarted, nil); otherErr == nil {
-			lines, err = other, nil
+		if other, otherErr := tail(ctx, cluster, finding, !finding.Restarted, nil); otherErr == nil || len(lines) > 0 {
+			lines, err = other, otherErr
 		}
 	}
 	return lines, err
@@ -66,11 +91,20 @@ func tail(ctx context.Context, cluster *kube.Cluster, finding health.Finding, pr
 		text = text[:strings.LastIndexByte(text, '\n')+1] // a cut line could end in half a Secret
 	}
 	text = strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), " \t\n")
-	// The kubelet answers 200 with this when the runtime has just removed the container.
-	if text == "" || strings.HasPrefix(text, "unable to retrieve container logs for") {
+	switch {
+	case text == "":
 		return nil, err
+	case saysRemoved(text, finding.Source):
+		return nil, errRemoved
 	}
 	return strings.Split(text, "\n"), err
+}
+
+// saysRemoved recognises the errors that a kubelet sends in place of a log, with the status 200. It removes a run's log
+// file first, and then its container. The file's path holds the pod's UID, which tells the error from an app's own.
+func saysRemoved(text string, pod *corev1.Pod) bool {
+	lacksFile := strings.HasPrefix(text, "failed to try resolving symlinks in path ") || strings.HasPrefix(text, "failed to open log file ")
+	return lacksFile && strings.Contains(text, string(pod.UID)) || strings.HasPrefix(text, "unable to retrieve container logs for ")
 }
 
 // HasRestarted asks a container's node whether the container has restarted, by requesting zero lines of its previous log.
