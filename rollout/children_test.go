@@ -240,13 +240,13 @@ func TestWaitGivesAnOperatorTimeForSomeoneElsesRepair(t *testing.T) {
 	}
 }
 
+// The status names its generation, so the run cannot pass before the pod has gone, however slow the operator is.
 func TestAPodThatIsGoneMayYetBeReplaced(t *testing.T) {
 	w := newOperatorWorkshop(t, false)
-	w.deploys(rollout.Healthy, w.app("reports: alwaysReady, makes: Pods, replicas: 2", staysUp))
-	sandboxtest.Eventually(t, "both pods", func() bool { return len(w.pods()) == 2 })
+	w.deploys(rollout.Healthy, w.app("reports: ready, makes: Pods, replicas: 2", staysUp))
 	began := time.Now()
-	w.deploys(rollout.Healthy, w.app("reports: alwaysReady, makes: Pods, replicas: 1, delay: 1s", staysUp))
-	if took, least := time.Since(began), time.Second+3*brisk.Settle; took < least {
+	w.deploys(rollout.Healthy, w.app("reports: ready, makes: Pods, replicas: 1", staysUp))
+	if took, least := time.Since(began), 3*brisk.Settle; took < least {
 		t.Errorf("the run passed after %s, want at least %s", took, least)
 	}
 }
