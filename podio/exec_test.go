@@ -6,10 +6,13 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/gorilla/websocket"
 	"go.uber.org/goleak"
@@ -23,6 +26,16 @@ import (
 type writerFunc func([]byte) error
 
 func (w writerFunc) Write(data []byte) (int, error) { return len(data), w(data) }
+
+type countingConn struct {
+	net.Conn
+	writes *atomic.Int32
+}
+
+func (c countingConn) Write(data []byte) (int, error) {
+	c.writes.Add(1)
+	return c.Conn.Write(data)
+}
 
 func shell(script string) []string { return []string{"sh", "-c", script} }
 
@@ -58,6 +71,27 @@ func TestExec(t *testing.T) {
 			goleak.VerifyNone(t, before)
 		})
 	}
+
+	t.Run("a short command gets no ping that could cross its exit code", func(t *testing.T) {
+		var writes atomic.Pointer[atomic.Int32] // It counts on the newest connection, which is the command's.
+		config := sandbox.Config()
+		config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, address)
+			count := new(atomic.Int32)
+			writes.Store(count)
+			return countingConn{conn, count}, err
+		}
+		var counts []int32
+		began := time.Now()
+		err := podio.Exec(t.Context(), connect(t, config, web.Namespace), web, podio.ExecOptions{
+			Command: shell("echo; sleep 6; echo"),
+			Stdout:  writerFunc(func([]byte) error { counts = append(counts, writes.Load().Load()); return nil }),
+		})
+		isShort := time.Since(began) < 25*time.Second // A busy node can make any command a long one.
+		if err != nil || counts[0] == 0 || isShort && counts[0] != counts[len(counts)-1] {
+			t.Errorf("got %v, and these counts of writes at the command's start and end: %v", err, counts)
+		}
+	})
 
 	t.Run("a clean close without a status", func(t *testing.T) {
 		relay := sandbox.Relay(t)

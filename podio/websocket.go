@@ -15,7 +15,9 @@ import (
 )
 
 const (
-	pingPeriod = 5 * time.Second
+	// pingPeriod is just short enough for proxies that close a connection after 30 idle seconds. Pings must be rare: if one
+	// reaches a runtime that has just hung up, the proxies on the way drop the connection, and the exit code with it.
+	pingPeriod = 25 * time.Second
 	// longestSilence is as long as kubectl's, because a server answers no ping while the command leaves its input unread.
 	longestSilence = time.Minute
 )
