@@ -41,15 +41,11 @@ func Log(ctx context.Context, cluster *kube.Cluster, finding health.Finding) ([]
 	backoff := delay.Backoff(50*time.Millisecond, 500*time.Millisecond)
 	for {
 		lines, err := logOfRun(ctx, cluster, finding)
-		if !errors.Is(err, errRemoved) || hasEnded(finding.Source) || time.Now().After(deadline) || !delay.For(ctx, backoff.Step()) {
+		awaitsNextRun := errors.Is(err, errRemoved) && podspec.IsActive(finding.Source)
+		if !awaitsNextRun || time.Now().After(deadline) || !delay.For(ctx, backoff.Step()) {
 			return lines, err
 		}
 	}
-}
-
-// hasEnded reports whether a pod's containers will not run again, so that a removed log has no successor.
-func hasEnded(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 }
 
 func logOfRun(ctx context.Context, cluster *kube.Cluster, finding health.Finding) ([]string, error) {
