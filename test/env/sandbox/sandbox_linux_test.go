@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -27,6 +28,8 @@ func TestMain(m *testing.M) {
 			fmt.Println(err)
 			os.Exit(1)
 		}
+		// Nothing refers to the cluster any more, and it must stay claimed all the same.
+		runtime.GC()
 		fmt.Println("ready")
 		_, _ = os.Stdin.Read(make([]byte, 1)) // until the test ends
 		return

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -27,6 +28,10 @@ type stateDir struct {
 	path string
 	lock *flock.Flock
 }
+
+// claimed holds every stateDir until it is removed. The garbage collector closes a file that nothing refers to,
+// which would unlock the directory of a running cluster and let the next start remove it.
+var claimed sync.Map
 
 // claim takes path, or a new temporary directory, and clears away what killed runs left behind.
 func claim(path string) (dir *stateDir, err error) {
@@ -55,6 +60,7 @@ func claim(path string) (dir *stateDir, err error) {
 	} else if err != nil {
 		return nil, err
 	}
+	claimed.Store(dir, nil)
 	err = errors.Join(
 		os.WriteFile(filepath.Join(path, ownerFile), []byte(strconv.Itoa(os.Getpid())), 0o600),
 		os.MkdirAll(filepath.Join(path, "log"), 0o700))
@@ -65,6 +71,7 @@ func claim(path string) (dir *stateDir, err error) {
 }
 
 func (d *stateDir) remove() error {
+	defer claimed.Delete(d)
 	defer func() { _ = d.lock.Close() }()
 	// Remove the cgroups first. If that fails, the directory must stay, since a later run finds them by its path.
 	if err := removeCgroups(d.path); err != nil {
