@@ -9,9 +9,18 @@ import (
 	"io"
 	"strconv"
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/remotecommand"
+)
+
+const (
+	// earlyReads is how often the input is read before the command starts: enough for a short input and its end.
+	// A runtime takes only a little input before the start, and then stops reading the connection.
+	earlyReads = 2
+	// inputWait is how long the start waits for those reads.
+	inputWait = 100 * time.Millisecond
 )
 
 // session is the streams of one command. client-go's executors cannot serve here: they read streams that end
@@ -19,6 +28,8 @@ import (
 type session struct {
 	stdin  io.WriteCloser
 	resize io.Writer
+	// start opens the last stream, upon which the runtime starts the command.
+	start func() error
 	// receive copies the output until the streams end, and returns what came on the status stream.
 	receive func(stdout, stderr io.Writer) (status []byte, err error)
 	close   func()
@@ -39,17 +50,44 @@ func (s *session) run(ctx context.Context, options ExecOptions) error {
 	if options.TTY {
 		background.Go(func() { s.sendSizes(ctx, options.Resize) })
 	}
-	if options.Stdin != nil {
-		go s.sendInput(options.Stdin, cancel)
+	var status []byte
+	err := s.startWithInput(options.Stdin, cancel)
+	if err == nil {
+		var writing sync.Mutex
+		status, err = s.receive(
+			&output{to: options.Stdout, mu: &writing, fail: cancel},
+			&output{to: options.Stderr, mu: &writing, fail: cancel})
 	}
-	var writing sync.Mutex
-	status, err := s.receive(
-		&output{to: options.Stdout, mu: &writing, fail: cancel},
-		&output{to: options.Stderr, mu: &writing, fail: cancel})
 	if cause := context.Cause(ctx); cause != nil {
 		return fmt.Errorf("%w: %w", ErrNoExitCode, cause)
 	}
 	return readStatus(status, err)
+}
+
+// startWithInput sends the input that is at hand before it starts the command. A command that ignores its input can end
+// at once, and input that arrives just then can cost its exit code.
+func (s *session) startWithInput(input io.Reader, fail context.CancelCauseFunc) error {
+	if input == nil {
+		return s.start()
+	}
+	sent, started := make(chan struct{}), make(chan struct{})
+	defer close(started)
+	go func() {
+		buffer, more := make([]byte, 32<<10), true
+		for range earlyReads {
+			more = more && s.sendInput(input, buffer, fail)
+		}
+		close(sent)
+		<-started
+		for more {
+			more = s.sendInput(input, buffer, fail)
+		}
+	}()
+	select {
+	case <-sent:
+	case <-time.After(inputWait):
+	}
+	return s.start()
 }
 
 func (s *session) sendSizes(ctx context.Context, sizes <-chan Size) {
@@ -65,26 +103,21 @@ func (s *session) sendSizes(ctx context.Context, sizes <-chan Size) {
 	}
 }
 
-// sendInput copies the input to the command. A command that stops reading is no error. An error in reading the input
-// ends the session, so that the command does not take it for the end of the file.
-func (s *session) sendInput(input io.Reader, fail context.CancelCauseFunc) {
-	buffer := make([]byte, 32<<10)
-	for {
-		n, err := input.Read(buffer)
-		if n > 0 {
-			if _, err := s.stdin.Write(buffer[:n]); err != nil {
-				return
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			_ = s.stdin.Close() // a broken connection shows in receive
-			return
-		}
-		if err != nil {
-			fail(fmt.Errorf("read its input: %w", err))
-			return
+// sendInput passes one read of the input to the command. A command that stops reading is no error. An error in reading
+// the input ends the session, so that the command does not take it for the end of the file.
+func (s *session) sendInput(input io.Reader, buffer []byte, fail context.CancelCauseFunc) (more bool) {
+	n, err := input.Read(buffer)
+	if n > 0 {
+		if _, err := s.stdin.Write(buffer[:n]); err != nil {
+			return false
 		}
 	}
+	if errors.Is(err, io.EOF) {
+		_ = s.stdin.Close() // a broken connection shows in receive
+	} else if err != nil {
+		fail(fmt.Errorf("read its input: %w", err))
+	}
+	return err == nil
 }
 
 type output struct {

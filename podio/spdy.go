@@ -26,7 +26,7 @@ func openSPDY(ctx context.Context, config *rest.Config, address string, options 
 	if err != nil {
 		return nil, notStarted{err} // the runtime starts the command once all of its streams are open
 	}
-	conn, err := spdy.NewClientConnectionWithPings(upgraded, pingPeriod)
+	conn, err := spdy.NewClientConnectionWithPings(&wholeFrames{Conn: upgraded}, pingPeriod)
 	if err != nil {
 		return nil, err
 	}
@@ -41,11 +41,15 @@ func openSPDY(ctx context.Context, config *rest.Config, address string, options 
 		return stream
 	}
 	statusStream, stdin := create(corev1.StreamTypeError, true), create(corev1.StreamTypeStdin, options.Stdin != nil)
-	stdoutStream, stderrStream := create(corev1.StreamTypeStdout, true), create(corev1.StreamTypeStderr, !options.TTY)
-	resize := create(corev1.StreamTypeResize, options.TTY)
+	stderrStream, resize := create(corev1.StreamTypeStderr, !options.TTY), create(corev1.StreamTypeResize, options.TTY)
 	if err != nil {
 		hangUp()
 		return nil, err
+	}
+	var stdoutStream httpstream.Stream
+	start := func() error {
+		stdoutStream = create(corev1.StreamTypeStdout, true)
+		return err
 	}
 	receive := func(stdout, stderr io.Writer) (status []byte, err error) {
 		var group errgroup.Group
@@ -63,7 +67,7 @@ func openSPDY(ctx context.Context, config *rest.Config, address string, options 
 		status, err = io.ReadAll(statusStream)
 		return status, cmp.Or(err, group.Wait())
 	}
-	return &session{stdin: stdin, resize: resize, receive: receive, close: hangUp}, nil
+	return &session{stdin: stdin, resize: resize, start: start, receive: receive, close: hangUp}, nil
 }
 
 // upgrade goes through net/http, which honours the context and leaves the server's refusal readable.

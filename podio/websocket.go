@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// pingPeriod is just short enough for proxies that close a connection after 30 idle seconds. Pings must be rare: if one
-	// reaches a runtime that has just hung up, the proxies on the way drop the connection, and the exit code with it.
+	// pingPeriod is just short enough for proxies that close a connection after 30 idle seconds. Pings are rare because
+	// whatever reaches a runtime that has just hung up can make the proxies on the way drop the exit code.
 	pingPeriod = 25 * time.Second
 	// longestSilence is as long as kubectl's, because a server answers no ping while the command leaves its input unread.
 	longestSilence = time.Minute
@@ -51,6 +51,7 @@ func openWebSocket(ctx context.Context, config *rest.Config, address string, opt
 	return &session{
 		stdin:   channel{s, remotecommand.StreamStdIn},
 		resize:  channel{s, remotecommand.StreamResize},
+		start:   func() error { return nil }, // The upgrade has started the command.
 		receive: s.receive,
 		close:   func() { _ = conn.Close() },
 
