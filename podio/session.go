@@ -29,7 +29,7 @@ type session struct {
 	stdin  io.WriteCloser
 	resize io.Writer
 	// start opens the last stream, upon which the runtime starts the command.
-	start func() error
+	start func(context.Context) error
 	// receive copies the output until the streams end, and returns what came on the status stream.
 	receive func(stdout, stderr io.Writer) (status []byte, err error)
 	close   func()
@@ -51,7 +51,7 @@ func (s *session) run(ctx context.Context, options ExecOptions) error {
 		background.Go(func() { s.sendSizes(ctx, options.Resize) })
 	}
 	var status []byte
-	err := s.startWithInput(options.Stdin, cancel)
+	err := s.startWithInput(ctx, options.Stdin, cancel)
 	if err == nil {
 		var writing sync.Mutex
 		status, err = s.receive(
@@ -66,9 +66,9 @@ func (s *session) run(ctx context.Context, options ExecOptions) error {
 
 // startWithInput sends the input that is at hand before it starts the command. A command that ignores its input can end
 // at once, and input that arrives just then can cost its exit code.
-func (s *session) startWithInput(input io.Reader, fail context.CancelCauseFunc) error {
+func (s *session) startWithInput(ctx context.Context, input io.Reader, fail context.CancelCauseFunc) error {
 	if input == nil {
-		return s.start()
+		return s.start(ctx)
 	}
 	sent, started := make(chan struct{}), make(chan struct{})
 	defer close(started)
@@ -87,7 +87,7 @@ func (s *session) startWithInput(input io.Reader, fail context.CancelCauseFunc) 
 	case <-sent:
 	case <-time.After(inputWait):
 	}
-	return s.start()
+	return s.start(ctx)
 }
 
 func (s *session) sendSizes(ctx context.Context, sizes <-chan Size) {

@@ -2,6 +2,9 @@ package podio
 
 import (
 	"bytes"
+	"cmp"
+	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -12,6 +15,7 @@ import (
 	"time"
 
 	"github.com/moby/spdystream/spdy"
+	"k8s.io/streaming/pkg/httpstream"
 )
 
 // inputStream is a command's standard input, which notes what was sent to it.
@@ -26,36 +30,32 @@ func (s *inputStream) Close() error {
 }
 
 func TestInputAtHandIsSentBeforeTheCommandStarts(t *testing.T) {
-	silent := func() io.Reader {
-		input, typing := io.Pipe()
-		time.AfterFunc(time.Hour, func() { _ = typing.Close() })
-		return input
-	}
 	for name, test := range map[string]struct {
-		input        func() io.Reader
+		input        io.Reader // If it is nil, the input is a keyboard that nobody types on.
 		early, all   int
 		endsEarly    bool
 		startIsAfter time.Duration
 	}{
-		"empty":  {input: func() io.Reader { return strings.NewReader("") }, endsEarly: true},
-		"short":  {input: func() io.Reader { return strings.NewReader("yes\n") }, early: 4, all: 4, endsEarly: true},
-		"long":   {input: func() io.Reader { return bytes.NewReader(make([]byte, 1<<20)) }, early: 64 << 10, all: 1 << 20},
-		"silent": {input: silent, startIsAfter: inputWait},
+		"empty":  {input: strings.NewReader(""), endsEarly: true},
+		"short":  {input: strings.NewReader("yes\n"), early: 4, all: 4, endsEarly: true},
+		"long":   {input: bytes.NewReader(make([]byte, 1<<20)), early: 64 << 10, all: 1 << 20},
+		"silent": {startIsAfter: inputWait},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
+				keyboard, typing := io.Pipe()
 				began, stdin := time.Now(), new(inputStream)
-				s := session{stdin: stdin, start: func() error {
+				s := session{stdin: stdin, start: func(context.Context) error {
 					synctest.Wait()
 					if waited := time.Since(began); stdin.Len() != test.early || stdin.closed != test.endsEarly || waited != test.startIsAfter {
 						t.Errorf("started after %s and %d bytes; the input had ended: %t", waited, stdin.Len(), stdin.closed)
 					}
 					return nil
 				}}
-				if err := s.startWithInput(test.input(), func(err error) { t.Error(err) }); err != nil {
+				if err := s.startWithInput(t.Context(), cmp.Or[io.Reader](test.input, keyboard), func(err error) { t.Error(err) }); err != nil {
 					t.Fatal(err)
 				}
-				time.Sleep(time.Hour)
+				_ = typing.Close()
 				synctest.Wait()
 				if stdin.Len() != test.all || !stdin.closed {
 					t.Errorf("sent %d bytes in all; the input has ended: %t", stdin.Len(), stdin.closed)
@@ -63,6 +63,25 @@ func TestInputAtHandIsSentBeforeTheCommandStarts(t *testing.T) {
 			})
 		})
 	}
+}
+
+// silentRuntime answers a request for a stream as the library does when no answer comes.
+type silentRuntime struct{ httpstream.Connection }
+
+func (silentRuntime) CreateStream(http.Header) (httpstream.Stream, error) {
+	time.Sleep(30 * time.Second)
+	return nil, errors.New("timeout occurred")
+}
+
+func TestTheWaitForAStreamEndsWithItsContext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if _, err := createStream(ctx, silentRuntime{}, "stdout"); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v", err)
+		}
+		time.Sleep(time.Minute) // This lets the library's wait end.
+	})
 }
 
 type recordingConn struct {

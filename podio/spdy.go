@@ -34,9 +34,7 @@ func openSPDY(ctx context.Context, config *rest.Config, address string, options 
 	hangUp := func() { _, _ = upgraded.Close(), conn.Close() }
 	create := func(streamType string, wanted bool) (stream httpstream.Stream) {
 		if wanted && err == nil {
-			headers := http.Header{}
-			headers.Set(corev1.StreamType, streamType)
-			stream, err = conn.CreateStream(headers)
+			stream, err = createStream(ctx, conn, streamType)
 		}
 		return stream
 	}
@@ -47,8 +45,8 @@ func openSPDY(ctx context.Context, config *rest.Config, address string, options 
 		return nil, err
 	}
 	var stdoutStream httpstream.Stream
-	start := func() error {
-		stdoutStream = create(corev1.StreamTypeStdout, true)
+	start := func(ctx context.Context) (err error) {
+		stdoutStream, err = createStream(ctx, conn, corev1.StreamTypeStdout)
 		return err
 	}
 	receive := func(stdout, stderr io.Writer) (status []byte, err error) {
@@ -68,6 +66,28 @@ func openSPDY(ctx context.Context, config *rest.Config, address string, options 
 		return status, cmp.Or(err, group.Wait())
 	}
 	return &session{stdin: stdin, resize: resize, start: start, receive: receive, close: hangUp}, nil
+}
+
+// createStream returns when the context ends. The library waits 30 seconds for the answer, even on a closed connection.
+func createStream(ctx context.Context, conn httpstream.Connection, streamType string) (httpstream.Stream, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	headers := http.Header{}
+	headers.Set(corev1.StreamType, streamType)
+	var stream httpstream.Stream
+	created := make(chan error, 1)
+	go func() {
+		var err error
+		stream, err = conn.CreateStream(headers)
+		created <- err
+	}()
+	select {
+	case err := <-created:
+		return stream, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // upgrade goes through net/http, which honours the context and leaves the server's refusal readable.

@@ -51,7 +51,7 @@ func openWebSocket(ctx context.Context, config *rest.Config, address string, opt
 	return &session{
 		stdin:   channel{s, remotecommand.StreamStdIn},
 		resize:  channel{s, remotecommand.StreamResize},
-		start:   func() error { return nil }, // The upgrade has started the command.
+		start:   func(context.Context) error { return nil }, // The upgrade has started the command.
 		receive: s.receive,
 		close:   func() { _ = conn.Close() },
 
