@@ -38,12 +38,14 @@ func dyingKubelet(started *atomic.Int32) http.HandlerFunc {
 		}
 		replies := make(chan (<-chan struct{}), 5)
 		conn := spdy.NewResponseUpgrader().UpgradeResponse(w, r, func(stream httpstream.Stream, replied <-chan struct{}) error {
-			if stream.Headers().Get(corev1.StreamType) == corev1.StreamTypeStderr { // the last one that a client opens
+			if kind := stream.Headers().Get(corev1.StreamType); kind == corev1.StreamTypeStdout || kind == corev1.StreamTypeStderr {
 				replies <- replied
 			}
 			return nil
 		})
-		<-<-replies
+		for range 2 { // Clients open the two output streams last, in either order.
+			<-<-replies
+		}
 		started.Add(1)
 		_ = conn.Close()
 	}
