@@ -12,9 +12,7 @@ import (
 
 	"github.com/landfall-dev/landfall/drain"
 	"github.com/landfall-dev/landfall/graph"
-	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/agent/job"
-	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
@@ -33,25 +31,6 @@ type confirmView struct {
 	Current int32
 	Diffs   []diffView
 	Preview *drain.Result
-}
-
-func (v *visit) actionsOn(n graph.Node) []choice {
-	var actions []choice
-	resource, err := v.resourceOf(n.ID)
-	// A descendant gets no actions, because its owner would undo them.
-	if err != nil || n.Origin != graph.FromManifest || n.Health == health.Missing {
-		return nil
-	}
-	offer := func(label string) {
-		actions = append(actions, choice{Label: label, URL: link("/actions/"+strings.ToLower(label), "id", n.ID.String(), "back", v.here())})
-	}
-	if kinds.RollsOut(n.ID.GroupKind()) {
-		offer("Restart")
-	}
-	if resource.HasSubresource("scale") {
-		offer("Scale")
-	}
-	return actions
 }
 
 // action reads the URL, and asks the cluster nothing.

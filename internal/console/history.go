@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/engine/record"
-	"github.com/landfall-dev/landfall/manifest"
 )
 
 type historyView struct {
@@ -30,17 +28,6 @@ type revisionView struct {
 	DiffURL, RollbackURL string
 	Logs                 []string
 }
-
-type diffView struct {
-	graph.ObjectDiff
-	Lines  []diffLine
-	Folded bool
-	IsHook bool
-}
-
-type diffLine struct{ Class, Text string }
-
-const mostOpenDiffs = 10
 
 func historyPage(v *visit) (*page, error) {
 	g, err := v.watchRelease()
@@ -110,66 +97,4 @@ func (v *visit) number(parameter string, fallback int) int {
 		return number
 	}
 	return fallback
-}
-
-func (v *visit) showDiffs(diffs []graph.ObjectDiff) ([]diffView, error) {
-	var views []diffView
-	for i, diff := range diffs {
-		hide, err := v.concealerFor(diff.Object.Namespace)
-		if err != nil {
-			return nil, err
-		}
-		view := diffView{ObjectDiff: diff, Folded: i >= mostOpenDiffs}
-		for line := range strings.SplitSeq(strings.TrimSuffix(diff.Diff, "\n"), "\n") {
-			// The lines before the first hunk only name the revisions.
-			if line != "" && (line[0] == '@' || len(view.Lines) > 0) {
-				class := map[byte]string{'+': "added", '-': "removed", '@': "hunk"}[line[0]]
-				if class != "hunk" {
-					line = line[:1] + hide.line(line[1:])
-				}
-				view.Lines = append(view.Lines, diffLine{class, line})
-			}
-		}
-		views = append(views, view)
-	}
-	return views, nil
-}
-
-type driftView struct {
-	heading
-	Fields []driftField
-}
-
-type driftField struct {
-	graph.Drift
-	Wanted, Found, URL string
-}
-
-func driftPage(v *visit) (*page, error) {
-	g, err := v.watchRelease()
-	if err != nil {
-		return nil, err
-	}
-	fields, err := v.showDrift(g, manifest.ID{})
-	view := driftView{heading{Graph: g, Tab: "drift"}, fields}
-	return &page{Title: "Drift of " + g.Release, Section: "releases", template: "drift", view: view}, err
-}
-
-// showDrift returns one object's drift, or for the zero id that of all.
-func (v *visit) showDrift(g *graph.Graph, only manifest.ID) ([]driftField, error) {
-	var fields []driftField
-	for _, drift := range g.Drift {
-		if only != (manifest.ID{}) && only != drift.Object {
-			continue
-		}
-		hide, err := v.concealerFor(drift.Object.Namespace)
-		if err != nil {
-			return nil, err
-		}
-		fields = append(fields, driftField{
-			Drift: drift, Wanted: hide.line(string(drift.Manifest)), Found: hide.line(string(drift.Live)),
-			URL: releaseURL(g.Ref(), "") + "&" + link("", "object", drift.Object.String())[1:],
-		})
-	}
-	return fields, nil
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/landfall-dev/landfall/drain"
 	"github.com/landfall-dev/landfall/graph"
-	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/agent/job"
 	"github.com/landfall-dev/landfall/rollout"
@@ -19,7 +18,6 @@ const (
 	pageSize = 50
 	// journalEvery is how often the journal is polled. It can be short, since that puts no load on the API server.
 	journalEvery = time.Second
-	mostSteps    = 1000
 )
 
 type jobsView struct {
@@ -30,17 +28,10 @@ type jobsView struct {
 type jobView struct {
 	job.Job
 	CSRF, TargetURL string
-	Steps           []step
-	// Earlier counts the steps that are left out.
-	Earlier     int
-	Outcome     *rollout.Result
-	ProblemList problemsView
-	Drain       *drain.Result
-}
-
-type step struct {
-	Number             int
-	Offset, Text, Tone string
+	Timeline        timeline
+	Outcome         *rollout.Result
+	ProblemList     problemsView
+	Drain           *drain.Result
 }
 
 // Took is empty until the job has ended.
@@ -98,15 +89,7 @@ func jobPage(v *visit) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	view := jobView{Job: found, CSRF: v.session.ID, Outcome: found.Rollout(), Drain: found.Drained(), Earlier: max(0, len(progress)-mostSteps)}
-	for _, p := range progress[view.Earlier:] {
-		event := p.Event
-		event.Message = v.concealMessage(event.Object, found.Namespace, event.Message)
-		if event.Problem != nil {
-			event.Problem = new(v.concealProblem(*event.Problem, found.Namespace))
-		}
-		view.Steps = append(view.Steps, step{p.Number, seconds(event.Time.Sub(found.Accepted)), event.String(), toneOfEvent(event)})
-	}
+	view := jobView{Job: found, CSRF: v.session.ID, Outcome: found.Rollout(), Drain: found.Drained(), Timeline: v.showTimeline(found, progress)}
 	if name, isRelease := strings.CutPrefix(found.Target, "release/"); isRelease {
 		view.TargetURL = releaseURL(graph.Ref{Namespace: found.Namespace, Name: name, Tool: graph.Landfall}, "")
 	} else if name, isNode := strings.CutPrefix(found.Target, "node/"); isNode {
@@ -148,18 +131,6 @@ func followJob(service *job.Service, found job.Job) source[[]job.Progress] {
 		}
 		return err
 	}
-}
-
-func toneOfEvent(event rollout.Event) string {
-	switch {
-	case event.Problem != nil && event.Problem.Severity == health.SeverityError:
-		return "bad"
-	case event.Problem != nil, event.Type == rollout.EventWarning, event.Type == rollout.EventRollback:
-		return "warn"
-	case event.Health != "":
-		return tone(event.Health)
-	}
-	return "dot"
 }
 
 func cancelJob(v *visit) (*page, error) {
