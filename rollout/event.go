@@ -35,6 +35,9 @@ type Event struct {
 	Message string          `json:"message,omitempty"`
 	Problem *health.Problem `json:"problem,omitempty"`
 	Result  *Result         `json:"result,omitempty"`
+	// Phase names the part of a release's run, or of a canary's, that the event belongs to, such as "pre-install hooks",
+	// "wave 1", "canary step 1 of 2" or "checks". It is for people, and may be empty.
+	Phase string `json:"phase,omitempty"`
 	// Hook is set if Object is a hook, as in [ObjectResult].
 	Hook string `json:"hook,omitempty"`
 	// Canary is set on the EventInfo that begins or ends a canary's step, or gives its figures so far.

@@ -14,6 +14,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/gate"
 	"github.com/landfall-dev/landfall/internal/engine/observe"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
+	"github.com/landfall-dev/landfall/internal/engine/timeline"
 	"github.com/landfall-dev/landfall/internal/k8s/canarycopy"
 	"github.com/landfall-dev/landfall/internal/k8s/check"
 	"github.com/landfall-dev/landfall/internal/k8s/edit"
@@ -63,6 +64,7 @@ func EditAfterCanary(
 			copies.Remove(ctx)
 			return r.unmadeEdit(id, verdict), r.RedactError(err)
 		}
+		r.Enter(timeline.Rollout)
 		outcome, progress = verdict.Canary, r.removingAtVerdict(ctx, id, copies)
 	}
 	policy := options.Policy

@@ -122,7 +122,7 @@ func storeSuspension(
 
 // awaitRuns takes the release's lock once. A sync writes only under that lock, and looks for a suspension after it has taken it.
 func awaitRuns(ctx context.Context, cluster *kube.Cluster, owner ownership.Owner, waiting func(holder string)) error {
-	lock, err := lease.Acquire(ctx, cluster, owner.Namespace, session.LeaseName(owner), waiting)
+	lock, err := lease.Acquire(ctx, cluster, owner.Namespace, lease.OfRelease(owner.Name), waiting)
 	if err == nil {
 		lock.Release(0)
 	}

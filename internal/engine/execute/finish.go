@@ -38,6 +38,7 @@ func (e *Executor) finish(ctx context.Context, verdict *rollout.Result, err erro
 
 	status := statusOf(ctx, e.withRefusals(verdict).Verdict, err)
 	if status.Good() && e.plan.Prune != nil {
+		e.Enter("prune")
 		err = e.prune(finishing, *e.plan.Prune)
 	}
 	if err != nil && revision.ErrorInterrupts && status != record.Timeout {
@@ -120,6 +121,14 @@ func statusOf(ctx context.Context, verdict rollout.Verdict, err error) record.St
 	default:
 		return record.Failed
 	}
+}
+
+// verdictOf is the inverse of statusOf.
+func verdictOf(status record.Status) rollout.Verdict {
+	return cmp.Or(map[record.Status]rollout.Verdict{
+		record.Pending: rollout.Progressing, record.Healthy: rollout.Healthy, record.Removed: rollout.Healthy,
+		record.Failed: rollout.Failed, record.Timeout: rollout.Timeout,
+	}[status], rollout.Unknown)
 }
 
 // noteEndedJobs notes which Jobs completed or failed, so that the next apply knows which of them to run again.

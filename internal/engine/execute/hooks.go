@@ -21,6 +21,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/engine/session"
+	"github.com/landfall-dev/landfall/internal/engine/timeline"
 	"github.com/landfall-dev/landfall/internal/engine/write"
 	"github.com/landfall-dev/landfall/internal/k8s/jobend"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
@@ -285,6 +286,7 @@ func (e *Executor) runFailureHooks(ctx context.Context) {
 		return
 	}
 	e.hooks = append(e.hooks, hooks...)
+	e.Enter(timeline.FailureHooks)
 	verdict, err := e.runHooks(ctx, hooks, cmp.Or(e.Policy.Timeout, rollout.DefaultTimeout))
 	if err != nil {
 		e.Warnf(manifest.ID{}, "the on-failure hooks could not be run: %v", err)

@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/engine/gate"
 	"github.com/landfall-dev/landfall/internal/engine/plan"
 	"github.com/landfall-dev/landfall/internal/engine/session"
+	"github.com/landfall-dev/landfall/internal/engine/timeline"
 	"github.com/landfall-dev/landfall/internal/engine/write"
 	"github.com/landfall-dev/landfall/internal/k8s/routing"
 	"github.com/landfall-dev/landfall/internal/k8s/ruleset"
@@ -21,11 +23,12 @@ import (
 
 // phase is a planned phase whose steps are ready to run.
 type phase struct {
-	title     string
-	steps     []step
-	hooks     []*hook
-	gate      gate.Gate
-	judgesAll bool
+	// title is announced to the user. Every phase has a name, for its events.
+	title, name string
+	steps       []step
+	hooks       []*hook
+	gate        gate.Gate
+	judgesAll   bool
 }
 
 type step struct {
@@ -35,12 +38,30 @@ type step struct {
 }
 
 func (e *Executor) newPhase(planned plan.Phase) phase {
-	p := phase{title: planned.Title, gate: planned.Gate, judgesAll: planned.JudgesAll, hooks: e.newHooks(planned.Hooks)}
+	p := phase{title: planned.Title, name: nameOf(planned), gate: planned.Gate, judgesAll: planned.JudgesAll, hooks: e.newHooks(planned.Hooks)}
 	e.hooks = append(e.hooks, p.hooks...)
 	for _, plannedStep := range planned.Steps {
 		p.steps = append(p.steps, e.newStep(plannedStep))
 	}
 	return p
+}
+
+func nameOf(planned plan.Phase) string {
+	switch planned.Gate.(type) {
+	case gate.Healthy:
+		return cmp.Or(planned.Title, timeline.Rollout)
+	case gate.Bake:
+		return timeline.Checks
+	case gate.Gone:
+		return "deletion"
+	}
+	switch {
+	case len(planned.Hooks.Writes) > 0:
+		return string(planned.Hooks.Event) + " hooks"
+	case slices.ContainsFunc(planned.Steps, func(step plan.Step) bool { _, is := step.(plan.RemoveCanary); return is }):
+		return "removal of the canary"
+	}
+	return "preparation"
 }
 
 func (e *Executor) newStep(planned plan.Step) step {
@@ -91,6 +112,7 @@ func (e *Executor) runPhases(ctx context.Context) (verdict *rollout.Result, err 
 	verdict = &rollout.Result{Verdict: rollout.Healthy, Problems: []health.Problem{}}
 	for i, phase := range e.phases {
 		e.current = i
+		e.Enter(phase.name)
 		if phase.title != "" && slices.ContainsFunc(e.tasks.All, func(t *write.Task) bool { return t.Phase == i && t.IsPending() }) {
 			e.Infof(manifest.ID{}, "%s", phase.title)
 		}

@@ -68,6 +68,7 @@ func (e *Executor) save(ctx context.Context, planned plan.Revision, status recor
 	e.draft.HookRuns = e.hookRuns
 	e.draft.Unserved = e.unserved()
 	e.draft.Problems = e.failure
+	e.draft.Phases = e.Phases(verdictOf(status))
 	e.draft.Cause = e.cause()
 	e.draft.Status = status
 	e.draft.Checkpoint = checkpoint

@@ -35,6 +35,9 @@ var (
 	ErrLost = errors.New("this run lost its lock, and stopped writing")
 )
 
+// OfRelease returns the name of a release's Lease.
+func OfRelease(release string) string { return "landfall." + release }
+
 // Acquire takes the Lease, waiting until the context ends. waiting is told of each holder that it waits for.
 func Acquire(ctx context.Context, cluster *kube.Cluster, namespace, name string, waiting func(holder string)) (*Lock, error) {
 	identity := newIdentity()
@@ -73,6 +76,7 @@ func claim(ctx context.Context, cluster *kube.Cluster, lease *coordinationv1.Lea
 	lease.Spec = coordinationv1.LeaseSpec{
 		HolderIdentity: &identity, LeaseDurationSeconds: new(int32(duration.Seconds())), AcquireTime: &now, RenewTime: &now,
 	}
+	delete(lease.Annotations, progressAnnotation)
 	write := kube.Update[coordinationv1.Lease]
 	if lease.UID == "" {
 		write = kube.Create[coordinationv1.Lease]

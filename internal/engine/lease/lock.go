@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -25,6 +26,7 @@ type Lock struct {
 	alive    context.Context
 	end      context.CancelCauseFunc
 	renewing sync.WaitGroup
+	progress atomic.Pointer[func() string]
 
 	mu      sync.Mutex
 	term    *term
@@ -94,6 +96,9 @@ func (l *Lock) renew() (*coordinationv1.Lease, error) {
 	ctx, cancel := context.WithTimeout(l.alive, trustFor)
 	defer cancel()
 	l.lease.Spec.RenewTime = new(metav1.NewMicroTime(l.cluster.Now().Truncate(time.Microsecond)))
+	if progress := l.progress.Load(); progress != nil {
+		metav1.SetMetaDataAnnotation(&l.lease.ObjectMeta, progressAnnotation, (*progress)())
+	}
 	current, err := kube.Update(ctx, l.cluster, l.lease, kube.WriteOptions{})
 	if apierrors.IsConflict(err) {
 		return kube.Get[coordinationv1.Lease](ctx, l.cluster, l.lease.Namespace, l.lease.Name)

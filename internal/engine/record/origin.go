@@ -7,6 +7,7 @@ import (
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/base/ellipsis"
+	"github.com/landfall-dev/landfall/internal/engine/timeline"
 )
 
 // Origin says who made a revision, and from what. A rollback has its own user and message, and the rest of its target's.
@@ -53,6 +54,8 @@ type Details struct {
 	Notes string `json:"notes,omitempty"`
 	// Problems are the cause of a failure, with the log lines, as the run reported them.
 	Problems []health.Problem `json:"problems,omitempty"`
+	// Phases are the timeline of the revision's run, as far as that had come when the revision was last saved.
+	Phases []timeline.Phase `json:"phases,omitempty"`
 	// HealthRules are the user's rules that the revision was judged by, sorted by kind.
 	HealthRules []health.Rule `json:"healthRules,omitempty"`
 	// Decrypted are the values that were encrypted in the input, sorted, but for those that its Secrets hold.

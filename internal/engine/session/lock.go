@@ -5,12 +5,8 @@ import (
 	"fmt"
 
 	"github.com/landfall-dev/landfall/internal/engine/lease"
-	"github.com/landfall-dev/landfall/internal/engine/ownership"
 	"github.com/landfall-dev/landfall/manifest"
 )
-
-// LeaseName names a release's lock.
-func LeaseName(release ownership.Owner) string { return "landfall." + release.Name }
 
 // Lock waits for the release's Lease. Call it before the session is shared between goroutines.
 func (s *Session) Lock(ctx context.Context) error {
@@ -19,7 +15,7 @@ func (s *Session) Lock(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	lock, err := lease.Acquire(ctx, s.Cluster, s.Owner.Namespace, LeaseName(s.Owner), func(holder string) {
+	lock, err := lease.Acquire(ctx, s.Cluster, s.Owner.Namespace, lease.OfRelease(s.Owner.Name), func(holder string) {
 		s.Infof(manifest.ID{}, "release %s is locked by %s; waiting", s.Owner.Name, holder)
 		// Only a wait gives way. A claim that is cancelled may still arrive, and keep the next run out until it expires.
 		go s.cancelAtYield(ctx, cancel)
@@ -34,6 +30,7 @@ func (s *Session) Lock(ctx context.Context) error {
 		return fmt.Errorf("release %s: %w", s.Owner.Name, err)
 	}
 	s.lock = lock
+	lock.ReportProgress(s.phases.forLock)
 	return nil
 }
 

@@ -81,6 +81,7 @@ func (s *Session) deliver(event rollout.Event) {
 	if hook := s.hook.Load(); hook != nil && hook.id == event.Object {
 		event.Hook = hook.event
 	}
+	s.phases.add(&event)
 	if listen := s.listener.Load(); listen != nil {
 		(*listen)(event)
 	}

@@ -51,6 +51,7 @@ type Session struct {
 	wrote, expectsLockLoss atomic.Bool
 	hook                   atomic.Pointer[runningHook]
 	listener               atomic.Pointer[func(rollout.Event)]
+	phases                 phases
 }
 
 // Open starts the clock of the policy's timeout.
@@ -88,6 +89,9 @@ func (s *Session) Next(ctx context.Context) (*Session, error) {
 	}
 	next.lock = s.lock
 	next.sharesLock = true
+	if s.lock != nil {
+		s.lock.ReportProgress(next.phases.forLock)
+	}
 	return next, nil
 }
 
