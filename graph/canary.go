@@ -31,8 +31,12 @@ func (d *drawing) addCanaries() {
 			n := d.addOutsider(id, object, nil)
 			began := object.GetCreationTimestamp().UTC().Format(time.RFC3339)
 			message := fmt.Sprintf("a canary has run beside it since %s: %s, %s", began, id.Short(), n.Message)
-			const hint = "If its run was killed, the next apply or set image removes it, and so does: kubectl delete %s -n %s"
-			original.report(health.SeverityWarning, "CanaryRunning", message, fmt.Sprintf(hint, id.Short(), id.Namespace))
+			hint := ""
+			if d.inventory.run != runUnderWay {
+				const removal = "If its run was killed, the next apply or set image removes it, and so does: kubectl delete %s -n %s"
+				hint = fmt.Sprintf(removal, id.Short(), id.Namespace)
+			}
+			original.report(health.SeverityWarning, "CanaryRunning", message, hint)
 			n.Message = fmt.Sprintf("canary of %s; %s", originalID.Short(), n.Message)
 		}
 	}

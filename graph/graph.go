@@ -22,7 +22,10 @@ type Graph struct {
 	Verdict rollout.Verdict `json:"verdict"`
 	// Info is zero for a single object.
 	Info
-	Hooks []helm.Hook `json:"hooks,omitempty"`
+	// UnderWay is set if the revision is pending and its run is alive. For Helm, and for a user who may not read the
+	// release's lock, that is presumed for ten minutes.
+	UnderWay bool        `json:"underWay,omitempty"`
+	Hooks    []helm.Hook `json:"hooks,omitempty"`
 	// HealthRules are those that the revision keeps. A single custom resource has its release's rule for its kind.
 	HealthRules []health.Rule `json:"healthRules,omitempty"`
 	// Objects are the manifest's in its order, then their descendants, then the outsiders.

@@ -47,6 +47,9 @@ type inventory struct {
 	target          string
 	installed       time.Time
 	pending, failed bool
+	// run is that of a pending revision, as it was at runSeen. A listing does not look at it.
+	run     runState
+	runSeen time.Time
 	// awaited is the verdict on a release that has no objects, although a sync keeps it.
 	awaited rollout.Verdict
 	// newestUnreadable is set if the newest record cannot be read, so that the members may be out of date.

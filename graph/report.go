@@ -68,7 +68,7 @@ func (r *reporter) report(ctx context.Context, d *drawing) *Graph {
 	findings := d.findings()
 	r.gather(ctx, d.inventory, findings)
 	g := &Graph{
-		Verdict: d.verdict(), Info: d.inventory.Info, Hooks: d.inventory.hooks,
+		Verdict: d.verdict(), Info: d.inventory.Info, UnderWay: d.inventory.run == runUnderWay, Hooks: d.inventory.hooks,
 		Objects: make([]Node, len(d.nodes)), Edges: append([]Edge{}, d.edges...), Problems: make([]health.Problem, len(findings)),
 	}
 	for i, finding := range findings {

@@ -50,6 +50,7 @@ func loadRelease(ctx context.Context, cluster *kube.Cluster, ref Ref, options Op
 		return nil, err
 	}
 	inv.warnings = append(inv.warnings, warnings...)
+	inv.lookAtRun(ctx, cluster)
 	return inv, nil
 }
 

@@ -79,8 +79,7 @@ func (inv *inventory) findings() []health.Finding {
 		}
 		report(health.SeverityWarning, "RevisionFailed", message)
 	case inv.pending:
-		message := fmt.Sprintf("revision %d is %s: it is under way, or its run was killed", inv.Number, inv.Status)
-		report(health.SeverityWarning, "RevisionPending", message)
+		report(health.SeverityWarning, "RevisionPending", inv.describePending())
 	}
 	return findings
 }

@@ -165,6 +165,10 @@ func (w *watcher) next(ctx context.Context) (*Graph, error) {
 		problem := health.Problem{Severity: health.SeverityError, Reason: "Removed", Message: w.removed.Error()}
 		return &Graph{Verdict: rollout.Failed, Info: info, Objects: []Node{}, Edges: []Edge{}, Problems: []health.Problem{problem}}, nil
 	}
+	// A run that is killed changes nothing that is watched.
+	if time.Since(w.inventory.runSeen) >= redrawEvery {
+		w.inventory.lookAtRun(ctx, w.cluster)
+	}
 	return w.reporter.graph(ctx, w.view, w.inventory, w.options)
 }
 
