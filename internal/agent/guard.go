@@ -37,7 +37,11 @@ func (a *Agent) Authenticate(request *http.Request, token string) (*access.Calle
 	case err != nil:
 		// The cause is only logged: it names the agent's account and the API server, and the client is not authenticated.
 		a.options.Log.Error("cannot check a token", "error", err)
-		return nil, errors.New("the agent cannot check tokens just now; its log says why")
+		const message = "the agent cannot check tokens just now; its log says why"
+		if class := op.ClassOf(err); class == op.Unreachable || class == op.Timeout {
+			return nil, op.NewError(op.Unreachable, message)
+		}
+		return nil, errors.New(message)
 	case !a.limits.bucket("caller "+caller.Key(), callerRate, callerBurst).Allow():
 		return nil, fmt.Errorf("%w: a caller may make %d a second", ErrTooManyRequests, callerRate)
 	}

@@ -21,6 +21,8 @@ func TestInABrowser(t *testing.T) {
 	browser := startBrowser(t)
 	for name, test := range map[string]func(*fixture, context.Context){
 		"a Helm release breaks": helmReleaseBreaks, "rolling back and scaling": rollBackAndScale, "landfall ui": localConsole,
+		"the agent loses its cluster": clusterIsLost, "landfall ui loses its cluster": localClusterIsLost,
+		"following a run": followARun, "what matters is in sight": whatMattersIsInSight, "two replicas behind a proxy": behindAProxy,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

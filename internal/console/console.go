@@ -58,6 +58,8 @@ func New(service *agent.Agent, options Options) *Console {
 		"GET /releases/{namespace}/{name}":         releasePage,
 		"GET /releases/{namespace}/{name}/history": historyPage,
 		"GET /releases/{namespace}/{name}/drift":   driftPage,
+		"GET /releases/{namespace}/{name}/run":     runPage,
+		"GET /contact":                             contactPage,
 		"GET /object":                              objectPage,
 		"GET /jobs":                                jobsPage,
 		"GET /jobs/{id}":                           jobPage,

@@ -21,7 +21,7 @@ func driftPage(v *visit) (*page, error) {
 		return nil, err
 	}
 	fields, err := v.showDrift(g, manifest.ID{})
-	view := driftView{heading{Graph: g, Tab: "drift"}, fields}
+	view := driftView{v.headingOf(g, "drift"), fields}
 	return &page{Title: "Drift of " + g.Release, Section: "releases", template: "drift", view: view}, err
 }
 

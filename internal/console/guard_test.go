@@ -141,9 +141,6 @@ func TestViewersShareWatchesButNotRights(t *testing.T) {
 		}
 	}
 
-	relay.Cut()
-	viewers[0]("The cluster does not answer")
-	relay.Restore()
 	f.kubectl("", "delete", "rolebinding", account)
 	viewers[0]("Not allowed")
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/agent/access"
-	"github.com/landfall-dev/landfall/internal/engine/record"
 )
 
 type historyView struct {
@@ -25,8 +24,8 @@ type historyView struct {
 
 type revisionView struct {
 	graph.HistoryEntry
-	DiffURL, RollbackURL string
-	Logs                 []string
+	DiffURL, RunURL, RollbackURL string
+	Logs                         []string
 }
 
 func historyPage(v *visit) (*page, error) {
@@ -34,24 +33,22 @@ func historyPage(v *visit) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := readRecords(v, g, "history", func(ctx context.Context, caller *access.Caller) ([]graph.HistoryEntry, error) {
-		return graph.History(ctx, caller.Cluster, g.Ref())
-	})
+	entries, err := v.historyOf(g)
 	if err != nil {
 		return nil, err
 	}
-	view := historyView{heading: heading{Graph: g, Tab: "history"}}
+	view := historyView{heading: v.headingOf(g, "history")}
 	for i, entry := range slices.Backward(entries) {
-		revision := revisionView{HistoryEntry: entry}
+		revision := revisionView{HistoryEntry: entry, RollbackURL: v.offerRollbackTo(g, entry)}
 		for _, problem := range *cmp.Or(entry.Problems, new([]health.Problem)) {
 			revision.Logs = append(revision.Logs, v.concealProblem(problem, g.Namespace).Logs...)
 		}
 		number := strconv.Itoa(entry.Number)
 		if i > 0 {
-			revision.DiffURL = v.here("from", strconv.Itoa(entries[i-1].Number), "to", number)
+			revision.DiffURL = v.here("from", strconv.Itoa(entries[i-1].Number), "to", number) + "#compare"
 		}
-		if g.Tool == graph.Landfall && entry.Number != g.Number && canReturnTo(entry) {
-			revision.RollbackURL = link("/actions/rollback", "namespace", g.Namespace, "release", g.Release, "revision", number)
+		if g.Tool == graph.Landfall {
+			revision.RunURL = runURL(g, entry.Number)
 		}
 		view.Revisions = append(view.Revisions, revision)
 	}
@@ -75,14 +72,16 @@ func historyPage(v *visit) (*page, error) {
 	return &page{Title: "History of " + g.Release, Section: "releases", template: "history", view: view}, nil
 }
 
-// canReturnTo is false for the revisions that the library refuses to roll back to.
-func canReturnTo(entry graph.HistoryEntry) bool {
-	return entry.Objects > 0 && record.Status(entry.Status).Complete()
+func (v *visit) historyOf(g *graph.Graph) ([]graph.HistoryEntry, error) {
+	return readRecords(v, g, "history", func(ctx context.Context, caller *access.Caller) ([]graph.HistoryEntry, error) {
+		return graph.History(ctx, caller.Cluster, g.Ref())
+	})
 }
 
-// readRecords fetches something from a release's records. It fetches again only when the revision or its status changes.
+// readRecords fetches something from a release's records. It fetches again only when the latest revision changes. The number
+// alone would not do, since a release that is deleted and made again counts from 1.
 func readRecords[T any](v *visit, g *graph.Graph, what string, fetch func(context.Context, *access.Caller) (T, error)) (T, error) {
-	name := fmt.Sprintf("%s of %q at %d %s", what, g.Ref(), g.Number, g.Status)
+	name := fmt.Sprintf("%s of %q at %d %s %d %s", what, g.Ref(), g.Number, g.Status, g.Updated.UnixNano(), g.Digest)
 	return observe(v, name, func(ctx context.Context, caller *access.Caller, publish func(T)) error {
 		value, err := fetch(ctx, caller)
 		if err == nil {

@@ -28,7 +28,7 @@ type jobsView struct {
 type jobView struct {
 	job.Job
 	CSRF, TargetURL string
-	Timeline        timeline
+	Timeline        timelineView
 	Outcome         *rollout.Result
 	ProblemList     problemsView
 	Drain           *drain.Result

@@ -10,9 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/internal/agent/access"
-	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/k8s/ruleset"
 	"github.com/landfall-dev/landfall/kube"
 )
@@ -30,6 +28,9 @@ type visit struct {
 	viewer  *viewer
 	// rules are the health rules of the graph that is being drawn.
 	rules ruleset.Index
+	// stale says why the page that is being made may be out of date, and lacking why an outage has left it incomplete.
+	stale   string
+	lacking error
 }
 
 // loader makes a page. A stream calls it again whenever something that it observed has changed.
@@ -39,6 +40,10 @@ type page struct {
 	Title, Section string
 	// Still is set for a page that is not streamed.
 	Still bool
+	// Waiting is set for a page that stands in for one that an outage keeps from being made.
+	Waiting bool
+	// Stale says why the page may be out of date.
+	Stale string
 
 	template string
 	view     any
@@ -48,32 +53,27 @@ type page struct {
 
 func (c *Console) signedIn(load loader) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
-		streams := request.Method == http.MethodGet && request.Header.Get("Accept") == eventStream
-		caller, current, err := c.authenticate(request)
-		switch unknown := errors.Is(err, access.ErrUnauthenticated); {
-		case unknown && streams:
-			_ = sendEvent(w, "signedout", "") // the browser has gone
+		if request.Method == http.MethodGet && request.Header.Get("Accept") == eventStream {
+			c.stream(w, request, load)
 			return
-		case unknown:
+		}
+		v, err := c.newVisit(request)
+		switch {
+		case errors.Is(err, access.ErrUnauthenticated):
 			target := link("/signin", "next", request.URL.RequestURI())
-			if current.ID != "" {
+			if _, wasSignedIn := c.sessions.of(request); wasSignedIn {
 				target += "&ended"
 			}
 			http.Redirect(w, request, target, http.StatusSeeOther)
 			return
 		case err != nil:
-			c.write(w, errorPage(err), nil)
+			// The session is good, and only its token could not be checked, so the page waits for that whatever the cause.
+			c.write(w, errorPage(request, outageError{err}), nil)
 			return
 		}
-		v := &visit{
-			Console: c, ctx: request.Context(), request: request, query: request.URL.Query(),
-			caller: caller, session: current, viewer: newViewer(caller.Identity),
-		}
 		defer c.shares.leave(v.viewer, nil)
-		if streams {
-			v.stream(w, load)
-		} else if request.Method == http.MethodPost && !isOwnForm(request, current) {
-			c.write(w, errorPage(errForeignForm), v)
+		if request.Method == http.MethodPost && !isOwnForm(request, v.session) {
+			c.write(w, errorPage(request, errForeignForm), v)
 		} else if p := v.load(load); p.redirect != "" {
 			http.Redirect(w, request, p.redirect, http.StatusSeeOther)
 		} else {
@@ -82,14 +82,32 @@ func (c *Console) signedIn(load loader) http.HandlerFunc {
 	}
 }
 
+func (c *Console) newVisit(request *http.Request) (*visit, error) {
+	caller, current, err := c.authenticate(request)
+	if err != nil {
+		return nil, err
+	}
+	return &visit{
+		Console: c, ctx: request.Context(), request: request, query: request.URL.Query(),
+		caller: caller, session: current, viewer: newViewer(caller.Identity),
+	}, nil
+}
+
 func (v *visit) load(load loader) *page {
 	v.viewer.used = map[*share]bool{}
-	p, err := load(v)
-	v.shares.leave(v.viewer, v.viewer.used)
+	v.stale, v.lacking = "", nil
+	p, err := v.loadUnlessLost(load)
+	if isOutage(err) {
+		// The load was cut short, so the shares that it did not get to are kept, with what they know.
+		v.markStale(err.Error())
+	} else {
+		v.shares.leave(v.viewer, v.viewer.used)
+	}
 	if err != nil {
-		p = errorPage(err)
+		p = errorPage(v.request, err)
 	}
 	p.Still = p.Still || v.request.Method == http.MethodPost
+	p.Stale = v.stale
 	return p
 }
 
@@ -145,47 +163,4 @@ func checkName(name string) error {
 		return fmt.Errorf("%w: %q is not a valid name", kube.ErrInvalid, name)
 	}
 	return nil
-}
-
-func noSuchPage(*visit) (*page, error) {
-	return nil, fmt.Errorf("%w: the console has no such page", kube.ErrNotFound)
-}
-
-type errorView struct {
-	Title, Message string
-	Choices        []graph.Ref
-}
-
-func errorPage(err error) *page {
-	status := statusOf(err)
-	view := errorView{Title: "That did not work", Message: sentence(err.Error())}
-	if title, known := map[int]string{
-		http.StatusNotFound: "Not found", http.StatusForbidden: "Not allowed", http.StatusServiceUnavailable: "No answer from the cluster",
-	}[status]; known {
-		view.Title = title
-	}
-	if ambiguous, ok := errors.AsType[*graph.AmbiguousError](err); ok {
-		view.Title = "Which release?"
-		view.Message = "Several releases bear this name."
-		view.Choices = ambiguous.Choices
-	}
-	return &page{Title: view.Title, template: "error", view: view, status: status}
-}
-
-func statusOf(err error) int {
-	switch op.ClassOf(err) {
-	case op.Unauthenticated:
-		return http.StatusUnauthorized
-	case op.TooManyRequests, op.QueueFull:
-		return http.StatusTooManyRequests
-	case op.Forbidden:
-		return http.StatusForbidden
-	case op.NotFound:
-		return http.StatusNotFound
-	case op.Invalid, op.KeyReused:
-		return http.StatusUnprocessableEntity
-	case op.Unreachable, op.Timeout:
-		return http.StatusServiceUnavailable
-	}
-	return http.StatusInternalServerError
 }

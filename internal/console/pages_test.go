@@ -103,9 +103,9 @@ spec:
 	page := "/releases/" + f.namespace + "/shop"
 	for path, proofs := range map[string][]string{
 		"/":  {", rolled back<small>pod/web-2"},
-		page: {"and was rolled back to revision 1: pod/web-2", "Revision 3 was applied without waiting", "lab/app:v1", "commit <img"},
+		page: {"and was rolled back to revision 1: pod/web-2", "Revision 3 was applied without waiting", "lab/app:v1", "Commit</dt><dd title=\"<img"},
 		page + "?object=/ConfigMap/" + f.namespace + "/conf": {"db://[redacted]"},
-		page + "/history": {"apply: <img", "not [redacted]\n</pre></details>", "<code>size</code> changed", "db://[redacted]"},
+		page + "/history": {"apply: <img", "not [redacted]\n</code></pre></details>", "<code>size</code> changed", "db://[redacted]"},
 	} {
 		for _, proof := range proofs {
 			c.await(path, proof)
@@ -116,5 +116,24 @@ spec:
 		if strings.Contains(source, password) || strings.Contains(source, "<img src=x") {
 			t.Errorf("%s shows a value, or a user's markup:\n%s", path, source)
 		}
+	}
+}
+
+func TestAReleaseThatIsMadeAgainHasItsOwnHistory(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	deploy := func(values ...string) {
+		for _, value := range values {
+			f.apply("shop", agenttest.ConfigMap("conf", value))
+		}
+	}
+	deploy("old-first", "old-second")
+	c := f.agent(f.cluster.Kubeconfig()).signedIn(f.token(f.user("get list watch", "*")))
+	history := c.release("shop") + "/history"
+	c.await(history, "old-second")
+	f.run(sandboxtest.Binary(t), "delete", "--release", "shop")
+	deploy("new-first", "new-second")
+	if page := c.await(history, "new-second"); strings.Contains(page, "old-") {
+		t.Errorf("the deleted release's diff is shown:\n%s", page)
 	}
 }

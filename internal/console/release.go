@@ -6,27 +6,20 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/console/diagram"
-	"github.com/landfall-dev/landfall/internal/k8s/ruleset"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
-// heading is the top of every page about a release or a single object.
-type heading struct {
-	*graph.Graph
-	Tab string
-	// Subject is the object that the page is about, if it is not about a release.
-	Subject manifest.ID
-}
-
 type graphView struct {
 	heading
+	Deployed    *deployedView
 	ProblemList problemsView
 	Diagram     diagram.Diagram
 	Panel       *panel
@@ -35,6 +28,14 @@ type graphView struct {
 func releaseURL(ref graph.Ref, tab string) string {
 	path := strings.TrimSuffix("/releases/"+url.PathEscape(ref.Namespace)+"/"+url.PathEscape(ref.Name)+"/"+tab, "/")
 	return link(path, "tool", string(ref.Tool), "driver", string(ref.Driver))
+}
+
+// runURL leads to the timeline of a revision's run. Helm keeps none, so for its releases it leads to the history.
+func runURL(g *graph.Graph, revision int) string {
+	if g.Tool != graph.Landfall {
+		return releaseURL(g.Ref(), "history")
+	}
+	return releaseURL(g.Ref(), "run") + "&revision=" + strconv.Itoa(revision)
 }
 
 func objectURL(id manifest.ID) string {
@@ -90,7 +91,7 @@ func releasePage(v *visit) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &page{Title: g.Release, Section: "releases", template: "graph", view: v.drawGraph(heading{Graph: g, Tab: "graph"})}, nil
+	return &page{Title: g.Release, Section: "releases", template: "graph", view: v.drawGraph(v.headingOf(g, "graph"))}, nil
 }
 
 func objectPage(v *visit) (*page, error) {
@@ -111,7 +112,9 @@ func objectPage(v *visit) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &page{Title: id.Short(), template: "graph", view: v.drawGraph(heading{Graph: g, Subject: id})}, nil
+	top := v.headingOf(g, "")
+	top.Subject = id
+	return &page{Title: id.Short(), template: "graph", view: v.drawGraph(top)}, nil
 }
 
 func (v *visit) resourceOf(id manifest.ID) (*kube.Resource, error) {
@@ -119,13 +122,7 @@ func (v *visit) resourceOf(id manifest.ID) (*kube.Resource, error) {
 }
 
 func (v *visit) drawGraph(top heading) graphView {
-	top.Graph = new(*top.Graph) // copy it before changing it, since other viewers share the graph
-	top.Objects = slices.Clone(top.Objects)
-	v.rules = ruleset.NewIndex(top.HealthRules)
-	for i, n := range top.Objects {
-		top.Objects[i].Message = v.concealMessage(n.ID, top.Namespace, n.Message)
-	}
-	view := graphView{heading: top}
+	view := graphView{heading: top, Deployed: v.showDeployed(top.Graph)}
 	selected, err := parseID(v.query.Get("object"))
 	if err == nil {
 		view.Panel = v.inspect(top.Graph, selected)

@@ -43,6 +43,7 @@ func releasesPage(v *visit) (*page, error) {
 	}
 	view.Warnings = listing.Warnings
 	for _, release := range listing.Releases {
+		release.Verdict = presentVerdict(release.Verdict, release.Revision)
 		view.Namespaces = append(view.Namespaces, release.Namespace)
 		text := strings.Join([]string{
 			release.Release, release.Namespace, release.Chart.Name, string(release.Tool), string(release.Verdict), release.Cause,

@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -13,6 +14,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/agent"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/base/delay"
+	"github.com/landfall-dev/landfall/kube"
 )
 
 const (
@@ -39,7 +41,7 @@ type shares struct {
 	byIdentity map[string]map[string]*share
 }
 
-// share is one running source, with its latest value.
+// share is one running source, with its latest value. An error replaces the value, unless it is an outage.
 type share struct {
 	identity, name string
 	stop           context.CancelFunc
@@ -87,7 +89,14 @@ func observe[T any](v *visit, name string, run source[T]) (value T, err error) {
 				return err
 			}
 		}
-		return run(ctx, caller, func(value T) { publish(value) })
+		attempt := func() error {
+			return blameOutage(ctx, caller.Cluster, run(ctx, caller, func(value T) { publish(value) }))
+		}
+		// A request may fail just as an outage ends, and that must not wipe the page.
+		if err := attempt(); isOutage(err) || !errors.Is(err, kube.ErrUnreachable) {
+			return err
+		}
+		return attempt()
 	})
 	if err != nil {
 		return value, err
@@ -99,7 +108,14 @@ func observe[T any](v *visit, name string, run source[T]) (value T, err error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	value, _ = sh.value.(T)
+	value, known := sh.value.(T)
+	switch {
+	case isOutage(sh.err) && known:
+		v.markStale(sh.err.Error())
+		return value, nil
+	case isOutage(sh.err):
+		v.lacking = sh.err
+	}
 	return value, sh.err
 }
 
@@ -158,7 +174,10 @@ func (s *shares) keep(ctx context.Context, sh *share, run func(context.Context, 
 	set := func(value any, err error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		sh.value, sh.err = value, err
+		if !isOutage(err) {
+			sh.value = value
+		}
+		sh.err = err
 		ready()
 		for who := range sh.viewers {
 			select {
@@ -174,7 +193,11 @@ func (s *shares) keep(ctx context.Context, sh *share, run func(context.Context, 
 			return
 		}
 		set(nil, err)
-		if !delay.For(ctx, backoff.Step()) {
+		pause := recheckEvery
+		if !isOutage(err) {
+			pause = backoff.Step()
+		}
+		if !delay.For(ctx, pause) {
 			return
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"crypto/subtle"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -65,8 +66,11 @@ func (c *Console) askToSignIn(w http.ResponseWriter, request *http.Request, stat
 	c.write(w, &page{Title: "Sign in", template: "signin", status: status, view: view}, nil)
 }
 
+// tokenScheme is what comes along with a token that is copied from an HTTP header.
+var tokenScheme = regexp.MustCompile(`(?i)^\s*(authorization:\s*)?bearer\s`)
+
 func (c *Console) signIn(w http.ResponseWriter, request *http.Request) {
-	token := strings.TrimSpace(request.PostFormValue("token"))
+	token := strings.TrimSpace(tokenScheme.ReplaceAllString(request.PostFormValue("token"), ""))
 	if _, err := c.agent.Authenticate(request, token); err != nil {
 		c.askToSignIn(w, request, statusOf(err), sentence(err.Error()))
 		return
@@ -79,7 +83,7 @@ func (c *Console) signIn(w http.ResponseWriter, request *http.Request) {
 func (c *Console) signOut(w http.ResponseWriter, request *http.Request) {
 	if current, ok := c.sessions.of(request); ok {
 		if !isOwnForm(request, current) {
-			c.write(w, errorPage(errForeignForm), nil)
+			c.write(w, errorPage(request, errForeignForm), nil)
 			return
 		}
 		c.sessions.end(current)

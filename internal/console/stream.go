@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
@@ -18,43 +19,94 @@ const (
 	heartbeat     = 5 * time.Second
 	shortestRest  = 200 * time.Millisecond
 	slowestReader = 30 * time.Second
+	// recheckEvery is the pause between attempts to check a stream's token while that fails.
+	recheckEvery = 2 * time.Second
 )
 
-// stream sends the page's content, and again whenever it differs, until the browser leaves or the session ends.
-func (v *visit) stream(w http.ResponseWriter, load loader) {
+// stream sends a page's content, and again whenever it differs, until the browser leaves or the session ends. It outlasts
+// an outage, in which the browser keeps what it has.
+func (c *Console) stream(w http.ResponseWriter, request *http.Request, load loader) {
+	var beating sync.WaitGroup
+	defer beating.Wait()
+	ctx, end := context.WithCancel(request.Context())
+	defer end()
+	out := &eventWriter{w: w, onFailure: end, sent: map[string]string{}}
+	beating.Go(func() {
+		for delay.For(ctx, heartbeat) {
+			out.send("alive", "")
+		}
+	})
+	for request = request.WithContext(ctx); ctx.Err() == nil; {
+		v, err := c.newVisit(request)
+		switch {
+		case errors.Is(err, access.ErrUnauthenticated):
+			out.send("signedout", "")
+			return
+		case err != nil:
+			out.sendChange("stale", sentence(err.Error()))
+			delay.For(ctx, recheckEvery)
+		default:
+			v.streamWhileValid(out, load)
+		}
+	}
+}
+
+// streamWhileValid returns when the session has ended, or its token has not been vouched for.
+func (v *visit) streamWhileValid(out *eventWriter, load loader) {
+	defer v.shares.leave(v.viewer, nil)
 	var cancel context.CancelFunc
 	v.ctx, cancel = v.caller.WhileValid(v.ctx)
 	defer cancel()
-	for last := ""; v.sessions.isOpen(v.session); {
+	for v.sessions.isOpen(v.session) {
 		p, began := v.load(load), time.Now()
 		content, err := v.render(p.template, p.view)
-		if err != nil || v.ctx.Err() != nil {
-			break
-		}
-		if content == last {
-			err = sendEvent(w, "alive", "")
-		} else {
-			err = sendEvent(w, "page", content)
-		}
-		last = content
-		if err != nil {
+		switch {
+		case v.ctx.Err() != nil:
 			return
+		case err != nil:
+			p.Stale = "The page cannot be drawn: " + err.Error()
+		case !p.Waiting:
+			out.sendChange("page", content)
 		}
+		out.sendChange("stale", p.Stale)
 		// Rest for four times as long as the rendering took, so that a large page in a busy cluster uses at most a fifth of a core.
 		delay.For(v.ctx, min(heartbeat, max(shortestRest, 4*time.Since(began))))
 		select {
 		case <-v.ctx.Done():
+			return
 		case <-v.viewer.changed:
 		case <-time.After(heartbeat):
 		}
 	}
-	if errors.Is(context.Cause(v.ctx), access.ErrUnauthenticated) || !v.sessions.isOpen(v.session) {
-		_ = sendEvent(w, "signedout", "") // the browser has gone
+}
+
+// eventWriter writes server-sent events.
+type eventWriter struct {
+	onFailure func()
+	// sent holds the last text of each event that is sent only when it changes. One goroutine uses it.
+	sent map[string]string
+
+	mu sync.Mutex
+	w  http.ResponseWriter
+}
+
+func (e *eventWriter) sendChange(name, text string) {
+	if last, wasSent := e.sent[name]; !wasSent || text != last {
+		e.sent[name] = text
+		e.send(name, text)
 	}
 }
 
-// sendEvent sends JSON, which has no line breaks, so that no text from the cluster can forge an event.
-func sendEvent(w http.ResponseWriter, name, text string) error {
+func (e *eventWriter) send(name, text string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if writeEvent(e.w, name, text) != nil {
+		e.onFailure()
+	}
+}
+
+// writeEvent writes JSON, which has no line breaks, so that no text from the cluster can forge an event.
+func writeEvent(w http.ResponseWriter, name, text string) error {
 	w.Header().Set("Content-Type", eventStream)
 	w.Header().Set("X-Accel-Buffering", "no")
 	control := http.NewResponseController(w)

@@ -1,13 +1,15 @@
 // Keeps the page up to date. The server streams the content of the page's own URL whenever it changes.
 import { morphChildren } from "./morph.js";
+import { confineToPanel } from "./panel.js";
 
-// The server sends an event every five seconds, but its first one waits for the cluster's answer.
-const longestSilence = 20_000;
-const longestFirstSilence = 70_000;
+// The server sends an event every five seconds.
+const longestSilence = 12_000;
 const retryDelay = 2000;
 const typingDelay = 250;
 
 const content = /** @type {HTMLElement} */ (document.getElementById("content"));
+// A "still" page keeps its content, and a "waiting" one stands in for a page that could not be made during an outage.
+const kind = document.body.dataset.page;
 /** @type {EventSource | undefined} */
 let stream;
 let reconnecting = 0;
@@ -26,24 +28,36 @@ function connect() {
   disconnect();
   // A browser allows six connections to a host, so a tab in the background closes its stream.
   if (document.hidden) return;
-  stream = new EventSource(location.href);
-  expectNews(longestFirstSilence);
+  stream = new EventSource(kind === "still" ? "/contact" : location.href);
+  expectNews();
   stream.addEventListener("page", (event) => {
-    show(JSON.parse(event.data));
-    expectNews(longestSilence);
+    expectNews();
+    if (kind === "waiting") reload();
+    else if (kind === "streamed") show(JSON.parse(event.data));
   });
-  stream.addEventListener("alive", () => expectNews(longestSilence));
-  stream.addEventListener("signedout", () => {
-    disconnect();
-    location.reload();
-  });
+  stream.addEventListener("stale", (event) => showStale(JSON.parse(event.data)));
+  stream.addEventListener("alive", expectNews);
+  stream.addEventListener("signedout", reload);
   stream.addEventListener("error", lose);
 }
 
-/** @param {number} limit */
-function expectNews(limit) {
+function expectNews() {
   clearTimeout(reconnecting);
-  reconnecting = setTimeout(lose, limit);
+  reconnecting = setTimeout(lose, longestSilence);
+}
+
+// This never sends a form again, as location.reload() would.
+function reload() {
+  disconnect();
+  history.replaceState(null, "", location.pathname + location.search);
+  location.replace(location.href);
+}
+
+/** @param {string} reason It is empty while the cluster answers. */
+function showStale(reason) {
+  document.getElementById("stale-reason")?.replaceChildren(reason);
+  document.body.dataset.stream = reason ? "stale" : "live";
+  content.removeAttribute("aria-busy");
 }
 
 function lose() {
@@ -57,9 +71,9 @@ function lose() {
 function show(html) {
   const focused = document.activeElement;
   morphChildren(content, new DOMParser().parseFromString(`<!doctype html><body>${html}`, "text/html").body);
+  confineToPanel();
   if (focused?.id && document.activeElement !== focused) focus(focused.id);
   content.removeAttribute("aria-busy");
-  document.body.dataset.stream = "live";
   onShown?.();
   onShown = undefined;
 }
@@ -67,6 +81,12 @@ function show(html) {
 /** @param {string} id */
 function focus(id) {
   document.getElementById(id)?.focus({ preventScroll: true });
+}
+
+/** @param {string} id */
+function reveal(id) {
+  document.getElementById(id)?.scrollIntoView();
+  focus(id);
 }
 
 /** @param {() => void} [then] */
@@ -95,6 +115,7 @@ function follow(link) {
   showLocation(() => {
     resetForms();
     if (selects) focus(selected ? "panel" : opener);
+    if (target.hash) reveal(target.hash.slice(1));
   });
   return true;
 }
@@ -120,6 +141,7 @@ function staying(event, tag) {
 }
 
 content.addEventListener("click", (event) => {
+  if (event.target instanceof Element && event.target.id === "back") history.back();
   const link = staying(event, "a");
   if (link && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) && follow(link)) event.preventDefault();
 });
@@ -141,6 +163,8 @@ document.addEventListener("keydown", (event) => {
 });
 document.addEventListener("visibilitychange", connect);
 addEventListener("popstate", () => showLocation(resetForms));
+addEventListener("resize", confineToPanel);
 addEventListener("pagehide", disconnect);
 addEventListener("pageshow", (event) => event.persisted && connect());
+confineToPanel();
 connect();
