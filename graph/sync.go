@@ -85,6 +85,19 @@ type SyncDrift struct {
 	Message string `json:"message,omitempty"`
 }
 
+// Synced returns the releases that a sync keeps in a namespace, or in all if it is empty. It makes one request, and reads
+// neither their records nor the syncs' statuses. So only the names and Sync are set, and a Source has no Commit or Problem.
+func Synced(ctx context.Context, cluster *kube.Cluster, namespace string) ([]Info, error) {
+	found, err := readStore(ctx, cluster, Ref{Namespace: namespace, Tool: Landfall})
+	var synced []Info
+	for _, l := range found {
+		if l.sync != nil {
+			synced = append(synced, l.info(Revision{}))
+		}
+	}
+	return synced, err
+}
+
 // withSyncs gives Landfall's releases their sync states, and adds those that have nothing else.
 func withSyncs(found []*listedRelease, states []*metav1.ObjectMeta) []*listedRelease {
 	stored := map[Ref]*metav1.ObjectMeta{}

@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
@@ -15,6 +18,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/syncer"
 	"github.com/landfall-dev/landfall/internal/app/webhook"
 	"github.com/landfall-dev/landfall/internal/base/delay"
+	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 	"github.com/landfall-dev/landfall/internal/source/confined"
 )
 
@@ -23,6 +27,21 @@ type ownSync struct {
 	*syncer.Syncer
 	webhookSecret func() (string, error)
 	log           *slog.Logger
+	// refusal is why the sync last could not start. It is nil while nothing has kept it from starting.
+	refusal *atomic.Pointer[string]
+}
+
+// Syncs returns what the configuration says of each sync, as a status. Its Problem says why this replica could not start it.
+func (a *Agent) Syncs() []syncstate.Status {
+	var statuses []syncstate.Status
+	for _, name := range slices.Sorted(maps.Keys(a.syncs)) {
+		status := a.syncs[name].Configured()
+		if refusal := a.syncs[name].refusal.Load(); refusal != nil {
+			status.Problem = *refusal
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses
 }
 
 // openSyncs leaves out a sync that cannot be set up, and logs why. Syncs and jobs share the pool, which bounds their memory.
@@ -43,7 +62,7 @@ func (a *Agent) openSyncs(charts *confined.Pool) {
 		if entry.Namespace == a.cluster.Namespace() {
 			log.Warn("the sync's account is in the agent's namespace, so its repository can get at the agent's keys; move it to another")
 		}
-		a.syncs[opened.Name()] = ownSync{opened, entry.WebhookSecret, log}
+		a.syncs[opened.Name()] = ownSync{opened, entry.WebhookSecret, log, new(atomic.Pointer[string])}
 	}
 	a.routes.HandleFunc("/hooks/{name}", a.serveWebhook)
 }
@@ -79,6 +98,7 @@ func (s ownSync) keep(ctx context.Context) {
 	for {
 		if err := s.Run(ctx); err != nil {
 			s.log.Error("the sync cannot start; trying again", "error", err)
+			s.refusal.Store(new(err.Error()))
 		}
 		if !delay.For(ctx, backoff.Step()) {
 			return

@@ -20,6 +20,9 @@ import (
 // then changes nothing, so any other suspension replaces it.
 const reasonWaiting = "a command is waiting for the release's lock"
 
+// ErrMayStillWrite is matched by the error of a [Suspend] that stored its suspension, and did not see the last run stop.
+var ErrMayStillWrite = errors.New("a run that began before that may still write")
+
 // Standing is how a release stands with a sync.
 type Standing struct {
 	syncstate.State
@@ -81,13 +84,16 @@ func Suspend(
 		return before, after, err
 	}
 	if err := awaitRuns(ctx, cluster, owner, waiting); err != nil {
-		return before, after, fmt.Errorf("%s is suspended, but a run that began before that may still write: %w", release, err)
+		return before, after, fmt.Errorf("%s is suspended, but %w: %w", release, ErrMayStillWrite, err)
 	}
 	return before, after, nil
 }
 
-// Resume lifts a release's suspension, and has an input that failed or waits tried again.
-func Resume(ctx context.Context, cluster *kube.Cluster, release string) (before Standing, after syncstate.State, err error) {
+// Resume lifts a release's suspension, and has an input that failed or waits tried again. It changes nothing unless
+// agreed accepts the state that it would replace.
+func Resume(
+	ctx context.Context, cluster *kube.Cluster, release string, agreed func(syncstate.State) bool,
+) (before Standing, after syncstate.State, err error) {
 	owner := ownership.Owner{Namespace: cluster.Namespace(), Name: release}
 	before, err = readSynced(ctx, cluster, owner)
 	if err != nil {
@@ -95,7 +101,9 @@ func Resume(ctx context.Context, cluster *kube.Cluster, release string) (before 
 	}
 	after, err = syncstate.Update(ctx, cluster, owner.Namespace, release, func(state *syncstate.State) {
 		before.State = *state
-		state.Resume()
+		if agreed(*state) {
+			state.Resume()
+		}
 	})
 	return before, after, err
 }

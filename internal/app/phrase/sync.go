@@ -83,6 +83,25 @@ func SyncNotes(info graph.Info, now time.Time) (notes []string) {
 	return notes
 }
 
+// SyncCause is the one reason that goes with [SyncState], without advice. It is empty for a release that needs none.
+func SyncCause(sync *graph.Sync) string {
+	switch {
+	case sync == nil:
+		return ""
+	case sync.Problem != "":
+		return sync.Problem
+	case sync.Suspension != nil && sync.Suspension.By != "":
+		return withCause("by "+User(sync.Suspension.By), sync.Suspension.Reason)
+	case sync.Suspension != nil:
+		return sync.Suspension.Reason
+	case sync.Dropped != "":
+		return "in commit " + Digest(Commit(sync.Dropped))
+	case sync.Attempt != nil:
+		return withCause(strings.TrimSpace("commit "+Digest(Commit(sync.Attempt.Commit))), sync.Attempt.Cause)
+	}
+	return ""
+}
+
 // Suspended says who suspended a release, when and why.
 func Suspended(s *graph.Suspension, now time.Time) string {
 	text := "suspended"

@@ -36,6 +36,10 @@ func (l *loop) notePoll(result polled) {
 		return
 	}
 	l.source.isPolled = true
+	l.polled = stamp(l.cluster.Now())
+	// The Lease is renewed anyway, whereas the status would cost a write at each poll.
+	polled := l.polled.Format(time.RFC3339)
+	l.lock.ReportProgress(func() string { return polled })
 	if result.problem != nil {
 		l.noteProblem(result)
 		return

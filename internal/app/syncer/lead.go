@@ -21,6 +21,8 @@ import (
 // leasePatience is how long Once waits for the Lease. That of a killed process runs out sooner.
 const leasePatience = 30 * time.Second
 
+func leaseName(id syncstate.Sync) string { return "landfall-sync." + id.Name }
+
 // Run syncs until the context ends, and then returns nil. While another replica has the sync's Lease, it is a standby. It
 // rides out any trouble with the source. It returns an error only if the cluster refuses the Lease from the start.
 func (s *Syncer) Run(ctx context.Context) error {
@@ -70,7 +72,7 @@ func (s *Syncer) acquire(ctx context.Context) (*lease.Lock, error) {
 	defer cancel()
 	forward := sync.OnceFunc(func() { forwarding.Go(func() { s.forwardWakes(standby) }) })
 	take := func() (*lease.Lock, error) {
-		return lease.Acquire(ctx, s.cluster, s.id.Namespace, "landfall-sync."+s.id.Name, func(holder string) {
+		return lease.Acquire(ctx, s.cluster, s.id.Namespace, leaseName(s.id), func(holder string) {
 			s.tell(Event{Type: EventStandby, Message: fmt.Sprintf("standing by: sync %s is run by %s", s.id.Name, holder)})
 			forward()
 		})
@@ -126,7 +128,7 @@ func (s *Syncer) lead(ctx context.Context, lock *lease.Lock, once bool) (summary
 			return nil
 		}
 		var err error
-		summary, err = newLoop(s, once).run(term, ctx.Done())
+		summary, err = newLoop(s, lock, once).run(term, ctx.Done())
 		if term.Err() != nil {
 			return context.Cause(term)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/syncer/repair"
 	"github.com/landfall-dev/landfall/internal/base/filescope"
 	"github.com/landfall-dev/landfall/internal/engine"
+	"github.com/landfall-dev/landfall/internal/engine/lease"
 	"github.com/landfall-dev/landfall/internal/engine/record"
 	"github.com/landfall-dev/landfall/internal/engine/syncstate"
 	"github.com/landfall-dev/landfall/internal/source/tree"
@@ -19,6 +20,7 @@ import (
 // loop is a sync for as long as its Lease is surely ours. Other goroutines reach it only by post.
 type loop struct {
 	*Syncer
+	lock *lease.Lock
 	once bool
 	// term ends when nothing may be written any more, and helping when the loop does.
 	term, helping     context.Context
@@ -33,6 +35,8 @@ type loop struct {
 	newest *snapshot
 	wanted []*entry
 	source sourceState
+	// polled is when the last poll ended, by the cluster's clock.
+	polled time.Time
 	load   load
 	inputs *filescope.Budget
 	// nextPass is when a wait ends, or zero.
@@ -50,8 +54,8 @@ type loop struct {
 	report *notify.Report
 }
 
-func newLoop(s *Syncer, once bool) *loop {
-	l := &loop{Syncer: s, once: once, scopes: map[string]*scope{}, entries: map[key]*entry{}, inputs: filescope.NewBudget()}
+func newLoop(s *Syncer, lock *lease.Lock, once bool) *loop {
+	l := &loop{Syncer: s, lock: lock, once: once, scopes: map[string]*scope{}, entries: map[key]*entry{}, inputs: filescope.NewBudget()}
 	l.posted = make(chan struct{}, 1)
 	return l
 }

@@ -83,6 +83,9 @@ func (l *loop) flushStatus() {
 		}
 	}
 	finish()
+	if !l.polled.IsZero() {
+		l.status.Polled = l.polled
+	}
 	if l.term.Err() == nil && !reflect.DeepEqual(l.status, l.saving.stored) {
 		l.saveStatus()
 		finish()

@@ -155,6 +155,11 @@ func (o Options) defaultName() string {
 // Name is that of the options, or the default one.
 func (s *Syncer) Name() string { return s.id.Name }
 
+// Configured is the status that the options give, before the sync has stored one.
+func (s *Syncer) Configured() syncstate.Status {
+	return syncstate.Status{Sync: s.id, Environment: s.options.Environment}
+}
+
 // Wake has the source polled now. A standby passes that on to the replica that runs the sync. It does not block.
 func (s *Syncer) Wake() {
 	select {

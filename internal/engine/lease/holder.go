@@ -18,6 +18,7 @@ func (l *Lock) ReportProgress(text func() string) { l.progress.Store(&text) }
 type Holder struct {
 	// IsAlive is false if nobody has the Lease, or it has run out.
 	IsAlive  bool
+	Name     string
 	Progress string
 }
 
@@ -30,5 +31,5 @@ func Read(ctx context.Context, cluster *kube.Cluster, namespace, name string) (H
 	if err != nil || holderOf(lease) == "" {
 		return Holder{}, err
 	}
-	return Holder{IsAlive: timeLeft(lease, cluster.Now()) > 0, Progress: lease.Annotations[progressAnnotation]}, nil
+	return Holder{Name: holderOf(lease), IsAlive: timeLeft(lease, cluster.Now()) > 0, Progress: lease.Annotations[progressAnnotation]}, nil
 }

@@ -185,6 +185,8 @@ type Status struct {
 	Reported string `json:"reported,omitempty"`
 	// Requested is when someone last asked the sync to look at its source. See [Request].
 	Requested time.Time `json:"requested,omitzero"`
+	// Polled is when the sync last looked at its source before it last stopped. While it runs, its Lease has that time.
+	Polled time.Time `json:"polled,omitzero"`
 }
 
 // Obstacle says why a release cannot be synced.

@@ -45,11 +45,7 @@ func Get(ctx context.Context, cluster *kube.Cluster, namespace, release string) 
 // List reads the states in a namespace, or in all of them if that is empty. It returns those that it can read even if
 // there is an error.
 func List(ctx context.Context, cluster *kube.Cluster, namespace string) ([]State, error) {
-	resource, err := cluster.Resource(ctx, corev1.SchemeGroupVersion.WithKind("Secret"))
-	if err != nil {
-		return nil, err
-	}
-	secrets, err := kube.List[metav1.PartialObjectMetadata](ctx, resource, namespace, kube.Selector{Labels: Selector})
+	secrets, err := list(ctx, cluster, namespace, roleRelease)
 	var states []State
 	for _, secret := range secrets {
 		state, decodeErr := Decode(secret)
@@ -63,6 +59,20 @@ func List(ctx context.Context, cluster *kube.Cluster, namespace string) ([]State
 	})
 	return states, err
 }
+
+func list(ctx context.Context, cluster *kube.Cluster, namespace, role string) ([]*metav1.PartialObjectMetadata, error) {
+	resource, err := cluster.Resource(ctx, corev1.SchemeGroupVersion.WithKind("Secret"))
+	if err != nil {
+		return nil, err
+	}
+	return kube.List[metav1.PartialObjectMetadata](ctx, resource, namespace, kube.Selector{Labels: labelRole + "=" + role})
+}
+
+// SecretName is that of the Secret which holds a release's state.
+func SecretName(release string) string { return place{role: roleRelease, name: release}.secretName() }
+
+// SecretName is that of the Secret which holds the sync's status.
+func (s Sync) SecretName() string { return place{role: roleSync, name: s.Name}.secretName() }
 
 // Decode reads the state from the metadata of a Secret that [Selector] matches. The names are set even with an error.
 func Decode(secret metav1.Object) (State, error) {
@@ -122,6 +132,20 @@ func GetStatus(ctx context.Context, cluster *kube.Cluster, sync Sync) (Status, e
 	var status Status
 	_, err := read(ctx, cluster, place{roleSync, sync.Namespace, sync.Name}, &status)
 	return status, err
+}
+
+// ListStatuses reads the statuses of the syncs in a namespace, or in all of them if that is empty. One that cannot be
+// decoded has only its names, and the reason as its Problem.
+func ListStatuses(ctx context.Context, cluster *kube.Cluster, namespace string) ([]Status, error) {
+	secrets, err := list(ctx, cluster, namespace, roleSync)
+	statuses := make([]Status, len(secrets))
+	for i, secret := range secrets {
+		if err := decode(secret, &statuses[i]); err != nil {
+			statuses[i] = Status{Problem: err.Error()}
+		}
+		statuses[i].Sync.Name, statuses[i].Sync.Namespace = secret.Labels[labelName], secret.Namespace
+	}
+	return statuses, err
 }
 
 // UpdateStatus is [Update] for a sync's status.
