@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,7 +11,6 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/promote"
 	"github.com/landfall-dev/landfall/internal/cli/terminal"
 	"github.com/landfall-dev/landfall/internal/source/git"
-	"github.com/landfall-dev/landfall/internal/source/remote"
 )
 
 func newPromote(a *app) *cobra.Command {
@@ -54,53 +51,25 @@ func (a *app) runPromote(ctx context.Context, request promote.Request, file, whe
 	if strings.HasPrefix(where, "oci://") {
 		return usageErrorf("--remote: promote moves a Git branch, and a registry has none; name the repository that the artifact is built from")
 	}
-	checkout, path, err := findInCheckout(ctx, file, where)
+	origin, err := promote.OpenOrigin(ctx, file, where)
 	if err != nil {
 		return usageErrorf("%v", err)
 	}
-	request.Path = path
-	auth := remote.AuthFromEnvironment()
-	auth.Checkout = checkout.Root
-	repository, err := git.Open(checkout.URL, auth)
-	if err != nil {
-		return usageErrorf("%v", err)
-	}
-	defer func() { _ = repository.Close() }() // It only removes temporary files.
-	result, err := promote.Run(ctx, a.connectTo, repository, request)
+	defer origin.Close()
+	result, err := origin.Promote(ctx, a.connectTo, request)
 	if errors.Is(err, git.ErrNoRef) {
 		return codedError{err, exitBadInput}
 	}
 	if err != nil {
 		return err
 	}
-	result.Remote = remote.Display(checkout.URL)
 	if !asJSON {
 		terminal.PrintPromotion(a.out, result)
 	} else if err := a.out.JSON(result); err != nil {
 		return err
 	}
-	if result.Outcome == promote.Refused || result.Outcome == promote.Diverged {
+	if result.IsNo() {
 		return exitStatus(exitNo)
 	}
 	return nil
-}
-
-// findInCheckout returns the checkout that holds a landfall.yaml, and the file's path in it.
-func findInCheckout(ctx context.Context, file, where string) (git.Checkout, string, error) {
-	if info, err := os.Stat(file); err == nil && info.IsDir() {
-		file = filepath.Join(file, project.FileName)
-	}
-	dir, err := filepath.Abs(filepath.Dir(file))
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir) // Git gives the root without links.
-	}
-	if err != nil {
-		return git.Checkout{}, "", err
-	}
-	checkout, err := git.FindRemote(ctx, dir, where)
-	if err != nil {
-		return checkout, "", err
-	}
-	path, err := filepath.Rel(checkout.Root, filepath.Join(dir, filepath.Base(file)))
-	return checkout, path, err
 }

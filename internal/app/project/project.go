@@ -22,6 +22,27 @@ type Project struct {
 	ListFiles []string
 }
 
+// InPromotionOrder returns the environments with each followed by those that come after it, and otherwise as in the file.
+func (p *Project) InPromotionOrder() []Environment {
+	var (
+		ordered  []Environment
+		addAfter func(earlier string)
+	)
+	addAfter = func(earlier string) {
+		for _, environment := range p.Environments {
+			if environment.After != earlier {
+				continue
+			}
+			ordered = append(ordered, environment)
+			if environment.Name != "" {
+				addAfter(environment.Name)
+			}
+		}
+	}
+	addAfter("")
+	return ordered
+}
+
 // Environment is a set of clusters, and what runs on each of them.
 type Environment struct {
 	Name string
