@@ -25,6 +25,8 @@ type Options struct {
 	Address string
 	// LinkUsed is called when a link from [Console.Link] has let a browser in.
 	LinkUsed func()
+	// Project is what the page of environments shows. It is only for a local agent, since it is read as the process's user.
+	Project *Project
 }
 
 // Console is an [http.Handler] for an agent's "/". Close it when the agent has stopped serving.
@@ -54,22 +56,29 @@ func New(service *agent.Agent, options Options) *Console {
 	routes.HandleFunc("POST /signin", c.signIn)
 	routes.HandleFunc("POST /signout", c.signOut)
 	for pattern, load := range map[string]loader{
-		"GET /{$}":                                 releasesPage,
-		"GET /releases/{namespace}/{name}":         releasePage,
-		"GET /releases/{namespace}/{name}/history": historyPage,
-		"GET /releases/{namespace}/{name}/drift":   driftPage,
-		"GET /releases/{namespace}/{name}/run":     runPage,
-		"GET /contact":                             contactPage,
-		"GET /object":                              objectPage,
-		"GET /jobs":                                jobsPage,
-		"GET /jobs/{id}":                           jobPage,
-		"POST /jobs/{id}/cancel":                   cancelJob,
-		"GET /changes":                             changesPage,
-		"GET /nodes":                               nodesPage,
-		"GET /nodes/{name}":                        nodePage,
-		"GET /actions/{type}":                      confirmPage,
-		"POST /actions/{type}":                     submitAction,
-		"/":                                        noSuchPage,
+		"GET /{$}":                                  releasesPage,
+		"GET /releases/{namespace}/{name}":          releasePage,
+		"GET /releases/{namespace}/{name}/history":  historyPage,
+		"GET /releases/{namespace}/{name}/drift":    driftPage,
+		"GET /releases/{namespace}/{name}/run":      runPage,
+		"GET /releases/{namespace}/{name}/suspend":  suspendPage,
+		"POST /releases/{namespace}/{name}/suspend": suspendRelease,
+		"GET /releases/{namespace}/{name}/resume":   resumePage,
+		"POST /releases/{namespace}/{name}/resume":  resumeRelease,
+		"GET /environments":                         environmentsPage,
+		"GET /syncs":                                syncsPage,
+		"POST /syncs/{namespace}/{name}/poll":       pollSync,
+		"GET /contact":                              contactPage,
+		"GET /object":                               objectPage,
+		"GET /jobs":                                 jobsPage,
+		"GET /jobs/{id}":                            jobPage,
+		"POST /jobs/{id}/cancel":                    cancelJob,
+		"GET /changes":                              changesPage,
+		"GET /nodes":                                nodesPage,
+		"GET /nodes/{name}":                         nodePage,
+		"GET /actions/{type}":                       confirmPage,
+		"POST /actions/{type}":                      submitAction,
+		"/":                                         noSuchPage,
 	} {
 		routes.Handle(pattern, c.signedIn(load))
 	}

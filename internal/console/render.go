@@ -24,6 +24,8 @@ func parseTemplates() *template.Template {
 		"link": link, "releaseURL": releaseURL, "objectURL": objectURL,
 		"result": phrase.Result, "failure": phrase.Failure, "lastDeploy": phrase.LastDeploy,
 		"commit": phrase.Commit, "digest": phrase.Digest, "user": phrase.User,
+		"syncState": phrase.SyncState, "syncSource": phrase.SyncSource, "syncCause": phrase.SyncCause, "syncDrift": phrase.SyncDrift,
+		"isOpenDrift": phrase.IsOpen, "syncRowURL": syncRowURL,
 	}).ParseFS(files, "templates/*.html"))
 }
 
@@ -37,6 +39,7 @@ type frame struct {
 	*page
 	Cluster, User, CSRF string
 	Content             template.HTML
+	HasProject          bool
 }
 
 // write sends a whole page. The visit is nil if nobody is signed in.
@@ -47,6 +50,7 @@ func (c *Console) write(w http.ResponseWriter, p *page, v *visit) {
 		f.Cluster = c.options.Cluster
 		f.User = v.caller.Name
 		f.CSRF = v.session.ID
+		f.HasProject = c.hasProject()
 	}
 	if err == nil {
 		content, err = c.render("frame", f)
@@ -117,13 +121,13 @@ func sentence(text string) string {
 // tone names the shape and colour for a word of state, whichever package's word it is.
 func tone(state any) string {
 	switch fmt.Sprint(state) {
-	case "healthy", "succeeded", "deployed", "ready", "gone", "Succeeded":
+	case "healthy", "succeeded", "deployed", "ready", "gone", "Succeeded", "synced":
 		return "good"
-	case "failed", "missing", "timeout", "error", "blocked", "not ready", "unreadable", "Failed":
+	case "failed", "missing", "timeout", "error", "blocked", "not ready", "unreadable", "Failed", "held":
 		return "bad"
-	case "progressing", "running", "terminating", "pending", "pending-install", "pending-upgrade", "pending-rollback", "Running":
+	case "progressing", "running", "terminating", "pending", "pending-install", "pending-upgrade", "pending-rollback", "Running", "waiting":
 		return "busy"
-	case "warning", "Warning", "cordoned", "stranded", "interrupted":
+	case "warning", "Warning", "cordoned", "stranded", "interrupted", "retrying", "pruneHeld", "orphaned":
 		return "warn"
 	case "suspended", "queued", "cancelled", "skipped", "superseded", "applied", "removed", "uninstalled", "optional":
 		return "idle"
