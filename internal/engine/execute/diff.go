@@ -40,6 +40,7 @@ func (e *Executor) Diff(ctx context.Context) (*rollout.Result, []Change, error) 
 		if err != nil {
 			return nil, nil, err
 		}
+		e.noteEffect(object, before, after)
 		diff, err := e.unified(object.ID, before, after, "live")
 		if err != nil {
 			return nil, nil, err
@@ -88,12 +89,15 @@ func (e *Executor) unified(id manifest.ID, before, after *unstructured.Unstructu
 	return e.Redact(diff), err
 }
 
+func (e *Executor) leftover(id manifest.ID) *prune.Leftover {
+	return e.pruner.Leftovers[slices.IndexFunc(e.pruner.Leftovers, func(left *prune.Leftover) bool { return left.ID == id })]
+}
+
 // beforeAndAfter returns nil for the side on which the object does not exist.
 func (e *Executor) beforeAndAfter(id manifest.ID) (before, after *unstructured.Unstructured, err error) {
 	t := e.tasks.Get(id)
 	if t == nil {
-		i := slices.IndexFunc(e.pruner.Leftovers, func(left *prune.Leftover) bool { return left.ID == id })
-		lookup := e.pruner.Leftovers[i].Lookup
+		lookup := e.leftover(id).Lookup
 		before, err = lookup.Live.Content(lookup.Resource.GroupVersionKind)
 		return before, nil, err
 	}

@@ -67,6 +67,9 @@ type Executor struct {
 	failure []health.Problem
 	// user asks the server who the caller is, once.
 	user func() string
+	// deletions are those of the steps, and effects what a diff has found of the tasks and the prunes.
+	deletions []plan.Deletion
+	effects   []Effect
 	// checked is told the result of each dry run that succeeded.
 	checked func(*write.Task, *plan.Live)
 }

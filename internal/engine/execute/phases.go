@@ -73,6 +73,7 @@ func (e *Executor) newStep(planned plan.Step) step {
 		tasks := e.tasks.Add(planned)
 		return step{run: func(ctx context.Context) error { return e.repairObjects(ctx, tasks) }}
 	case plan.DeleteObjects:
+		e.deletions = append(e.deletions, planned...)
 		return step{run: func(ctx context.Context) error { return e.deleteObjects(ctx, planned) }}
 	case plan.AwaitHooks:
 		return step{run: func(ctx context.Context) error { return e.awaitEarlierHooks(ctx, planned) }}

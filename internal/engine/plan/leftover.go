@@ -29,6 +29,8 @@ type Leftover struct {
 	MayRestore bool
 	// MayDeleteData allows the deletion even if data goes with it.
 	MayDeleteData bool
+	// Spared is set if the user has confirmed a plan that does not delete the object.
+	Spared bool
 }
 
 // Lookup is what the cluster said of a leftover.
@@ -136,6 +138,8 @@ func (l Leftover) Guard(release ownership.Owner, live *Live) Decision {
 		return Decision{Keep: "it holds data; --delete-data would delete it"}
 	case DeletesClaims(l.ID.GroupKind(), live) && !l.MayDeleteData:
 		return Decision{Keep: "its claims would go with it; --delete-data would delete it"}
+	case l.Spared:
+		return Decision{Keep: "the plan that was confirmed keeps it"}
 	}
 	return Decision{}
 }

@@ -75,6 +75,9 @@ type Head struct {
 	hasDecrypted    bool
 }
 
+// UID tells the revision from one that had its number before, as in a release that was deleted.
+func (h Head) UID() types.UID { return h.uid }
+
 // Revision is all that a release tracked at one time.
 type Revision struct {
 	Head

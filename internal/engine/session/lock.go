@@ -8,6 +8,13 @@ import (
 	"github.com/landfall-dev/landfall/manifest"
 )
 
+type lockObserverKey struct{}
+
+// ObserveLockWaits returns a context in which a run tells observe whose lock it waits for, and "" once that wait is over.
+func ObserveLockWaits(ctx context.Context, observe func(release, holder string)) context.Context {
+	return context.WithValue(ctx, lockObserverKey{}, observe)
+}
+
 // Lock waits for the release's Lease. Call it before the session is shared between goroutines.
 func (s *Session) Lock(ctx context.Context) error {
 	if err := s.Yielded(); err != nil {
@@ -15,14 +22,23 @@ func (s *Session) Lock(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	observe, _ := ctx.Value(lockObserverKey{}).(func(release, holder string))
+	waited := false
 	lock, err := lease.Acquire(ctx, s.Cluster, s.Owner.Namespace, lease.OfRelease(s.Owner.Name), func(holder string) {
 		s.Infof(manifest.ID{}, "release %s is locked by %s; waiting", s.Owner.Name, holder)
+		waited = true
+		if observe != nil {
+			observe(s.Owner.Name, holder)
+		}
 		// Only a wait gives way. A claim that is cancelled may still arrive, and keep the next run out until it expires.
 		go s.cancelAtYield(ctx, cancel)
 		if s.WhenLocked != nil {
 			s.WhenLocked(ctx)
 		}
 	})
+	if waited && observe != nil {
+		observe(s.Owner.Name, "")
+	}
 	if err != nil && HasYielded(ctx) {
 		return ErrYielded
 	}

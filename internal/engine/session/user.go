@@ -3,16 +3,12 @@ package session
 import (
 	"context"
 	"sync"
-	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/landfall-dev/landfall/internal/k8s/whoami"
 	"github.com/landfall-dev/landfall/kube"
 )
-
-// userTime bounds the question of who the caller is. A revision is recorded without the answer, rather than held up.
-const userTime = 5 * time.Second
 
 // knownUsers holds the name of each connection's user.
 type knownUsers struct {
@@ -29,25 +25,14 @@ func RememberUsers(ctx context.Context) context.Context {
 
 // UserOf returns the caller's name as the server knows it, or "" if the server does not say.
 func UserOf(ctx context.Context, cluster *kube.Cluster) string {
-	ctx, cancel := context.WithTimeout(ctx, userTime)
-	defer cancel()
 	known, _ := ctx.Value(usersInContext{}).(*knownUsers)
 	if known == nil {
-		return askUser(ctx, cluster)
+		return whoami.Name(ctx, cluster)
 	}
 	known.mu.Lock()
 	defer known.mu.Unlock()
 	if known.names[cluster.REST()] == "" {
-		known.names[cluster.REST()] = askUser(ctx, cluster)
+		known.names[cluster.REST()] = whoami.Name(ctx, cluster)
 	}
 	return known.names[cluster.REST()]
-}
-
-func askUser(ctx context.Context, cluster *kube.Cluster) string {
-	// A review stores nothing. As a dry run it says so, also in an audit log.
-	review, err := kube.Create(ctx, cluster, &authenticationv1.SelfSubjectReview{}, kube.WriteOptions{DryRun: true})
-	if err != nil {
-		return ""
-	}
-	return review.Status.UserInfo.Username
 }
