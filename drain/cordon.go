@@ -7,15 +7,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/internal/k8s/conflict"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/k8s/whoami"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -27,17 +27,6 @@ const (
 	Rebooting = "rebooting"
 	Deleting  = "deleting"
 )
-
-const (
-	cordonAnnotation = "landfall.dev/cordon"
-	fieldManager     = "landfall-drain"
-	storedVersion    = 1
-)
-
-type cordonRecord struct {
-	Version int      `json:"version"`
-	Reasons []string `json:"reasons"`
-}
 
 // CordonResult is a node's state after [Cordon] or [Uncordon].
 type CordonResult struct {
@@ -77,31 +66,6 @@ func IsCordoned(ctx context.Context, cluster *kube.Cluster, node, reason string)
 
 func orManual(reason string) string { return cmp.Or(strings.TrimSpace(reason), Manual) }
 
-func reasonsOf(node *corev1.Node) ([]string, error) {
-	if !node.Spec.Unschedulable {
-		return []string{}, nil
-	}
-	stored, recorded := node.Annotations[cordonAnnotation]
-	if !recorded || !stillOurs(node) {
-		return []string{Manual}, nil
-	}
-	var record cordonRecord
-	if err := json.Unmarshal([]byte(stored), &record); err != nil || record.Version != storedVersion || len(record.Reasons) == 0 {
-		return nil, fmt.Errorf("%w: this version cannot read the annotation %s of node %s: %s",
-			kube.ErrInvalid, cordonAnnotation, node.Name, stored)
-	}
-	return record.Reasons, nil
-}
-
-// stillOurs reports whether the node's annotation describes its present cordon. Another tool's uncordon leaves the
-// annotation behind, but removes our field manager from spec.unschedulable. That tells a later cordon by hand from ours.
-func stillOurs(node *corev1.Node) bool {
-	return len(node.ManagedFields) == 0 || slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == fieldManager && entry.FieldsV1 != nil &&
-			gjson.Get(entry.FieldsV1.GetRawString(), "f:spec.f:unschedulable").Exists()
-	})
-}
-
 func changeReasons(ctx context.Context, cluster *kube.Cluster, name string, change func([]string) []string) (*CordonResult, error) {
 	result := &CordonResult{Name: name}
 	err := conflict.Retry(ctx, func() error {
@@ -109,18 +73,18 @@ func changeReasons(ctx context.Context, cluster *kube.Cluster, name string, chan
 		if err != nil {
 			return err
 		}
-		before, err := reasonsOf(node)
+		before, err := recordOf(node)
 		if err != nil {
 			return err
 		}
-		result.Reasons = change(slices.Clone(before))
+		result.Reasons = change(slices.Clone(before.Reasons))
 		result.Cordoned = len(result.Reasons) > 0
-		if slices.Equal(before, result.Reasons) {
+		if slices.Equal(before.Reasons, result.Reasons) {
 			return nil
 		}
 		// Changed stays set through a retry, because the conflict may be with our own write, whose reply was lost.
 		result.Changed = true
-		return writeReasons(ctx, cluster, node, result.Reasons)
+		return writeRecord(ctx, cluster, node, nextRecord(ctx, cluster, before, result.Reasons))
 	})
 	if err != nil {
 		return nil, err
@@ -128,15 +92,27 @@ func changeReasons(ctx context.Context, cluster *kube.Cluster, name string, chan
 	return result, nil
 }
 
-func writeReasons(ctx context.Context, cluster *kube.Cluster, node *corev1.Node, reasons []string) error {
+// nextRecord keeps the origins of the reasons that stay, and makes the caller that of a new one.
+func nextRecord(ctx context.Context, cluster *kube.Cluster, before cordonRecord, reasons []string) cordonRecord {
+	record := cordonRecord{Version: storedVersion, Reasons: reasons, Origins: map[string]cordonOrigin{}}
+	for _, reason := range reasons {
+		record.Origins[reason] = before.Origins[reason]
+		if !slices.Contains(before.Reasons, reason) {
+			record.Origins[reason] = cordonOrigin{By: whoami.Name(ctx, cluster), Since: cluster.Now().UTC().Truncate(time.Second)}
+		}
+	}
+	return record
+}
+
+func writeRecord(ctx context.Context, cluster *kube.Cluster, node *corev1.Node, record cordonRecord) error {
 	options := kube.WriteOptions{FieldManager: fieldManager}
-	if len(reasons) == 0 {
+	if len(record.Reasons) == 0 {
 		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:null}},"spec":{"unschedulable":null}}`,
 			node.ResourceVersion, cordonAnnotation)
 		_, err := kube.Patch[corev1.Node](ctx, cluster, "", node.Name, types.MergePatchType, patch, options)
 		return err
 	}
-	record, err := json.Marshal(cordonRecord{Version: storedVersion, Reasons: reasons})
+	stored, err := json.Marshal(record)
 	if err != nil {
 		return err
 	}
@@ -146,7 +122,7 @@ func writeReasons(ctx context.Context, cluster *kube.Cluster, node *corev1.Node,
 	cordon.SetName(node.Name)
 	cordon.SetUID(node.UID)
 	cordon.SetResourceVersion(node.ResourceVersion)
-	cordon.SetAnnotations(map[string]string{cordonAnnotation: string(record)})
+	cordon.SetAnnotations(map[string]string{cordonAnnotation: string(stored)})
 	_, err = kube.Apply(ctx, cluster, cordon, options)
 	return err
 }

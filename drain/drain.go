@@ -57,11 +57,17 @@ func Nodes(ctx context.Context, cluster *kube.Cluster, names []string, options O
 		if err := node.preview(ctx); err != nil {
 			return nil, err
 		}
+		node.recall(ctx)
 		if slices.ContainsFunc(node.pods, func(p *trackedPod) bool { return p.final || d.DryRun && p.state == Blocked }) {
 			node.verdict = rollout.Failed
 			verdict = rollout.Failed
 		} else if d.DryRun {
 			node.verdict = rollout.Healthy
+		}
+	}
+	if d.DryRun {
+		if err := d.warnOfNowhere(ctx); err != nil {
+			return nil, err
 		}
 	}
 	if d.DryRun || verdict != rollout.Healthy {

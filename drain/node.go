@@ -134,6 +134,9 @@ func (n *nodeDrain) step(ctx context.Context, pods []*corev1.Pod) (rollout.Verdi
 	}
 	going, err := n.observe(ctx, pods)
 	if err == nil {
+		err = n.logPods(ctx)
+	}
+	if err == nil {
 		err = n.evictDue(ctx, going)
 	}
 	if err != nil {

@@ -41,6 +41,8 @@ type trackedPod struct {
 	// so that a budget is spent on the same pods that a dry run names.
 	skipsRound bool
 	announced  podProgress
+	// logged is set once a later attempt at the drain would know of the pod.
+	logged bool
 	// outcome is what the last try to evict the pod led to.
 	outcome podProgress
 	backoff wait.Backoff
