@@ -31,6 +31,7 @@ var statuses = map[op.Class]int{
 	op.Unauthenticated: http.StatusUnauthorized,
 	op.Forbidden:       http.StatusForbidden,
 	op.NotFound:        http.StatusNotFound,
+	op.PlanChanged:     http.StatusConflict,
 	op.QueueFull:       http.StatusTooManyRequests,
 	op.TooManyRequests: http.StatusTooManyRequests,
 }

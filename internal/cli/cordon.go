@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/landfall-dev/landfall/drain"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -22,12 +23,8 @@ func newCordon(a *app) *cobra.Command {
 	nodes := addNodeFlags(cmd)
 	output := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.changeCordons(cmd.Context(), nodes, args, output, drain.Cordon, func(result *drain.CordonResult) (string, bool) {
-			line := "cordoned (" + strings.Join(result.Reasons, ", ") + ")"
-			if !result.Changed {
-				line = "was already " + line
-			}
-			return line, true
+		return a.changeCordons(cmd.Context(), nodes, args, output, func(names []string) op.CordonChange {
+			return op.Cordon{Nodes: names, Reason: nodes.reason}
 		})
 	}
 	return cmd
@@ -78,44 +75,19 @@ func (a *app) connectToNodes(ctx context.Context, flags *nodeFlags, args []strin
 	return cluster, names, err
 }
 
-type cordonChange func(ctx context.Context, cluster *kube.Cluster, node, reason string) (*drain.CordonResult, error)
-
-type cordonReport struct {
-	Verdict rollout.Verdict       `json:"verdict"`
-	Nodes   []*drain.CordonResult `json:"nodes"`
-}
-
-// cordonDescriber returns the line to print about a node, and whether the node is now as the user wanted it.
-type cordonDescriber func(*drain.CordonResult) (line string, done bool)
-
-// changeCordons cordons or uncordons each node. After an error it goes on with the next node, as kubectl does.
+// changeCordons runs the request for the chosen nodes, and prints a line about each.
 func (a *app) changeCordons(
-	ctx context.Context, flags *nodeFlags, args []string, output *outputFlag, change cordonChange, describe cordonDescriber,
+	ctx context.Context, flags *nodeFlags, args []string, output *outputFlag, requestFor func(nodes []string) op.CordonChange,
 ) error {
 	cluster, names, err := a.connectToNodes(ctx, flags, args)
 	if err != nil {
 		return err
 	}
-	report := cordonReport{Verdict: rollout.Healthy, Nodes: []*drain.CordonResult{}}
-	for _, name := range names {
-		result, nodeErr := change(ctx, cluster, name, flags.reason)
-		if nodeErr != nil {
-			report.Verdict = rollout.Failed
-			err = errors.Join(err, nodeErr)
-			if errors.Is(nodeErr, kube.ErrUnreachable) || ctx.Err() != nil {
-				break
-			}
-			continue
-		}
-		report.Nodes = append(report.Nodes, result)
-		line, done := describe(result)
-		if !done {
-			report.Verdict = rollout.Failed
-		}
+	report, err := requestFor(names).Run(ctx, cluster, func(event rollout.Event) {
 		if !output.isJSON() {
-			a.out.Line("node/" + name + " " + line)
+			a.out.Line("node/" + event.Object.Name + " " + event.Message)
 		}
-	}
+	})
 	if output.isJSON() {
 		err = errors.Join(err, a.out.JSON(report))
 	}

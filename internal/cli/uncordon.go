@@ -1,13 +1,12 @@
 package cli
 
 import (
-	"context"
-	"strings"
+	"cmp"
 
 	"github.com/spf13/cobra"
 
 	"github.com/landfall-dev/landfall/drain"
-	"github.com/landfall-dev/landfall/kube"
+	"github.com/landfall-dev/landfall/internal/app/op"
 )
 
 func newUncordon(a *app) *cobra.Command {
@@ -22,31 +21,13 @@ func newUncordon(a *app) *cobra.Command {
 	all := cmd.Flags().Bool("all-reasons", false, "lift everyone's cordon")
 	cmd.MarkFlagsMutuallyExclusive("reason", "all-reasons")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		change := drain.Uncordon
-		if *all {
-			change = uncordonAll
-		}
-		return a.changeCordons(cmd.Context(), nodes, args, output, change, func(result *drain.CordonResult) (string, bool) {
-			still := "is still cordoned (" + strings.Join(result.Reasons, ", ") + ")"
-			switch {
-			case !result.Cordoned && result.Changed:
-				return "uncordoned", true
-			case !result.Cordoned:
-				return "was not cordoned", true
-			case result.Changed || cmd.Flags().Changed("reason"):
-				return still, true
-			default: // a plain "uncordon", as in kubectl, is expected to leave the node schedulable
-				return still + "; lift that with --reason or --all-reasons", false
+		return a.changeCordons(cmd.Context(), nodes, args, output, func(names []string) op.CordonChange {
+			request := op.Uncordon{Cordon: op.Cordon{Nodes: names}, AllReasons: *all}
+			if cmd.Flags().Changed("reason") {
+				request.Reason = cmp.Or(nodes.reason, drain.Manual)
 			}
+			return request
 		})
 	}
 	return cmd
-}
-
-func uncordonAll(ctx context.Context, cluster *kube.Cluster, node, reason string) (*drain.CordonResult, error) {
-	result, err := drain.Uncordon(ctx, cluster, node, reason)
-	for err == nil && result.Cordoned {
-		result, err = drain.Uncordon(ctx, cluster, node, result.Reasons[0])
-	}
-	return result, err
 }

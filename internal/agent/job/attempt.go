@@ -9,6 +9,7 @@ import (
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
+	"github.com/landfall-dev/landfall/internal/k8s/eviction"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/rollout"
 )
@@ -18,9 +19,10 @@ type attempt struct {
 	*Service
 	claim  *claim
 	status status
-	// The last three fields start as earlier attempts left them.
+	// The last four fields start as earlier attempts left them.
 	lastBatch batch
 	notes     notes
+	evictions []eviction.Pod
 	outcome   *outcome
 }
 
@@ -56,6 +58,7 @@ func (s *Service) beginAttempt(ctx context.Context, job indexed, silentAt uint64
 		st.Job.Started = time.Now().UTC()
 	}
 	st.Job.State = Running
+	st.Job.WaitsFor = nil
 	if err := a.saveStatus(ctx); err != nil {
 		return nil, err
 	}
@@ -69,9 +72,10 @@ func (a *attempt) restore(entry journal.JobEntry) {
 		return a.sealer.open(entry.Body, value, entry.Kind, entry.Job, a.claim.ticket) == nil
 	}
 	var (
-		b batch
-		n notes
-		o outcome
+		b    batch
+		n    notes
+		o    outcome
+		pods []eviction.Pod
 	)
 	switch st, isStatus := a.statusIn(entry, a.status); {
 	case isStatus && st.follows(a.status):
@@ -80,6 +84,8 @@ func (a *attempt) restore(entry journal.JobEntry) {
 		a.lastBatch = b
 	case entry.Kind == kindNotes && opens(&n):
 		a.notes = n
+	case entry.Kind == kindEvictions && opens(&pods):
+		a.evictions = append(a.evictions, pods...)
 	case entry.Kind == kindOutcome && a.outcome == nil && opens(&o):
 		a.outcome = &o
 		a.status.Outcome = entry.Sequence

@@ -9,6 +9,7 @@ import (
 
 	"github.com/landfall-dev/landfall/drain"
 	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/k8s/eviction"
 	"github.com/landfall-dev/landfall/internal/source/confined"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/release"
@@ -27,6 +28,7 @@ func (a *attempt) execute(ctx, storing context.Context, in input, events *record
 	if err != nil {
 		return rolloutOutcome(nil, err)
 	}
+	ctx = a.notingLockWaits(ctx, storing)
 	if in.Spec == nil {
 		result, err := a.runTask(ctx, cluster, in, events)
 		return rolloutOutcome(result, explainTo(in.Identity, err))
@@ -39,8 +41,15 @@ func (a *attempt) execute(ctx, storing context.Context, in input, events *record
 	case op.Change:
 		result, err := request.Run(ctx, cluster, events.add)
 		return rolloutOutcome(result, explainTo(in.Identity, err))
-	case op.Drain:
+	case op.CordonChange:
 		result, err := request.Run(ctx, cluster, events.add)
+		return outcomeOf(result, cmp.Or(result, &op.CordonReport{}).Verdict, explainTo(in.Identity, err))
+	case op.Drain:
+		log := eviction.Log{Earlier: a.evictions, Add: func(pods []eviction.Pod) error {
+			_, err := a.claim.write(storing, kindEvictions, pods)
+			return err
+		}}
+		result, err := request.Run(eviction.WithLog(ctx, log), cluster, events.add)
 		return outcomeOf(result, cmp.Or(result, &drain.Result{}).Verdict, explainTo(in.Identity, err))
 	}
 	return rolloutOutcome(nil, fmt.Errorf("%w: this agent does not know jobs of type %s", ErrRefused, a.status.Job.Type))
@@ -107,7 +116,7 @@ func (a *attempt) request(ctx, storing context.Context, cluster *kube.Cluster, i
 			return nil, err
 		}
 	}
-	return spec.request(with), nil
+	return spec.request(with), a.noteReplicas(ctx, storing, cluster, in.Object)
 }
 
 // notesStore keeps a request's checkpoint in the job's notes. A write that fails loses the job's claim, which ends the
@@ -118,11 +127,13 @@ type notesStore struct {
 }
 
 func (s notesStore) Load() op.Checkpoint {
-	return op.Checkpoint{Edit: s.attempt.notes.Edit, Failure: s.attempt.notes.Failure, Canary: s.attempt.notes.Canary}
+	n := s.attempt.notes
+	return op.Checkpoint{Edit: n.Edit, Failure: n.Failure, Canary: n.Canary, Approval: n.Approval}
 }
 
 func (s notesStore) Save(checkpoint op.Checkpoint) error {
-	s.attempt.notes.Edit, s.attempt.notes.Failure, s.attempt.notes.Canary = checkpoint.Edit, checkpoint.Failure, checkpoint.Canary
+	n := &s.attempt.notes
+	n.Edit, n.Failure, n.Canary, n.Approval = checkpoint.Edit, checkpoint.Failure, checkpoint.Canary, checkpoint.Approval
 	_, err := s.attempt.claim.write(s.storing, kindNotes, s.attempt.notes)
 	return err
 }

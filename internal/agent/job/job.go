@@ -10,6 +10,7 @@ import (
 
 	"github.com/landfall-dev/landfall/drain"
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -40,6 +41,8 @@ type Job struct {
 	Submitter string `json:"submitter"`
 	// Reference ties the job to the system that it came from. A caller of the API cannot set it.
 	Reference map[string]string `json:"reference,omitempty"`
+	Revision  int               `json:"revision,omitempty" doc:"Where a rollback goes."`
+	Replicas  *Replicas         `json:"replicas,omitempty" doc:"Of a scale."`
 
 	State      State           `json:"state" enum:"queued,running,succeeded,failed,cancelled"`
 	Cancelling bool            `json:"cancelling,omitempty"`
@@ -48,16 +51,17 @@ type Job struct {
 	Accepted   time.Time       `json:"accepted"`
 	Started    time.Time       `json:"started,omitzero"`
 	Ended      time.Time       `json:"ended,omitzero"`
+	WaitsFor   *Wait           `json:"waitsFor,omitempty" doc:"Set while the job is queued, or waits for a release's lock."`
 
 	// Result and Error are set once the job has ended, and never in a list. A job can have both.
 	Result json.RawMessage `json:"result,omitempty" doc:"What the CLI prints with -o json."`
 	Error  *Failure        `json:"error,omitempty"`
 }
 
-// Rollout returns the result of any job but a drain, or nil.
+// Rollout returns the result of any job that is not about nodes, or nil.
 func (j Job) Rollout() *rollout.Result {
 	var result *rollout.Result
-	if j.Type == Drain || json.Unmarshal(j.Result, &result) != nil {
+	if j.Type.isAboutNodes() || json.Unmarshal(j.Result, &result) != nil {
 		return nil
 	}
 	return result
@@ -67,6 +71,15 @@ func (j Job) Rollout() *rollout.Result {
 func (j Job) Drained() *drain.Result {
 	var result *drain.Result
 	if j.Type != Drain || json.Unmarshal(j.Result, &result) != nil {
+		return nil
+	}
+	return result
+}
+
+// Cordons returns the result of a cordon or an uncordon, or nil.
+func (j Job) Cordons() *op.CordonReport {
+	var result *op.CordonReport
+	if j.Type != Cordon && j.Type != Uncordon || json.Unmarshal(j.Result, &result) != nil {
 		return nil
 	}
 	return result

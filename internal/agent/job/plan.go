@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/source/confined"
 	"github.com/landfall-dev/landfall/kube"
@@ -34,7 +35,7 @@ func planSpec(ctx context.Context, caller *access.Caller, spec Spec) (p plan, er
 	p.job = Job{Type: spec.Type, Namespace: spec.Namespace, DryRun: spec.DryRun}
 	p.input.Spec = &spec
 	switch {
-	case spec.Type == Drain:
+	case spec.Type.isAboutNodes():
 		p.job.Namespace = ""
 		p.job.Target = nameOrCount("node", spec.Nodes)
 		for _, node := range spec.Nodes {
@@ -71,6 +72,14 @@ func planSpec(ctx context.Context, caller *access.Caller, spec Spec) (p plan, er
 	if spec.Release != "" {
 		p.job.Target = "release/" + spec.Release
 		p.touches = append(p.touches, manifest.ID{Group: kinds.Lease.Group, Kind: kinds.Lease.Kind, Name: "landfall." + spec.Release})
+	}
+	p.job.Revision = spec.Revision
+	if spec.Type == Scale {
+		p.job.Replicas = &Replicas{To: *spec.Replicas}
+	}
+	// The job checks this again under the release's lock. To check it here spares the user a job that is sure to fail.
+	if rollback, isRollback := spec.request(resolved{}).(op.Rollback); isRollback && err == nil && spec.Fingerprint != "" {
+		err = rollback.CheckFingerprint(ctx, cluster)
 	}
 	return p, err
 }

@@ -37,12 +37,12 @@ func (s *Service) List(ctx context.Context, caller *access.Caller, filter Filter
 	if err != nil {
 		return nil, err
 	}
-	jobs := []Job{}
+	jobs, open := []Job{}, s.index.unfinished()
 	for _, job := range slices.Backward(s.index.where(func(job *indexed) bool {
 		return job.Owner == owner && (last.Order == 0 || job.Order < last.Order) &&
 			(filter.State == "" || filter.State == job.Job.State) && (filter.Namespace == "" || filter.Namespace == job.Job.Namespace)
 	})) {
-		jobs = append(jobs, job.Job)
+		jobs = append(jobs, s.options.withWait(job, open))
 		if len(jobs) == filter.Limit {
 			break
 		}
@@ -70,10 +70,10 @@ func (s *Service) find(ctx context.Context, owner, id string) (indexed, error) {
 	return job, nil
 }
 
-// complete returns the job, with its result and error if it has ended.
+// complete returns the job, with its result and error if it has ended, and else with what it waits for.
 func (s *Service) complete(ctx context.Context, job indexed) (Job, error) {
 	if !job.Job.State.IsFinal() {
-		return job.Job, nil
+		return s.options.withWait(job, s.index.unfinished()), nil
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, storeTimeout, errStoreSilent)
 	defer cancel()

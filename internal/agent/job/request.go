@@ -36,6 +36,7 @@ func SpecOf(request op.Request) (Spec, error) {
 		spec.Release = r.Release
 		spec.ReleaseOptions = r.ReleaseOptions
 		spec.Revision = r.Revision
+		spec.Fingerprint = r.Fingerprint
 	case op.Undo:
 		spec = editSpec(Rollback, r.Edit)
 		spec.Revision = r.Revision
@@ -51,6 +52,11 @@ func SpecOf(request op.Request) (Spec, error) {
 		spec.Replicas = &r.Replicas
 	case op.Drain:
 		spec = Spec{Type: Drain, Nodes: r.Nodes, RunOptions: r.RunOptions, DrainOptions: r.DrainOptions}
+	case op.Cordon:
+		spec = cordonSpec(Cordon, r)
+	case op.Uncordon:
+		spec = cordonSpec(Uncordon, r.Cordon)
+		spec.AllReasons = r.AllReasons
 	default:
 		err = invalid("an agent cannot run %T", request)
 	}
@@ -59,6 +65,10 @@ func SpecOf(request op.Request) (Spec, error) {
 
 func changeSpec(jobType Type, options op.ChangeOptions) Spec {
 	return Spec{Type: jobType, RunOptions: options.RunOptions, FollowOptions: options.FollowOptions}
+}
+
+func cordonSpec(jobType Type, r op.Cordon) Spec {
+	return Spec{Type: jobType, Nodes: r.Nodes, RunOptions: r.RunOptions, DrainOptions: op.DrainOptions{Reason: r.Reason}}
 }
 
 func editSpec(jobType Type, edit op.Edit) Spec {
@@ -82,6 +92,7 @@ type resolved struct {
 func (s Spec) request(with resolved) op.Request {
 	options := op.ChangeOptions{RunOptions: s.RunOptions, FollowOptions: s.FollowOptions}
 	edit := op.Edit{Object: with.object, ChangeOptions: options, Checkpoints: with.checkpoints}
+	cordon := op.Cordon{Nodes: s.Nodes, Reason: s.Reason, RunOptions: s.RunOptions}
 	switch s.Type {
 	case Apply:
 		return op.Apply{
@@ -93,7 +104,8 @@ func (s Spec) request(with resolved) op.Request {
 			return op.Undo{Edit: edit, Revision: s.Revision}
 		}
 		return op.Rollback{
-			Release: s.Release, Revision: s.Revision, ChangeOptions: options, ReleaseOptions: s.ReleaseOptions, Checkpoints: with.checkpoints,
+			Release: s.Release, Revision: s.Revision, Fingerprint: s.Fingerprint,
+			ChangeOptions: options, ReleaseOptions: s.ReleaseOptions, Checkpoints: with.checkpoints,
 		}
 	case SetImage:
 		request := op.SetImage{Edit: edit}
@@ -107,6 +119,10 @@ func (s Spec) request(with resolved) op.Request {
 		return op.Scale{Edit: edit, Replicas: *s.Replicas}
 	case Drain:
 		return op.Drain{Nodes: s.Nodes, RunOptions: s.RunOptions, DrainOptions: s.DrainOptions}
+	case Cordon:
+		return cordon
+	case Uncordon:
+		return op.Uncordon{Cordon: cordon, AllReasons: s.AllReasons}
 	}
 	return nil
 }

@@ -117,11 +117,15 @@ func TestEveryFieldOfARequestSurvivesAsAJob(t *testing.T) {
 	}{
 		{Apply, op.Apply{}, nil}, {Rollback, op.Rollback{}, nil}, {Rollback, op.Undo{}, nil}, {SetImage, op.SetImage{}, nil},
 		{Restart, op.Restart{}, nil}, {Scale, op.Scale{}, nil}, {Drain, op.Drain{}, nil},
+		{Cordon, op.Cordon{}, nil}, {Uncordon, op.Uncordon{}, nil},
 		{Apply, op.Apply{}, loadChart(t, agenttest.ConfigMap("conf", 1), "count=1000000")},
 	} {
 		t.Run(reflect.TypeOf(test.blank).Name(), func(t *testing.T) {
 			value := reflect.New(reflect.TypeOf(test.blank)).Elem()
 			(&filler{T: t, jobType: test.jobType, chart: test.chart}).fill(value)
+			if test.jobType == Uncordon { // It takes either this or allReasons, and a cordon shows that the reason is carried.
+				value.FieldByName("Reason").SetZero()
+			}
 			request := value.Interface().(op.Request)
 
 			sent, err := SpecOf(request)
@@ -192,6 +196,10 @@ func TestABadJobIsRefusedByItsJSONKeys(t *testing.T) {
 		`"type":"apply","release":"a","chart":{}`:    "the chart has no archive",
 		`"type":"drain","nodes":["a"],"wait":false`:  "a job of type drain takes no wait",
 		`"type":"drain","nodes":["a"],"timeout":"0"`: "timeout: must be more than 0 and at most 24h0m0s",
+		undo + `,"fingerprint":"a"`:                  "fingerprint needs a release",
+		`"type":"cordon"`:                            "a job of type cordon needs nodes",
+		`"type":"cordon","nodes":["a"],"force":true`: "a job of type cordon takes no force",
+		`"type":"drain","allReasons":true`:           "a job of type drain takes no allReasons",
 		`"type":"scale","target":"deploy/web"`:       "a job of type scale needs a target and replicas",
 	} {
 		var spec Spec

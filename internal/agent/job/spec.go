@@ -22,14 +22,18 @@ const (
 	Scale    Type = "scale"
 	Rollback Type = "rollback"
 	Drain    Type = "drain"
+	Cordon   Type = "cordon"
+	Uncordon Type = "uncordon"
 )
+
+func (t Type) isAboutNodes() bool { return t == Drain || t == Cordon || t == Uncordon }
 
 // Spec asks for a job. It is the JSON form of a request of package op, whose structs of options it embeds. A field's
 // tag "for" names the types of job that take it.
 //
 // Keep the order of the fields. A job's idempotency key is stored with a digest of this JSON.
 type Spec struct {
-	Type      Type   `json:"type" enum:"apply,set-image,restart,scale,rollback,drain"`
+	Type      Type   `json:"type" enum:"apply,set-image,restart,scale,rollback,drain,cordon,uncordon"`
 	Namespace string `json:"namespace,omitempty" doc:"Where objects go that name none; \"default\" by default."`
 	op.RunOptions
 
@@ -43,12 +47,16 @@ type Spec struct {
 	op.FollowOptions `for:"apply set-image restart scale rollback"`
 	op.ReleaseOptions
 
-	Nodes           []string `json:"nodes,omitempty" for:"drain"`
-	op.DrainOptions `for:"drain"`
+	Nodes           []string `json:"nodes,omitempty" for:"drain cordon uncordon"`
+	op.DrainOptions `for:"drain cordon uncordon"`
 
 	Chart *Chart `json:"chart,omitempty" for:"apply" doc:"In place of manifests. It needs a release."`
 
 	Decrypted []string `json:"decrypted,omitempty" for:"apply" doc:"Values that were encrypted, and are hidden as a Secret's are."`
+
+	Fingerprint string `json:"fingerprint,omitempty" for:"rollback" doc:"Of the plan that the console showed. The job does that, or nothing."`
+
+	AllReasons bool `json:"allReasons,omitempty" for:"uncordon" doc:"Lift everyone's cordon."`
 }
 
 // Chart is a Helm chart with the values that were given for it.
@@ -90,6 +98,9 @@ func (s Spec) check() error {
 		}
 		return invalid("the rollback of a target takes no recreate, adopt, restartOnConfigChange, concurrency or noHooks")
 	}
+	if s.Target != "" && s.Fingerprint != "" {
+		return invalid("fingerprint needs a release")
+	}
 	if err := s.checkChart(); err != nil {
 		return err
 	}
@@ -130,9 +141,11 @@ func (s Spec) checkFields() error {
 		Scale:    {s.Target != "" && s.Replicas != nil, "a target and replicas"},
 		Rollback: {(s.Target == "") != (s.Release == ""), "either a release or a target"},
 		Drain:    {len(s.Nodes) > 0, "nodes"},
+		Cordon:   {len(s.Nodes) > 0, "nodes"},
+		Uncordon: {len(s.Nodes) > 0, "nodes"},
 	}[s.Type]
 	if !known {
-		return invalid("%q is not a type of job; want apply, set-image, restart, scale, rollback or drain", s.Type)
+		return invalid("%q is not a type of job; want apply, set-image, restart, scale, rollback, drain, cordon or uncordon", s.Type)
 	}
 	if key := s.Type.unwantedKey(reflect.ValueOf(s), true); key != "" {
 		return invalid("a job of type %s takes no %s", s.Type, key)

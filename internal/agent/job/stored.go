@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/internal/k8s/canarycopy"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/rollout"
@@ -16,6 +17,7 @@ const (
 	kindProgress  = "progress"
 	kindHeartbeat = "beat"
 	kindNotes     = "notes"
+	kindEvictions = "evictions" // a list of eviction.Pod, which adds to the earlier ones
 	kindOutcome   = "outcome"
 
 	placeInput  = "input"
@@ -70,6 +72,8 @@ type notes struct {
 	RerunAfter *int `json:"rerunAfter,omitempty"`
 	// Canary is the latest that the job has started. Each later attempt removes it, even one that does nothing else.
 	Canary *canarycopy.Ref `json:"canary,omitempty"`
+	// Approval is the plan that a rollback with a fingerprint was found to have, before its first write.
+	Approval *engine.Approval `json:"approval,omitempty"`
 }
 
 type cancellation struct {

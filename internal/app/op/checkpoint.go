@@ -22,6 +22,8 @@ type Checkpoint struct {
 	Failure *rollout.Result
 	// Canary is the latest that an attempt has started.
 	Canary *canarycopy.Ref
+	// Approval is set once a rollback has found its plan to be the confirmed one.
+	Approval *engine.Approval
 }
 
 // CheckpointStore keeps the checkpoint of one request between attempts.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
@@ -22,6 +23,8 @@ const (
 	Timeout     Class = "timeout"
 	NotFound    Class = "notFound"
 	Locked      Class = "locked"
+	// PlanChanged is the class of a rollback that would no longer do what was confirmed.
+	PlanChanged Class = "planChanged"
 	// Other is the class of an error that is in no other class.
 	Other Class = "error"
 )
@@ -40,7 +43,7 @@ const (
 // precedence decides for an error that wraps errors of several classes: the first one wins.
 var precedence = []Class{
 	Unauthenticated, TooManyRequests, Cancelled, Refused, QueueFull, TooLarge, KeyReused,
-	Unreachable, Forbidden, Invalid, Timeout, NotFound, Locked,
+	Unreachable, Forbidden, Invalid, Timeout, NotFound, Locked, PlanChanged,
 }
 
 // libraryErrors lists the library's errors by class.
@@ -51,6 +54,7 @@ var libraryErrors = map[Class][]error{
 	Timeout:     {context.DeadlineExceeded},
 	NotFound:    {kube.ErrNotFound, release.ErrNotFound},
 	Locked:      {release.ErrLocked, release.ErrLockLost},
+	PlanChanged: {engine.ErrPlanChanged},
 }
 
 // ClassOf returns the class of an error. For nil it is Other.

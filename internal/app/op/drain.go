@@ -23,15 +23,15 @@ type Drain struct {
 }
 
 // DrainOptions are the options of a drain that both the CLI and a job can set. Add fields at the end, as in
-// [ReleaseOptions].
+// [ReleaseOptions]. A job that cordons or uncordons takes the reason too.
 type DrainOptions struct {
 	Reason             string `json:"reason,omitempty"`
-	Surge              bool   `json:"surge,omitempty"`
-	Force              bool   `json:"force,omitempty"`
-	DeleteEmptyDirData bool   `json:"deleteEmptyDirData,omitempty"`
-	PodSelector        string `json:"podSelector,omitempty"`
-	Spare              string `json:"spare,omitempty"`
-	GracePeriod        *int64 `json:"gracePeriod,omitempty" doc:"In seconds."`
+	Surge              bool   `json:"surge,omitempty" for:"drain"`
+	Force              bool   `json:"force,omitempty" for:"drain"`
+	DeleteEmptyDirData bool   `json:"deleteEmptyDirData,omitempty" for:"drain"`
+	PodSelector        string `json:"podSelector,omitempty" for:"drain"`
+	Spare              string `json:"spare,omitempty" for:"drain"`
+	GracePeriod        *int64 `json:"gracePeriod,omitempty" for:"drain" doc:"In seconds."`
 }
 
 // DrainFlags returns the flags of the options, except --reason, which drain shares with cordon and uncordon.

@@ -18,7 +18,7 @@ type Request interface {
 	Validate() error
 }
 
-// Change is a request that is followed to a verdict. All are, except [Diff] and [Drain].
+// Change is a request that is followed to a verdict. All are, except [Diff] and those about nodes.
 type Change interface {
 	Request
 	Run(ctx context.Context, cluster *kube.Cluster, progress Progress) (*rollout.Result, error)

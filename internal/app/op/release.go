@@ -110,6 +110,8 @@ type Rollback struct {
 	Release string
 	// Revision is 0 for the previous good one.
 	Revision int
+	// Fingerprint, if it is set, is that of a [Rollback.Preview]. Run then does what that showed, or nothing.
+	Fingerprint string
 	ChangeOptions
 	ReleaseOptions
 	// Checkpoints may be nil.
@@ -122,7 +124,7 @@ func (r Rollback) Run(ctx context.Context, cluster *kube.Cluster, progress Progr
 	if err != nil {
 		return nil, err
 	}
-	return runOrResume(ctx, cluster, engine.Rollback(r.Revision), options, r.Checkpoints)
+	return runOrResume(ctx, cluster, r.operation(), options, r.Checkpoints)
 }
 
 // Diff returns what Run would change.
