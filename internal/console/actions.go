@@ -4,19 +4,21 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/url"
-	"strconv"
+	"net/http"
 	"strings"
-
-	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	"unicode/utf8"
 
 	"github.com/landfall-dev/landfall/drain"
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/app/op"
+	"github.com/landfall-dev/landfall/internal/engine"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
-	"github.com/landfall-dev/landfall/release"
 )
+
+// longestReason keeps a cordon's reason to a line, since it is stored on the node and shown in lists.
+const longestReason = 200
 
 // confirmView is the page that asks for confirmation before a job is submitted. Its URL says what the job works on,
 // and its form holds the rest.
@@ -27,10 +29,12 @@ type confirmView struct {
 	// Once is the job's idempotency key, so a form that is sent twice gives one job.
 	CSRF, Once string
 
-	object  manifest.ID
-	Current int32
-	Diffs   []diffView
-	Preview *drain.Result
+	object manifest.ID
+	// These say what the job would do. Which are set depends on its type.
+	Scale    *scaleView
+	Rollback *rollbackView
+	Node     *nodeView
+	Preview  *drain.Result
 }
 
 // action reads the URL, and asks the cluster nothing.
@@ -52,10 +56,13 @@ func (v *visit) action() (view *confirmView, err error) {
 		view.Revision = v.number("revision", 0)
 		view.Subject, view.BackURL = view.Release, releaseURL(view.ref(), "history")
 		err = errors.Join(checkNamespace(view.Namespace), checkName(view.Release))
-	case job.Drain:
+	case job.Drain, job.Cordon, job.Uncordon:
 		view.Subject = v.query.Get("node")
-		view.Spec = v.drainSpec(view.Subject)
-		view.BackURL = "/nodes/" + url.PathEscape(view.Subject)
+		view.Nodes = []string{view.Subject}
+		if view.Type == job.Drain {
+			view.DrainOptions = v.drainOptions()
+		}
+		view.BackURL = nodeURL(view.Subject)
 		err = checkName(view.Subject)
 	default:
 		_, err = noSuchPage(v)
@@ -80,41 +87,16 @@ func (v *visit) confirm(view *confirmView) (*page, error) {
 	var err error
 	switch view.Type {
 	case job.Scale:
-		view.Current, err = v.replicasOf(view.object)
+		view.Scale, err = v.previewScale(view.object)
 	case job.Rollback:
-		err = v.previewRollback(view)
-	case job.Drain:
-		view.Preview, err = dryDrain(v.ctx, v.caller.Cluster, view.Spec)
+		view.Rollback, err = v.previewRollback(view)
+	case job.Drain, job.Cordon, job.Uncordon:
+		view.Node, err = v.nodeToChange(view.Subject)
+		if err == nil && view.Type == job.Drain {
+			view.Preview, err = dryDrain(v.ctx, v.caller.Cluster, view.Subject, view.DrainOptions)
+		}
 	}
 	return &page{Title: view.Verb + " " + view.Subject + "?", Still: true, template: "confirm", view: view}, err
-}
-
-func (v *visit) replicasOf(id manifest.ID) (int32, error) {
-	resource, err := v.resourceOf(id)
-	if err != nil {
-		return 0, err
-	}
-	scale, err := kube.GetSubresource[autoscalingv1.Scale](v.ctx, resource, id.Namespace, id.Name, "scale")
-	if err != nil {
-		return 0, err
-	}
-	return scale.Spec.Replicas, nil
-}
-
-// previewRollback pins the revision's number, so that the job rolls back to the revision whose diff was confirmed.
-func (v *visit) previewRollback(view *confirmView) (err error) {
-	if view.Revision == 0 {
-		view.Revision, err = release.Previous(v.ctx, v.caller.Cluster.InNamespace(view.Namespace), view.Release)
-		if err != nil {
-			return err
-		}
-		view.URL = v.here("revision", strconv.Itoa(view.Revision))
-	}
-	diffs, err := graph.Diff(v.ctx, v.caller.Cluster, view.ref(), 0, view.Revision)
-	if err == nil {
-		view.Diffs, err = v.showDiffs(diffs)
-	}
-	return err
 }
 
 func submitAction(v *visit) (*page, error) {
@@ -122,7 +104,7 @@ func submitAction(v *visit) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	accepted, submitErr := v.submit(view.Spec)
+	accepted, submitErr := v.submit(&view.Spec)
 	if submitErr == nil {
 		return &page{redirect: "/jobs/" + accepted.ID}, nil
 	}
@@ -132,17 +114,35 @@ func submitAction(v *visit) (*page, error) {
 		return nil, submitErr
 	}
 	p.status = statusOf(submitErr)
+	if op.PlanChanged.Matches(submitErr) {
+		view.ErrorText += ". This is what it would do now."
+		p.status = http.StatusConflict
+	}
 	return p, nil
 }
 
-func (v *visit) submit(spec job.Spec) (job.Job, error) {
-	if spec.Type == job.Scale {
-		text := v.request.PostFormValue("replicas")
-		replicas, err := strconv.ParseUint(strings.TrimSpace(text), 10, 31)
-		if err != nil {
-			return job.Job{}, fmt.Errorf("%w: %q is not a number of replicas", kube.ErrInvalid, text)
+// submit adds what the form says to the spec, so that a form which is shown again keeps it.
+func (v *visit) submit(spec *job.Spec) (_ job.Job, err error) {
+	form := v.request.PostFormValue
+	switch spec.Type {
+	case job.Scale:
+		spec.Replicas, err = parseReplicas(form("replicas"))
+	case job.Rollback:
+		spec.Fingerprint = form("fingerprint")
+		if spec.Fingerprint == "" {
+			err = fmt.Errorf("%w, or the form is from an earlier version", engine.ErrPlanChanged)
 		}
-		spec.Replicas = new(int32(replicas))
+	case job.Uncordon:
+		spec.Reason = form("reason")
+		spec.AllReasons = spec.Reason == ""
+	case job.Drain, job.Cordon:
+		spec.Reason = strings.TrimSpace(form("reason"))
+		if !utf8.ValidString(spec.Reason) || utf8.RuneCountInString(spec.Reason) > longestReason {
+			err = fmt.Errorf("%w: a reason is a text of at most %d characters", kube.ErrInvalid, longestReason)
+		}
 	}
-	return v.agent.Jobs.Submit(v.ctx, v.caller, spec, job.Submission{Key: v.request.PostFormValue("once")})
+	if err != nil {
+		return job.Job{}, err
+	}
+	return v.agent.Jobs.Submit(v.ctx, v.caller, *spec, job.Submission{Key: form("once")})
 }

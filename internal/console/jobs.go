@@ -3,7 +3,6 @@ package console
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/agent/job"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/rollout"
 )
 
@@ -28,10 +28,12 @@ type jobsView struct {
 type jobView struct {
 	job.Job
 	CSRF, TargetURL string
-	Timeline        timelineView
-	Outcome         *rollout.Result
-	ProblemList     problemsView
-	Drain           *drain.Result
+	// ConfirmURL leads from a rollback that was refused to its new plan.
+	ConfirmURL  string
+	Timeline    timelineView
+	Outcome     *rollout.Result
+	ProblemList problemsView
+	Drain       *drain.Result
 }
 
 // Took is empty until the job has ended.
@@ -42,8 +44,19 @@ func (j jobView) Took() string {
 	return seconds(j.Ended.Sub(j.Started))
 }
 
-// Title says what the job does, as in "Roll back release/shop".
-func (j jobView) Title() string { return verbOf(j.Type) + " " + j.Target }
+// Title says what the job does, as in "Roll back release/shop to revision 3".
+func (j jobView) Title() string {
+	title := verbOf(j.Type) + " " + j.Target
+	switch counts := j.Replicas; {
+	case j.Revision != 0:
+		return fmt.Sprintf("%s to revision %d", title, j.Revision)
+	case counts != nil && counts.From != nil:
+		return fmt.Sprintf("%s from %d to %d", title, *counts.From, counts.To)
+	case counts != nil:
+		return fmt.Sprintf("%s to %d", title, counts.To)
+	}
+	return title
+}
 
 func verbOf(t job.Type) string {
 	switch t {
@@ -89,11 +102,21 @@ func jobPage(v *visit) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	view := jobView{Job: found, CSRF: v.session.ID, Outcome: found.Rollout(), Drain: found.Drained(), Timeline: v.showTimeline(found, progress)}
+	if !found.State.IsFinal() {
+		// What a job waits for changes without an event of its own. The value only makes the page load again.
+		_, _ = observe(v, "job "+id, poll(journalEvery, func(ctx context.Context, caller *access.Caller) (job.Job, error) {
+			return service.Get(ctx, caller, id)
+		}))
+	}
+	view := jobView{Job: found, CSRF: v.session.ID, Outcome: found.Rollout(), Drain: found.Drained()}
+	view.Timeline = v.showTimeline(found, progress)
 	if name, isRelease := strings.CutPrefix(found.Target, "release/"); isRelease {
 		view.TargetURL = releaseURL(graph.Ref{Namespace: found.Namespace, Name: name, Tool: graph.Landfall}, "")
+		if found.Error != nil && op.PlanChanged.Matches(found.Error) {
+			view.ConfirmURL = rollbackURL(found, name)
+		}
 	} else if name, isNode := strings.CutPrefix(found.Target, "node/"); isNode {
-		view.TargetURL = "/nodes/" + url.PathEscape(name)
+		view.TargetURL = nodeURL(name)
 	} else if view.Outcome != nil && len(view.Outcome.Objects) == 1 {
 		view.TargetURL = objectURL(view.Outcome.Objects[0].ID)
 	}

@@ -14,29 +14,31 @@ import (
 
 	"github.com/landfall-dev/landfall/drain"
 	"github.com/landfall-dev/landfall/internal/agent/access"
-	"github.com/landfall-dev/landfall/internal/agent/job"
-	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/kube"
 )
-
-// previewEvery is long, since a preview costs a request for each pod.
-const previewEvery = 30 * time.Second
 
 type nodeView struct {
 	Name, State, Version, CPU, Memory string
 	Cordoned                          bool
 	Roles, Pressures, Taints          []string
 	Created                           time.Time
+	// Cordons is empty for a cordoned node whose annotation cannot be read.
+	Cordons []drain.CordonReason
 }
 
 type nodesView struct {
 	Nodes []nodeView
 	Stale string
+	// MayCordon is set if the user may change every node.
+	MayCordon bool
 }
 
 func nodesPage(v *visit) (*page, error) {
 	view, err := v.watchNodes()
+	if err == nil {
+		view.MayCordon = v.mayCordon("")
+	}
 	return &page{Title: "Nodes", Section: "nodes", template: "nodes", view: view}, err
 }
 
@@ -89,6 +91,7 @@ func showNode(node *corev1.Node) nodeView {
 		Name: node.Name, State: "not ready", Version: node.Status.NodeInfo.KubeletVersion, Cordoned: node.Spec.Unschedulable,
 		Created: node.CreationTimestamp.Time, CPU: node.Status.Allocatable.Cpu().String(), Memory: gibibytes(node.Status.Allocatable.Memory()),
 	}
+	view.Cordons, _ = drain.CordonReasons(node) // a change to the cordon says what is wrong
 	for _, condition := range node.Status.Conditions {
 		if condition.Status != corev1.ConditionTrue {
 			continue
@@ -114,49 +117,4 @@ func showNode(node *corev1.Node) nodeView {
 
 func gibibytes(quantity *resource.Quantity) string {
 	return fmt.Sprintf("%.1f GiB", quantity.AsApproximateFloat64()/(1<<30))
-}
-
-type previewView struct {
-	nodeView
-	Spec                job.Spec
-	Preview             *drain.Result
-	ErrorText, DrainURL string
-}
-
-func nodePage(v *visit) (*page, error) {
-	name := v.request.PathValue("name")
-	nodes, err := v.watchNodes()
-	if err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(nodes.Nodes, func(node nodeView) bool { return node.Name == name })
-	if i < 0 {
-		return nil, fmt.Errorf("%w: there is no node %q", kube.ErrNotFound, name)
-	}
-	view := previewView{
-		nodeView: nodes.Nodes[i], Spec: v.drainSpec(name),
-		DrainURL: withQuery("/actions/drain", v.request.URL.Query(), []string{"node", name}),
-	}
-	view.Preview, err = v.previewDrain(view.Spec, view.Cordoned)
-	if err != nil {
-		view.ErrorText = err.Error()
-	}
-	return &page{Title: name, Section: "nodes", template: "node", view: view}, nil
-}
-
-func (v *visit) drainSpec(node string) job.Spec {
-	options := op.DrainOptions{Surge: v.query.Has("surge"), Force: v.query.Has("force"), DeleteEmptyDirData: v.query.Has("emptydir")}
-	return job.Spec{Type: job.Drain, Nodes: []string{node}, DrainOptions: options}
-}
-
-func (v *visit) previewDrain(spec job.Spec, cordoned bool) (*drain.Result, error) {
-	name := fmt.Sprint("preview ", spec.Nodes, spec.Surge, spec.Force, spec.DeleteEmptyDirData, cordoned)
-	return observe(v, name, poll(previewEvery, func(ctx context.Context, caller *access.Caller) (*drain.Result, error) {
-		return dryDrain(ctx, caller.Cluster, spec)
-	}))
-}
-
-func dryDrain(ctx context.Context, cluster *kube.Cluster, spec job.Spec) (*drain.Result, error) {
-	request := op.Drain{Nodes: spec.Nodes, RunOptions: op.RunOptions{DryRun: true}, DrainOptions: spec.DrainOptions}
-	return request.Run(ctx, cluster, nil)
 }
