@@ -65,6 +65,11 @@ func TestEveryTypeOfJob(t *testing.T) {
 		result := caller.end(caller.submit(job.Spec{Type: job.Drain, Nodes: nodes})).Drained()
 		return result != nil && result.Verdict == "healthy" && result.Nodes[0].Cordoned
 	})
+	caller.succeed(job.Spec{Type: job.Cordon, Nodes: nodes})
+	if result := caller.succeed(job.Spec{Type: job.Uncordon, Nodes: nodes, AllReasons: true}).Cordons(); result.Nodes[0].Cordoned {
+		t.Errorf("the node is left with the reasons %q", result.Nodes[0].Reasons)
+	}
+	caller.want(409, "POST", "/api/v1/jobs", job.Spec{Type: job.Rollback, Namespace: namespace, Release: "shop", Fingerprint: "stale"})
 }
 
 func TestKeysOrderLimitsAndCancelling(t *testing.T) {

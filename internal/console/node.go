@@ -46,7 +46,7 @@ func nodePage(v *visit) (*page, error) {
 	if i < 0 {
 		return nil, fmt.Errorf("%w: there is no node %q", kube.ErrNotFound, name)
 	}
-	view := previewView{nodeView: nodes.Nodes[i], Options: v.drainOptions(), MayCordon: v.mayCordon(name)}
+	view := previewView{nodeView: nodes.Nodes[i], Options: v.drainOptions(), MayCordon: v.seemsAllowed(cordonRight(name))}
 	view.Preview, err = observe(v, fmt.Sprint("preview ", name, view.Options, view.Cordoned), followDrainPreview(name, view.Options))
 	if err != nil {
 		view.ErrorText = err.Error()
@@ -58,14 +58,9 @@ func nodePage(v *visit) (*page, error) {
 	return &page{Title: name, Section: "nodes", template: "node", view: view}, nil
 }
 
+// cordonRight takes "" for every node.
 func cordonRight(node string) access.Right {
 	return access.Right{Verb: "patch", Resource: "nodes", Name: node}
-}
-
-// mayCordon takes "" for every node.
-func (v *visit) mayCordon(node string) bool {
-	allowed, err := v.may(cordonRight(node))
-	return allowed && err == nil
 }
 
 // nodeToChange reads a node for a confirmation, if the user may change it.

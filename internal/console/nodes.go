@@ -37,7 +37,7 @@ type nodesView struct {
 func nodesPage(v *visit) (*page, error) {
 	view, err := v.watchNodes()
 	if err == nil {
-		view.MayCordon = v.mayCordon("")
+		view.MayCordon = v.seemsAllowed(cordonRight(""))
 	}
 	return &page{Title: "Nodes", Section: "nodes", template: "nodes", view: view}, err
 }
