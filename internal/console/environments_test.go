@@ -94,7 +94,7 @@ func followAPromotion(f *fixture, browser context.Context) {
 	c.addContext("tokyo", silent.Config(), "default")
 	c.addContext("closed", f.cluster.User(f, f.namespace), f.namespace)
 	silent.Stall()
-	c.must(sandboxtest.Binary(f), "deploy", "staging")
+	c.must(sandboxtest.Binary(f), "sync", "--once", "--env", "staging", withLogin(source))
 	paris.apply("web", webSettings("old")["web.yaml"])
 
 	b := c.ui().newTab(browser)
@@ -121,6 +121,10 @@ func followAPromotion(f *fixture, browser context.Context) {
 	// Without a branch, the gate is that of deploy.
 	c.write(strings.Replace(stagedProject, "branch: production, after: staging, soak: 1h", "after: staging", 1))
 	b.awaitText("#promotion-production pre", "landfall deploy production")
+
+	c.must(sandboxtest.Binary(f), "suspend", "web", "--reason", markup)
+	b.awaitText(cell("staging"), "suspended by")
+	b.wantInert(cell("staging"))
 
 	b.awaitText("#context-warnings", "For production on tokyo, the cluster cannot be read")
 	silent.Restore()

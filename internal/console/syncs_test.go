@@ -5,14 +5,17 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/internal/console/diagram"
+	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/test/env/agenttest"
 	"github.com/landfall-dev/landfall/test/env/gitserver"
 	"github.com/landfall-dev/landfall/test/env/sandboxtest"
@@ -200,5 +203,19 @@ func TestAReleaseLinksToItsSync(t *testing.T) {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in %s", want, text)
 		}
+	}
+}
+
+func TestOlderRepairsAreFolded(t *testing.T) {
+	t.Parallel()
+	release := graph.Info{Release: "web", Namespace: "shop", Sync: &graph.Sync{State: "synced"}}
+	for _, name := range []string{"oldest", "older", "newer", "newest"} {
+		object := manifest.ID{Kind: "ConfigMap", Namespace: "shop", Name: name}
+		release.Sync.Drift = append(release.Sync.Drift, graph.SyncDrift{Object: object, Deleted: true, Outcome: "repaired"})
+	}
+	c := &Console{templates: parseTemplates()}
+	text := sandboxtest.Must(c.render("synced-row", new(visit).showSynced(release, syncListing{}, time.Now())))(t)
+	if !regexp.MustCompile(`(?s)/newest.*/newer.*<details.*2 earlier reports.*/older.*/oldest.*</details>`).MatchString(text) {
+		t.Errorf("want the newest two, and then a fold:\n%s", text)
 	}
 }
