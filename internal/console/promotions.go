@@ -58,7 +58,8 @@ func (v *visit) showPromotion(file *project.Project, target project.Environment)
 }
 
 func failedPromotion(err error) promotion {
-	return promotion{At: time.Now(), Tone: "warn", Headline: "it is not known what could be promoted", Detail: "The dry run failed: " + err.Error()}
+	detail := "The dry run failed: " + err.Error()
+	return promotion{At: time.Now(), Tone: "warn", Headline: "it is not known what could be promoted", Detail: detail}
 }
 
 // gate makes the dry runs for one environment.

@@ -41,7 +41,8 @@ func rightsToResume(ref graph.Ref) []access.Right {
 }
 
 func rightsToSuspend(ref graph.Ref) []access.Right {
-	return append(rightsToResume(ref), access.Right{Verb: "create", Group: coordinationv1.GroupName, Resource: "leases", Namespace: ref.Namespace})
+	lock := access.Right{Verb: "create", Group: coordinationv1.GroupName, Resource: "leases", Namespace: ref.Namespace}
+	return append(rightsToResume(ref), lock)
 }
 
 func (l syncListing) allows(rights []access.Right) bool {

@@ -87,7 +87,9 @@ func (v *visit) listSyncs(namespace string, acted time.Time) (syncListing, error
 	return observe(v, fmt.Sprint("syncs ", namespace, " ", acted.UnixNano()), poll(syncsEvery, read))
 }
 
-func readSyncs(ctx context.Context, caller *access.Caller, namespace string, configured []syncstate.Status) (listing syncListing, err error) {
+func readSyncs(
+	ctx context.Context, caller *access.Caller, namespace string, configured []syncstate.Status,
+) (listing syncListing, err error) {
 	namespaces := []string{namespace}
 	if namespace == "" {
 		namespaces, err = readableNamespaces(ctx, caller, configured)

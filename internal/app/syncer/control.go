@@ -30,7 +30,9 @@ type Change struct {
 }
 
 func describeChange(before, after syncstate.State) Change {
-	return Change{Release: before.Release, Namespace: before.Namespace, Was: before.Phase(), State: after.Phase(), Suspension: after.Suspension}
+	return Change{
+		Release: before.Release, Namespace: before.Namespace, Was: before.Phase(), State: after.Phase(), Suspension: after.Suspension,
+	}
 }
 
 // Suspend is [engine.Suspend], and says what it did.
