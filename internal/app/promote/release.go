@@ -44,7 +44,7 @@ func (r ReleaseFacts) unsound(context string) string {
 	case r.Number == 0:
 		return "it has been deleted"
 	case record.Status(r.Status) == record.Pending:
-		return fmt.Sprintf("revision %d is under way, or its run was killed", r.Number)
+		return fmt.Sprintf("the deploy of revision %d has not finished", r.Number)
 	case !record.Status(r.Status).Good():
 		return fmt.Sprintf("its newest revision, %d, has the status %s", r.Number, r.Status)
 	case state.Applied.Content == "" || state.Applied.Content != r.Digest:
