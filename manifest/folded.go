@@ -12,7 +12,7 @@ import (
 var fold = regexp.MustCompile(`\n +(?:\\ )?`)
 
 // withFolded adds the matches that only show once YAML's folds are spaces again, as in the output of a chart's toYaml.
-func (x *textIndex) withFolded(matches []span, text, marker string) []span {
+func (x *textIndex) withFolded(matches []span, text, marker string, ignore func(string) bool) []span {
 	if !strings.Contains(text, "\n ") {
 		return matches
 	}
@@ -33,7 +33,7 @@ func (x *textIndex) withFolded(matches []span, text, marker string) []span {
 		next, _ := slices.BinarySearchFunc(marks, offset+1, func(m mark, at int) int { return cmp.Compare(m.at, at) })
 		return offset + marks[next-1].shift
 	}
-	for _, match := range x.find(unfolded.String(), marker) {
+	for _, match := range x.find(unfolded.String(), marker, ignore) {
 		matches = append(matches, span{inText(match.start), inText(match.end-1) + 1})
 	}
 	slices.SortFunc(matches, func(a, b span) int { return cmp.Compare(a.start, b.start) })

@@ -102,6 +102,21 @@ func (r *Redactor) Text(text string) string {
 	return r.index.replace(text, Redacted)
 }
 
+// Find returns the start and end of each part of a text that [Redactor.Text] would replace. The parts may overlap.
+// A match that ignore accepts is left out, and ignore may be nil.
+func (r *Redactor) Find(text string, ignore func(match string) bool) [][2]int {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	if r.index.patterns == nil {
+		return nil
+	}
+	var parts [][2]int
+	for _, match := range r.index.withFolded(r.index.find(text, Redacted, ignore), text, Redacted, ignore) {
+		parts = append(parts, [2]int{match.start, match.end})
+	}
+	return parts
+}
+
 func (r *Redactor) addValue(value any, encoded bool) {
 	switch value := normalize(value).(type) {
 	case map[string]any:

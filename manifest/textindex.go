@@ -64,7 +64,7 @@ func (x *textIndex) replace(text, marker string) string {
 	}
 	var out strings.Builder
 	done := 0
-	for _, match := range x.withFolded(x.find(text, marker), text, marker) {
+	for _, match := range x.withFolded(x.find(text, marker, nil), text, marker, nil) {
 		if match.start > done || out.Len() == 0 {
 			out.WriteString(text[done:match.start])
 			out.WriteString(marker)
@@ -80,8 +80,8 @@ func (x *textIndex) replace(text, marker string) string {
 // span is a part of a text, by its offsets.
 type span struct{ start, end int }
 
-// find returns the runs of matches in order, but for those within a marker.
-func (x *textIndex) find(text, marker string) (matches []span) {
+// find returns the runs of matches in order, but for those within a marker and those that ignore accepts. ignore may be nil.
+func (x *textIndex) find(text, marker string, ignore func(string) bool) (matches []span) {
 	markerEnd := 0
 	for i := range len(text) {
 		if strings.HasPrefix(text[i:], marker) {
@@ -89,7 +89,7 @@ func (x *textIndex) find(text, marker string) (matches []span) {
 		}
 		end := i + max(x.matchWord(text, i), x.matchLong(text[i:]))
 		switch last := len(matches) - 1; {
-		case end == i || end <= markerEnd:
+		case end == i || end <= markerEnd || ignore != nil && ignore(text[i:end]):
 		case last >= 0 && i <= matches[last].end:
 			matches[last].end = max(matches[last].end, end)
 		default:
