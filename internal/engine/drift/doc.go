@@ -16,8 +16,9 @@
 //   - [Compare] does report the additions of any other field manager, with that manager's name. Kubernetes does not say
 //     whether a manager is an operator or a person's dashboard, and to leave both out would hide the person's edit.
 //
-// Whoever changes a field that the manifest sets causes drift, a controller too. The exception is the replica count
-// of an autoscaler's target, which callers leave out because only they can list the autoscalers.
+// Whoever changes a field that the manifest sets causes drift, a controller too. One exception is the mark of a restart,
+// since to repair it would restart the pods again. The other is the replica count of an autoscaler's target, which
+// callers leave out because only they can list the autoscalers.
 //
 // Diff and apply decide the first case by a dry run, and the second by [Added]. Status may only read, so [Compare]
 // predicts both from the live object and its managedFields. The suite in test/drift holds the three to one answer.

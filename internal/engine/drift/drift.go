@@ -40,7 +40,7 @@ func Compare(wanted, live map[string]any) []Field {
 	var fields differences
 	fields.compare(place{shape: shapeOf(object.GroupVersionKind()), writers: writersOf(object)}, wanted, live)
 	owner := ownership.Of(object)
-	return slices.DeleteFunc(fields, func(field Field) bool { return isToolMark(field, owner) })
+	return slices.DeleteFunc(fields, func(field Field) bool { return isToolMark(field, owner) || isRestart(field) })
 }
 
 // appliedPart returns a shallow copy of an object without its identity and the metadata that only the server sets.

@@ -39,8 +39,15 @@ var sparedNames = func() map[string]bool {
 
 var (
 	lastAppliedName = joinPath("metadata.annotations", corev1.LastAppliedConfigAnnotation)
+	restartedAtName = joinPath("spec.template.metadata.annotations", edit.RestartedAtAnnotation)
 	managedByName   = joinPath("metadata.labels", "app.kubernetes.io/managed-by")
 )
+
+// isRestart reports whether a field is the mark of a restart, in place of an earlier one that the manifest holds. A file
+// that was exported from a cluster often has one.
+func isRestart(field Field) bool {
+	return field.Path == restartedAtName && field.Wanted != nil && field.Live != nil
+}
 
 // isToolMark reports whether a field is another tool's note about the object, rather than a part of it.
 // kubectl's last-applied annotation only repeats the object, and the fields that it changed are reported one by one.
