@@ -25,8 +25,10 @@ type drawing struct {
 	edges    []Edge
 	drawn    map[Edge]bool
 	surveys  map[[2]string]bool
-	drift    []Drift
 	warnings []string
+	// drift is nil unless it was asked for. unchecked are the members that could not be compared.
+	drift     []driftedField
+	unchecked []manifest.ID
 }
 
 type node struct {

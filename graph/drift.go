@@ -3,16 +3,17 @@ package graph
 import (
 	"bytes"
 	"encoding/json"
+	"reflect"
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/engine/conceal"
 	"github.com/landfall-dev/landfall/internal/engine/drift"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
-	"github.com/landfall-dev/landfall/internal/k8s/objectdiff"
 	"github.com/landfall-dev/landfall/internal/k8s/objectfields"
 	"github.com/landfall-dev/landfall/manifest"
 )
@@ -37,10 +38,10 @@ func changeType(before, after bool) ChangeType {
 	return Changed
 }
 
-// Drift is a field in which a live object differs from the release's manifest.
+// Drift is a field in which a live object differs from the release's manifest, or an object that is missing.
 type Drift struct {
 	Object manifest.ID `json:"object"`
-	// Path is as in spec.template.spec.containers[name=app].image.
+	// Path is as in spec.template.spec.containers[name=app].image. It is empty for a missing object, whose Type is Removed.
 	Path string     `json:"path"`
 	Type ChangeType `json:"type"`
 	// Manifest and Live are the two values. A Secret's are always left out.
@@ -52,37 +53,70 @@ type Drift struct {
 	At time.Time `json:"at,omitzero"`
 }
 
+// driftedField is a Drift whose values are yet to be redacted.
+type driftedField struct {
+	Drift
+	wanted, live any
+}
+
+func (f driftedField) equal(other driftedField) bool { return reflect.DeepEqual(f, other) }
+
 // addDrift compares each member with its live object. Package drift says what counts.
-func (d *drawing) addDrift(redactor *manifest.Redactor) {
-	d.drift = []Drift{}
-	live := map[*node]mirror.Object{}
+func (d *drawing) addDrift() {
+	d.drift = []driftedField{}
 	for _, n := range d.nodes {
 		if n.member != nil && !n.member.leftover {
-			live[n] = d.liveCopy(n)
+			fields := d.driftOf(n)
+			n.Drifted = len(fields) > 0
+			d.drift = append(d.drift, fields...)
 		}
 	}
-	for _, n := range d.nodes {
-		if n.ID.GroupKind() == kinds.Secret && n.object != nil {
-			d.concealLive(redactor, n.ID)
-		}
+}
+
+func (d *drawing) driftOf(n *node) []driftedField {
+	live := d.liveCopy(n)
+	switch {
+	case n.object == nil && n.Health == health.Missing:
+		return []driftedField{{Drift: Drift{Object: n.ID, Type: Removed}}}
+	case n.object == nil && (n.Health == health.Healthy || n.Health == health.Failed):
+		return nil // It is a Job that has had its run, and is meant to be gone.
+	case live == nil:
+		d.unchecked = append(d.unchecked, n.ID)
+		return nil
 	}
-	for _, n := range d.nodes {
-		if live[n] == nil {
+	var fields []driftedField
+	// A finalizer keeps a deleted object in place for a while. A run under way may be replacing it, and a Job's TTL deletes it.
+	if deleted := live.GetDeletionTimestamp(); deleted != nil && !d.inventory.pending && n.ID.GroupKind() != kinds.Job {
+		change := Drift{Object: n.ID, Path: "metadata.deletionTimestamp", Type: Added}
+		fields = append(fields, driftedField{Drift: change, live: deleted.UTC().Format(time.RFC3339)})
+	}
+	for _, field := range drift.Compare(n.member.recorded().Object, objectfields.Of(live)) {
+		if field.Path == "spec.replicas" && d.isAutoscaled(n, field) {
 			continue
 		}
-		for _, field := range drift.Compare(n.member.recorded().Object, objectfields.Of(live[n])) {
-			if field.Path == "spec.replicas" && d.isAutoscaled(n, field) {
-				continue
-			}
-			change := Drift{Object: n.ID, Path: field.Path, By: field.By, At: field.At}
-			change.Type = changeType(field.Wanted != nil, field.Live != nil)
-			if n.ID.GroupKind() != kinds.Secret {
-				change.Manifest, change.Live = encode(redactor, field.Wanted), encode(redactor, field.Live)
-			}
-			n.Drifted = true
-			d.drift = append(d.drift, change)
+		change := driftedField{Drift: Drift{Object: n.ID, Path: field.Path, By: field.By, At: field.At}}
+		change.Type = changeType(field.Wanted != nil, field.Live != nil)
+		if n.ID.GroupKind() != kinds.Secret {
+			change.wanted, change.live = field.Wanted, field.Live
 		}
+		fields = append(fields, change)
 	}
+	return fields
+}
+
+// shownDrift redacts the values. It leaves them out if there was an error in reading the secrets that they may hold.
+func (d *drawing) shownDrift(hide func() conceal.Concealer, secretsErr error) []Drift {
+	shown := make([]Drift, len(d.drift))
+	for i, field := range d.drift {
+		shown[i] = field.Drift
+		if secretsErr != nil {
+			d.warnf("drifted values are withheld, since the Secrets that they may hold cannot be read: %v", secretsErr)
+			continue
+		}
+		keys := drift.Keys(field.Path)
+		shown[i].Manifest, shown[i].Live = encode(hide().Value(keys, field.wanted)), encode(hide().Value(keys, field.live))
+	}
+	return shown
 }
 
 // whole returns a live object with all its fields, in the manifest's API version, since another may name them otherwise.
@@ -108,12 +142,6 @@ func (d *drawing) liveCopy(n *node) mirror.Object {
 	return object
 }
 
-func (d *drawing) concealLive(redactor *manifest.Redactor, id manifest.ID) {
-	if secret, _ := d.view.whole(id, "v1"); secret != nil { // liveCopy and the node itself report what cannot be read
-		redactor.Add(&unstructured.Unstructured{Object: objectfields.Of(secret)})
-	}
-}
-
 // isAutoscaled reports whether an apply would leave a workload's replicas to an autoscaler: one in the manifest, or
 // any in the cluster. Once the autoscaler is gone, the count that it left behind is drift.
 func (d *drawing) isAutoscaled(n *node, replicas drift.Field) bool {
@@ -132,13 +160,13 @@ func (d *drawing) isAutoscaled(n *node, replicas drift.Field) bool {
 	return slices.ContainsFunc(live, func(autoscaler mirror.Object) bool { return scales(objectfields.Of(autoscaler)) })
 }
 
-func encode(redactor *manifest.Redactor, value any) json.RawMessage {
+func encode(value any) json.RawMessage {
 	if value == nil {
 		return nil
 	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(objectdiff.Concealed(redactor.Text, value)) // what was decoded from JSON encodes
+	_ = encoder.Encode(value) // what was decoded from JSON encodes
 	return bytes.TrimSpace(text.Bytes())
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/manifest"
 )
 
 var drifting = deployment("web", "0",
@@ -90,4 +91,36 @@ func TestDiffShowsOnlyWhichSecretKeysChanged(t *testing.T) {
 		t.Errorf("got %s", asJSON(diffs))
 	}
 	f.keepsSecret(diffs)
+}
+
+func TestADeletedObjectIsDrift(t *testing.T) {
+	f := newFixture(t)
+	f.install("shop", configMap("gone")+configMap("held")+configMap("hook, annotations: {helm.sh/hook: pre-install} "))
+	f.kubectl("", "patch", "configmap/held", "-p", `{"metadata": {"finalizers": ["example.com/hold"]}}`)
+	f.kubectl("", "delete", "configmap", "gone", "held", "hook", "--wait=false")
+	deleted := f.kubectl("", "get", "configmap/held", "-o", "jsonpath={.metadata.deletionTimestamp}")
+	g := f.status(graph.Options{Drift: true})
+	f.kubectl("", "patch", "configmap/held", "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
+	f.same("drift", drifts(g), []string{"configmap/gone removed", `configmap/held metadata.deletionTimestamp added "` + deleted + `"`})
+	f.same("not compared", len(g.DriftUnchecked), 0)
+}
+
+func TestAnEarlierRevisionsPasswordStaysHidden(t *testing.T) {
+	f := newFixture(t)
+	f.sandbox.NeedKubelet(t)
+	version := func(value string) string {
+		return `{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: ` + value + `}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {restartPolicy: Never, containers: [{name: app, image: "lab/app:v1",
+  envFrom: [{secretRef: {name: db}}], command: [sh, -c, 'echo "app 1 has $password"; exit 1']}]}}`
+	}
+	f.apply("shop", version(password))
+	f.kubectl("", "wait", "pod/web", "--for=jsonpath={.status.phase}=Failed", "--timeout=2m")
+	f.apply("shop", version("another-value"))
+	f.kubectl("", "create", "secret", "generic", "unrelated", "--from-literal=password=1", "--from-literal=user=app")
+	alone, err := graph.Object(t.Context(), f.cluster, manifest.ID{Kind: "Pod", Namespace: f.namespace, Name: "web"})
+	f.must(err)
+	for _, g := range []*graph.Graph{f.status(graph.Options{}), alone} {
+		f.same("log", g.Problems[0].Logs, []string{"app 1 has [redacted]"})
+	}
 }

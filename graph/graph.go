@@ -35,6 +35,8 @@ type Graph struct {
 	Problems []health.Problem `json:"problems"`
 	// Drift is nil unless [Options] ask for it.
 	Drift []Drift `json:"drift,omitzero"`
+	// DriftUnchecked are the objects that could not be compared with the manifest, as when their kind may not be listed.
+	DriftUnchecked []manifest.ID `json:"driftUnchecked,omitempty"`
 	// Warnings say what could not be read.
 	Warnings []string `json:"warnings,omitempty"`
 	// Stale says why a watched graph may be behind the cluster. It is empty while the watches are connected.

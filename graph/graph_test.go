@@ -174,6 +174,7 @@ func TestKindsThatMayNotBeReadAreUnknown(t *testing.T) {
 	g = f.status(graph.Options{Drift: true})
 	f.same("without Deployments", []any{g.Verdict, nodes(g, graph.FromManifest)},
 		[]any{rollout.Unknown, []string{"deployment/web unknown", "configmap/conf healthy"}})
+	f.same("drift, and what was not compared", []int{len(g.Drift), len(g.DriftUnchecked)}, []int{0, 1})
 	if _, err := graph.List(t.Context(), f.cluster, ""); !errors.Is(err, kube.ErrForbidden) {
 		t.Errorf("a list of all namespaces gave %v", err)
 	}

@@ -27,11 +27,12 @@ func TestJobsThatAreGone(t *testing.T) {
 	f.install("shop", job("done", "ttlSecondsAfterFinished: 0,", "true")+job("broken", "ttlSecondsAfterFinished: 0,", "false")+
 		job("early", "ttlSecondsAfterFinished: 9000, suspend: true,", "true")+job("lasting", "suspend: true,", "true"))
 	f.kubectl("", "delete", "job", "early", "lasting")
-	g := f.watch(graph.Options{})("the TTL", func(g *graph.Graph) bool {
+	g := f.watch(graph.Options{Drift: true})("the TTL", func(g *graph.Graph) bool {
 		return nodeOf(g, "job/done").Message == "completed, and removed by its TTL" &&
 			nodeOf(g, "job/broken").Message == "failed, and removed by its TTL"
 	})
 	f.same("jobs", nodes(g, graph.FromManifest), []string{"job/done healthy", "job/broken failed", "job/early missing", "job/lasting missing"})
+	f.same("drift", drifts(g), []string{"job/early removed", "job/lasting removed"})
 
 	// Someone tries the failed Job again by hand, and deletes it before it ends.
 	f.kubectl(job("broken", "suspend: true,", "true"), "create", "-f", "-")

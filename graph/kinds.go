@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/internal/engine/conceal"
 	"github.com/landfall-dev/landfall/internal/k8s/kinds"
 	"github.com/landfall-dev/landfall/internal/k8s/mirror"
 	"github.com/landfall-dev/landfall/kube"
@@ -11,7 +12,7 @@ import (
 )
 
 // withoutRecords leaves out release records, which far outnumber and outweigh the other Secrets of a namespace.
-var withoutRecords = kube.Selector{Fields: "type!=helm.sh/release.v1,type!=landfall.dev/release"}
+var withoutRecords = kube.Selector{Fields: conceal.WithoutRecords}
 
 // sourceOf says how a kind is listed: whole only if it has a status to judge or fields that give edges.
 func sourceOf(kind schema.GroupKind, namespace string) mirror.Source {

@@ -1,20 +1,20 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/landfall-dev/landfall/health"
-	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
-	"github.com/landfall-dev/landfall/internal/k8s/kinds"
+	"github.com/landfall-dev/landfall/internal/engine/conceal"
 	"github.com/landfall-dev/landfall/internal/k8s/podlogs"
 	"github.com/landfall-dev/landfall/kube"
 	"github.com/landfall-dev/landfall/manifest"
@@ -31,8 +31,11 @@ const (
 // reporter turns the drawings of one inventory into graphs: it adds logs, and takes out the values of Secrets.
 type reporter struct {
 	cluster *kube.Cluster
-	// redactor is nil until there is text to redact.
-	redactor *manifest.Redactor
+	// recorded is nil until there is text to redact. secrets, by namespace, are read only for a pod's output or for drift.
+	recorded *recordedSecrets
+	secrets  map[string]*conceal.Secrets
+	// lastDrift is the drift that the secrets were last read for.
+	lastDrift []driftedField
 	// logs are kept by run, so that a watch fetches each once.
 	logs map[run]*log
 }
@@ -66,7 +69,9 @@ func runOf(finding health.Finding) run {
 
 func (r *reporter) report(ctx context.Context, d *drawing) *Graph {
 	findings := d.findings()
-	r.gather(ctx, d.inventory, findings)
+	r.gather(ctx, d, findings)
+	driftErr := r.learnForDrift(ctx, d)
+	hide := sync.OnceValue(func() conceal.Concealer { return r.concealer(d) })
 	g := &Graph{
 		Verdict: d.verdict(), Info: d.inventory.Info, UnderWay: d.inventory.run == runUnderWay, Hooks: d.inventory.hooks,
 		Objects: make([]Node, len(d.nodes)), Edges: append([]Edge{}, d.edges...), Problems: make([]health.Problem, len(findings)),
@@ -85,7 +90,7 @@ func (r *reporter) report(ctx context.Context, d *drawing) *Graph {
 		// would be lost if a Secret happened to hold a value such as "web".
 		g.Problems[i] = finding.Problem
 		if finding.Key != "" {
-			g.Problems[i] = podlogs.Redact(r.redactorFor(d.inventory), finding.Problem)
+			g.Problems[i] = podlogs.RedactWith(hide().Message, hide().Text, finding.Problem)
 		}
 	}
 	for i, n := range d.nodes {
@@ -93,39 +98,24 @@ func (r *reporter) report(ctx context.Context, d *drawing) *Graph {
 		g.Objects[i].Reason = n.reason()
 		// Only an operator or a rule writes free text into a status message.
 		if health.IsCustom(n.ID.GroupKind()) || n.hasRule {
-			g.Objects[i].Message = r.redactorFor(d.inventory).Text(n.Message)
+			g.Objects[i].Message = hide().Text(n.Message)
 		}
 		if n.member != nil && n.member.leftover {
 			g.Objects[i].Message = strings.TrimPrefix(g.Objects[i].Message+"; not in this revision's manifest", "; ")
 		}
 	}
 	if kept := &d.inventory.keptRules; len(kept.all) > 0 {
-		g.HealthRules = kept.redacted(r.redactorFor(d.inventory))
+		g.HealthRules = kept.redacted(&r.secretsOf(d.inventory).own)
 	}
-	g.Drift, g.Warnings = d.drift, d.warnings
+	if d.drift != nil {
+		g.Drift, g.DriftUnchecked = d.shownDrift(hide, driftErr), d.unchecked
+	}
+	g.Warnings = d.warnings
 	return g
 }
 
-func (r *reporter) redactorFor(inv *inventory) *manifest.Redactor {
-	if r.redactor == nil {
-		r.redactor = &manifest.Redactor{}
-		inv.conceal(r.redactor)
-	}
-	return r.redactor
-}
-
-func (inv *inventory) conceal(redactor *manifest.Redactor) {
-	for _, m := range slices.Concat(inv.members, inv.hookObjects, inv.unserved) {
-		redactor.Add(m.content)
-	}
-	redactor.Add(helmvalues.Decrypted(inv.decrypted))
-	if inv.concealValues != nil {
-		inv.concealValues(redactor)
-	}
-}
-
 // gather fetches the evidence for the containers' failures that it has not seen before.
-func (r *reporter) gather(ctx context.Context, inv *inventory, findings []health.Finding) {
+func (r *reporter) gather(ctx context.Context, d *drawing, findings []health.Finding) {
 	ctx, cancel := context.WithTimeout(ctx, evidenceLimit)
 	defer cancel()
 	logs, fresh := map[run]*log{}, map[string][]health.Finding{}
@@ -141,14 +131,19 @@ func (r *reporter) gather(ctx context.Context, inv *inventory, findings []health
 		logs[runOf(finding)] = known
 	}
 	r.logs = logs
+	if len(fresh) == 0 {
+		return
+	}
+	revisionsErr := r.learnRevisions(ctx, d)
 	var fetching errgroup.Group
 	fetches := 0
 	for namespace, findings := range fresh {
-		found, err := r.learnSecrets(ctx, r.redactorFor(inv), namespace, findings)
+		secrets := r.secretsIn(namespace)
+		err := cmp.Or(revisionsErr, secrets.ReadLive(ctx, r.cluster))
 		for _, finding := range findings {
 			log := logs[runOf(finding)]
-			log.withheld = slices.ContainsFunc(podlogs.SecretsOf(finding.Source), func(id manifest.ID) bool {
-				return err != nil || !found[id] && podlogs.Requires(finding.Source, id)
+			log.withheld = revisionsErr != nil || slices.ContainsFunc(podlogs.SecretsOf(finding.Source), func(id manifest.ID) bool {
+				return err != nil || !secrets.HasSeen(id.Name) && podlogs.Requires(finding.Source, id)
 			})
 			switch {
 			case log.withheld && errors.Is(err, kube.ErrForbidden):
@@ -176,31 +171,4 @@ func (l *log) fetch(ctx context.Context, cluster *kube.Cluster, finding health.F
 	} else if len(l.lines) == 0 && err != nil {
 		l.retry = time.Now().Add(logRetry)
 	}
-}
-
-// learnSecrets reads, with one list, the Secrets that the failing pods could have printed, and returns those that it found.
-func (r *reporter) learnSecrets(
-	ctx context.Context, redactor *manifest.Redactor, namespace string, findings []health.Finding,
-) (map[manifest.ID]bool, error) {
-	used, found := map[manifest.ID]bool{}, map[manifest.ID]bool{}
-	for _, finding := range findings {
-		for _, id := range podlogs.SecretsOf(finding.Source) {
-			used[id] = true
-		}
-	}
-	if len(used) == 0 {
-		return found, nil
-	}
-	resource, err := r.cluster.Resource(ctx, kinds.Secret.WithVersion(""))
-	if err != nil {
-		return nil, err
-	}
-	all, err := kube.List[unstructured.Unstructured](ctx, resource, namespace, withoutRecords)
-	for _, secret := range all {
-		if id := manifest.IDOf(secret); used[id] {
-			redactor.Add(secret)
-			found[id] = true
-		}
-	}
-	return found, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/landfall-dev/landfall/internal/engine/conceal"
 	"github.com/landfall-dev/landfall/internal/k8s/helmvalues"
 	"github.com/landfall-dev/landfall/internal/k8s/objectdiff"
 	"github.com/landfall-dev/landfall/kube"
@@ -59,7 +60,7 @@ func Diff(ctx context.Context, cluster *kube.Cluster, ref Ref, from, to int) ([]
 
 // Compare is [Diff] with the hooks, the chart and the keys of its values. It reads only the two records.
 func Compare(ctx context.Context, cluster *kube.Cluster, ref Ref, from, to int) (*Comparison, error) {
-	revisions, redactor, err := readRevisions(ctx, cluster, ref, from, to)
+	revisions, secrets, err := readRevisions(ctx, cluster, ref, from, to)
 	if err != nil {
 		return nil, err
 	}
@@ -69,11 +70,11 @@ func Compare(ctx context.Context, cluster *kube.Cluster, ref Ref, from, to int) 
 		Values: diffValues([]ValueDiff{}, "", before.givenValues(), after.givenValues()),
 	}
 	labels := [2]string{revisionLabel(from), revisionLabel(to)}
-	c.Objects, err = diffMembers(redactor, labels, before.manifest(), after.manifest())
+	c.Objects, err = diffMembers(secrets.concealer(), labels, before.manifest(), after.manifest())
 	if err != nil {
 		return nil, err
 	}
-	c.Hooks, err = diffMembers(redactor, labels, before.hookObjects, after.hookObjects)
+	c.Hooks, err = diffMembers(secrets.concealer(), labels, before.hookObjects, after.hookObjects)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +88,7 @@ func revisionLabel(number int) string {
 	return fmt.Sprint("revision ", number)
 }
 
-func diffMembers(redactor *manifest.Redactor, labels [2]string, sides ...[]member) ([]ObjectDiff, error) {
+func diffMembers(hide conceal.Concealer, labels [2]string, sides ...[]member) ([]ObjectDiff, error) {
 	// Hooks may share an ID, and are then paired in their order.
 	type occurrence struct {
 		id    manifest.ID
@@ -113,9 +114,7 @@ func diffMembers(redactor *manifest.Redactor, labels [2]string, sides ...[]membe
 		if reflect.DeepEqual(before, after) {
 			continue
 		}
-		objectdiff.ConcealCopies(redactor.Text, before)
-		objectdiff.ConcealCopies(redactor.Text, after)
-		text, err := objectdiff.Unified(before, after, labels[0], labels[1])
+		text, err := objectdiff.Unified(hide.Copies(before), hide.Copies(after), labels[0], labels[1])
 		if err != nil {
 			return nil, fmt.Errorf("compare %s: %w", key.id.Short(), err)
 		}

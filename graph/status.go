@@ -74,7 +74,7 @@ func (r *reporter) graph(ctx context.Context, v *view, inv *inventory, options O
 	err := v.settle(ctx, func() {
 		d = draw(v, inv)
 		if options.Drift {
-			d.addDrift(r.redactorFor(inv))
+			d.addDrift()
 		}
 	})
 	if err != nil {

@@ -37,7 +37,7 @@ type ReadOptions struct {
 
 // Read returns one revision of a Helm or Landfall release, from its record alone.
 func Read(ctx context.Context, cluster *kube.Cluster, ref Ref, options ReadOptions) (*Stored, error) {
-	revisions, redactor, err := readRevisions(ctx, cluster, ref, options.Revision)
+	revisions, secrets, err := readRevisions(ctx, cluster, ref, options.Revision)
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +50,7 @@ func Read(ctx context.Context, cluster *kube.Cluster, ref Ref, options ReadOptio
 	if options.ShowSecrets {
 		return stored, nil
 	}
+	redactor := &secrets.own
 	stored.Values, stored.Notes = hiddenValues(stored.Values), redactor.Text(stored.Notes)
 	for _, objects := range [][]*unstructured.Unstructured{stored.Objects, stored.Hooks} {
 		for i, object := range objects {
@@ -90,13 +91,13 @@ func hiddenValues(values map[string]any) map[string]any {
 	return hidden
 }
 
-// readRevisions returns revisions as they are stored, and a redactor for the secrets of them all. Number 0 is the newest.
-func readRevisions(ctx context.Context, cluster *kube.Cluster, ref Ref, numbers ...int) ([]*inventory, *manifest.Redactor, error) {
+// readRevisions returns revisions as they are stored, and the secrets of them all. Number 0 is the newest.
+func readRevisions(ctx context.Context, cluster *kube.Cluster, ref Ref, numbers ...int) ([]*inventory, *recordedSecrets, error) {
 	l, err := find(ctx, cluster, ref)
 	if err != nil {
 		return nil, nil, err
 	}
-	redactor := manifest.Redactor{SpareWords: true}
+	secrets := &recordedSecrets{own: manifest.Redactor{SpareWords: true}, decrypted: manifest.Redactor{SpareWords: true}}
 	records := &loader{cluster: cluster, withValues: true}
 	revisions := make([]*inventory, len(numbers))
 	for i, number := range numbers {
@@ -112,10 +113,10 @@ func readRevisions(ctx context.Context, cluster *kube.Cluster, ref Ref, numbers 
 		if inv.tooLarge {
 			return nil, nil, fmt.Errorf("revision %d of the %s %q is too large to compare or print", inv.Number, l.kind(), l.Name)
 		}
-		inv.conceal(&redactor)
+		secrets.add(inv)
 		revisions[i] = inv
 	}
-	return revisions, &redactor, nil
+	return revisions, secrets, nil
 }
 
 // manifest returns the members that were in the revision's input, apart from its hooks.

@@ -182,7 +182,7 @@ func (w *watcher) reload(ctx context.Context) error {
 		return err
 	}
 	// The pods of the revision before may still print its Secrets, so the redactor keeps those.
-	inv.conceal(w.reporter.redactorFor(w.inventory))
+	w.reporter.secretsOf(w.inventory).add(inv)
 	if inv.Number != w.inventory.Number || inv.pending != w.inventory.pending {
 		w.view.askAgain()
 	}

@@ -118,6 +118,7 @@ var changes = map[string]change{
 		patch("cm/conf", `{"data": {"mode": "x"}}`), patch("cm/conf", `{"data": {"mode": "live"}}`)),
 
 	"a field is removed":    by(undoneByApply, remove("deploy/web", app+"/resources")),
+	"an object is deleted":  by(undoneByApply, command{"delete", "cm/conf"}),
 	"a label is removed":    by(undoneByApply, command{"label", "deploy/web", "tier-"}),
 	"a variable is removed": by(undoneByApply, command{"set", "env", "deploy/web", "-c=app", "A-"}),
 
@@ -159,7 +160,6 @@ var changes = map[string]change{
 	},
 
 	"a restart": by(noDrift, command{"rollout", "restart", "deploy/web"}),
-	"a restart where the manifest has the annotation": by(undoneByApply, command{"rollout", "restart", "sts/uncounted"}),
 
 	"a keep mark is added": by(noDrift, command{"annotate", "cm/conf", "landfall.dev/keep=true"}),
 	"a finalizer is added": by(noDrift, patch("cm/conf", `{"metadata": {"finalizers": ["example.com/theirs"]}}`)),
@@ -187,5 +187,6 @@ var changes = map[string]change{
 		commands: []command{{"apply", "-f", "-"}}, stdin: configMap, want: answers{apply: true, revertEdits: true},
 	},
 	"an empty map is added": by(answers{revertEdits: true}, patchPod(`{"affinity": {}}`)),
-	"an object is deleted":  by(answers{apply: true, revertEdits: true}, command{"delete", "cm/conf"}),
+	"a restart where the manifest has the annotation": by(answers{apply: true, revertEdits: true},
+		command{"rollout", "restart", "sts/uncounted"}),
 }

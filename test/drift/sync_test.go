@@ -38,11 +38,10 @@ func (w *watches) follow(f *fixture) {
 	}
 }
 
-// expectOfSync holds a sync to the drift that status shows and --revert-edits undoes, and to deleted objects.
+// expectOfSync holds a sync to the drift that status shows and --revert-edits undoes.
 func (f *fixture) expectOfSync(c change, w *watches) {
 	f.Helper()
-	deletes := slices.ContainsFunc(c.commands, func(args command) bool { return args[0] == "delete" })
-	want := c.want.revertEdits && (c.want.status || deletes)
+	want := c.want.revertEdits && c.want.status
 	sandboxtest.Eventually(f, "the watches to report the drift", func() bool {
 		_, reported := w.reported.Load(f.cluster.Namespace())
 		return reported || !want || c.unwatched

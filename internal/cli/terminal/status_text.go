@@ -14,9 +14,6 @@ import (
 	"github.com/landfall-dev/landfall/internal/app/phrase"
 )
 
-// longestValue is how many characters of a drifted value are shown. The JSON output has the whole value.
-const longestValue = 100
-
 // StatusLines returns the report, safe to print. A live screen has the problems first, since its end may be cut off.
 func StatusLines(s *Stream, g *graph.Graph, all, live bool) []string {
 	origin := originLines(s, g.Revision, imagesLabel(g.Info), all)
@@ -32,11 +29,7 @@ func StatusLines(s *Stream, g *graph.Graph, all, live bool) []string {
 	if len(g.Hooks) > 0 {
 		details = slices.Concat([]string{"", s.paint(strong, "Hooks:")}, hookLines(s, g))
 	}
-	if len(g.Drift) > 0 {
-		details = slices.Concat(details, []string{"", s.paint(strong, "Drift:")}, driftLines(s, g.Drift, g.Namespace))
-	} else if g.Drift != nil {
-		details = append(details, "", "No drift.")
-	}
+	details = append(details, driftSection(s, g)...)
 	if seen := syncDriftLines(s, g); len(seen) > 0 {
 		details = slices.Concat(details, []string{"", s.paint(strong, "Drift that the sync saw:")}, seen)
 	}
@@ -129,31 +122,6 @@ func hookLines(s *Stream, g *graph.Graph) []string {
 		}
 		text := fmt.Sprintf(" %s/%s (%s): %s", strings.ToLower(hook.Kind), hook.Name, strings.Join(hook.Events, ", "), outcome)
 		lines = append(lines, "  "+mark+Sanitize(text))
-	}
-	return lines
-}
-
-func driftLines(s *Stream, drift []graph.Drift, namespace string) []string {
-	shown := func(value []byte) string { return ansi.Truncate(Sanitize(string(value)), longestValue, "…") }
-	var lines []string
-	for _, field := range drift {
-		what := string(field.Type)
-		switch {
-		case field.Manifest != nil && field.Live != nil:
-			what = shown(field.Manifest) + " → " + shown(field.Live)
-		case field.Manifest != nil:
-			what += ", was " + shown(field.Manifest)
-		case field.Live != nil:
-			what += " " + shown(field.Live)
-		}
-		switch {
-		case field.By == "":
-		case field.At.IsZero(): // The server notes no time for a write to the scale subresource.
-			what += s.paint(faint, fmt.Sprintf(" (by %s)", field.By))
-		default:
-			what += s.paint(faint, fmt.Sprintf(" (by %s, %s)", field.By, field.At.Local().Format(time.DateTime)))
-		}
-		lines = append(lines, fmt.Sprintf("  %s %s: %s", s.paint(caution, qualifiedName(field.Object, namespace)), Sanitize(field.Path), what))
 	}
 	return lines
 }

@@ -50,9 +50,9 @@ func printStatusChanges(s *Stream, before, after *graph.Graph) {
 	if !reflect.DeepEqual(before.LastFailure, after.LastFailure) {
 		printLastFailure(s, after, false)
 	}
-	driftBefore := driftLines(s, before.Drift, before.Namespace)
-	for _, line := range onlyIn(driftLines(s, after.Drift, after.Namespace), driftBefore, strings.TrimSpace) {
-		s.Printf("%s\n", line)
+	ofField := func(field graph.Drift) string { return strings.Join(driftLines(s, field, after.Namespace), "\n") }
+	for _, field := range onlyIn(after.Drift, before.Drift, ofField) {
+		s.Printf("%s\n", ofField(field))
 	}
 	now := time.Now()
 	ofSync := func(g *graph.Graph) []string { return slices.Concat(syncLines(s, g, now), syncDriftLines(s, g)) }

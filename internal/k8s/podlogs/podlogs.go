@@ -132,16 +132,21 @@ func Requires(pod *corev1.Pod, secret manifest.ID) bool {
 // Redact takes what a redactor knows out of a problem.
 // The hint is left alone: it is made of names, and a Secret that holds the word "shop" must not spoil "-n shop".
 func Redact(redactor *manifest.Redactor, problem health.Problem) health.Problem {
-	problem.Message = redactor.Text(problem.Message)
-	problem.Logs, problem.Events = redactLines(redactor, problem.Logs), redactLines(redactor, problem.Events)
+	return RedactWith(redactor.Text, redactor.Text, problem)
+}
+
+// RedactWith is [Redact] with one function for the message, and one for each line of the logs and events.
+func RedactWith(message, line func(string) string, problem health.Problem) health.Problem {
+	problem.Message = message(problem.Message)
+	problem.Logs, problem.Events = redactLines(line, problem.Logs), redactLines(line, problem.Events)
 	return problem
 }
 
 // Lines are cut only after they are redacted, since half a Secret would not be recognised.
-func redactLines(redactor *manifest.Redactor, lines []string) []string {
+func redactLines(redact func(string) string, lines []string) []string {
 	var redacted []string
 	for _, line := range lines {
-		line = redactor.Text(line)
+		line = redact(line)
 		if characters := []rune(line); len(characters) > longestLine {
 			line = string(characters[:longestLine]) + "…"
 		}
