@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/landfall-dev/landfall/feed"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/app/events/journal"
 )
@@ -18,6 +19,15 @@ const (
 
 // HasFeed reports whether anything is watched, and so whether the change log can fill.
 func (a *Agent) HasFeed() bool { return len(a.options.Watches) > 0 }
+
+// Watches returns what the feed is set up to watch.
+func (a *Agent) Watches() []feed.Options {
+	watches := make([]feed.Options, len(a.options.Watches))
+	for i, watch := range a.options.Watches {
+		watches[i] = watch.Options
+	}
+	return watches
+}
 
 // Changes returns up to limit changes from before a sequence, the newest first. Zero means the log's end.
 // A caller sees a change if they may list its kind in its namespace.
