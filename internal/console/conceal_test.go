@@ -120,7 +120,7 @@ func TestChangedFieldsAreConcealedByTheirPlace(t *testing.T) {
 		{"ConfigMap", "/data/release", `"1.2"`, `"1.2"`},
 		{"Pod", "/spec/containers/0/ports", `[{"port": 9007199254740993}]`, `[{"port":9007199254740993}]`},
 	} {
-		got := showField(concealer{Redactor: &manifest.Redactor{}}, manifest.ID{Kind: c.kind},
+		got := showField(concealer{}, manifest.ID{Kind: c.kind},
 			feed.FieldChange{Path: c.path, New: []byte(c.value)})
 		if got.New != c.want || got.Old != "" {
 			t.Errorf("%s %s: got %+v, want %s", c.kind, c.path, got, c.want)

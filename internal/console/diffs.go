@@ -1,19 +1,19 @@
 package console
 
 import (
-	"strings"
+	"encoding/json"
 
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/internal/k8s/objectdiff"
+	"github.com/landfall-dev/landfall/manifest"
 )
 
 type diffView struct {
 	graph.ObjectDiff
-	Lines  []diffLine
+	Lines  []objectdiff.Line
 	Folded bool
 	IsHook bool
 }
-
-type diffLine struct{ Class, Text string }
 
 const mostOpenDiffs = 10
 
@@ -24,18 +24,22 @@ func (v *visit) showDiffs(diffs []graph.ObjectDiff) ([]diffView, error) {
 		if err != nil {
 			return nil, err
 		}
-		view := diffView{ObjectDiff: diff, Folded: i >= mostOpenDiffs}
-		for line := range strings.SplitSeq(strings.TrimSuffix(diff.Diff, "\n"), "\n") {
-			// The lines before the first hunk only name the revisions.
-			if line != "" && (line[0] == '@' || len(view.Lines) > 0) {
-				class := map[byte]string{'+': "added", '-': "removed", '@': "hunk"}[line[0]]
-				if class != "hunk" {
-					line = line[:1] + hide.line(line[1:])
-				}
-				view.Lines = append(view.Lines, diffLine{class, line})
-			}
-		}
-		views = append(views, view)
+		lines := objectdiff.Narrow(hide.Diff(objectdiff.Parse(diff.Diff)))
+		views = append(views, diffView{ObjectDiff: diff, Lines: lines, Folded: i >= mostOpenDiffs})
 	}
 	return views, nil
+}
+
+// valueChange shows how one field differs: by its two values if they are short, and otherwise by a diff.
+type valueChange struct {
+	Old, New string
+	Lines    []objectdiff.Line
+}
+
+func (c concealer) change(id manifest.ID, keys []string, before, after json.RawMessage) valueChange {
+	before, after = c.field(id, keys, before), c.field(id, keys, after)
+	if lines := objectdiff.Values(before, after); lines != nil {
+		return valueChange{Lines: lines}
+	}
+	return valueChange{Old: string(before), New: string(after)}
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/internal/engine/drift"
 	"github.com/landfall-dev/landfall/manifest"
 )
 
@@ -12,7 +13,8 @@ type driftView struct {
 
 type driftField struct {
 	graph.Drift
-	Wanted, Found, URL string
+	valueChange
+	URL string
 }
 
 func driftPage(v *visit) (*page, error) {
@@ -28,17 +30,17 @@ func driftPage(v *visit) (*page, error) {
 // showDrift returns one object's drift, or for the zero id that of all.
 func (v *visit) showDrift(g *graph.Graph, only manifest.ID) ([]driftField, error) {
 	var fields []driftField
-	for _, drift := range g.Drift {
-		if only != (manifest.ID{}) && only != drift.Object {
+	for _, field := range g.Drift {
+		if only != (manifest.ID{}) && only != field.Object {
 			continue
 		}
-		hide, err := v.concealerFor(drift.Object.Namespace)
+		hide, err := v.concealerFor(field.Object.Namespace)
 		if err != nil {
 			return nil, err
 		}
 		fields = append(fields, driftField{
-			Drift: drift, Wanted: hide.line(string(drift.Manifest)), Found: hide.line(string(drift.Live)),
-			URL: releaseURL(g.Ref(), "") + "&" + link("", "object", drift.Object.String())[1:],
+			Drift: field, valueChange: hide.change(field.Object, drift.Keys(field.Path), field.Manifest, field.Live),
+			URL: releaseURL(g.Ref(), "") + "&" + link("", "object", field.Object.String())[1:],
 		})
 	}
 	return fields, nil

@@ -105,16 +105,6 @@ func (v *visit) fill(p *panel, g *graph.Graph, pods []graph.Node) error {
 	if err != nil {
 		return err
 	}
-	if g.Tool == graph.Landfall && g.Namespace != cmp.Or(p.Namespace, g.Namespace) {
-		hide, err = v.withDecrypted(hide, g.Namespace)
-		if err != nil {
-			return err
-		}
-	}
-	hide.credentials, err = v.credentialsOf(g)
-	if err != nil {
-		return err
-	}
 	p.Drift, err = v.showDrift(g, p.ID)
 	if err != nil {
 		return err
@@ -219,7 +209,10 @@ func (v *visit) fillLog(p *panel, hide concealer, pods []graph.Node) error {
 		return readLog(ctx, caller.Cluster, id, previous)
 	}
 	log, err := observe(v, fmt.Sprint("log ", id, previous), poll(inspectEvery, read))
-	if log.pod != nil && hide.forPod(log.pod).blind {
+	if log.pod != nil {
+		hide = hide.forPod(log.pod)
+	}
+	if log.pod != nil && hide.blind {
 		return errors.New("the log is withheld: the pod uses Secrets that are gone or that you may not read, so their values could not be hidden")
 	}
 	for _, line := range log.lines {

@@ -37,24 +37,24 @@ func (v *visit) showProblems(problems []health.Problem, namespace string, urlOf 
 	return problemsView{views[:first], views[first:]}
 }
 
-// concealProblem redacts the values of all of the namespace's Secrets. The library redacts only those that the pod uses.
+// concealProblem hides a problem's secrets as the tabs of its object do. A stored problem, and the library, may know fewer.
 func (v *visit) concealProblem(problem health.Problem, namespace string) health.Problem {
 	problem.Message = v.concealMessage(problem.Object, namespace, problem.Message)
 	logs, events := problem.Logs, problem.Events
-	if len(logs)+len(events) == 0 {
+	if len(logs)+len(events) == 0 && problem.Container == "" {
 		return problem
 	}
 	hide, err := v.concealerFor(cmp.Or(problem.Object.Namespace, namespace))
 	problem.Logs, problem.Events = nil, nil
 	if err == nil {
-		problem.Logs = hide.lines(logs)
-		problem.Events = hide.lines(events)
+		// The message can quote what a container said as it ended.
+		problem.Message, problem.Logs, problem.Events = hide.Message(problem.Message), hide.lines(logs), hide.lines(events)
 	}
 	return problem
 }
 
-// concealMessage takes the namespace's Secrets out of what an operator or a rule wrote. Any other message is
-// left to the library, since a Secret that holds "3" must not spoil "3/3 ready".
+// concealMessage hides the secrets in what an operator or a rule wrote. Any other message about an object's health
+// is made of names and counts.
 func (v *visit) concealMessage(about manifest.ID, namespace, message string) string {
 	if message == "" || about.Kind == "" || !health.IsCustom(about.GroupKind()) && !v.rules.Has(about.GroupKind()) {
 		return message

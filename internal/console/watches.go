@@ -11,6 +11,7 @@ import (
 	"github.com/landfall-dev/landfall/feed"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/app/events/pipeline"
+	"github.com/landfall-dev/landfall/internal/engine/conceal"
 	"github.com/landfall-dev/landfall/kube"
 )
 
@@ -62,7 +63,7 @@ func watchIfAllowed(ctx context.Context, caller *access.Caller, kind, namespace 
 		options := feed.Options{Kind: kind, Name: kind, AfterStart: true, Namespaces: strings.Fields(candidate)}
 		switch kind {
 		case "secrets":
-			options.Selector.Fields = withoutRecords
+			options.Selector.Fields = conceal.WithoutRecords
 		case "configmaps":
 			options.Selector.Labels = "owner!=helm"
 		}

@@ -39,7 +39,7 @@ func TestChangedFieldsWithholdAContainersOutput(t *testing.T) {
 		{"Event", "/message", `"value"`, `"[withheld]"`},
 		{"Event", "/note", `"value"`, `"[withheld]"`},
 	} {
-		got := showField(concealer{Redactor: &manifest.Redactor{}, blind: true}, manifest.ID{Kind: c.kind},
+		got := showField(concealer{blind: true}, manifest.ID{Kind: c.kind},
 			feed.FieldChange{Path: c.path, New: []byte(c.value)})
 		if got.New != c.want {
 			t.Errorf("%s %s: got %s, want %s", c.kind, c.path, got.New, c.want)

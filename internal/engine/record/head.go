@@ -23,6 +23,8 @@ const (
 	labelSave      = "landfall.dev/record-save"
 	labelRevision  = "landfall.dev/revision"
 	labelStatus    = "landfall.dev/status"
+	// labelDecrypted marks the revisions that have decrypted values. The consoles of earlier versions read only those for them.
+	labelDecrypted = "landfall.dev/decrypted"
 
 	annotationFormat      = "landfall.dev/format"
 	annotationParts       = "landfall.dev/parts"
