@@ -66,7 +66,7 @@ func TestChangesAndDriftShowWhatChangedAndWho(t *testing.T) {
 	f.apply("shop", app("v1", 0)+configFiles("second"))
 	id := "?id=apps/Deployment/" + f.namespace + "/web"
 	c.wantStatus(c.send("/actions/restart"+id, c.formOf("/actions/restart"+id)), http.StatusSeeOther)
-	c.awaitWords("/changes?name=deploy/web", "restartedAt")
+	c.awaitWords("/changes?name=deploy/web", account+" with landfall-edit")
 	c.awaitWords(s.release("shop")+"/drift", "No drift")
 	f.run(sandboxtest.Binary(f), "restart", "deployment/web", "--wait=false")
 	c.awaitWords("/changes?name=deploy/web", "by landfall-edit")

@@ -46,7 +46,7 @@ func (v *visit) watchNodes() (nodesView, error) {
 	if err := v.need(access.Right{Verb: "list", Resource: "nodes"}); err != nil {
 		return nodesView{}, err
 	}
-	return observe(v, "nodes", func(ctx context.Context, caller *access.Caller, publish func(nodesView)) error {
+	nodes, err := observe(v, "nodes", func(ctx context.Context, caller *access.Caller, publish func(nodesView)) error {
 		kind, err := caller.Cluster.Resource(ctx, kinds.Node.WithVersion("v1"))
 		if err != nil {
 			return err
@@ -84,6 +84,8 @@ func (v *visit) watchNodes() (nodesView, error) {
 			return nil
 		})
 	})
+	v.markStale(nodes.Stale)
+	return nodes, err
 }
 
 func showNode(node *corev1.Node) nodeView {

@@ -43,9 +43,8 @@ func (e Edit) run(
 			return call(ctx, rollout.Options{Policy: options.Policy, RollbackOnFailure: options.RollbackOnFailure, DryRun: true})
 		},
 		change: func(ctx context.Context) (*rollout.Result, error) {
-			if e.RollbackOnFailure {
-				ctx = withEditCheckpoint(ctx, e.Checkpoints)
-			}
+			// A rollback needs the checkpoint, and it also tells which job made a change that the feed has seen.
+			ctx = withEditCheckpoint(ctx, e.Checkpoints)
 			// An attempt that has begun to roll back is past its canary.
 			if len(e.Canary) == 0 || e.Checkpoints != nil && e.Checkpoints.Load().Failure != nil {
 				return call(ctx, options)
