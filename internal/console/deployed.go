@@ -19,6 +19,8 @@ const mostOpenImages = 3
 // deployedView says what a release's latest revision holds, and where that came from.
 type deployedView struct {
 	graph.Revision
+	// Standing says how far the revision has got, since one that failed or is under way may not be what runs.
+	Standing                string
 	FirstImages, MoreImages []string
 	// Failure is the last revision that failed, unless the page's heading tells of it.
 	Failure    *graph.HistoryEntry
@@ -30,7 +32,12 @@ func (v *visit) showDeployed(g *graph.Graph) *deployedView {
 	if g.Number == 0 {
 		return nil
 	}
-	view := &deployedView{Revision: g.Revision}
+	view := &deployedView{Revision: g.Revision, Standing: "Last tried"}
+	if g.UnderWay {
+		view.Standing = "Being deployed"
+	} else if record.Status(g.Status).Good() || g.Status == string(helm.Deployed) {
+		view.Standing = "Deployed"
+	}
 	images := g.Images.List()
 	if g.Tool == graph.Helm {
 		images, _ = readRecords(v, g, "images", func(ctx context.Context, caller *access.Caller) ([]string, error) {
@@ -47,6 +54,7 @@ func (v *visit) showDeployed(g *graph.Graph) *deployedView {
 	entries, _ := v.historyOf(g)
 	for _, entry := range slices.Backward(entries) {
 		if g.LastFailure == nil && slices.Contains([]string{string(record.Failed), string(record.Timeout), string(helm.Failed)}, entry.Status) {
+			entry.Cause = v.concealStored(g.Namespace, entry.Cause)
 			view.Failure, view.FailureURL = &entry, runURL(g, entry.Number)
 			break
 		}

@@ -22,8 +22,8 @@ func driftPage(v *visit) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields, err := v.showDrift(g, manifest.ID{})
-	view := driftView{v.headingOf(g, "drift"), fields}
+	view := driftView{heading: v.headingOf(g, "drift")}
+	view.Fields, err = v.showDrift(view.Graph, manifest.ID{})
 	return &page{Title: "Drift of " + g.Release, Section: "releases", template: "drift", view: view}, err
 }
 

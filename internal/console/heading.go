@@ -34,7 +34,15 @@ func (v *visit) headingOf(g *graph.Graph, tab string) heading {
 	for i, n := range top.Objects {
 		top.Objects[i].Message = v.concealMessage(n.ID, g.Namespace, n.Message)
 	}
+	if g.LastFailure != nil {
+		top.LastFailure = v.concealFailure(*g.LastFailure, g.Namespace)
+	}
 	if g.UnderWay {
+		// What the run has yet to write would pass for drift.
+		top.Drift = nil
+		for i := range top.Objects {
+			top.Objects[i].Drifted = false
+		}
 		// These are warnings only in case the run has died.
 		top.Problems = slices.DeleteFunc(slices.Clone(g.Problems), func(problem health.Problem) bool {
 			return problem.Reason == "RevisionPending" || problem.Reason == "CanaryRunning"
@@ -50,6 +58,15 @@ func (v *visit) headingOf(g *graph.Graph, tab string) heading {
 		}
 	}
 	return top
+}
+
+func (v *visit) concealFailure(failure graph.Failure, namespace string) *graph.Failure {
+	failure.Cause = v.concealStored(namespace, failure.Cause)
+	if failure.Rollback != nil {
+		failure.Rollback = new(*failure.Rollback)
+		failure.Rollback.Cause = v.concealStored(namespace, failure.Rollback.Cause)
+	}
+	return &failure
 }
 
 // helmTimeout matches what Helm 3 and 4 record of a --wait that ran out.

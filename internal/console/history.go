@@ -40,6 +40,7 @@ func historyPage(v *visit) (*page, error) {
 	view := historyView{heading: v.headingOf(g, "history")}
 	for i, entry := range slices.Backward(entries) {
 		revision := revisionView{HistoryEntry: entry, RollbackURL: v.offerRollbackTo(g, entry)}
+		revision.Cause = v.concealStored(g.Namespace, entry.Cause)
 		for _, problem := range *cmp.Or(entry.Problems, new([]health.Problem)) {
 			revision.Logs = append(revision.Logs, v.concealProblem(problem, g.Namespace).Logs...)
 		}

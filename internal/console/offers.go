@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -56,7 +57,7 @@ func (v *visit) mayDeploy(g *graph.Graph) bool {
 	)
 }
 
-// offerRollback returns nothing if there is no good revision to go back to.
+// offerRollback returns nothing if there is no other good revision to go back to.
 func (v *visit) offerRollback(g *graph.Graph) string {
 	if !v.mayDeploy(g) {
 		return ""
@@ -68,7 +69,12 @@ func (v *visit) offerRollback(g *graph.Graph) string {
 		}
 		return number, err
 	})
-	if previous == 0 {
+	// After an automatic rollback, the last good revision is the one that has just been restored.
+	entries, _ := v.historyOf(g)
+	isRestored := slices.ContainsFunc(entries, func(entry graph.HistoryEntry) bool {
+		return entry.Number == previous && entry.Digest != "" && entry.Digest == g.Digest && record.Status(g.Status).Good()
+	})
+	if previous == 0 || isRestored {
 		return ""
 	}
 	return link("/actions/rollback", "namespace", g.Namespace, "release", g.Release)

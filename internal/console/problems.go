@@ -65,3 +65,15 @@ func (v *visit) concealMessage(about manifest.ID, namespace, message string) str
 	}
 	return hide.line(message)
 }
+
+// concealStored hides the secrets in a line that a run has stored, such as the cause of its failure. The run knew only its own.
+func (v *visit) concealStored(namespace, text string) string {
+	if text == "" {
+		return ""
+	}
+	hide, err := v.concealerFor(namespace)
+	if err != nil {
+		return "withheld: " + err.Error()
+	}
+	return shorten(hide.Message(text))
+}

@@ -110,7 +110,11 @@ func squeeze(most int, name string) string {
 	return name
 }
 
+// sentence leaves a text alone that starts with the name of an object, as in "configmap/pages".
 func sentence(text string) string {
+	if word, _, _ := strings.Cut(text, " "); strings.Contains(word, "/") {
+		return text
+	}
 	first, size := utf8.DecodeRuneInString(text)
 	if size == 0 {
 		return ""

@@ -96,6 +96,12 @@ func (v *visit) showRun(g *graph.Graph, entry graph.HistoryEntry) (runView, erro
 	if len(phases) > 0 {
 		run.Timeline = showPhases(fmt.Sprint("run-", entry.Number), phases, phases[0].Began, !underWay)
 	}
+	for i, phase := range run.Timeline.Phases {
+		run.Timeline.Phases[i].Notes = nil
+		for _, note := range phase.Notes {
+			run.Timeline.Phases[i].Notes = append(run.Timeline.Phases[i].Notes, v.concealStored(g.Namespace, note))
+		}
+	}
 	run.ProblemList = v.showProblems(problems, g.Namespace, objectURL)
 	return run, nil
 }

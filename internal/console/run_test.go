@@ -53,7 +53,7 @@ func followARun(f *fixture, browser context.Context) {
 	deploy := f.start("apply", "--release", "shop", "--canary", "50", "--bake", "1s", "--message", markup, "--commit", "4f1c9ab",
 		"-f", f.file("app.yaml", app("v2", 1)+laterWave+migration))
 	b.awaitText("#under-way", "before hooks")
-	b.want(`$("main").textContent.includes("killed")`, "false")
+	b.want(`$("main").textContent.match(/killed|drift/)`, "null")
 	b.press("#under-way a")
 	b.awaitText(".phase", "job/migrate progressing")
 	b.want(phaseTitles, "Before hooks: under way")
@@ -86,6 +86,7 @@ func followARun(f *fixture, browser context.Context) {
 	b.awaitText("#run-3", "Canary step 1 of 1failed")
 	b.awaitText("#run-3", "FATAL: told to crash")
 	b.awaitText("#run-4", "rollback to 2")
+	b.want(`$("#rollback")`, "null")
 
 	f.apply("shop", app("v2", 1))
 	b.open(b.release("shop"))

@@ -84,6 +84,9 @@ func (v *visit) showTimeline(found job.Job, progress []job.Progress) timelineVie
 func (v *visit) showStep(found job.Job, p job.Progress) step {
 	event := p.Event
 	event.Message = v.concealMessage(event.Object, found.Namespace, event.Message)
+	if event.Phase == timeline.Checks {
+		event.Message = v.concealStored(found.Namespace, event.Message)
+	}
 	if event.Problem != nil {
 		event.Problem = new(v.concealProblem(*event.Problem, found.Namespace))
 	}
