@@ -102,8 +102,10 @@ spec:
 	c := f.agent(f.cluster.Kubeconfig()).signedIn(f.token(f.user("get list watch", "*")))
 	page := "/releases/" + f.namespace + "/shop"
 	for path, proofs := range map[string][]string{
-		"/":  {", rolled back<small>pod/web-2"},
-		page: {"and was rolled back to revision 1: pod/web-2", "Revision 3 was applied without waiting", "lab/app:v1", "Commit</dt><dd title=\"<img"},
+		"/": {", rolled back<small>pod/web-2"},
+		page: {
+			"and was rolled back to revision 1: pod/web-2", "Revision 3 was applied without waiting", "lab/app:v1", `Commit</dt><dd title="<img`,
+		},
 		page + "?object=/ConfigMap/" + f.namespace + "/conf": {"db://[redacted]"},
 		page + "/history": {"apply: <img", "not [redacted]\n</code></pre></details>", "<code>size</code> changed", "db://[redacted]"},
 	} {

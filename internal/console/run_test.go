@@ -1,6 +1,7 @@
 package console
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -95,8 +96,8 @@ func followARun(f *fixture, browser context.Context) {
 
 // submit gives a job to the agent's API, and returns the path of its page.
 func (s *server) submit(token string, spec map[string]any) string {
-	body := sandboxtest.Must(json.Marshal(spec))(s)
-	request := sandboxtest.Must(http.NewRequestWithContext(s.Context(), http.MethodPost, s.base+"/api/v1/jobs", strings.NewReader(string(body))))(s)
+	body := bytes.NewReader(sandboxtest.Must(json.Marshal(spec))(s))
+	request := sandboxtest.Must(http.NewRequestWithContext(s.Context(), http.MethodPost, s.base+"/api/v1/jobs", body))(s)
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Header.Set("Content-Type", "application/json")
 	response := sandboxtest.Must(s.newClient().http.Do(request))(s)
