@@ -20,13 +20,7 @@ import (
 func TestActionsInABrowser(t *testing.T) {
 	t.Parallel()
 	sandboxtest.Shared(t)
-	browser := startBrowser(t)
-	for name, test := range map[string]func(*fixture, context.Context){"a rollback": rollBackAsConfirmed, "a node": drainAndBringBack} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(newFixture(t), browser)
-		})
-	}
+	inOneBrowser(t, map[string]func(*fixture, context.Context){"a rollback": rollBackAsConfirmed, "a node": drainAndBringBack})
 }
 
 func rollBackAsConfirmed(f *fixture, browser context.Context) {

@@ -18,17 +18,11 @@ import (
 func TestInABrowser(t *testing.T) {
 	t.Parallel()
 	sandboxtest.Shared(t).NeedKubelet(t)
-	browser := startBrowser(t)
-	for name, test := range map[string]func(*fixture, context.Context){
+	inOneBrowser(t, map[string]func(*fixture, context.Context){
 		"a Helm release breaks": helmReleaseBreaks, "rolling back and scaling": rollBackAndScale, "landfall ui": localConsole,
 		"the agent loses its cluster": clusterIsLost, "landfall ui loses its cluster": localClusterIsLost,
 		"following a run": followARun, "what matters is in sight": whatMattersIsInSight, "two replicas behind a proxy": behindAProxy,
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(newFixture(t), browser)
-		})
-	}
+	})
 }
 
 func helmReleaseBreaks(f *fixture, browser context.Context) {

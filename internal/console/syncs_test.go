@@ -53,13 +53,7 @@ func (f *fixture) awaitMode(want string) {
 func TestDeliveryInABrowser(t *testing.T) {
 	t.Parallel()
 	sandboxtest.Shared(t)
-	browser := startBrowser(t)
-	for name, test := range map[string]func(*fixture, context.Context){"syncs": operateASync, "environments": followAPromotion} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(newFixture(t), browser)
-		})
-	}
+	inOneBrowser(t, map[string]func(*fixture, context.Context){"syncs": operateASync, "environments": followAPromotion})
 }
 
 func operateASync(f *fixture, browser context.Context) {

@@ -36,6 +36,17 @@ func startBrowser(t *testing.T) context.Context {
 	return browser
 }
 
+// inOneBrowser runs tests side by side, each in a namespace of its own.
+func inOneBrowser(t *testing.T, tests map[string]func(*fixture, context.Context)) {
+	browser := startBrowser(t)
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(newFixture(t), browser)
+		})
+	}
+}
+
 // tab is a window with cookies of its own. A script's error, a breach of the content policy, and a request to
 // another site each fail its test.
 type tab struct {
