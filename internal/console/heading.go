@@ -43,11 +43,12 @@ func (v *visit) headingOf(g *graph.Graph, tab string) heading {
 		for i := range top.Objects {
 			top.Objects[i].Drifted = false
 		}
-		// These are warnings only in case the run has died.
-		top.Problems = slices.DeleteFunc(slices.Clone(g.Problems), func(problem health.Problem) bool {
-			return problem.Reason == "RevisionPending" || problem.Reason == "CanaryRunning"
-		})
 	}
+	// The heading's own notices say more than these warnings.
+	top.Problems = slices.DeleteFunc(slices.Clone(g.Problems), func(problem health.Problem) bool {
+		isOfRun := problem.Reason == "RevisionPending" || problem.Reason == "CanaryRunning"
+		return isOfRun && g.UnderWay || problem.Reason == "RevisionFailed" && g.LastFailure != nil
+	})
 	if g.Tool != graph.Landfall {
 		return top
 	}
