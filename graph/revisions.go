@@ -70,11 +70,11 @@ func Compare(ctx context.Context, cluster *kube.Cluster, ref Ref, from, to int) 
 		Values: diffValues([]ValueDiff{}, "", before.givenValues(), after.givenValues()),
 	}
 	labels := [2]string{revisionLabel(from), revisionLabel(to)}
-	c.Objects, err = diffMembers(secrets.concealer(), labels, before.manifest(), after.manifest())
+	c.Objects, err = diffMembers(ctx, secrets.concealer(), labels, before.manifest(), after.manifest())
 	if err != nil {
 		return nil, err
 	}
-	c.Hooks, err = diffMembers(secrets.concealer(), labels, before.hookObjects, after.hookObjects)
+	c.Hooks, err = diffMembers(ctx, secrets.concealer(), labels, before.hookObjects, after.hookObjects)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func revisionLabel(number int) string {
 	return fmt.Sprint("revision ", number)
 }
 
-func diffMembers(hide conceal.Concealer, labels [2]string, sides ...[]member) ([]ObjectDiff, error) {
+func diffMembers(ctx context.Context, hide conceal.Concealer, labels [2]string, sides ...[]member) ([]ObjectDiff, error) {
 	// Hooks may share an ID, and are then paired in their order.
 	type occurrence struct {
 		id    manifest.ID
@@ -114,11 +114,13 @@ func diffMembers(hide conceal.Concealer, labels [2]string, sides ...[]member) ([
 		if reflect.DeepEqual(before, after) {
 			continue
 		}
-		text, err := objectdiff.Unified(hide.Copies(before), hide.Copies(after), labels[0], labels[1])
+		before, after = hide.Copies(before), hide.Copies(after)
+		text, err := objectdiff.Unified(before, after, labels[0], labels[1])
 		if err != nil {
 			return nil, fmt.Errorf("compare %s: %w", key.id.Short(), err)
 		}
 		text = cmp.Or(text, " only redacted values differ\n")
+		objectdiff.NoteSides(ctx, key.id, text, before, after)
 		diffs = append(diffs, ObjectDiff{Object: key.id, Type: changeType(before != nil, after != nil), Diff: text})
 	}
 	return diffs, nil

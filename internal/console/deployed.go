@@ -54,7 +54,6 @@ func (v *visit) showDeployed(g *graph.Graph) *deployedView {
 	entries, _ := v.historyOf(g)
 	for _, entry := range slices.Backward(entries) {
 		if g.LastFailure == nil && slices.Contains([]string{string(record.Failed), string(record.Timeout), string(helm.Failed)}, entry.Status) {
-			entry.Cause = v.concealStored(g.Namespace, entry.Cause)
 			view.Failure, view.FailureURL = &entry, runURL(g, entry.Number)
 			break
 		}

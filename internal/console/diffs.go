@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/landfall-dev/landfall/graph"
@@ -17,14 +18,20 @@ type diffView struct {
 
 const mostOpenDiffs = 10
 
-func (v *visit) showDiffs(diffs []graph.ObjectDiff) ([]diffView, error) {
+// showDiffs makes each diff again from its sides, without the secrets that only this page knows.
+func (v *visit) showDiffs(diffs []graph.ObjectDiff, sides objectdiff.Sides) ([]diffView, error) {
 	var views []diffView
 	for i, diff := range diffs {
 		hide, err := v.concealerFor(diff.Object.Namespace)
 		if err != nil {
 			return nil, err
 		}
-		lines := objectdiff.Narrow(hide.Diff(objectdiff.Parse(diff.Diff)))
+		before, after := sides.Of(diff.Object, diff.Diff)
+		text, err := objectdiff.Unified(hide.Copies(before), hide.Copies(after), "before", "after")
+		if err != nil {
+			return nil, err
+		}
+		lines := objectdiff.Narrow(objectdiff.Parse(cmp.Or(text, "only redacted values differ")))
 		views = append(views, diffView{ObjectDiff: diff, Lines: lines, Folded: i >= mostOpenDiffs})
 	}
 	return views, nil

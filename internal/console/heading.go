@@ -30,6 +30,7 @@ func (v *visit) headingOf(g *graph.Graph, tab string) heading {
 	v.rules = ruleset.NewIndex(g.HealthRules)
 	top := heading{Graph: new(*g), Tab: tab}
 	top.Verdict = presentVerdict(g.Verdict, g.Revision)
+	top.Description = v.descriptionOf(g, g.Revision)
 	top.Objects = slices.Clone(g.Objects)
 	for i, n := range top.Objects {
 		top.Objects[i].Message = v.concealMessage(n.ID, g.Namespace, n.Message)

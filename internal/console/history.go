@@ -9,7 +9,9 @@ import (
 
 	"github.com/landfall-dev/landfall/graph"
 	"github.com/landfall-dev/landfall/health"
+	"github.com/landfall-dev/landfall/helm"
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/k8s/objectdiff"
 )
 
 type historyView struct {
@@ -40,7 +42,6 @@ func historyPage(v *visit) (*page, error) {
 	view := historyView{heading: v.headingOf(g, "history")}
 	for i, entry := range slices.Backward(entries) {
 		revision := revisionView{HistoryEntry: entry, RollbackURL: v.offerRollbackTo(g, entry)}
-		revision.Cause = v.concealStored(g.Namespace, entry.Cause)
 		for _, problem := range *cmp.Or(entry.Problems, new([]health.Problem)) {
 			revision.Logs = append(revision.Logs, v.concealProblem(problem, g.Namespace).Logs...)
 		}
@@ -56,27 +57,53 @@ func historyPage(v *visit) (*page, error) {
 	if len(entries) > 1 {
 		view.From = v.number("from", view.Revisions[1].Number)
 		view.To = v.number("to", view.Revisions[0].Number)
-		name := fmt.Sprint("diff ", view.From, view.To)
-		view.Comparison, err = readRecords(v, g, name, func(ctx context.Context, caller *access.Caller) (*graph.Comparison, error) {
-			return graph.Compare(ctx, caller.Cluster, g.Ref(), view.From, view.To)
-		})
-		if err == nil {
-			view.Diffs, err = v.showDiffs(slices.Concat(view.Comparison.Objects, view.Comparison.Hooks))
-		}
-		for i := range view.Diffs {
-			view.Diffs[i].IsHook = i >= len(view.Comparison.Objects)
-		}
-		if err != nil {
+		if err := v.compare(g, &view); err != nil {
 			view.ErrorText = err.Error()
 		}
 	}
 	return &page{Title: "History of " + g.Release, Section: "releases", template: "history", view: view}, nil
 }
 
+func (v *visit) compare(g *graph.Graph, view *historyView) error {
+	type compared struct {
+		*graph.Comparison
+		sides objectdiff.Sides
+	}
+	from, to := view.From, view.To
+	found, err := readRecords(v, g, fmt.Sprint("diff ", from, to), func(ctx context.Context, caller *access.Caller) (compared, error) {
+		ctx, sides := objectdiff.KeepSides(ctx)
+		comparison, err := graph.Compare(ctx, caller.Cluster, g.Ref(), from, to)
+		return compared{comparison, sides}, err
+	})
+	if err != nil {
+		return err
+	}
+	view.Comparison = found.Comparison
+	view.Diffs, err = v.showDiffs(slices.Concat(found.Objects, found.Hooks), found.sides)
+	for i := range view.Diffs {
+		view.Diffs[i].IsHook = i >= len(found.Objects)
+	}
+	return err
+}
+
+// historyOf returns the revisions, oldest first. All but their problems are fit to show.
 func (v *visit) historyOf(g *graph.Graph) ([]graph.HistoryEntry, error) {
-	return readRecords(v, g, "history", func(ctx context.Context, caller *access.Caller) ([]graph.HistoryEntry, error) {
+	entries, err := readRecords(v, g, "history", func(ctx context.Context, caller *access.Caller) ([]graph.HistoryEntry, error) {
 		return graph.History(ctx, caller.Cluster, g.Ref())
 	})
+	entries = slices.Clone(entries)
+	for i, entry := range entries {
+		entries[i].Cause, entries[i].Description = v.concealStored(g.Namespace, entry.Cause), v.descriptionOf(g, entry.Revision)
+	}
+	return entries, err
+}
+
+// descriptionOf hides the secrets in Helm's description of a failure, which quotes the error. No other has any.
+func (v *visit) descriptionOf(g *graph.Graph, revision graph.Revision) string {
+	if g.Tool == graph.Helm && revision.Status == string(helm.Failed) {
+		return v.concealStored(g.Namespace, revision.Description)
+	}
+	return revision.Description
 }
 
 // readRecords fetches something from a release's records. It fetches again only when the latest revision changes. The number

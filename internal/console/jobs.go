@@ -8,6 +8,7 @@ import (
 
 	"github.com/landfall-dev/landfall/drain"
 	"github.com/landfall-dev/landfall/graph"
+	"github.com/landfall-dev/landfall/health"
 	"github.com/landfall-dev/landfall/internal/agent/access"
 	"github.com/landfall-dev/landfall/internal/agent/job"
 	"github.com/landfall-dev/landfall/internal/app/op"
@@ -27,7 +28,7 @@ type jobsView struct {
 
 type jobView struct {
 	job.Job
-	CSRF, TargetURL string
+	CSRF, TargetURL, ErrorText string
 	// ConfirmURL leads from a rollback that was refused to its new plan.
 	ConfirmURL  string
 	Timeline    timelineView
@@ -120,9 +121,19 @@ func jobPage(v *visit) (*page, error) {
 	} else if view.Outcome != nil && len(view.Outcome.Objects) == 1 {
 		view.TargetURL = objectURL(view.Outcome.Objects[0].ID)
 	}
+	if found.Error != nil {
+		view.ErrorText = v.concealStored(found.Namespace, found.Error.Message)
+	}
 	if view.Outcome != nil {
 		for i, object := range view.Outcome.Objects {
-			view.Outcome.Objects[i].Message = v.concealMessage(object.ID, found.Namespace, object.Message)
+			message := v.concealMessage(object.ID, found.Namespace, object.Message)
+			if object.Health == health.Failed {
+				message = v.concealStored(found.Namespace, message)
+			}
+			view.Outcome.Objects[i].Message = message
+		}
+		for i, warning := range view.Outcome.Warnings {
+			view.Outcome.Warnings[i] = v.concealStored(found.Namespace, warning)
 		}
 		problems := view.Outcome.Problems
 		if back := view.Outcome.Rollback; back != nil {

@@ -40,16 +40,13 @@ func (v *visit) showProblems(problems []health.Problem, namespace string, urlOf 
 // concealProblem hides a problem's secrets as the tabs of its object do. A stored problem, and the library, may know fewer.
 func (v *visit) concealProblem(problem health.Problem, namespace string) health.Problem {
 	problem.Message = v.concealMessage(problem.Object, namespace, problem.Message)
-	logs, events := problem.Logs, problem.Events
-	if len(logs)+len(events) == 0 && problem.Container == "" {
+	hide, err := v.concealerFor(cmp.Or(problem.Object.Namespace, namespace))
+	if err != nil {
+		problem.Message, problem.Logs, problem.Events = "its message is withheld: "+err.Error(), nil, nil
 		return problem
 	}
-	hide, err := v.concealerFor(cmp.Or(problem.Object.Namespace, namespace))
-	problem.Logs, problem.Events = nil, nil
-	if err == nil {
-		// The message can quote what a container said as it ended.
-		problem.Message, problem.Logs, problem.Events = hide.Message(problem.Message), hide.lines(logs), hide.lines(events)
-	}
+	// The message can quote what a container said as it ended, or a value that the server refused.
+	problem.Message, problem.Logs, problem.Events = hide.Message(problem.Message), hide.lines(problem.Logs), hide.lines(problem.Events)
 	return problem
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/landfall-dev/landfall/internal/agent/job"
 	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/engine"
+	"github.com/landfall-dev/landfall/internal/k8s/objectdiff"
 	"github.com/landfall-dev/landfall/manifest"
 	"github.com/landfall-dev/landfall/release"
 	"github.com/landfall-dev/landfall/rollout"
@@ -36,7 +37,8 @@ func (v *visit) previewRollback(view *confirmView) (_ *rollbackView, err error) 
 		}
 		view.URL = v.here("revision", strconv.Itoa(view.Revision))
 	}
-	preview, err := op.Rollback{Release: view.Release, Revision: view.Revision}.Preview(v.ctx, cluster)
+	ctx, sides := objectdiff.KeepSides(v.ctx)
+	preview, err := op.Rollback{Release: view.Release, Revision: view.Revision}.Preview(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +59,7 @@ func (v *visit) previewRollback(view *confirmView) (_ *rollbackView, err error) 
 			shown.Deleted = append(shown.Deleted, effect.ID.Short())
 		}
 	}
-	shown.Diffs, err = v.showDiffs(diffsOf(preview))
+	shown.Diffs, err = v.showDiffs(diffsOf(preview), sides)
 	return shown, err
 }
 

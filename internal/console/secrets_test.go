@@ -88,3 +88,46 @@ func TestOneRuleHidesSecretsOnEveryPage(t *testing.T) {
 		})
 	}
 }
+
+func TestAnotherSecretsValueIsHiddenInDiffsAndRefusals(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	const phrase, word, token = "Correct7 horse9 battery8 staple6 Zebra5", "swordfishes", "Tok3nOfExt99"
+	f.kubectl("", "create", "secret", "generic", "ext", "--from-literal=a="+phrase, "--from-literal=b="+word, "--from-literal=c="+token)
+	// YAML folds the phrase between a line that changes and one that does not, and the file's line looks like a field of the object.
+	for version := range 2 {
+		file := strings.Repeat("padding: line\n", 20) + fmt.Sprintf("accountName: %s\nversion: %d\n", word, version)
+		command := fmt.Sprintf("run --v%d --with-a-fairly-long-option-name=some-value --passphrase %s --end", version, phrase)
+		f.apply("shop", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: conf}, data: {file: %q, run: %q}}", file, command))
+	}
+	refused := func(name string) string {
+		return strings.NewReplacer("name: web", "name: "+name, "name: db", "name: "+name, "envFrom:", "imagePullPolicy: "+token+"\n        envFrom:").
+			Replace(app("v1", 0))
+	}
+	chart := agenttest.WriteChart(t, refused("by-helm"))
+	install := []string{"install", "--disable-openapi-validation", "by-helm", chart, "-n", f.namespace, "--kubeconfig", f.cluster.Kubeconfig()}
+	if agenttest.Start(t, nil, sandboxtest.Tool(t, "helm4"), install...).ExitCode(t) == 0 {
+		t.Fatal("Helm installed an invalid pull policy")
+	}
+	s := f.agent(f.cluster.Kubeconfig())
+	bearer := f.token(f.user("*", "*"))
+	job := s.submit(bearer, map[string]any{
+		"type": "apply", "namespace": f.namespace, "release": "own", "preflight": false,
+		"manifests": []map[string]string{{"content": refused("own")}},
+	})
+
+	c := s.signedIn(bearer)
+	c.await(job, "Took ")
+	const hidden = `Unsupported value: "[redacted]"`
+	for path, proof := range map[string]string{
+		s.release("shop") + "/history": "--passphrase [redacted]", "/actions/rollback?release=shop&namespace=" + f.namespace: "accountName: [redacted]",
+		s.release("by-helm"): hidden, s.release("by-helm") + "/history": hidden, s.release("own") + "/run": hidden, job: hidden,
+	} {
+		page := c.await(path, proof)
+		for _, value := range append(strings.Fields(phrase), word, token) {
+			if strings.Contains(page, value) {
+				t.Errorf("%s shows %s", path, value)
+			}
+		}
+	}
+}

@@ -3,18 +3,18 @@ package console
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/landfall-dev/landfall/internal/agent"
 	"github.com/landfall-dev/landfall/internal/agent/access"
+	"github.com/landfall-dev/landfall/internal/app/op"
 	"github.com/landfall-dev/landfall/internal/base/delay"
-	"github.com/landfall-dev/landfall/kube"
 )
 
 const (
@@ -80,6 +80,7 @@ func observe[T any](v *visit, name string, run source[T]) (value T, err error) {
 	s := v.shares
 	identity := v.caller.Identity
 	service := v.agent
+	var published atomic.Bool
 	sh, err := s.join(v.viewer, name, func(ctx context.Context, publish func(any)) (err error) {
 		// The source runs as the identity, with no token, since other viewers may stay after the first one's token expires.
 		caller := service.Self()
@@ -90,13 +91,14 @@ func observe[T any](v *visit, name string, run source[T]) (value T, err error) {
 			}
 		}
 		attempt := func() error {
-			return blameOutage(ctx, caller.Cluster, run(ctx, caller, func(value T) { publish(value) }))
+			return blameOutage(ctx, caller.Cluster, run(ctx, caller, func(value T) { published.Store(true); publish(value) }))
 		}
-		// A request may fail just as an outage ends, and that must not wipe the page.
-		if err := attempt(); isOutage(err) || !errors.Is(err, kube.ErrUnreachable) {
-			return err
+		// A request may fail or run out of time just as an outage ends, and that must not wipe the page.
+		err = attempt()
+		if published.Load() && !isOutage(err) && (op.Unreachable.Matches(err) || op.Timeout.Matches(err)) {
+			return attempt()
 		}
-		return attempt()
+		return err
 	})
 	if err != nil {
 		return value, err

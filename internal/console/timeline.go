@@ -84,7 +84,7 @@ func (v *visit) showTimeline(found job.Job, progress []job.Progress) timelineVie
 func (v *visit) showStep(found job.Job, p job.Progress) step {
 	event := p.Event
 	event.Message = v.concealMessage(event.Object, found.Namespace, event.Message)
-	if event.Phase == timeline.Checks {
+	if event.Type != rollout.EventHealth || event.Health == health.Failed {
 		event.Message = v.concealStored(found.Namespace, event.Message)
 	}
 	if event.Problem != nil {

@@ -45,6 +45,7 @@ func (e *Executor) Diff(ctx context.Context) (*rollout.Result, []Change, error) 
 		if err != nil {
 			return nil, nil, err
 		}
+		objectdiff.NoteSides(ctx, object.ID, diff, before, after)
 		changes = append(changes, Change{ID: object.ID, Action: object.Action, Diff: diff})
 		// A diff can be as large as its object, so the object is let go.
 		if t := e.tasks.Get(object.ID); t != nil {

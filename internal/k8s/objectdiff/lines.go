@@ -62,8 +62,8 @@ func Parse(unified string) []Line {
 	return lines
 }
 
-// Runs yields the stretches of lines that have one type.
-func Runs(lines []Line) iter.Seq[[]Line] {
+// runsOf yields the stretches of lines that have one type.
+func runsOf(lines []Line) iter.Seq[[]Line] {
 	return func(yield func([]Line) bool) {
 		for rest := lines; len(rest) > 0; {
 			n := 1
@@ -78,8 +78,8 @@ func Runs(lines []Line) iter.Seq[[]Line] {
 	}
 }
 
-// Join returns the text of some lines, without their signs.
-func Join(lines []Line) string {
+// joinLines returns the text of some lines, without their signs.
+func joinLines(lines []Line) string {
 	texts := make([]string, len(lines))
 	for i, line := range lines {
 		texts[i] = line.Text
@@ -138,7 +138,7 @@ func bounded(lines []Line) []Line {
 	leftOut := func(count int) Line { return Line{Note, fmt.Sprintf("… %d more lines", count)} }
 	var shown []Line
 	rest := len(lines)
-	for run := range Runs(lines) {
+	for run := range runsOf(lines) {
 		if len(shown) >= mostLines && run[0].Type != Added {
 			return append(shown, leftOut(rest))
 		}

@@ -26,7 +26,7 @@ type span struct{ start, end int }
 // Narrow cuts each long line of a diff down to the parts around its changes, so that an edit late in minified JSON
 // is in sight. Redact the lines first: half a secret is not recognised.
 func Narrow(lines []Line) []Line {
-	runs := slices.Collect(Runs(lines))
+	runs := slices.Collect(runsOf(lines))
 	shown := make([]Line, 0, len(lines))
 	for i := 0; i < len(runs); i++ {
 		switch run := runs[i]; {
@@ -35,7 +35,7 @@ func Narrow(lines []Line) []Line {
 			removed, added := changesOf(run, runs[i])
 			shown = append(append(shown, around(run, removed)...), around(runs[i], added)...)
 		case run[0].Type == Removed || run[0].Type == Added:
-			shown = append(shown, around(run, []span{{0, len(Join(run))}})...)
+			shown = append(shown, around(run, []span{{0, len(joinLines(run))}})...)
 		default:
 			shown = append(shown, around(run, nil)...)
 		}
@@ -51,7 +51,7 @@ func changesOf(before, after []Line) (removed, added []span) {
 		return nil, nil
 	}
 	shift := 0
-	for _, edit := range udiff.Strings(Join(before), Join(after)) {
+	for _, edit := range udiff.Strings(joinLines(before), joinLines(after)) {
 		removed = append(removed, span{edit.Start, edit.End})
 		added = append(added, span{edit.Start + shift, edit.Start + shift + len(edit.New)})
 		shift += len(edit.New) - (edit.End - edit.Start)
