@@ -101,8 +101,8 @@ func TestAnotherSecretsValueIsHiddenInDiffsAndRefusals(t *testing.T) {
 		f.apply("shop", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: conf}, data: {file: %q, run: %q}}", file, command))
 	}
 	refused := func(name string) string {
-		return strings.NewReplacer("name: web", "name: "+name, "name: db", "name: "+name, "envFrom:", "imagePullPolicy: "+token+"\n        envFrom:").
-			Replace(app("v1", 0))
+		invalid := "imagePullPolicy: " + token + "\n        envFrom:"
+		return strings.NewReplacer("name: web", "name: "+name, "name: db", "name: "+name, "envFrom:", invalid).Replace(app("v1", 0))
 	}
 	chart := agenttest.WriteChart(t, refused("by-helm"))
 	install := []string{"install", "--disable-openapi-validation", "by-helm", chart, "-n", f.namespace, "--kubeconfig", f.cluster.Kubeconfig()}
@@ -119,8 +119,9 @@ func TestAnotherSecretsValueIsHiddenInDiffsAndRefusals(t *testing.T) {
 	c := s.signedIn(bearer)
 	c.await(job, "Took ")
 	const hidden = `Unsupported value: "[redacted]"`
+	rollback := "/actions/rollback?release=shop&namespace=" + f.namespace
 	for path, proof := range map[string]string{
-		s.release("shop") + "/history": "--passphrase [redacted]", "/actions/rollback?release=shop&namespace=" + f.namespace: "accountName: [redacted]",
+		s.release("shop") + "/history": "--passphrase [redacted]", rollback: "accountName: [redacted]",
 		s.release("by-helm"): hidden, s.release("by-helm") + "/history": hidden, s.release("own") + "/run": hidden, job: hidden,
 	} {
 		page := c.await(path, proof)
