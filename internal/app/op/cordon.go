@@ -129,8 +129,12 @@ func (r Cordon) each(ctx context.Context, cluster *kube.Cluster, progress Progre
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(timeout, rollout.DefaultTimeout))
-	defer cancel()
+	// There is no default. A cordon waits for nothing, and each request has a limit of its own only if the context has no deadline.
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
 	if r.DryRun {
 		change.write = func(ctx context.Context, node string) (*drain.CordonResult, error) {
 			return change.dryRun(ctx, cluster, node)

@@ -81,7 +81,7 @@ func TestDecide(t *testing.T) {
 		"changed by hand":   {web: func(r *ReleaseFacts) { r.Digest = "edited" }, want: "revision 3 .* was not made from this input"},
 		"unknown content":   {web: func(r *ReleaseFacts) { r.Digest, r.State.Applied.Content = "", "" }, want: "not made from this input"},
 		"suspended":         {web: func(r *ReleaseFacts) { r.State.Suspension = &syncstate.Suspension{} }, want: "resume web -n shop --context "},
-		"a run is pending":  {web: func(r *ReleaseFacts) { r.Status = "pending" }, want: "revision 3 is under way"},
+		"a run is pending":  {web: func(r *ReleaseFacts) { r.Status = "pending" }, want: "revision 3 has not finished"},
 		"a failure is left": {web: func(r *ReleaseFacts) { r.Status = "timeout" }, want: "has the status timeout"},
 		"itself held":       {web: func(r *ReleaseFacts) { r.State.Attempt = attempt(syncstate.Held, "web") }, want: "is held: it crashes"},
 		"a newer one runs":  {web: func(r *ReleaseFacts) { r.State.Attempt = attempt(syncstate.Progressing, "new") }, want: "being rolled out"},
