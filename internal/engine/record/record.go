@@ -90,6 +90,9 @@ type Revision struct {
 	// Unserved were in the input, and the run ended before the cluster served their kinds. They were never written.
 	Unserved []Entry
 	Details
+
+	// doubtfulSaves were cut off, and may have arrived all the same.
+	doubtfulSaves []string
 }
 
 // leastFormat is 1 unless a reader of that format would skip a hook, ignore a wave, delete what must be kept, or leave

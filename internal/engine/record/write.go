@@ -83,10 +83,11 @@ func save(ctx context.Context, cluster *kube.Cluster, revision *Revision, head H
 	if err := cmp.Or(err, sending.Wait()); err != nil {
 		return err
 	}
-	if err := writeHead(ctx, cluster, &head, first); err != nil {
+	if err := writeHead(ctx, cluster, &head, first, revision.doubtfulSaves); err != nil {
+		revision.doubtfulSaves = append(revision.doubtfulSaves, head.save)
 		return err
 	}
-	revision.Head = head
+	revision.Head, revision.doubtfulSaves = head, nil
 	sending = newPartSender(ctx, cluster, head.Namespace)
 	sending.send(after...)
 	return sending.Wait()
@@ -130,7 +131,7 @@ func (s partSender) send(parts ...*corev1.Secret) {
 	}
 }
 
-func writeHead(ctx context.Context, cluster *kube.Cluster, head *Head, secret *corev1.Secret) error {
+func writeHead(ctx context.Context, cluster *kube.Cluster, head *Head, secret *corev1.Secret, doubtfulSaves []string) error {
 	var err error
 	secret.ObjectMeta, err = head.metadata()
 	if err != nil {
@@ -145,6 +146,11 @@ func writeHead(ctx context.Context, cluster *kube.Cluster, head *Head, secret *c
 		stored, err = kube.Get[corev1.Secret](ctx, cluster, secret.Namespace, secret.Name)
 		if err != nil {
 			return err
+		}
+		// A save is cancelled and made again when a slow server brings the lock into doubt, and then finds its own first try.
+		if i := slices.Index(doubtfulSaves, stored.Labels[labelSave]); i >= 0 {
+			head.uid, head.resourceVersion = stored.UID, stored.ResourceVersion
+			return writeHead(ctx, cluster, head, secret, slices.Delete(slices.Clone(doubtfulSaves), i, i+1))
 		}
 		// It is this very save if only the reply was lost.
 		if stored.Labels[labelSave] != head.save {
