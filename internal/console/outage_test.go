@@ -28,10 +28,20 @@ func clusterIsLost(f *fixture, browser context.Context) {
 	token := f.token(account)
 	c := s.signedIn(token)
 	c.await("/nodes", nodes[0])
-	pages := map[string]string{
-		"/?namespace=" + f.namespace: "before", s.release("before"): "ConfigMapbefore", c.startEndlessJob(): "deployment/web progressing",
+	const live = "event: stale\ndata: \"\""
+	var streams []func(string)
+	for path, text := range map[string]string{
+		s.release("before"): "ConfigMap before", c.startEndlessJob(): "deployment/web progressing",
 		"/nodes/" + nodes[0]: "What a drain would do", "/changes?name=nothing": "Changes",
-		"/actions/restart?id=apps/Deployment/" + f.namespace + "/web": "Restart",
+	} {
+		c.await(path, text)
+		await := c.stream(path)
+		await(live)
+		streams = append(streams, await)
+	}
+	// Tabs cost far more than streams, so there is one for each kind of page that the script knows.
+	pages := map[string]string{
+		"/?namespace=" + f.namespace: "before", "/actions/restart?id=apps/Deployment/" + f.namespace + "/web": "Restart",
 	}
 	tabs := map[*tab]string{}
 	for path, text := range pages {
@@ -48,6 +58,9 @@ func clusterIsLost(f *fixture, browser context.Context) {
 	late.awaitLive()
 
 	relay.Stall()
+	for _, await := range streams {
+		await("event: stale")
+	}
 	for b := range tabs {
 		b.await(`$("#stale").checkVisibility() && !$(".pulse").checkVisibility({visibilityProperty: true})`)
 	}
@@ -65,6 +78,9 @@ func clusterIsLost(f *fixture, browser context.Context) {
 
 	f.apply("after", "{apiVersion: v1, kind: ConfigMap, metadata: {name: after}}")
 	relay.Restore()
+	for _, await := range streams {
+		await(live)
+	}
 	late.awaitText("#verdict", "healthy")
 	late.awaitText(".who", account)
 	for b, text := range tabs {
