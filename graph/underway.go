@@ -27,6 +27,7 @@ const (
 
 // lookAtRun finds out whether the run of a pending revision is alive.
 func (inv *inventory) lookAtRun(ctx context.Context, cluster *kube.Cluster) {
+	wasKilled := inv.run == runKilled
 	inv.run, inv.runSeen = runUnknown, time.Now()
 	if !inv.pending {
 		return
@@ -45,11 +46,16 @@ func (inv *inventory) lookAtRun(ctx context.Context, cluster *kube.Cluster) {
 	if holder.IsAlive {
 		return
 	}
-	// The run may have ended in good order since its revision was read.
-	heads, _ := record.Heads(ctx, cluster, inv.Namespace, inv.Release)
-	if slices.ContainsFunc(heads, func(h record.Head) bool { return h.Number == inv.Number && h.Status == record.Pending }) {
+	// The run may have ended in good order since its revision was read. One look is enough, since a watch gets a new
+	// inventory when the record changes.
+	if wasKilled || inv.isStillPending(ctx, cluster) {
 		inv.run = runKilled
 	}
+}
+
+func (inv *inventory) isStillPending(ctx context.Context, cluster *kube.Cluster) bool {
+	heads, _ := record.Heads(ctx, cluster, inv.Namespace, inv.Release)
+	return slices.ContainsFunc(heads, func(h record.Head) bool { return h.Number == inv.Number && h.Status == record.Pending })
 }
 
 func (inv *inventory) describePending() string {
